@@ -1,0 +1,1 @@
+"""Exact scalars, expressions, parameter regions and signs."""

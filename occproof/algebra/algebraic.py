@@ -1,0 +1,64 @@
+"""Real algebraic numbers, for witnesses that are not rational."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from flint import arb, fmpq, fmpq_poly
+
+from occproof.algebra.atoms import Parameter, power
+from occproof.algebra.scalar import Atom, Scalar, horner, variable
+from occproof.algebra.syntax import Expr, call
+
+if TYPE_CHECKING:
+    from occproof.algebra.piece import Piece
+    from occproof.algebra.smt import Encoding
+
+# The variable of a polynomial that an atom carries. No user's name can be this one.
+DUMMY = Parameter("#ζ")
+
+
+@dataclass(frozen=True)
+class Algebraic(Atom):
+    """The real root number `index`, from the lowest and from 0, of a monic polynomial."""
+
+    polynomial: tuple[fmpq, ...]
+    index: int
+
+    def relation(self) -> Sequence[Scalar]:
+        return self.polynomial
+
+    def enclosure(self, arguments: Sequence[arb]) -> arb:
+        return _real_roots(self.polynomial)[self.index]
+
+    def axioms(self, encoding: Encoding) -> Iterator[Any]:
+        yield encoding.term(horner(self.polynomial, variable(self))) == 0
+
+    def written(self, write: Callable[[Scalar], Expr]) -> Expr:
+        z = variable(DUMMY)
+        return call("root", write(horner(self.polynomial, z)), write(z), fmpq(self.index))
+
+
+def _real_roots(polynomial: Sequence[fmpq]) -> list[arb]:
+    # Arb isolates the roots in disjoint balls, and gives a real one an imaginary part of exactly 0.
+    roots: Any = fmpq_poly(list(polynomial)).numer().complex_roots()
+    return sorted((root.real for root, _ in roots if root.imag.is_zero()), key=arb.mid)
+
+
+def root_near(piece: Piece, polynomial: Sequence[fmpq], guess: fmpq) -> Scalar:
+    """Return the real root of `polynomial` that is nearest to `guess`."""
+    candidates = [
+        (abs(root - arb(guess)).mid(), monic, index)
+        for factor, _ in fmpq_poly(list(polynomial)).factor()[1]
+        for monic in [tuple((factor / factor.leading_coefficient()).coeffs())]
+        for index, root in enumerate(_real_roots(monic))
+    ]
+    _, monic, index = min(candidates)
+    if len(monic) == 2:
+        return -monic[0]
+    if len(monic) == 3:
+        half = monic[1] / 2
+        return (2 * index - 1) * power(piece, half * half - monic[0], fmpq(1, 2)) - half
+    return variable(Algebraic(monic, index))

@@ -1,0 +1,384 @@
+"""Parameters and the elementary functions, each with its meaning in one place.
+
+An atom is made only by the function beside it, which asks the piece whether the value exists and
+writes it in a normal form: log(6p) is log 2 + log 3 + log p, and (2γ)^(n + 1) is 2γ 2^n γ^n. Equal
+values then tend to be equal scalars.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from flint import arb, fmpq, fmpz
+
+from occproof import limits
+from occproof.algebra import enclosure
+from occproof.algebra.interval import NONNEGATIVE, NONPOSITIVE, NONZERO, NULL, POSITIVE, Interval
+from occproof.algebra.scalar import (
+    ONE,
+    ZERO,
+    Atom,
+    Scalar,
+    as_atom,
+    atoms_of,
+    atoms_within,
+    denominator,
+    factored,
+    numerator,
+    product,
+    raised,
+    terms_of,
+    total,
+    variable,
+)
+from occproof.algebra.syntax import Expr, Name, call
+from occproof.errors import Undecided, Undefined
+
+if TYPE_CHECKING:
+    from occproof.algebra.piece import Piece
+    from occproof.algebra.smt import Encoding
+
+Writer = Callable[[Scalar], Expr]
+
+
+@dataclass(frozen=True)
+class Parameter(Atom):
+    """A real or integer variable. With `origin` (n, m, r), it is the k of n = m k + r."""
+
+    name: str
+    integer: bool = False
+    origin: tuple[Parameter, int, int] | None = None
+
+    def is_integer(self, piece: Piece) -> bool:
+        return self.integer
+
+    def bounds(self, piece: Piece) -> Interval:
+        return piece.box.get(self, Interval())
+
+    def written(self, write: Writer) -> Expr:
+        return Name(self.name)
+
+
+def parameters_in(x: Scalar) -> set[Parameter]:
+    return {atom for atom in atoms_within(x) if isinstance(atom, Parameter)}
+
+
+def is_integer_polynomial(piece: Piece, x: Scalar) -> bool:
+    """Return whether `x` is plainly an integer: a polynomial in integers, over the integers."""
+    if isinstance(x, fmpq):
+        return x.q == 1
+    return _over_integers(piece, x) and all(c.q == 1 for c in x.num.coeffs())
+
+
+def _over_integers(piece: Piece, x: Scalar) -> bool:
+    return denominator(x) == 1 and all(atom.is_integer(piece) for atom in atoms_of(x))
+
+
+@dataclass(frozen=True)
+class Floor(Atom):
+    argument: Scalar
+
+    @property
+    def arguments(self) -> tuple[Scalar, ...]:
+        return (self.argument,)
+
+    def rebuilt(self, piece: Piece, arguments: Sequence[Scalar]) -> Scalar:
+        return floor(piece, *arguments)
+
+    def is_integer(self, piece: Piece) -> bool:
+        return True
+
+    def axioms(self, encoding: Encoding) -> Iterator[Any]:
+        value, argument = encoding.atom(self), encoding.term(self.argument)
+        yield value <= argument
+        yield argument < value + 1
+
+    def written(self, write: Writer) -> Expr:
+        return call("floor", write(self.argument))
+
+
+def floor(piece: Piece, x: Scalar) -> Scalar:
+    """Return ⌊x⌋. Of a polynomial in integers, this splits the piece by their residues."""
+    x = piece.closed(x)
+    if isinstance(x, fmpq):
+        return fmpq(x.floor())
+    if not parameters_in(x):
+        guess = enclosure.nearest_integer(x)
+        if not piece.holds(1 - (x - guess) * (x - guess), POSITIVE):
+            raise Undecided("a floor could not be computed")
+        return guess if piece.holds(x - guess, NONNEGATIVE) else guess - 1
+    if not _over_integers(piece, x):
+        return variable(Floor(x))
+    constant = ZERO
+    for c, term in terms_of(x):
+        if term == 1:
+            constant = c
+        elif c.q != 1:
+            inside = [atom for atom in atoms_of(term) if isinstance(atom, Parameter)]
+            if not inside or c.q > limits.RESIDUES:
+                return variable(Floor(x))
+            piece.split_residues(inside[0], int(c.q))
+    return x - constant + fmpq(constant.floor())
+
+
+def is_whole(piece: Piece, x: Scalar) -> bool:
+    return is_integer_polynomial(piece, x) or piece.holds(x - floor(piece, x), NULL)
+
+
+@dataclass(frozen=True)
+class Power(Atom):
+    """base^exponent: an irreducible polynomial, a prime or -1, to a monomial in integers."""
+
+    base: Scalar
+    exponent: Scalar
+
+    @property
+    def arguments(self) -> tuple[Scalar, ...]:
+        return self.base, self.exponent
+
+    def rebuilt(self, piece: Piece, arguments: Sequence[Scalar]) -> Scalar:
+        return power(piece, *arguments)
+
+    def relation(self) -> Sequence[Scalar] | None:
+        return (-ONE, ZERO, ONE) if self.base == -1 else None
+
+    def is_integer(self, piece: Piece) -> bool:
+        return is_integer_polynomial(piece, self.base) and piece.plainly(self.exponent, NONNEGATIVE)
+
+    def bounds(self, piece: Piece) -> Interval:
+        base, exponent = self.base, self.exponent
+        bounds = Interval()
+        if piece.plainly(base, NONNEGATIVE):
+            bounds = Interval(ZERO, None, not piece.plainly(base, POSITIVE))
+        if piece.plainly(exponent, NONNEGATIVE):
+            moves = piece.plainly(exponent, POSITIVE)
+            if piece.plainly(1 - base * base, NONNEGATIVE):
+                closed = not (moves and piece.plainly(1 - base * base, POSITIVE))
+                bounds &= Interval(-ONE, ONE, closed, closed)
+            elif piece.plainly(base - 1, NONNEGATIVE):
+                bounds &= Interval(ONE, None, not (moves and piece.plainly(base - 1, POSITIVE)))
+        return bounds
+
+    def axioms(self, encoding: Encoding) -> Iterator[Any]:
+        yield from encoding.power_axioms(self)
+
+    def written(self, write: Writer) -> Expr:
+        return call("^", write(self.base), write(self.exponent))
+
+
+def power(piece: Piece, base: Scalar, exponent: Scalar) -> Scalar:
+    """Return base^exponent, with 0^0 = 1. A negative base needs an integer exponent."""
+    if isinstance(exponent, fmpq) and exponent.q == 1:
+        if exponent < 0 and piece.holds(base, NULL):
+            raise Undefined("0 has no negative power")
+        return raised(base, int(exponent))
+    base, exponent = piece.closed(base), piece.closed(exponent)
+    if base == 1:
+        return ONE
+    if _over_integers(piece, exponent) and not isinstance(exponent, fmpq):
+        whole = floor(piece, exponent)
+        if isinstance(part := exponent - whole, fmpq) and is_integer_polynomial(piece, whole):
+            rest = power(piece, base, part) if part else ONE
+            if part and piece.holds(base, NULL):
+                return _power_of_zero(piece, exponent)
+            return _whole_power(piece, base, whole) * rest
+    if piece.holds(base, NULL):
+        return _power_of_zero(piece, exponent)
+    if not piece.holds(base, POSITIVE):
+        if not is_whole(piece, exponent):
+            raise Undefined("a negative number has only integer powers")
+        raise Undecided("a negative base has an exponent that is not a polynomial in integers")
+    if isinstance(exponent, fmpq):
+        return raised(_root(piece, base, int(exponent.q)), int(exponent.p))
+    return exp(piece, exponent * log(piece, base))
+
+
+def _power_of_zero(piece: Piece, exponent: Scalar) -> Scalar:
+    if piece.holds(exponent, POSITIVE):
+        return ZERO
+    if piece.holds(exponent, NULL):
+        return ONE
+    raise Undefined("0 has no negative power")
+
+
+def _whole_power(piece: Piece, base: Scalar, exponent: Scalar) -> Scalar:
+    terms = terms_of(exponent)
+    # b^(i + j) = b^i b^j needs b ≠ 0 unless neither exponent is negative.
+    rising = all(c > 0 and piece.plainly(term, NONNEGATIVE) for c, term in terms)
+    if base == 0 or (not rising and piece.holds(base, NULL)):
+        return _power_of_zero(piece, exponent)
+    constant, factors = factored(base)
+    parts: list[tuple[Scalar, int]] = [*factors, *_primes(abs(constant))]
+    result: Scalar = ONE
+    for c, term in terms:
+        if term == 1:
+            result *= raised(base, int(c))
+            continue
+        if constant < 0 and int(c) % 2:
+            result *= variable(Power(-ONE, term))
+        for factor, k in parts:
+            inner = as_atom(factor)
+            nested = isinstance(inner, Power) and Power(inner.base, inner.exponent * term)
+            result *= raised(variable(nested or Power(factor, term)), k * int(c))
+    return result
+
+
+def _primes(x: fmpq) -> list[tuple[fmpq, int]]:
+    """Factor a positive rational. A large cofactor stays whole, which loses only identities."""
+
+    def split(n: fmpz) -> list[tuple[fmpz, int]]:
+        if n.bit_length() <= 120:
+            return n.factor()
+        return n.factor_smooth(15, 0) if n.bit_length() <= 5000 else [(n, 1)]
+
+    return [(fmpq(p), side * int(k)) for n, side in ((x.p, 1), (x.q, -1)) for p, k in split(n)]
+
+
+@dataclass(frozen=True)
+class Root(Atom):
+    """The positive root of a positive number."""
+
+    radicand: Scalar
+    degree: int
+
+    @property
+    def arguments(self) -> tuple[Scalar, ...]:
+        return (self.radicand,)
+
+    def rebuilt(self, piece: Piece, arguments: Sequence[Scalar]) -> Scalar:
+        return power(piece, arguments[0], fmpq(1, self.degree))
+
+    def relation(self) -> Sequence[Scalar]:
+        return -self.radicand, *[ZERO] * (self.degree - 1), ONE
+
+    def bounds(self, piece: Piece) -> Interval:
+        return _positive_beside_one(piece, self.radicand - 1)
+
+    def enclosure(self, arguments: Sequence[arb]) -> arb:
+        return arguments[0].root(self.degree)
+
+    def axioms(self, encoding: Encoding) -> Iterator[Any]:
+        yield encoding.term(raised(variable(self), self.degree)) == encoding.term(self.radicand)
+
+    def written(self, write: Writer) -> Expr:
+        if self.degree == 2:
+            return call("sqrt", write(self.radicand))
+        return call("^", write(self.radicand), fmpq(1, self.degree))
+
+
+def _positive_beside_one(piece: Piece, like: Scalar) -> Interval:
+    """Return bounds on a positive x for which x - 1 has the sign of `like`."""
+    signs = piece.signs(like)
+    return Interval(ZERO) & (Interval() if signs >= NONZERO else Interval.beside(ONE, signs))
+
+
+def _positive_factors(piece: Piece, x: Scalar) -> list[tuple[Scalar, int]]:
+    """Write a positive `x` as a product of powers of positive factors."""
+    constant, factors = factored(x)
+    return [
+        *_primes(abs(constant)),
+        *((factor if piece.holds(factor, POSITIVE) else -factor, k) for factor, k in factors),
+    ]
+
+
+def _root(piece: Piece, x: Scalar, degree: int) -> Scalar:
+    if degree > limits.ROOT_DEGREE:
+        raise Undecided(f"a root has a degree past the limit of {limits.ROOT_DEGREE}")
+    return product(
+        raised(factor, k // degree) * raised(variable(Root(factor, degree)), k % degree)
+        for factor, k in _positive_factors(piece, x)
+    )
+
+
+@dataclass(frozen=True)
+class Log(Atom):
+    argument: Scalar
+
+    @property
+    def arguments(self) -> tuple[Scalar, ...]:
+        return (self.argument,)
+
+    def rebuilt(self, piece: Piece, arguments: Sequence[Scalar]) -> Scalar:
+        return log(piece, *arguments)
+
+    def bounds(self, piece: Piece) -> Interval:
+        signs = piece.signs(self.argument - 1)
+        return Interval() if signs >= NONZERO else Interval.beside(ZERO, signs)
+
+    def enclosure(self, arguments: Sequence[arb]) -> arb:
+        return arguments[0].log()
+
+    def axioms(self, encoding: Encoding) -> Iterator[Any]:
+        value, x = encoding.atom(self), encoding.term(self.argument)
+        yield encoding.either(x == 1, value < x - 1)
+        yield encoding.either(x == 1, x * value > x - 1)
+        yield from encoding.increasing(self, ONE, ZERO)
+
+    def written(self, write: Writer) -> Expr:
+        return call("log", write(self.argument))
+
+
+def log(piece: Piece, x: Scalar) -> Scalar:
+    x = piece.closed(x)
+    if piece.holds(x, NONPOSITIVE):
+        raise Undefined("only a positive number has a logarithm")
+    return total(k * _log_of_factor(piece, factor) for factor, k in _positive_factors(piece, x))
+
+
+def _log_of_factor(piece: Piece, factor: Scalar) -> Scalar:
+    match as_atom(factor):
+        case Exp(argument):
+            return argument
+        case Root(radicand, degree):
+            return log(piece, radicand) / degree
+        case Power(base, exponent) if piece.plainly(base, POSITIVE):
+            return exponent * log(piece, base)
+    return variable(Log(factor))
+
+
+@dataclass(frozen=True)
+class Exp(Atom):
+    argument: Scalar
+
+    @property
+    def arguments(self) -> tuple[Scalar, ...]:
+        return (self.argument,)
+
+    def rebuilt(self, piece: Piece, arguments: Sequence[Scalar]) -> Scalar:
+        return exp(piece, *arguments)
+
+    def bounds(self, piece: Piece) -> Interval:
+        return _positive_beside_one(piece, self.argument)
+
+    def enclosure(self, arguments: Sequence[arb]) -> arb:
+        return arguments[0].exp()
+
+    def axioms(self, encoding: Encoding) -> Iterator[Any]:
+        value, x = encoding.atom(self), encoding.term(self.argument)
+        yield encoding.either(x == 0, value > 1 + x)
+        yield encoding.either(x == 0, value * (1 - x) < 1)
+        yield from encoding.increasing(self, ZERO, ONE)
+
+    def written(self, write: Writer) -> Expr:
+        return call("exp", write(self.argument))
+
+
+def exp(piece: Piece, x: Scalar) -> Scalar:
+    x = piece.closed(x)
+    result: Scalar = ONE
+    for c, above in terms_of(numerator(x)):
+        term = above / denominator(x)
+        for atom in atoms_of(term):
+            rest = c * term / variable(atom)
+            if isinstance(atom, Log) and _over_integers(piece, rest):
+                result *= power(piece, atom.argument, rest)
+                break
+        else:
+            modest = c.q <= limits.ROOT_DEGREE and abs(c) <= limits.ROOT_DEGREE
+            whole = variable(Exp(term if modest else c * term))
+            if modest and c.q > 1:
+                whole = variable(Root(whole, int(c.q)))
+            result *= raised(whole, int(c.p)) if modest else whole
+    return result

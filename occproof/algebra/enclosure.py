@@ -1,0 +1,62 @@
+"""Proved enclosures of constants such as log 2 - 7/10, by Arb's ball arithmetic."""
+
+from flint import arb, ctx, fmpq, fmpq_mpoly
+
+from occproof.algebra.interval import Interval
+from occproof.algebra.scalar import Scalar
+from occproof.errors import TooLarge
+
+_LARGEST_BITS = 20_000
+
+
+def _ball(x: Scalar) -> arb:
+    if isinstance(x, fmpq):
+        return arb(x)
+    balls = {atom: atom.enclosure([_ball(y) for y in atom.arguments]) for atom in x.atoms}
+
+    def at_balls(poly: fmpq_mpoly) -> arb:
+        result = arb(0)
+        for exponents, coefficient in poly.terms():
+            term = arb(coefficient)
+            for atom, k in zip(x.ring.atoms, exponents, strict=True):
+                if k:
+                    term *= balls[atom] ** int(k)
+            result += term
+        return result
+
+    return at_balls(x.num) / at_balls(x.den)
+
+
+def strict_sign(x: Scalar, bits: int) -> int | None:
+    """Return 1 or -1 if a ball at this precision shows the sign of the constant `x`."""
+    with ctx.workprec(bits):
+        ball = _ball(x)
+        # A comparison that the ball cannot settle is False both ways.
+        return 1 if ball > 0 else -1 if ball < 0 else None
+
+
+def _exactly(end: arb) -> fmpq | None:
+    if not end.is_finite() or abs(end.man_exp()[1]) > _LARGEST_BITS:
+        return None
+    return end.fmpq()
+
+
+def bounds(x: Scalar, bits: int = 64) -> Interval:
+    """Return an interval around the constant `x`. An end too large to write is left infinite."""
+    with ctx.workprec(bits):
+        ball = _ball(x)
+        low, high = _exactly(ball.lower()), _exactly(ball.upper())
+    return Interval(low, high, low is not None, high is not None)
+
+
+def nearest_integer(x: Scalar) -> fmpq:
+    """Return an integer less than 1 away from the constant `x`."""
+    for bits in (128, 2048, _LARGEST_BITS // 2):
+        around = bounds(x, bits)
+        if (
+            around.low is not None
+            and around.high is not None
+            and 4 * (around.high - around.low) < 1
+        ):
+            return fmpq(round(around.low))
+    raise TooLarge("a number is too large to round")

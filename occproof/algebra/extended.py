@@ -1,0 +1,96 @@
+"""Arithmetic with ∞ and -∞, where 0 · ∞ = 0."""
+
+from enum import Enum
+
+from flint import fmpq
+
+from occproof.algebra import atoms
+from occproof.algebra.interval import NONPOSITIVE, NULL, POSITIVE, Signs
+from occproof.algebra.piece import Piece
+from occproof.algebra.scalar import ONE, ZERO, Scalar
+from occproof.errors import Undefined
+
+
+class Infinite(Enum):
+    PLUS = 1
+    MINUS = -1
+
+    def __neg__(self) -> "Infinite":
+        return Infinite(-self.value)
+
+
+Value = Scalar | Infinite
+
+
+def _stand_in(x: Value) -> Scalar:
+    """Return a scalar with the sign of `x`."""
+    return fmpq(x.value) if isinstance(x, Infinite) else x
+
+
+def add(x: Value, y: Value) -> Value:
+    if isinstance(x, Infinite):
+        if y == -x:
+            raise Undefined("oo - oo has no value")
+        return x
+    return y if isinstance(y, Infinite) else x + y
+
+
+def multiply(piece: Piece, x: Value, y: Value) -> Value:
+    if not (isinstance(x, Infinite) or isinstance(y, Infinite)):
+        return x * y
+    like = _stand_in(x) * _stand_in(y)
+    if piece.holds(like, NULL):
+        return ZERO
+    return Infinite.PLUS if piece.holds(like, POSITIVE) else Infinite.MINUS
+
+
+def divide(piece: Piece, x: Value, y: Value) -> Value:
+    if not isinstance(y, Infinite):
+        return multiply(piece, x, piece.divide(ONE, y))
+    if isinstance(x, Infinite):
+        raise Undefined("oo/oo has no value")
+    return ZERO
+
+
+def related(piece: Piece, x: Value, signs: Signs, y: Value) -> bool:
+    """Return whether the sign of x - y is among `signs`. Equal infinities are equal."""
+    if isinstance(x, Infinite) or isinstance(y, Infinite):
+        left, right = (z.value if isinstance(z, Infinite) else 0 for z in (x, y))
+        return piece.holds(fmpq(left - right), signs)
+    return piece.holds(ZERO if x == y else x - y, signs)
+
+
+def absolute(piece: Piece, x: Value) -> Value:
+    return -x if piece.holds(_stand_in(x), NONPOSITIVE) else x
+
+
+def floor(piece: Piece, x: Value) -> Value:
+    return x if isinstance(x, Infinite) else atoms.floor(piece, x)
+
+
+def power(piece: Piece, base: Value, exponent: Value) -> Value:
+    """Return base^exponent, which at an infinity is the limit, if there is only one."""
+    if isinstance(exponent, Infinite):
+        if exponent is Infinite.MINUS:
+            base = divide(piece, ONE, base)
+        if related(piece, base, POSITIVE, ONE):
+            return Infinite.PLUS
+        if related(piece, ONE, POSITIVE, absolute(piece, base)):
+            return ZERO
+        raise Undefined("a number at or below -1, or 1 itself, has no infinite power")
+    if not isinstance(base, Infinite):
+        return atoms.power(piece, base, exponent)
+    unit = atoms.power(piece, _stand_in(base), exponent)
+    if piece.holds(exponent, POSITIVE):
+        return multiply(piece, unit, Infinite.PLUS)
+    return ONE if piece.holds(exponent, NULL) else ZERO
+
+
+def log(piece: Piece, x: Value) -> Value:
+    return x if x is Infinite.PLUS else atoms.log(piece, _stand_in(x))
+
+
+def exp(piece: Piece, x: Value) -> Value:
+    if isinstance(x, Infinite):
+        return x if x is Infinite.PLUS else ZERO
+    return atoms.exp(piece, x)

@@ -1,0 +1,129 @@
+"""Write a tree as plain text, which the parser can read back."""
+
+import unicodedata
+
+from flint import fmpq
+
+from occproof.algebra.parser import KEYWORDS, NAME
+from occproof.algebra.syntax import Call, Expr, Label, Name, Quantity, is_call, negated
+
+# How tightly each form binds.
+OR, AND, NOT, COMPARISON, SUM, PRODUCT, POWER, ATOM = range(8)
+
+
+def printable(words: str) -> str:
+    """Return `words` with each character that could steer a terminal spelt out."""
+    hidden = {"Cc", "Cf", "Cs", "Zl", "Zp"}
+    return "".join(ascii(c)[1:-1] if unicodedata.category(c) in hidden else c for c in words)
+
+
+def is_negative(expr: Expr) -> bool:
+    return expr < 0 if isinstance(expr, fmpq) else is_call(expr, "neg")
+
+
+def binding(expr: Expr) -> int:
+    if isinstance(expr, fmpq):
+        return SUM if expr < 0 else ATOM if expr.q == 1 else PRODUCT
+    levels = {"or": OR, "and": AND, "not": NOT, "compare": COMPARISON, "+": SUM, "neg": SUM}
+    levels |= {"*": PRODUCT, "^": POWER}
+    return levels.get(expr.head, ATOM) if isinstance(expr, Call) else ATOM
+
+
+class Notation:
+    """The layout that all notations share, in the spelling of case files."""
+
+    def __call__(self, expr: Expr, at_least: int = OR) -> str:
+        """Write `expr`, in brackets if it binds less tightly than `at_least`."""
+        written = self._bare(expr)
+        return self.bracket(written) if binding(expr) < at_least else written
+
+    def _bare(self, expr: Expr) -> str:
+        match expr:
+            case fmpq():
+                return self.rational(expr)
+            case Name(words):
+                return self.name(words.removeprefix("#"))
+            case Label(words):
+                return self.label(words)
+            case Quantity():
+                return self.quantity(expr)
+            case Call("+", terms):
+                return " ".join(self.terms(terms))
+            case Call("neg", (operand,)):
+                return "-" + self(operand, PRODUCT)
+            case Call("*", factors):
+                return self.product(factors)
+            case Call("^", (base, exponent)):
+                return self.power(base, exponent)
+            case Call("compare", parts):
+                return " ".join(
+                    self.word(part.text) if i % 2 and isinstance(part, Name) else self(part, SUM)
+                    for i, part in enumerate(parts)
+                )
+            case Call("and" | "or", operands):
+                return f" {self.word(expr.head)} ".join(
+                    self(x, binding(expr) + 1) for x in operands
+                )
+            case Call("not", (operand,)):
+                return f"{self.word('not')} {self(operand, NOT)}"
+            case Call("oo" | "true" | "false" | "undefined", ()):
+                return self.word(expr.head)
+        return self.function(expr)
+
+    def terms(self, terms: tuple[Expr, ...]) -> list[str]:
+        """Return the terms of a sum, each but the first after its sign."""
+        rest = [
+            f"- {self(negated(term), PRODUCT)}" if is_negative(term) else f"+ {self(term, PRODUCT)}"
+            for term in terms[1:]
+        ]
+        return [self(terms[0], SUM), *rest]
+
+    def bracket(self, written: str) -> str:
+        return f"({written})"
+
+    def word(self, word: str) -> str:
+        return word
+
+    def rational(self, x: fmpq) -> str:
+        return str(x)
+
+    def name(self, name: str) -> str:
+        return name
+
+    def label(self, label: str) -> str:
+        plain = (NAME.fullmatch(label) and label not in KEYWORDS) or label.isdecimal()
+        return label if plain else "'" + printable(label).replace("'", "''") + "'"
+
+    def product(self, factors: tuple[Expr, ...]) -> str:
+        written = "1" if is_call(factors[0], "inv") else ""
+        for factor in factors:
+            if is_call(factor, "inv"):
+                written += "/" + self(factor.args[0], POWER)
+            else:
+                written += self.times() * bool(written) + self(
+                    factor, POWER if written else PRODUCT
+                )
+        return written
+
+    def times(self) -> str:
+        return "*"
+
+    def power(self, base: Expr, exponent: Expr) -> str:
+        return f"{self(base, ATOM)}^{self(exponent, ATOM)}"
+
+    def function(self, expr: Call) -> str:
+        return f"{expr.head}({', '.join(map(self, expr.args))})"
+
+    def quantity(self, quantity: Quantity) -> str:
+        written = quantity.letter + "\N{COMBINING TILDE}" * quantity.tilde
+        if quantity.lower is not None:
+            written += "_" + self(quantity.lower, ATOM)
+        if quantity.upper is not None:
+            written += "^" + self(quantity.upper, ATOM)
+        inside = ", ".join(map(self, quantity.args))
+        if quantity.given is not None:
+            inside += " | " + self(quantity.given)
+        return f"{written}({inside})" if inside else written
+
+
+text = Notation()

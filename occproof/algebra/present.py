@@ -1,0 +1,258 @@
+"""Write scalars and pieces as trees that people can read: 1/(1 - γ), never -1/(γ - 1)."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from math import lcm
+
+from flint import fmpq
+
+from occproof.algebra.atoms import Parameter, Power, parameters_in
+from occproof.algebra.extended import Infinite, Value
+from occproof.algebra.interval import RELATIONS, Interval, Signs, times
+from occproof.algebra.notation import is_negative, text
+from occproof.algebra.piece import Piece
+from occproof.algebra.scalar import (
+    ONE,
+    ZERO,
+    Atom,
+    Formula,
+    Scalar,
+    as_atom,
+    atoms_of,
+    collect,
+    denominator,
+    factored,
+    monomial,
+    numerator,
+    raised,
+    substitute,
+    total,
+    variable,
+)
+from occproof.algebra.syntax import (
+    INFINITY,
+    Expr,
+    Name,
+    added,
+    call,
+    compare,
+    multiplied,
+    negated,
+)
+
+Exponents = dict[Atom, int]
+
+_MOST_TERMS_REGROUPED = 400
+
+
+def written(x: Value) -> Expr:
+    """Return the shortest of a few ways to write `x`."""
+    if isinstance(x, Infinite):
+        return INFINITY if x is Infinite.PLUS else negated(INFINITY)
+    x = _in_declared(x)
+    if isinstance(x, fmpq):
+        return x
+    options = [_factored(x)]
+    if len(x.num) <= _MOST_TERMS_REGROUPED:
+        options += [*_grouped(x), *([_expanded(x)] if x.den.is_one() else [])]
+    return min(options, key=lambda option: len(text(option)))
+
+
+def _in_declared(x: Scalar) -> Scalar:
+    """Replace each k that stands for (n - r)/m."""
+    while quotients := {
+        atom: (variable(atom.origin[0]) - atom.origin[2]) / atom.origin[1]
+        for atom in atoms_of(x)
+        if isinstance(atom, Parameter) and atom.origin
+    }:
+        x = substitute(x, quotients)  # type: ignore[arg-type]
+    return x
+
+
+def _order(atom: Atom) -> tuple[bool, str]:
+    return not isinstance(atom, Parameter), text(atom.written(written))
+
+
+def _terms(x: Formula) -> list[tuple[fmpq, Exponents]]:
+    """Return the terms in reading order: falling powers of integers, and otherwise rising."""
+    atoms = sorted(x.atoms, key=_order)
+    falling = all(isinstance(a, Parameter) and (a.integer or a.name[0] == "#") for a in atoms)
+    parts = collect(x, atoms)
+
+    def place(key: tuple[int, ...]) -> tuple[int, ...]:
+        special = sum(k for a, k in zip(atoms, key, strict=True) if not isinstance(a, Parameter))
+        return special, -sum(key) if falling else sum(key), *(-k for k in key)
+
+    return [
+        (c, {atom: k for atom, k in zip(atoms, key, strict=True) if k})
+        for key in sorted(parts, key=place)
+        if isinstance(c := parts[key], fmpq)
+    ]
+
+
+def _sum(terms: Sequence[Expr]) -> Expr:
+    """Add, with a positive term in front if there is one."""
+    front = next((i for i, term in enumerate(terms) if not is_negative(term)), 0)
+    return added([terms[front], *terms[:front], *terms[front + 1 :]])
+
+
+def _expanded(x: Formula, shift: Exponents | None = None) -> Expr:
+    shift = shift or {}
+    return _sum(
+        [
+            _term(c, {a: exponents.get(a, 0) - shift.get(a, 0) for a in {**exponents, **shift}})
+            for c, exponents in _terms(x)
+        ]
+    )
+
+
+def _term(c: fmpq, exponents: Exponents, others: Sequence[tuple[Expr, int]] = ()) -> Expr:
+    """Write a product, with γ γ^n as γ^(n + 1) and 3^n/2^(2n) as (3/4)^n."""
+    bases: dict[Scalar, Scalar] = {}
+    constant_bases: dict[Scalar, fmpq] = {}
+    for atom in sorted(exponents, key=_order):
+        if not isinstance(atom, Power):
+            bases[variable(atom)] = bases.get(variable(atom), ZERO) + exponents[atom]
+        elif isinstance(atom.base, fmpq):
+            so_far = constant_bases.get(atom.exponent, ONE)
+            constant_bases[atom.exponent] = so_far * atom.base ** exponents[atom]
+        else:
+            bases[atom.base] = bases.get(atom.base, ZERO) + exponents[atom] * atom.exponent
+    above: list[Expr] = []
+    below: list[Expr] = []
+    for exponent, base in constant_bases.items():
+        # With n = 2k, (1/4)^k reads as (1/2)^n.
+        for root in (base.sqrt(),) if _is_square(base) and _is_halved(exponent) else ():
+            base, exponent = root, 2 * exponent
+        if base != 1:
+            above.append(call("^", base, written(exponent)))
+    powers = [(_base(base), exponent) for base, exponent in bases.items()]
+    for shown, k in [*powers, *((other, fmpq(k)) for other, k in others)]:
+        upper = written(k)
+        side, upper = (below, negated(upper)) if is_negative(upper) else (above, upper)
+        if upper != 0:
+            side.append(shown if upper == 1 else call("^", shown, upper))
+    divisor = multiplied([fmpq(c.q), *below])
+    return (
+        multiplied([fmpq(c.p), *above, *([] if divisor == 1 else [call("inv", divisor)])])
+        if (above or below)
+        else c
+    )
+
+
+def _is_square(x: fmpq) -> bool:
+    return x > 0 and x.p.is_square() and x.q.is_square()
+
+
+def _is_halved(exponent: Scalar) -> bool:
+    atom = as_atom(exponent)
+    return isinstance(atom, Parameter) and atom.origin is not None and atom.origin[1] == 2
+
+
+def _base(base: Scalar) -> Expr:
+    atom = as_atom(base)
+    return atom.written(written) if atom else written(base)
+
+
+def _factored(x: Formula) -> Expr:
+    constant, factors = factored(x)
+    exponents: Exponents = {}
+    sums: list[tuple[Formula, int]] = []
+    for factor, k in factors:
+        if atom := as_atom(factor):
+            exponents[atom] = k
+        elif _terms(factor)[0][0] < 0:
+            constant *= (-1) ** abs(k)
+            sums.append((-factor, k))
+        else:
+            sums.append((factor, k))
+    sums.sort(key=lambda pair: (pair[1] < 0, len(pair[0].num), text(_expanded(pair[0]))))
+    for i, (factor, k) in enumerate(sums):
+        if constant < 0 and k % 2 and min(factor.num.coeffs()) < 0:
+            constant, sums[i] = -constant, (-factor, k)
+    others = []
+    for factor, k in sums:
+        shift = _dominant_power(factor)
+        for atom, j in shift.items():
+            exponents[atom] = exponents.get(atom, 0) + j * k
+        options = [_expanded(factor, shift), *([] if shift else _grouped(factor))]
+        others.append((min(options, key=lambda option: len(text(option))), k))
+    return _term(constant, exponents, others)
+
+
+def _dominant_power(f: Formula) -> Exponents:
+    """Return the largest power of a constant in `f`, so that 2^n - 1 can be 2^n (1 - (1/2)^n)."""
+
+    def constant_powers(exponents: Exponents) -> Exponents:
+        return {
+            atom: k
+            for atom, k in exponents.items()
+            if isinstance(atom, Power) and isinstance(atom.base, fmpq) and atom.base > 0
+        }
+
+    def size(exponents: Exponents) -> Scalar:
+        result: Scalar = ONE
+        for atom, k in exponents.items():
+            result *= raised(atom.arguments[0], k)
+        return result
+
+    return max((constant_powers(exponents) for _, exponents in _terms(f)), key=size)  # type: ignore[arg-type]
+
+
+def _grouped(x: Formula) -> Iterator[Expr]:
+    """Yield `x` as a sum over its powers and functions, with coefficients in the parameters."""
+    special = sorted((a for a in x.atoms if not isinstance(a, Parameter)), key=_order)
+    below = collect(denominator(x), special)
+    above = collect(numerator(x), special)
+    if len(below) > 1 or not 1 < len(above) <= _MOST_TERMS_REGROUPED:
+        return
+    [(lowered, scale)] = below.items()
+    terms = []
+    for key in sorted(above, key=lambda key: (key != lowered, key[::-1])):
+        term = above[key] / scale * monomial(special, key) / monomial(special, lowered)
+        terms.append(term if isinstance(term, fmpq) else _factored(term))
+    yield _sum(terms)
+
+
+def conditions(piece: Piece, parameters: Sequence[Parameter]) -> list[Expr]:
+    """Return statements about the declared `parameters` that together describe the piece."""
+    found: list[Expr] = []
+    for parameter in parameters:
+        name, value = Name(parameter.name), piece.evaluate(variable(parameter))
+        free = parameters_in(value)
+        if value == variable(parameter):
+            found += _between(name, piece.box[parameter])
+        elif len(free) == 1 and _in_declared(value) == variable(parameter):
+            [k] = free
+            side = piece.box[k]
+            at = [e if e is None else substitute(value, {k: e}) for e in (side.low, side.high)]
+            residue = substitute(value, {k: ZERO})
+            modulus = substitute(value, {k: ONE}) - residue
+            found.append(compare(call("mod", name, written(modulus)), "==", written(residue)))
+            found += _between(name, Interval(at[0], at[1], True, True))  # type: ignore[arg-type]
+        else:
+            found.append(compare(name, "==", written(value)))
+    return found + [_inequality(x, signs) for x, signs in piece.constraints]
+
+
+def _between(name: Expr, side: Interval) -> list[Expr]:
+    below, above = ("<=" if closed else "<" for closed in (side.low_closed, side.high_closed))
+    if side.low is not None and side.high is not None:
+        return [call("compare", side.low, Name(below), name, Name(above), side.high)]
+    if side.low is not None:
+        return [compare(name, below.replace("<", ">"), side.low)]
+    return [] if side.high is None else [compare(name, above, side.high)]
+
+
+def _inequality(x: Scalar, signs: Signs) -> Expr:
+    """Write a constraint with its positive terms on one side and its negative ones on the other."""
+    x = _in_declared(x)
+    terms = _terms(x) if isinstance(x, Formula) else [(x, {})]
+    scale = lcm(*(int(c.q) for c, _ in terms))
+    if next((c for c, exponents in terms if exponents), ONE) < 0:
+        scale, signs = -scale, times(signs, frozenset({-1}))
+    parts = [c * scale * monomial(list(e), list(e.values())) for c, e in terms]
+    left = total(part for part, (c, _) in zip(parts, terms, strict=True) if c * scale > 0)
+    relation = next(name for name, meaning in RELATIONS.items() if meaning == signs)
+    return compare(written(left), relation, written(left - x * scale))

@@ -1,0 +1,168 @@
+"""What is known about signs on one piece: cheap means first, then z3."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from flint import fmpq
+
+from occproof.algebra import emptiness, enclosure
+from occproof.algebra.atoms import Parameter, parameters_in
+from occproof.algebra.interval import (
+    ANY_SIGN,
+    NEGATIVE,
+    NONZERO,
+    NULL,
+    POSITIVE,
+    Interval,
+    Signs,
+    sign,
+    signs_on_box,
+    times,
+)
+from occproof.algebra.scalar import (
+    ONE,
+    Atom,
+    Formula,
+    Scalar,
+    atoms_within,
+    factored,
+    variable,
+)
+from occproof.errors import Undecided, Undefined
+
+if TYPE_CHECKING:
+    from occproof.algebra.piece import Piece
+
+
+class SignTable:
+    """Signs that scalars may take on a piece. Each entry is proved, and may be too wide."""
+
+    def __init__(self, piece: Piece, around: SignTable | None) -> None:
+        self._piece = piece
+        self._known: dict[Scalar, Signs] = dict(around._known) if around else {}
+        self._on_box: dict[Formula, Signs] = {}
+        self.lemmas: dict[Scalar, Signs] = dict(around.lemmas) if around else {}
+        """Facts about opaque atoms, which z3 could not find from their axioms."""
+        for x, signs in piece.constraints:
+            self.learn(x, signs)
+
+    def learn(self, x: Scalar, signs: Signs) -> None:
+        """Record that the sign of `x` is among `signs` all over the piece, as the caller proved."""
+        if isinstance(x, Formula):
+            scale = x.num.leading_coefficient()
+            key, signs = x / scale, times(signs, frozenset({sign(scale)}))
+            self._known[key] = self._known.get(key, ANY_SIGN) & signs
+
+    def lemma(self, x: Scalar, signs: Signs) -> None:
+        """Record a fact that an engine has from an argument about the graph."""
+        self.learn(x, signs)
+        if any(atom.opaque for atom in atoms_within(x)):
+            self.lemmas[x] = self.lemmas.get(x, ANY_SIGN) & signs
+
+    def _recalled(self, x: Formula) -> Signs:
+        scale = x.num.leading_coefficient()
+        return times(self._known.get(x / scale, ANY_SIGN), frozenset({sign(scale)}))
+
+    def signs(self, x: Formula) -> Signs:
+        recalled = self._recalled(x)
+        if len(recalled) == 1:
+            return recalled
+        constant, factors = factored(x)
+        signs = frozenset({sign(constant)})
+        for factor, k in factors:
+            own = self._of_factor(factor, k < 0)
+            signs = times(signs, own if k % 2 else frozenset(map(abs, own)))
+        if len(signs) > 1 and (len(factors) > 1 or factors[0][1] != 1):
+            core, flip = self.core(x)
+            if isinstance(core, Formula):
+                signs &= times(self._recalled(core), flip)
+        return signs & recalled
+
+    def core(self, x: Scalar) -> tuple[Scalar, Signs]:
+        """Return a polynomial and a sign whose product has the sign of `x` at every point."""
+        constant, factors = factored(x)
+        core: Scalar = ONE
+        flip = frozenset({sign(constant)})
+        for factor, k in factors:
+            own = self._of_factor(factor, k < 0)
+            if own in (POSITIVE, NEGATIVE):
+                flip = times(flip, own if k % 2 else POSITIVE)
+            elif k % 2 or 0 in own:
+                core *= factor if k % 2 else factor * factor
+        return core, flip
+
+    def _of_factor(self, factor: Formula, divides: bool) -> Signs:
+        if factor not in self._on_box:
+            self._on_box[factor] = self._by_bounds(factor)
+        signs = self._on_box[factor] & self._recalled(factor)
+        if divides and (signs := signs - NULL) == NONZERO and self._is_connected(factor):
+            # Continuous and nowhere 0 on a connected set, it has the sign of any one point.
+            signs = self._seen(factor) or NONZERO
+        if divides:
+            self.learn(factor, signs)
+        return signs
+
+    def _by_bounds(self, factor: Formula) -> Signs:
+        if not parameters_in(factor):
+            return _of_constant(self._piece, factor)
+        box = [self.bounds(a) if a in factor.atoms else Interval() for a in factor.ring.atoms]
+        signs = signs_on_box(factor.num, box)
+        only = factor.atoms[0]
+        if len(factor.atoms) == 1 and isinstance(only, Parameter) and only.integer:
+            # Irreducible, it has an integer root only if it is ±(n - root).
+            whole_root = factor.num.total_degree() == 1 and abs(factor.num.coeffs()[0]) == 1
+            return signs if whole_root else signs - NULL
+        return signs
+
+    def bounds(self, atom: Atom) -> Interval:
+        if parameters_in(variable(atom)):
+            return atom.bounds(self._piece)
+        return enclosure.bounds(variable(atom))
+
+    def _is_connected(self, f: Formula) -> bool:
+        """Return whether `f` is a polynomial in real parameters and the piece is convex."""
+        constraints = self._piece.constraints
+        linear = all(
+            isinstance(x, Formula) and x.num.total_degree() == 1 and signs != NONZERO
+            for x, signs in constraints
+        )
+        atoms = atoms_within(f).union(*(atoms_within(x) for x, _ in constraints))
+        return linear and all(isinstance(a, Parameter) and not a.integer for a in atoms)
+
+    def _seen(self, x: Scalar) -> Signs:
+        seen: Signs = frozenset()
+        for point in self._piece.samples:
+            try:
+                seen |= point.signs(point.closed(point.evaluate(x)))
+            except (Undefined, Undecided):
+                continue
+        return seen
+
+    def settle(self, x: Formula, signs: Signs) -> bool | None:
+        """Return whether the sign of `x` is always or never among `signs`, if that is proved."""
+        possible = self.signs(x)
+        if possible - signs and possible & signs:
+            if not parameters_in(x):
+                raise Undecided("a constant is too close to 0 for its sign to be found")
+            core, flip = self.core(x)
+            seen = self._seen(x)
+            for side in (possible - signs, possible & signs):
+                if not side & seen and emptiness.excludes(self._piece, core, times(side, flip)):
+                    possible -= side
+                    self.learn(x, possible)
+                    self.learn(core, times(possible, flip))
+                    break
+        return True if possible <= signs else None if possible & signs else False
+
+
+def _of_constant(piece: Piece, x: Formula) -> Signs:
+    for bits in (64, 512, 4096):
+        if found := enclosure.strict_sign(x, bits):
+            return frozenset({found})
+    if isinstance(reduced := piece.closed(x), fmpq):
+        return frozenset({sign(reduced)})
+    if emptiness.constant_is_zero(x):
+        return NULL
+    found = enclosure.strict_sign(x, 65536)
+    return frozenset({found}) if found else ANY_SIGN

@@ -1,0 +1,170 @@
+"""Parameters, MDPs and policies, written in Python. Each mirrors its table in a case file."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from occproof.api.data import plain
+from occproof.errors import InputError
+from occproof.formats.case import build
+from occproof.formats.faults import Faults
+from occproof.formats.parameters import read_region
+
+
+def _declared(name: str, declaration: str) -> Any:
+    from occproof.algebra.symbolic import Declared
+
+    read_region({name: declaration}, [], Faults())
+    return Declared(name, declaration)
+
+
+def real(name: str, interval: str = "(-oo, oo)") -> Any:
+    """Return a sympy symbol that ranges over an interval, such as "[0, 1)"."""
+    return _declared(name, f"real in {interval}")
+
+
+def integer(name: str, *, at_least: int | None = None, at_most: int | None = None) -> Any:
+    """Return a sympy symbol that ranges over integers."""
+    low, high = "-oo" if at_least is None else at_least, "oo" if at_most is None else at_most
+    return _declared(name, f"integer in [{low}, {high}]")
+
+
+class MDP:
+    """A finite MDP, validated over the whole region of its parameters.
+
+    `transitions[state][action]` is a state, `END`, a mapping from those to probabilities, or a list
+    of joint outcomes. `parameters` declares the names that strings use, and `assume` narrows them.
+    """
+
+    def __init__(
+        self,
+        transitions: Mapping[Any, Mapping[Any, object]],
+        *,
+        start: object,
+        discount: object,
+        rewards: Mapping[Any, Mapping[Any, object]] | None = None,
+        parameters: Mapping[str, object] | None = None,
+        assume: Sequence[object] = (),
+    ) -> None:
+        table = {
+            "discount": discount,
+            "start": start,
+            "transitions": transitions,
+            "rewards": rewards or {},
+        }
+        self._declare(table, parameters, assume)
+
+    def _declare(
+        self,
+        table: Mapping[str, object],
+        parameters: Mapping[str, object] | None,
+        assume: Sequence[object],
+    ) -> None:
+        self._symbols: dict[str, Any] = {}
+        self._data = plain(
+            {"mdp": table, "parameters": parameters or {}, "assume": assume}, self._symbols
+        )
+        build(with_declarations(self._data, self._symbols))
+
+
+def with_declarations(data: Mapping[str, Any], symbols: Mapping[str, Any]) -> dict[str, Any]:
+    own = {name: x.declaration for name, x in symbols.items() if hasattr(x, "declaration")}
+    if twice := own.keys() & data["parameters"].keys():
+        raise InputError(f"parameters: {min(twice)} is declared twice, here and by its symbol.")
+    return {**data, "parameters": {**own, **data["parameters"]}}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Policy:
+    """A policy, for any MDP with its states and actions. The functions beside it make one."""
+
+    _table: Mapping[str, Any]
+
+    def __repr__(self) -> str:
+        return f"Policy({dict(self._table)!r})"
+
+
+def _policy(policy: object) -> Policy:
+    return policy if isinstance(policy, Policy) else stationary(policy)
+
+
+def stationary(rule: object) -> Policy:
+    """Always play a rule: an action, "uniform", or a mapping from states to distributions."""
+    return Policy({"play": rule})
+
+
+def phases(
+    *steps: tuple[object, object], then: object = None, repeat: bool | str = False
+) -> Policy:
+    """Play each (length, rule or policy) in turn; then `then` for ever, or else `repeat`."""
+
+    def phase(what: object) -> dict[str, object]:
+        return {"follow" if isinstance(what, Policy) else "play": what}
+
+    if (then is None) != bool(repeat):
+        raise InputError("a schedule needs either then or repeat.")
+    if not all(isinstance(step, tuple | list) and len(step) == 2 for step in steps):
+        raise InputError("each phase is a pair of a length and a rule or policy.")
+    tables = [{"steps": length, **phase(what)} for length, what in steps]
+    return Policy(
+        {"phases": tables, "repeat": repeat} if repeat else {"phases": [*tables, phase(then)]}
+    )
+
+
+def mix(*parts: tuple[object, object]) -> Policy:
+    """Draw one of the (weight, rule or policy) pairs at the start of each episode."""
+    if not all(isinstance(part, tuple | list) and len(part) == 2 for part in parts):
+        raise InputError("each part of a mixture is a pair of a weight and a rule or policy.")
+    return Policy({"mix": [(weight, _policy(what)) for weight, what in parts]})
+
+
+def memory(
+    modes: Mapping[Any, object], *, start: object, switch: Sequence[Mapping[str, object]] = ()
+) -> Policy:
+    """Play the rule of the current mode. After a step, the first matching switch draws the next."""
+    return Policy({"modes": modes, "start": start, "switch": switch})
+
+
+def markov(policy: Policy) -> Policy:
+    """Return π̃, the stationary policy μ(s, a) / μ(s)."""
+    return Policy({"markov": _policy(policy)})
+
+
+def policy_tables(named: Mapping[str, object]) -> dict[str, object]:
+    """Return the `[policies]` table, in which each inner policy has got a name."""
+    tables: dict[str, object] = {}
+    outer = {name: _policy(policy) for name, policy in named.items()}
+    names = {policy: name for name, policy in outer.items()}
+
+    def name_of(policy: Policy, place: str, anew: bool = False) -> str:
+        if anew or policy not in names:
+            while place in outer or place in tables:
+                place += "'"
+            tables[place] = {}
+            tables[place] = table_of(policy, place)
+            names.setdefault(policy, place)
+            return place
+        return names[policy]
+
+    def table_of(policy: Policy, place: str) -> Mapping[str, object]:
+        table = policy._table
+        if "markov" in table:
+            return {"mix": {f"markov({name_of(table['markov'], f'{place}.of')})": 1}}
+        if "mix" in table:
+            shares: dict[str, object] = {}
+            for i, (weight, part) in enumerate(table["mix"], 1):
+                shares[name_of(part, f"{place}.{i}", anew=names.get(part) in shares)] = weight
+            return {"mix": shares}
+        if "phases" in table:
+            found = [
+                {**phase, "follow": name_of(phase["follow"], f"{place}.{i}")}
+                if "follow" in phase
+                else phase
+                for i, phase in enumerate(table["phases"], 1)
+            ]
+            return {**table, "phases": found}
+        return table
+
+    return {name: table_of(policy, name) for name, policy in outer.items()} | tables

@@ -1,0 +1,180 @@
+"""A case, and the three things to do with it: check, eval and derive."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any, TypeVar
+
+from occproof.algebra.parser import parse
+from occproof.algebra.piecewise import Branch, piecewise
+from occproof.algebra.syntax import Expr
+from occproof.api.building import MDP, policy_tables, with_declarations
+from occproof.api.data import plain
+from occproof.api.results import ClosedForm, Derivation, Result
+from occproof.api.workers import perform
+from occproof.claims.checker import ClaimChecker, is_statement
+from occproof.claims.evaluator import ClaimEvaluator
+from occproof.claims.verdict import decide, undecided
+from occproof.errors import InputError, Undecided, unknown
+from occproof.explain.finite import account, explain_finite, failed
+from occproof.explain.setting import setting
+from occproof.formats.case import build, with_values
+from occproof.formats.rules import UNIFORM
+from occproof.formats.toml import parse_toml, read_text
+from occproof.model.derivation import Account
+from occproof.model.problem import Problem
+
+T = TypeVar("T")
+
+
+class Case:
+    """An MDP with named policies and claims. A claim is a string, or a mapping as in a file."""
+
+    def __init__(
+        self,
+        mdp: MDP,
+        policies: Mapping[str, object] | None = None,
+        claims: Sequence[str | Mapping[str, object]] = (),
+        *,
+        title: str = "",
+        parameters: Mapping[str, object] | None = None,
+        assume: Sequence[object] = (),
+    ) -> None:
+        if not isinstance(mdp, MDP) or isinstance(claims, str) or isinstance(assume, str):
+            raise InputError(
+                "a case takes an MDP, a mapping of policies, and lists of claims and assumptions."
+            )
+        symbols = dict(mdp._symbols)
+        own = {
+            "title": title,
+            "policies": policy_tables(policies or {}),
+            "claims": [{"that": claim} if isinstance(claim, str) else claim for claim in claims],
+            "parameters": parameters or {},
+            "assume": assume,
+        }
+        data = {**mdp._data, **plain(own, symbols)}
+        data["parameters"] = {**mdp._data["parameters"], **data["parameters"]}
+        data["assume"] = [*mdp._data["assume"], *data["assume"]]
+        data = with_declarations(data, symbols)
+        self._set(data, build(data), symbols, "", list(policies or ()))
+
+    def _set(
+        self,
+        data: Mapping[str, Any],
+        problem: Problem,
+        symbols: Mapping[str, Any],
+        path: str,
+        shown: Sequence[str],
+    ) -> Case:
+        self._data, self._problem, self._symbols, self._shown = data, problem, symbols, shown
+        self.path: str = path
+        self.title: str = problem.title
+        self.parameters: tuple[str, ...] = tuple(problem.region.names)
+        self.claims: tuple[str, ...] = tuple(claim.that for claim in problem.claims)
+        return self
+
+    def given(self, /, **values: object) -> Case:
+        """Return the case with some parameters set, as `--set` does."""
+        try:
+            data, problem = with_values(self._data, self._problem, plain(values, {}))
+        except InputError as error:
+            raise error.at(self.path) from None
+        return Case.__new__(Case)._set(data, problem, self._symbols, self.path, self._shown)
+
+    def _emptied(self) -> Case:
+        """Return the case on an empty region, where every claim is skipped."""
+        region = self._problem.region.narrowed([parse("0 == 1")])
+        problem = replace(self._problem, region=region, narrowed=True)
+        return Case.__new__(Case)._set(self._data, problem, self._symbols, self.path, self._shown)
+
+    def check(self, *, timeout: float | None = None, jobs: int = 1) -> list[Result]:
+        """Decide each claim, within `timeout` seconds if that is given."""
+        return [_unless_bad(result) for _, result in check_all([self], timeout, jobs)]
+
+    def eval(self, expression: str, *, timeout: float | None = None) -> ClosedForm:
+        """Return the closed form of an expression, or where a statement is true."""
+        tree, checker = parse(expression), ClaimChecker(self._problem)
+        return self._evaluated(
+            checker.truth(tree) if is_statement(tree) else checker.number(tree), timeout
+        )
+
+    def _evaluated(self, tree: Expr, timeout: float | None = None) -> ClosedForm:
+        [found] = map(_unless_bad, perform(_evaluate, [self._problem], [(0, tree)], timeout, 1))
+        branches = [Branch((), None, str(found))] if isinstance(found, Undecided) else found
+        return ClosedForm(branches, self._symbols)
+
+    def derive(
+        self, *policies: str, full: bool = False, timeout: float | None = None, jobs: int = 1
+    ) -> Derivation:
+        """Derive μ, π̃ and their equivalence for the named policies, or for all.
+
+        Large models are summarised, unless `full`.
+        """
+        return Derivation(setting(self._problem), [*self._accounts(policies, full, timeout, jobs)])
+
+    def _accounts(
+        self, policies: Sequence[str], full: bool, timeout: float | None, jobs: int
+    ) -> Iterator[Account]:
+        names = policies or self._shown or [UNIFORM]
+        for name in names:
+            if name not in self._problem.policies:
+                raise InputError(unknown("policy", name, self._problem.policies))
+        tasks = [(0, (name, full)) for name in names]
+        for name, found in zip(
+            names, perform(_explain, [self._problem], tasks, timeout, jobs), strict=True
+        ):
+            yield (
+                account(name, [failed((), found)], ())
+                if isinstance(found, Undecided)
+                else _unless_bad(found)
+            )
+
+    def __repr__(self) -> str:
+        return f"<Case {self.title or self.path!r} with {len(self.claims)} claims>"
+
+
+def _unless_bad(result: T | InputError) -> T:
+    if isinstance(result, InputError):
+        raise result
+    return result
+
+
+def _evaluate(problem: Problem, tree: Expr) -> list[Branch]:
+    method = ClaimEvaluator.truth if is_statement(tree) else ClaimEvaluator.number
+    return piecewise(problem.region, lambda piece: method(ClaimEvaluator(piece, problem), tree))
+
+
+def _explain(problem: Problem, what: tuple[str, bool]) -> Account:
+    return explain_finite(problem, what[0], full=what[1])
+
+
+def check_all(
+    cases: Sequence[Case], timeout: float | None, jobs: int
+) -> Iterator[tuple[Case, Result | InputError]]:
+    """Yield a result for each claim of each case, in order."""
+    problems = [case._problem for case in cases]
+    tasks = [(i, claim) for i, problem in enumerate(problems) for claim in problem.claims]
+    for (i, claim), found in zip(
+        tasks, perform(decide, problems, tasks, timeout, jobs), strict=True
+    ):
+        if isinstance(found, InputError):
+            yield cases[i], found.at(cases[i].path)
+        else:
+            yield (
+                cases[i],
+                Result(claim, undecided(str(found)) if isinstance(found, Undecided) else found),
+            )
+
+
+def load(path: str | PathLike[str]) -> Case:
+    """Read and validate a case file. Nothing is solved."""
+    try:
+        data = parse_toml(read_text(Path(path)))
+        problem = build(data)
+    except InputError as error:
+        raise error.at(str(path)) from None
+    shown = [name for name in problem.policies if name != UNIFORM]
+    return Case.__new__(Case)._set(data, problem, {}, str(path), shown)

@@ -1,0 +1,45 @@
+"""Turn Python values into the data of a case file, so that both are read by the same code."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Mapping, Sequence
+from decimal import Decimal
+from numbers import Integral, Rational, Real
+from typing import Any
+
+from flint import fmpq
+
+from occproof.algebra.notation import text
+from occproof.errors import InputError
+from occproof.formats import toml
+from occproof.formats.faults import spelt
+
+
+def plain(value: object, symbols: dict[str, Any], place: tuple[str | int, ...] = ()) -> Any:
+    """Return `value` as TOML would give it, and add its sympy symbols to `symbols`."""
+    if value is None or isinstance(value, str | bool):
+        return value
+    if isinstance(value, Mapping):
+        table = {str(key): plain(x, symbols, (*place, str(key))) for key, x in value.items()}
+        if len(table) < len(value):
+            raise InputError("two keys have the same name as text.").at(spelt(place))
+        return table
+    if isinstance(value, Sequence):
+        return [plain(x, symbols, (*place, i)) for i, x in enumerate(value)]
+    if isinstance(value, Integral):
+        return int(value)
+    if isinstance(value, Rational):
+        return str(fmpq(int(value.numerator), int(value.denominator)))
+    if "sympy" in sys.modules and isinstance(value, sys.modules["sympy"].Basic):
+        from occproof.algebra.symbolic import from_sympy
+
+        try:
+            return text(from_sympy(value, symbols))
+        except InputError as error:
+            raise error.at(spelt(place)) from None
+    if isinstance(value, Real | Decimal):
+        return toml.Decimal(value)  # The digits that Python prints, read exactly.
+    raise InputError(f"a {type(value).__name__} is not a number, a name or a table.").at(
+        spelt(place)
+    )

@@ -1,0 +1,189 @@
+"""Results, which know how to display themselves."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NoReturn
+
+from occproof.algebra.notation import printable, text
+from occproof.algebra.piecewise import Branch
+from occproof.algebra.syntax import Expr, Name, compare
+from occproof.claims.verdict import Decision, Verdict
+from occproof.model.derivation import Account, Place, Step, listed, say
+from occproof.model.problem import Claim
+from occproof.render import latex, terminal
+
+Symbols = Mapping[str, Any]
+
+
+def _sympy(values: Mapping[str, Expr], symbols: Symbols) -> dict[str, Any]:
+    from occproof.algebra.symbolic import to_sympy
+
+    return {name: to_sympy(value, symbols) for name, value in values.items()}
+
+
+def _texts(values: Mapping[str, Expr]) -> dict[str, str]:
+    return {name: text(value) for name, value in values.items()}
+
+
+class Result:
+    """The verdict on one claim. It has no truth value: use `verdict`, or `status`."""
+
+    def __init__(self, claim: Claim, decision: Decision) -> None:
+        self._decision = decision
+        self.name: str | None = claim.name
+        self.that: str = claim.that
+        self.expected: str = claim.expected
+        self.verdict: Verdict = decision.verdict
+        self.status: str = decision.status
+        """One of "ok", "unexpected", "undecided" and "skipped"."""
+        self.cause: str | None = decision.cause
+        self.reason: str = decision.reason
+
+    @property
+    def witness(self) -> dict[str, Any] | None:
+        """The exact point at which a refuted claim fails, as sympy numbers by name."""
+        witness = self._decision.witness
+        return None if witness is None else _sympy(witness, {})
+
+    def as_json(self) -> dict[str, object]:
+        decision = self._decision
+        return {
+            "name": self.name,
+            "that": self.that,
+            "expected": self.expected,
+            "verdict": self.verdict.value,
+            "status": self.status,
+            "cause": self.cause,
+            "witness": None if decision.witness is None else _texts(decision.witness),
+            "sides": [*_texts(decision.sides).values()],
+            "reason": self.reason,
+        }
+
+    def __bool__(self) -> NoReturn:
+        raise TypeError("a result has three values; compare its verdict with Verdict.PROVED")
+
+    def __str__(self) -> str:
+        word = "undefined" if self.cause == "undefined" else self.verdict.value
+        word = "skipped" if self.status == "skipped" else word
+        note = {"unexpected": f"  [EXPECTED {self.expected.upper()}]"}.get(self.status, "")
+        note = "  [as expected]" if self.status == "ok" and self.cause else note
+        title = " ".join(f"{self.name}: {self.that}".split() if self.name else self.that.split())
+        point = ", ".join(
+            f"{name} = {x}" for name, x in _texts(self._decision.witness or {}).items()
+        )
+        reason = f"at {point}: {self.reason}" if point else self.reason
+        lines = [f"{word:10} {title}{note}", *([f"{'':10} {reason}"] if reason else [])]
+        return "\n".join(map(printable, lines))
+
+    __repr__ = __str__
+
+    def _repr_markdown_(self) -> str:
+        point = [compare(Name(name), "==", x) for name, x in (self._decision.witness or {}).items()]
+        at = (" at ", *listed(point)) if point else ()
+        reason = f": {self.reason}" if self.reason else ""
+        return latex.derivation_markdown(
+            [say(f"{self.that} is {self.verdict.value}", *at, reason, ".")]
+        )
+
+
+class ClosedForm:
+    """The value of an expression over a region, piecewise where it must be."""
+
+    def __init__(self, branches: Sequence[Branch], symbols: Symbols) -> None:
+        self._branches, self._symbols = branches, symbols
+        self.complete: bool = all(branch.value is not None for branch in branches)
+        """Whether a value, or that there is none, was found on every part of the region."""
+
+    def sympy(self) -> Any:
+        """Return a sympy expression, with `nan` where undefined, or raise `Undecided`."""
+        from occproof.algebra.symbolic import branches_to_sympy
+
+        return branches_to_sympy(self._branches, self._symbols)
+
+    def latex(self) -> str:
+        return latex.branches_latex(self._branches)
+
+    def as_json(self) -> list[dict[str, object]]:
+        return [
+            {
+                "conditions": [*map(text, branch.conditions)],
+                "value": None if branch.value is None else text(branch.value),
+                "reason": branch.reason,
+            }
+            for branch in self._branches
+        ]
+
+    def __str__(self) -> str:
+        return terminal.branches_text(self._branches)
+
+    __repr__ = __str__
+
+    def _repr_latex_(self) -> str:
+        return f"$\\displaystyle {self.latex()}$"
+
+
+class Derivation:
+    """For some policies: μ, π̃ and the proof that μ^π̃ = μ^π, or why there is none."""
+
+    def __init__(self, opening: Iterable[Step], accounts: Sequence[Account]) -> None:
+        self._accounts = accounts
+        self._steps = [*opening, *(step for account in accounts for step in account.steps)]
+
+    def text(self, width: int = 100) -> str:
+        return terminal.derivation_text(self._steps, width)
+
+    def latex(self, *, document: bool = False) -> str:
+        """Return headings, sentences and `align*` environments; or a whole document of them."""
+        body = latex.derivation_latex(self._steps)
+        return latex.document(body) if document else body
+
+    @property
+    def complete(self) -> bool:
+        """Whether nothing was left undecided."""
+        return all(part.outcome != "undecided" for a in self._accounts for part in a.parts)
+
+    def as_json(self) -> list[dict[str, object]]:
+        def table(values: Mapping[Place, Expr]) -> list[dict[str, str]]:
+            return [
+                {**dict(zip(["state", "action"], place, strict=False)), "value": text(value)}
+                for place, value in values.items()
+            ]
+
+        return [
+            {
+                "name": account.policy,
+                "parts": [
+                    {
+                        "conditions": [*map(text, part.conditions)],
+                        "equivalence": part.outcome,
+                        "reason": part.reason,
+                        "occupancy": table(part.occupancy),
+                        "markov": table(part.markov),
+                    }
+                    for part in account.parts
+                ],
+            }
+            for account in self._accounts
+        ]
+
+    def __str__(self) -> str:
+        return self.text()
+
+    __repr__ = __str__
+
+    def _repr_markdown_(self) -> str:
+        return latex.derivation_markdown(self._steps)
+
+
+class Proof(Derivation):
+    """The derivation for one policy, with the verdict on μ^π̃ = μ^π."""
+
+    def __init__(
+        self, opening: Iterable[Step], accounts: Sequence[Account], result: Result
+    ) -> None:
+        super().__init__(opening, accounts)
+        self.result, self.verdict = result, result.verdict
+
+    def __bool__(self) -> NoReturn:
+        raise TypeError("a proof may fail; compare its verdict with Verdict.PROVED")

@@ -1,0 +1,1 @@
+"""The claim language and the three verdicts."""

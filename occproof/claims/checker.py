@@ -1,0 +1,108 @@
+"""Check a claim against its case, and mark which of its words are labels."""
+
+from collections.abc import Collection
+
+from flint import fmpq
+
+from occproof.algebra.checker import Checker, quoted
+from occproof.algebra.syntax import Call, Expr, Label, Name, call
+from occproof.claims.terms import TERMS, Term
+from occproof.errors import InputError, unknown
+from occproof.model.mdp import END
+from occproof.model.policy import Markov, Stationary
+from occproof.model.problem import Problem
+
+
+def is_statement(expr: Expr) -> bool:
+    if not isinstance(expr, Call):
+        return False
+    term = TERMS.get(expr.head)
+    return term.is_predicate if term else expr.head in {"and", "or", "not", "compare"}
+
+
+class ClaimChecker(Checker):
+    def __init__(self, problem: Problem) -> None:
+        super().__init__(problem.region.names)
+        self.problem = problem
+
+    def unknown_name(self, name: str) -> str:
+        if name in self.problem.policies:
+            return f"{name} is a policy, where a number is needed. Try value({name}) or mu({name})."
+        return super().unknown_name(name)
+
+    def term(self, expr: Call) -> Expr:
+        if self._looked_up(expr).is_predicate:
+            raise InputError(f"{quoted(expr)} is true or false, where a number is needed.")
+        return self._applied(expr)
+
+    def predicate(self, expr: Call) -> Expr:
+        if not self._looked_up(expr).is_predicate:
+            raise InputError(f"{quoted(expr)} is not a statement. Compare it with something.")
+        return self._applied(expr)
+
+    def _looked_up(self, expr: Call) -> Term:
+        if expr.head == "markov":
+            raise InputError(f"{quoted(expr)} is a policy. For its entries, use prob(P, s, a).")
+        if expr.head not in TERMS:
+            raise self.unknown_function(expr.head, TERMS)
+        return TERMS[expr.head]
+
+    def _applied(self, expr: Call) -> Expr:
+        term = TERMS[expr.head]
+        signature = term.signature(len(expr.args))
+        if signature is None:
+            raise InputError(
+                f"{quoted(expr)} has the wrong number of arguments. Write {term.usage}."
+            )
+        args: list[Expr] = []
+        for kind, arg in zip(signature, expr.args, strict=True):
+            args.append(self._argument(kind, arg, args[-1] if args else None))
+        return Call(expr.head, tuple(args))
+
+    def _argument(self, kind: str, arg: Expr, previous: Expr | None) -> Expr:
+        effects = self.problem.mdp.effects
+        if kind in "PT":
+            policy = self.policy(arg)
+            if kind == "T" and not isinstance(self.problem.policy(policy), Stationary | Markov):
+                raise InputError(f"{quoted(arg)} is not stationary. Did you mean markov(…) of it?")
+            return policy
+        if kind in "se":
+            if kind == "e" and arg in (Name(END), Label(END)):
+                return Label(END)
+            return self._label("state", arg, effects)
+        if kind == "a":
+            assert isinstance(previous, Label)
+            if previous.text == END:
+                raise InputError("no action follows the end of the episode.")
+            try:
+                return self._label("action", arg, effects[previous.text])
+            except InputError as error:
+                raise error.at(f"in state {previous.text!r}") from None
+        return self.number(arg)
+
+    def policy(self, expr: Expr) -> Expr:
+        match expr:
+            case Call("markov", (inner,)):
+                return call("markov", self.policy(inner))
+            case Name(name) | Label(name):
+                return self._label("policy", Label(name), self.problem.policies)
+        return self._label("policy", expr, self.problem.policies)
+
+    def _label(self, kind: str, expr: Expr, known: Collection[str]) -> Label:
+        match expr:
+            case Name(name) if name in self.indices:
+                raise InputError(f"{name} is an index here. Write the {kind} as '{name}'.")
+            case Name(name) if name in self.names:
+                hint = f" For the {kind}, write '{name}' in single quotes." if name in known else ""
+                raise InputError(f"{name} is a parameter, where a {kind} is needed.{hint}")
+            case Name(name) | Label(name):
+                label = name
+            case fmpq() if expr.q == 1:
+                label = str(expr)
+            case _:
+                raise InputError(
+                    f"{quoted(expr)} is not a {kind}. A label with signs in it goes in single quotes."
+                )
+        if label not in known:
+            raise InputError(unknown(kind, label, known))
+        return Label(label)

@@ -1,0 +1,126 @@
+"""The claim language: each term's arguments, and its engine on a finite MDP.
+
+In a signature, P is a policy and T a stationary one; s is a state, e a state or the end, and a an
+action; x is a number.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from occproof.algebra.extended import Value
+from occproof.algebra.notation import text
+from occproof.algebra.scalar import ZERO
+from occproof.model.mdp import Pair
+from occproof.model.policy import Policy
+from occproof.occupancy import properties, trajectories
+from occproof.occupancy.analysis import Analysis
+
+
+@dataclass(frozen=True)
+class Finding:
+    """The outcome of a predicate, with what a reader needs in order to believe it."""
+
+    outcome: bool
+    remark: str = ""
+    sides: tuple[tuple[str, Value], ...] = ()
+
+
+@dataclass(frozen=True)
+class Term:
+    usage: str
+    signatures: tuple[str, ...]
+    """One that ends in "…" stands for each start of its last two letters, repeated."""
+    engine: Callable[..., Value | Finding]
+    is_predicate: bool = False
+
+    def signature(self, count: int) -> str | None:
+        for signature in self.signatures:
+            if signature.endswith("…") and count >= len(signature) - 3:
+                return (signature[:-1] + signature[-3:-1] * count)[:count]
+            if len(signature) == count:
+                return signature
+        return None
+
+
+def _place(pair: Pair) -> str:
+    return f"({', '.join(map(text.label, pair))})"
+
+
+def _equivalent(analysis: Analysis, first: Policy, second: Policy) -> Finding:
+    gap = properties.difference(analysis, analysis.measure(first), analysis.measure(second))
+    if gap is None:
+        return Finding(True, "the occupancies agree at every pair")
+    pair, x, y = gap
+    return Finding(
+        False, f"the occupancies differ at {_place(pair)}", (("the first", x), ("the second", y))
+    )
+
+
+def _finite(analysis: Analysis, policy: Policy) -> Finding:
+    measure = analysis.measure(policy)
+    if measure.infinite:
+        return Finding(False, f"the occupancy of {text.label(min(measure.infinite_states))} is oo")
+    return Finding(True, "the occupancy of every state is finite")
+
+
+def _realizable(analysis: Analysis, policy: Policy) -> Finding:
+    gap = properties.obstacle_to_realizing(analysis, policy)
+    if gap is None:
+        return Finding(True, "a stationary policy has the same occupancy")
+    pair, x, y = gap
+    remark = f"the only stationary candidate misses at {_place(pair)}"
+    return Finding(False, remark, (("the occupancy", x), ("the candidate's", y)))
+
+
+def _conserves(analysis: Analysis, policy: Policy) -> Finding:
+    measure = analysis.measure(policy)
+    leak = analysis.leak(measure)
+    if leak is None:
+        return Finding(True, "the flow equation holds at every state")
+    state, inflow = leak
+    sides = (("the occupancy", measure.at(state)), ("the inflow", inflow))
+    return Finding(False, f"the flow equation fails at {text.label(state)}", sides)
+
+
+def _covers(analysis: Analysis, cover: Policy, other: Policy) -> Finding:
+    pair = trajectories.uncovered(analysis, cover, other)
+    if pair is None:
+        return Finding(True, "every trajectory of the second policy is one of the first")
+    return Finding(
+        False, f"a trajectory that ends in {_place(pair)} is possible only under the second"
+    )
+
+
+def _always_finite(analysis: Analysis) -> Finding:
+    state = properties.lasting_state(analysis)
+    if state is None:
+        return Finding(True, "every policy has a finite occupancy")
+    return Finding(False, f"from {text.label(state)}, some policy never ends the episode")
+
+
+def _predicate(usage: str, signature: str, engine: Callable[..., Finding]) -> Term:
+    return Term(usage, (signature,), engine, is_predicate=True)
+
+
+TERMS: dict[str, Term] = {
+    "mu": Term(
+        "mu(P), mu(P, s) or mu(P, s, a)", ("P", "Ps", "Psa"), lambda on, *args: on.mu(*args)
+    ),
+    "prob": Term(
+        "prob(P, s, a)", ("Tsa",), lambda on, p, s, a: properties.row_of(on, p, s).get(a, ZERO)
+    ),
+    "value": Term("value(P)", ("P",), properties.value),
+    "ends": Term("ends(P)", ("P",), properties.ends),
+    "path": Term(
+        "path(P, s0, a0, s1, …)", ("Peae…",), lambda on, p, *steps: trajectories.path(on, p, steps)
+    ),
+    "tv_mu": Term("tv_mu(P, Q)", ("PP",), properties.distance),
+    "equivalent": _predicate("equivalent(P, Q)", "PP", _equivalent),
+    "finite": _predicate("finite(P)", "P", _finite),
+    # On finitely many states, a cover by sets of finite mass makes the whole mass finite.
+    "sigma_finite": _predicate("sigma_finite(P)", "P", _finite),
+    "realizable": _predicate("realizable(P)", "P", _realizable),
+    "conserves": _predicate("conserves(P)", "P", _conserves),
+    "covers": _predicate("covers(P, Q)", "PP", _covers),
+    "always_finite": _predicate("always_finite()", "", _always_finite),
+}

@@ -1,0 +1,131 @@
+"""The three verdicts, and the one place that gives them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from enum import Enum
+from typing import Literal, NoReturn
+
+from occproof.algebra.evaluate import why_undefined
+from occproof.algebra.extended import Infinite, Value
+from occproof.algebra.notation import text
+from occproof.algebra.piece import Piece, explore
+from occproof.algebra.present import written
+from occproof.algebra.region import survey
+from occproof.algebra.syntax import Expr
+from occproof.claims.evaluator import ClaimEvaluator
+from occproof.errors import InputError, Undefined, shortened
+from occproof.model.problem import Claim, Problem
+
+Status = Literal["ok", "unexpected", "undecided", "skipped"]
+
+EMPTY = "no values of the parameters meet the assumptions"
+_PROBES = 2
+
+
+class Verdict(Enum):
+    """Proved, refuted or undecided. It has no truth value, so undecided passes for neither."""
+
+    PROVED = "proved"
+    REFUTED = "refuted"
+    UNDECIDED = "undecided"
+
+    def __bool__(self) -> NoReturn:
+        raise TypeError("a verdict has three values; compare it with Verdict.PROVED")
+
+
+@dataclass(frozen=True)
+class Decision:
+    verdict: Verdict
+    status: Status = "undecided"
+    """How the verdict stands to the claim's expectation."""
+    reason: str = ""
+    cause: Literal["false", "undefined"] | None = None
+    witness: Mapping[str, Expr] | None = None
+    sides: Mapping[str, Expr] = field(default_factory=dict)
+
+
+def undecided(reason: str) -> Decision:
+    return Decision(Verdict.UNDECIDED, "undecided", reason)
+
+
+def decide(problem: Problem, claim: Claim) -> Decision:
+    """Decide a claim over its region. Raises `InputError` if that is empty as written."""
+    decision = _decided(problem, claim)
+    if decision is None:
+        if not problem.narrowed:
+            raise InputError(f"{claim.place}.assume: {EMPTY}, so nothing would be proved.")
+        return Decision(Verdict.UNDECIDED, "skipped", EMPTY)
+    if decision.verdict is Verdict.UNDECIDED:
+        return decision
+    ranks = ["proved", "undefined", "refuted"]
+    found = ranks.index({None: "proved", "false": "refuted"}.get(decision.cause, "undefined"))
+    expected = ranks.index(claim.expected)
+    if found == expected:
+        return replace(decision, status="ok")
+    # On a part of its region, a claim may fail less badly than on the whole.
+    return replace(
+        decision, status="skipped" if problem.narrowed and found < expected else "unexpected"
+    )
+
+
+def _decided(problem: Problem, claim: Claim) -> Decision | None:
+    region = problem.region
+    admitted: list[Piece] = []
+
+    def assumed(piece: Piece) -> bool:
+        try:
+            return all(map(ClaimEvaluator(piece, problem).truth, claim.assumptions))
+        except Undefined:
+            return False
+
+    def test(piece: Piece) -> bool:
+        if not assumed(piece):
+            return True
+        admitted.append(piece)
+        return ClaimEvaluator(piece, problem).truth(claim.statement)
+
+    found = survey(region, test, _PROBES)
+    if found.false_at:
+        return _refutation(problem, claim, found.false_at)
+    if found.undefined_at:
+        decision = _refutation(problem, claim, found.undefined_at)
+        if found.doubts:
+            doubt = f"; whether it is also false somewhere is not known: {found.doubts[0]}"
+            return replace(decision, reason=decision.reason + doubt)
+        return decision
+    if not found.holds:
+        return undecided([*found.doubts, *found.suspicions][0])
+    if not admitted:
+        return None
+    for point in region.points_of(admitted):
+        if [outcome for _, outcome in explore(point, assumed)] == [True]:
+            return Decision(Verdict.PROVED)
+    return undecided("it holds on its region, but no point of that region was found")
+
+
+def _refutation(problem: Problem, claim: Claim, point: Piece) -> Decision:
+    witness = problem.region.coordinates(point)
+    evaluator = ClaimEvaluator(point, problem)
+    try:
+        evaluator.truth(claim.statement)
+    except Undefined as reason:
+        return Decision(
+            Verdict.REFUTED, reason=why_undefined(reason), cause="undefined", witness=witness
+        )
+    evidence = evaluator.evidence
+    assert evidence is not None
+
+    def shown(x: Value) -> Expr:
+        return written(x if isinstance(x, Infinite) else point.closed(x))
+
+    sides = {name: shown(x) for name, x in evidence.sides}
+    values = ", ".join(
+        f"{name}{' is' * (i == 0)} {shortened(text(x))}"
+        for i, (name, x) in enumerate(sides.items())
+    )
+    words = ": ".join(filter(None, [evidence.remark, values]))
+    if evidence.test != claim.statement:
+        words = f"{shortened(text(evidence.test))} is {str(evidence.outcome).lower()}: {words}"
+    return Decision(Verdict.REFUTED, reason=words, cause="false", witness=witness, sides=sides)

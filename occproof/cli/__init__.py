@@ -1,0 +1,53 @@
+"""The command line."""
+
+import io
+import sys
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from occproof.cli import commands
+from occproof.cli.output import BAD_INPUT, complain
+from occproof.errors import InputError
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.command("derive")(commands.derive)
+app.command("eval", context_settings={"ignore_unknown_options": True})(commands.evaluate)
+app.command("check")(commands.check)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"occproof {version('occproof')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _about(
+    _: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Exact occupancy measures, Markov policies and proofs for MDPs written as TOML case files.
+
+    Exit status: 0 all as expected; 1 a claim was decided the other way; 2 bad input; 3 something
+    is undecided, and nothing is wrong.
+    """
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    try:
+        app(prog_name="occproof")
+    except InputError as error:
+        complain(error)
+        sys.exit(BAD_INPUT)

@@ -1,0 +1,136 @@
+"""derive, eval and check."""
+
+import shutil
+from collections import Counter
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from occproof.algebra.notation import printable
+from occproof.api.case import Case, check_all
+from occproof.api.results import Result
+from occproof.cli.options import (
+    DEFAULT_TIMEOUT,
+    CasePath,
+    Jobs,
+    Json,
+    Settings,
+    Timeout,
+    many_cases,
+    one_case,
+)
+from occproof.cli.output import BAD_INPUT, UNDECIDED, UNEXPECTED, complain, print_json, progress
+from occproof.errors import InputError
+
+
+def _one_form(latex: bool, as_json: bool) -> None:
+    if latex and as_json:
+        raise InputError("choose one of --latex and --json.")
+
+
+def derive(
+    path: CasePath,
+    policy: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Only this policy. May be repeated.")
+    ] = None,
+    latex: Annotated[bool, typer.Option("--latex", help="Print a LaTeX document.")] = False,
+    full: Annotated[bool, typer.Option("--full", help="Summarise nothing, however large.")] = False,
+    as_json: Json = False,
+    settings: Settings = None,
+    timeout: Timeout = DEFAULT_TIMEOUT,
+    jobs: Jobs = 1,
+) -> None:
+    """Derive each policy's occupancy, its Markov policy, and the proof that they agree."""
+    _one_form(latex, as_json)
+    case = one_case(path, settings)
+    with progress("Deriving"):
+        found = case.derive(*policy or (), full=full or as_json, timeout=timeout or None, jobs=jobs)
+    if as_json:
+        print_json(path=case.path, title=case.title, policies=found.as_json())
+    else:
+        width = min(shutil.get_terminal_size((100, 0)).columns, 100)
+        typer.echo(found.latex(document=True) if latex else found.text(width))
+    raise typer.Exit(0 if found.complete else UNDECIDED)
+
+
+def evaluate(
+    path: CasePath,
+    expression: Annotated[str, typer.Argument(metavar="EXPR", help='Such as "mu(pi, s, a1)".')],
+    latex: Annotated[bool, typer.Option("--latex", help="Print a LaTeX formula.")] = False,
+    as_json: Json = False,
+    settings: Settings = None,
+    timeout: Timeout = DEFAULT_TIMEOUT,
+    jobs: Annotated[int, typer.Option(hidden=True, min=1)] = 1,
+) -> None:
+    """Print one closed form, piecewise where it must be, or where a statement is true."""
+    _one_form(latex, as_json)
+    case = one_case(path, settings)
+    with progress("Evaluating"):
+        try:
+            found = case.eval(expression, timeout=timeout or None)
+        except InputError as error:
+            raise error.at(f"{path}: the expression") from None
+    if as_json:
+        print_json(path=case.path, expression=expression, branches=found.as_json())
+    else:
+        typer.echo(found.latex() if latex else str(found))
+    raise typer.Exit(0 if found.complete else UNDECIDED)
+
+
+def check(
+    paths: Annotated[
+        list[Path], typer.Argument(metavar="PATH...", help="Case files, or folders of them.")
+    ],
+    as_json: Json = False,
+    settings: Settings = None,
+    timeout: Timeout = DEFAULT_TIMEOUT,
+    jobs: Jobs = 1,
+) -> None:
+    """Decide each claim: proved, refuted with an exact witness, or undecided with the reason."""
+    loaded = list(many_cases(paths, settings))
+    errors = [each for each in loaded if isinstance(each, InputError)]
+    results: dict[Case, list[Result]] = {each: [] for each in loaded if isinstance(each, Case)}
+    with progress("Checking", sum(len(case.claims) for case in results)) as advance:
+        for case, result in check_all(list(results), timeout or None, jobs):
+            if isinstance(result, InputError):
+                errors.append(result)
+                continue
+            lines = (
+                []
+                if results[case]
+                else [printable(": ".join(filter(None, [case.path, case.title])))]
+            )
+            lines += [f"  {line}" for line in str(result).splitlines()]
+            results[case].append(result)
+            advance("" if as_json else "\n".join(lines))
+    counts = Counter(result.status for found in results.values() for result in found)
+    if as_json:
+        cases = [
+            {"path": case.path, "title": case.title, "claims": [r.as_json() for r in found]}
+            for case, found in results.items()
+        ]
+        print_json(cases=cases, errors=[fault for error in errors for fault in error.faults])
+    elif counts or not errors:
+        typer.echo(_summary(counts))
+    for error in errors:
+        complain(error)
+    failures = {BAD_INPUT: errors, UNEXPECTED: counts["unexpected"], UNDECIDED: counts["undecided"]}
+    raise typer.Exit(next((status for status, found in failures.items() if found), 0))
+
+
+def _summary(counts: Counter[str]) -> str:
+    if not counts:
+        return (
+            "There are no claims to check. For the occupancies and the proof, run occproof derive."
+        )
+    words = {
+        "ok": "as expected",
+        "unexpected": "NOT as expected",
+        "undecided": "undecided",
+        "skipped": "skipped",
+    }
+    tally = ", ".join(
+        f"{counts[status]} {word}" for status, word in words.items() if counts[status]
+    )
+    return f"{counts.total()} claim{'s' * (counts.total() != 1)}: {tally}."

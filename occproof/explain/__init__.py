@@ -1,0 +1,1 @@
+"""Derivations: the engines' work, written as equations and their reasons."""

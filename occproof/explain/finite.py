@@ -1,0 +1,290 @@
+"""The derivation for a policy on a finite MDP: μ, π̃, and the proof that μ^π̃ = μ^π."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from flint import fmpq
+
+from occproof.algebra.extended import Infinite, Value
+from occproof.algebra.interval import POSITIVE
+from occproof.algebra.notation import text
+from occproof.algebra.piece import Piece, explore
+from occproof.algebra.piecewise import closed_forms, local_conditions
+from occproof.algebra.present import written
+from occproof.algebra.scalar import ONE, ZERO, Scalar
+from occproof.algebra.syntax import Expr, Label, Name, Quantity, added, call, compare, multiplied
+from occproof.errors import Undecided, Undefined
+from occproof.explain.stages import Show, StageWriter
+from occproof.explain.vocabulary import PI, TILDE, letters, mu, tilde, with_names
+from occproof.model.derivation import Account, Heading, Part, Place, Step, equal, listed, say
+from occproof.model.mdp import Pair
+from occproof.model.policy import Markov, Policy
+from occproof.model.problem import Problem
+from occproof.occupancy.analysis import Analysis
+from occproof.occupancy.flow import Stage
+from occproof.occupancy.measure import Measure
+
+_CASES_IN_FULL = 3
+_NODES_IN_FULL = 24
+_STATES_IN_FULL = 24
+_STATES_IN_SUMMARY = 6
+_LONGEST_SUBSTITUTION = 70
+
+
+@dataclass(frozen=True)
+class _Work:
+    """What the engines did on one piece."""
+
+    stages: list[Stage]
+    measure: Measure
+    discount: Scalar
+    start: dict[str, Scalar]
+    moves: dict[Pair, dict[str, Scalar]]
+
+
+def _work(problem: Problem, policy: Policy, piece: Piece) -> _Work:
+    analysis = Analysis(problem.region.evaluator(piece), problem.mdp)
+    stages, measure = analysis.stages(policy), analysis.measure(policy)
+    if not measure.infinite:
+        analysis.measure(Markov(policy))  # This is the proof.
+    tables = analysis.flow(analysis.discount()).tables
+    moves = {pair: tables.moves(*pair) for pair in measure.pairs}
+    return _Work(stages, measure, analysis.discount(), tables.start(), moves)
+
+
+def explain_finite(problem: Problem, name: str, *, full: bool = False) -> Account:
+    region, policy = problem.region, problem.policies[name]
+    cases: list[tuple[Part, list[Step]]] = []
+    found = [
+        x for whole in region.pieces for x in explore(whole, lambda p: _work(problem, policy, p))
+    ]
+    for number, (piece, work) in enumerate(found):
+        if isinstance(work, Undefined | Undecided):
+            cases.append(failed(local_conditions(region, piece), work))
+        else:
+            cases += _Writer(problem, policy, work, full).cases(
+                piece, full or number < _CASES_IN_FULL
+            )
+    return account(name, cases, region.names.keys())
+
+
+def failed(conditions: tuple[Expr, ...], reason: Undefined | Undecided) -> tuple[Part, list[Step]]:
+    word = "undefined" if isinstance(reason, Undefined) else "undecided"
+    return Part(conditions, word, reason.args[0]), [say(f"{word.title()}: {reason.args[0]}.")]
+
+
+def account(name: str, cases: Sequence[tuple[Part, list[Step]]], taken: Collection[str]) -> Account:
+    steps: list[Step] = [Heading(1, ("The policy ", Name(name) if name == "pi" else Label(name)))]
+    if name not in ("pi", "π"):
+        steps.append(say("Write ", PI, " for this policy."))
+    for number, (part, own) in enumerate(cases, 1):
+        if len(cases) > 1:
+            steps.append(Heading(2, (f"Case {number}: ", *listed(part.conditions))))
+        steps += with_names(own, taken)
+    return Account(name, tuple(steps), tuple(part for part, _ in cases))
+
+
+class _Writer:
+    def __init__(self, problem: Problem, policy: Policy, work: _Work, full: bool) -> None:
+        self._problem, self._policy, self._work = problem, policy, work
+        played = set(work.measure.pairs)
+        self._actions = {
+            state: actions
+            for state, offered in problem.mdp.effects.items()
+            if (actions := [action for action in offered if (state, action) in played])
+        }
+        self._summary = not full and len(self._actions) > _STATES_IN_FULL
+        self._states = list(islice(self._actions, _STATES_IN_SUMMARY if self._summary else None))
+        nodes = sum(len(stage.chain.nodes) for stage in work.stages)
+        self._small = full or (nodes <= _NODES_IN_FULL and not self._summary)
+
+    def cases(self, piece: Piece, with_proof: bool) -> Iterator[tuple[Part, list[Step]]]:
+        """Write the derivation once for each part of the piece that has its own closed forms."""
+        shown: dict[Value, None] = {}
+
+        def note(x: Value) -> Expr:
+            shown[x] = None
+            return ONE
+
+        list(self._proof(note, {}) if with_proof else ())
+        raws = [*shown, *(self._work.measure.at(*place) for place in self._places())]
+
+        def values(part: Piece) -> list[Value]:
+            return [x if isinstance(x, Infinite) else part.evaluate(x) for x in raws]
+
+        for number, (part, outcome) in enumerate(closed_forms(piece, values)):
+            conditions = local_conditions(self._problem.region, part)
+            if isinstance(outcome, Undefined | Undecided):
+                yield failed(conditions, outcome)
+            else:
+                closed = {
+                    x: y for x, y in zip(raws, outcome, strict=True) if not isinstance(y, bool)
+                }
+                yield self._case(part, conditions, closed, with_proof and number == 0)
+
+    def _places(self) -> list[Place]:
+        return [p for s in self._states for p in [*((s, a) for a in self._actions[s]), (s,)]]
+
+    def _case(
+        self,
+        piece: Piece,
+        conditions: tuple[Expr, ...],
+        closed: dict[Value, Value],
+        with_proof: bool,
+    ) -> tuple[Part, list[Step]]:
+        measure = self._work.measure
+        values = {place: closed[measure.at(*place)] for place in self._places()}
+        shown = {x: written(y) for x, y in closed.items()}
+        rows: dict[Place, Expr] = {
+            place: written(x / below)
+            for place, x in values.items()
+            if len(place) == 2 and not measure.infinite
+            if not isinstance(below := values[place[:1]], Infinite) and not isinstance(x, Infinite)
+            if below
+        }
+        unsure = [
+            place[0]
+            for place, x in values.items()
+            if len(place) == 1 and not isinstance(x, Infinite) and not piece.plainly(x, POSITIVE)
+        ]
+        show = shown.__getitem__
+        if with_proof:
+            steps = [*self._proof(show, rows, bool(unsure))]
+        else:
+            steps = [*self._occupancy(show, []), *self._markov(rows, bool(unsure))]
+            if not measure.infinite:
+                steps.append(say("The same check and argument prove ", _SAME, "."))
+        occupancy = {place: show(measure.at(*place)) for place in values}
+        if measure.infinite:
+            reason = f"the occupancy of {min(measure.infinite_states)!r} is infinite"
+            return Part(conditions, "undefined", reason, occupancy), steps
+        return Part(conditions, "proved", "", occupancy, rows), steps
+
+    def _proof(self, show: Show, rows: dict[Place, Expr], unsure: bool = False) -> Iterator[Step]:
+        writers: list[StageWriter] = []
+        yield Heading(3, ("Flow equations",))
+        yield from self._stages(show, writers)
+        yield Heading(3, ("Occupancy",))
+        yield from self._occupancy(show, writers)
+        yield Heading(3, ("Markov policy",))
+        yield from self._markov(rows, unsure)
+        if not self._work.measure.infinite:
+            yield Heading(3, ("The check under ", TILDE))
+            yield from self._check(show)
+            yield Heading(3, ("Why the solution is unique",))
+            yield from self._uniqueness()
+
+    def _stages(self, show: Show, writers: list[StageWriter]) -> Iterator[Step]:
+        stages, taken = self._work.stages, self._problem.region.names
+        if not self._small or not stages:
+            nodes = sum(len(stage.chain.nodes) for stage in stages)
+            yield say(
+                f"The flow equations have {nodes} unknowns. "
+                "Their solution was checked by substitution."
+            )
+            return
+        if len(stages) > 1:
+            yield say(
+                PI, f" runs in {len(stages)} stages. Each starts from the discounted mass that the "
+                "start, a mixture's draw or an earlier stage hands to it.",
+            )  # fmt: skip
+        names = {p: name for name, p in self._problem.policies.items() if p != self._policy}
+        time = Name(next(letters("tji", taken)))
+        for number, (stage, letter) in enumerate(
+            zip(stages, letters("xyzuvw", taken), strict=False), 1
+        ):
+            writers.append(StageWriter(stage, letter, time, show))
+            yield from writers[-1].steps((f"Stage {number}",) if len(stages) > 1 else (PI,), names)
+
+    def _rounded(self, value: Expr) -> Expr:
+        long = self._summary and isinstance(value, fmpq) and value.height_bits() > 40
+        return call("rounded", value) if long else value
+
+    def _occupancy(self, show: Show, writers: Sequence[StageWriter]) -> Iterator[Step]:
+        if self._summary:
+            yield say(
+                f"The policy reaches {len(self._actions)} states, of which the first "
+                f"{len(self._states)} are shown. The full derivation has all, with exact values."
+            )
+        for place in self._places():
+            value = self._rounded(show(self._work.measure.at(*place)))
+            if len(place) == 1:
+                parts: list[Expr] = [mu(*place, action) for action in self._actions[place[0]]]
+            else:
+                parts = [term for writer in writers for term in writer.share((place[0], place[1]))]
+            yield equal(mu(*place), *([added(parts)] if 0 < len(parts) <= 6 else []), value)
+        if not self._summary and len(self._work.measure.pairs) < len(self._problem.mdp.pairs()):
+            yield say("Every other pair has occupancy 0.")
+
+    def _markov(self, rows: dict[Place, Expr], unsure: bool) -> Iterator[Step]:
+        if infinite := self._work.measure.infinite_states:
+            yield say(
+                mu(min(infinite)),
+                " is infinite, so the ratio that defines ",
+                TILDE,
+                " is undefined.",
+            )
+            return
+        for (state, action), value in rows.items():
+            ratio = multiplied([mu(state, action), call("inv", mu(state))])
+            yield equal(tilde(state, action), ratio, self._rounded(value))
+        if unsure or len(self._actions) < len(self._problem.mdp.effects):
+            yield say("A state whose occupancy is 0 has no row, and any row there would serve.")
+
+    def _check(self, show: Show) -> Iterator[Step]:
+        work = self._work
+        if self._summary:
+            yield say(
+                mu(), " solves the flow equation of ", TILDE, ", as was checked at every state."
+            )
+            return
+        inflows = {
+            state: [
+                (pair, show(work.discount * moves[state]))
+                for pair, moves in work.moves.items()
+                if state in moves and work.discount
+            ]
+            for state in self._states
+        }
+        yield say("The occupancy of ", TILDE, " solves its flow equation:")
+        for state, inflow in inflows.items():
+            terms = [multiplied([x, tilde(*pair), mu(pair[0], of=TILDE)]) for pair, x in inflow]
+            yield equal(mu(state, of=TILDE), added([show(work.start.get(state, ZERO)), *terms]))
+        s, a = Quantity("s"), Quantity("a")
+        definition = compare(multiplied([tilde(s, a), mu(s)]), "==", mu(s, a))
+        yield say("So does ", mu(), ". Put it into the right side, with ", definition, ":")
+        for state, inflow in inflows.items():
+            first = show(work.start.get(state, ZERO))
+            named = added([first, *(multiplied([x, mu(*pair)]) for pair, x in inflow)])
+            filled = added(
+                [first, *(multiplied([x, show(work.measure.at(*pair))]) for pair, x in inflow)]
+            )
+            middle = [filled] if len(text(filled)) <= _LONGEST_SUBSTITUTION else []
+            yield equal(named, *middle, show(work.measure.at(state)), mu(state))
+
+    def _uniqueness(self) -> Iterator[Step]:
+        if self._work.discount == ONE:
+            yield say(
+                "Both measures are 0 off the states that ", PI, " reaches, and under ", TILDE,
+                " the episode can end from each of those. So the powers of its transition matrix "
+                "tend to 0 there, and the flow equation has only one solution.",
+            )  # fmt: skip
+        else:
+            yield say(
+                "The discount is below 1, so the right side of the flow equation shrinks the "
+                "distance between any two measures, and the equation has only one solution."
+            )
+        yield say(
+            "Hence ",
+            _SAME,
+            " at every state and, on multiplying by ",
+            TILDE,
+            ", at every pair. ",
+            call("qed"),
+        )
+
+
+_SAME = compare(mu(of=TILDE), "==", mu())

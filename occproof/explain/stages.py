@@ -1,0 +1,111 @@
+"""The flow equations of the chains that a policy ran, with their solutions."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+
+from occproof.algebra.extended import Infinite, Value
+from occproof.algebra.scalar import ONE, ZERO
+from occproof.algebra.syntax import Expr, Label, Name, Quantity, added, call, multiplied
+from occproof.model.derivation import Prose, Step, equal, say
+from occproof.model.mdp import Pair
+from occproof.model.policy import Memory, Policy, Schedule
+from occproof.occupancy.flow import Stage
+
+Show = Callable[[Value], Expr]
+
+
+@dataclass(frozen=True)
+class StageWriter:
+    stage: Stage
+    letter: str
+    time: Name
+    show: Show
+
+    def _at(self, i: int, time: Expr | None = None) -> Quantity:
+        mode, state = self.stage.chain.nodes[i]
+        place = [mode, state] if isinstance(mode, str) else [state]
+        return Quantity(self.letter, tuple(map(Label, place)), lower=time)
+
+    def _visits(self, i: int) -> Expr:
+        if self.stage.steps is None:
+            return self._at(i)
+        return call("sum", self._at(i, self.time), self.time, ZERO, self.show(self.stage.steps - 1))
+
+    def _inflow(self, j: int, time: Expr | None = None) -> list[Expr]:
+        stage = self.stage
+        return [
+            multiplied([self.show(stage.discount * row[j]), self._at(i, time)])
+            for i, row in enumerate(stage.chain.moves)
+            if j in row and stage.discount
+        ]
+
+    def share(self, pair: Pair) -> Iterator[Expr]:
+        """Yield this stage's terms in the occupancy of a pair."""
+        for i, plays in enumerate(self.stage.chain.plays):
+            if pair in plays:
+                yield multiplied([self.show(plays[pair]), self._visits(i)])
+
+    def steps(self, subject: Prose, names: Mapping[Policy, str]) -> Iterator[Step]:
+        stage = self.stage
+        nodes = range(len(stage.chain.nodes))
+        where = "each mode and state" if isinstance(stage.policy, Memory) else "each state"
+        rounds = isinstance(stage.policy, Schedule)
+        doing = _doing(stage, names)
+        if stage.steps is None:
+            counted = (
+                "the discounted rounds that start in" if rounds else "the discounted visits to"
+            )
+            yield say(
+                *subject,
+                *doing,
+                " for ever. Let ",
+                Quantity(self.letter),
+                f" count {counted} {where}:",
+            )
+            for j in nodes:
+                flow = added([self.show(stage.entry.get(j, ZERO)), *self._inflow(j)])
+                yield equal(self._at(j), flow)
+            if any(stage.chain.moves) and stage.discount:
+                yield say(self._uniqueness())
+                for j in nodes:
+                    yield equal(
+                        self._at(j),
+                        self.show(Infinite.PLUS if j in stage.trapped else stage.visits[j]),
+                    )
+            return
+        unit = ("round" if rounds else "step") + "s" * (stage.steps != ONE)
+        yield say(
+            *subject, *doing, " for ", self.show(stage.steps), f" {unit}. Let ",
+            Quantity(self.letter, lower=self.time), f" be the discounted chance of {where} after ",
+            self.time, " of them:",
+        )  # fmt: skip
+        for j in nodes:
+            yield equal(self._at(j, ZERO), self.show(stage.entry.get(j, ZERO)))
+        for j in nodes:
+            yield equal(self._at(j, added([self.time, ONE])), added(self._inflow(j, self.time)))
+        yield say("Its visits, and what it hands on, are")
+        for j in stage.visits.numerators:
+            yield equal(self._visits(j), self.show(stage.visits[j]))
+        for j in stage.left or [0]:
+            yield equal(self._at(j, self.show(stage.steps)), self.show(stage.left.get(j, ZERO)))
+
+    def _uniqueness(self) -> str:
+        if self.stage.trapped:
+            return (
+                "A closed class that is reached is visited for ever. Elsewhere these equations "
+                "have one solution, checked by substitution:"
+            )
+        return "These equations have one solution, checked by substitution:"
+
+
+def _doing(stage: Stage, names: Mapping[Policy, str]) -> Prose:
+    if isinstance(stage.policy, Schedule):
+        return (" repeats its round",)
+    actions = {action for plays in stage.chain.plays for _, action in plays}
+    if len(actions) == 1:
+        return " plays ", Label(*actions)
+    if stage.policy in names:
+        return " follows ", Label(names[stage.policy])
+    return (" follows its rules" if isinstance(stage.policy, Memory) else " follows its rule",)

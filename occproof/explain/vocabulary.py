@@ -1,0 +1,74 @@
+"""The letters of a derivation, and the naming of formulas that recur in it."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from itertools import count
+
+from flint import fmpq
+
+from occproof.algebra.notation import text
+from occproof.algebra.syntax import Call, Expr, Label, Quantity, is_call, walk
+from occproof.model.derivation import Equation, Step
+
+PI = Quantity("π")
+TILDE = Quantity("π", tilde=True)
+
+_WORTH_A_NAME = 28
+
+
+def _labels(place: Sequence[str | Expr]) -> tuple[Expr, ...]:
+    return tuple(Label(x) if isinstance(x, str) else x for x in place)
+
+
+def mu(*place: str | Expr, of: Expr = PI) -> Quantity:
+    return Quantity("μ", _labels(place), upper=of)
+
+
+def tilde(state: str | Expr, action: str | Expr) -> Quantity:
+    given, *args = _labels([state, action])
+    return Quantity("π", tuple(args), given, tilde=True)
+
+
+def letters(wanted: str, taken: Collection[str]) -> Iterator[str]:
+    """Yield names that no parameter has: the wanted letters, then the first with numbers."""
+    yield from (letter for letter in wanted if letter not in taken)
+    yield from (name for i in count(1) if (name := f"{wanted[0]}{i}") not in taken)
+
+
+def _divisors(expr: Expr) -> Iterator[Expr]:
+    for node in walk(expr):
+        if is_call(node, "inv"):
+            below = node.args[0]
+            for factor in below.args if is_call(below, "*") else [below]:
+                yield factor.args[0] if is_call(factor, "^") else factor
+
+
+def with_names(steps: Sequence[Step], taken: Collection[str]) -> list[Step]:
+    """Name each long denominator that occurs more than once, just before its first use."""
+    sides = [side for step in steps if isinstance(step, Equation) for side in step.sides]
+    long = {x for side in sides for x in _divisors(side) if len(text(x)) >= _WORTH_A_NAME}
+    if not long:
+        return list(steps)
+    uses = Counter(node for side in sides for node in walk(side) if node in long)
+    shared = {x for x, times in uses.items() if times > 1}
+    letter = next(letters("DBCE", taken))
+    names: dict[Expr, Expr] = {}
+    result: list[Step] = []
+
+    def shortened(expr: Expr) -> Expr:
+        if expr in names:
+            return names[expr]
+        inner = (
+            Call(expr.head, tuple(map(shortened, expr.args))) if isinstance(expr, Call) else expr
+        )
+        if expr not in shared:
+            return inner
+        names[expr] = Quantity(letter, lower=fmpq(len(names) + 1) if len(shared) > 1 else None)
+        result.append(Equation((names[expr], inner), ("for short",)))
+        return names[expr]
+
+    for step in steps:
+        if isinstance(step, Equation):
+            step = Equation(tuple(map(shortened, step.sides)), step.reason)
+        result.append(step)
+    return result

@@ -1,0 +1,99 @@
+"""Build a validated problem from the data of a case file. Nothing is solved."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from occproof.algebra.checker import Checker, is_arithmetic
+from occproof.algebra.parser import parse
+from occproof.algebra.region import where
+from occproof.algebra.syntax import Expr, Name, compare
+from occproof.claims.checker import ClaimChecker
+from occproof.claims.verdict import EMPTY
+from occproof.errors import InputError, Undecided, unknown
+from occproof.formats.faults import Faults, spelt
+from occproof.formats.finite import read_finite
+from occproof.formats.parameters import expression, read_region, statements
+from occproof.formats.policies import read_policies
+from occproof.formats.reader import Reader
+from occproof.formats.schema import ClaimTable, validated
+from occproof.model.problem import Claim, Problem
+
+
+class OutOfRange(InputError):
+    """Parameters were set to values outside their region."""
+
+
+def build(data: Mapping[str, Any], *, narrowed: bool = False) -> Problem:
+    try:
+        return _built(data, narrowed)
+    except RecursionError:
+        raise InputError("its definitions are nested too deeply.") from None
+
+
+def _built(data: Mapping[str, Any], narrowed: bool) -> Problem:
+    document = validated(data)
+    faults = Faults()
+    region = read_region(document.parameters, document.assume, faults)
+    reader = Reader(region, faults)
+    claims = []
+    with faults.stage():
+        mdp = read_finite(document.mdp, reader)
+        if not all(mdp.effects.values()):
+            faults.report()
+        policies = read_policies(document.policies, mdp, reader)
+        problem = Problem(region, mdp, policies, (), document.title, document.source, narrowed)
+        for i, table in enumerate(document.claims):
+            with faults.at("claims", i, "that"):
+                claims.append(_claim(table, i, problem, faults))
+    return replace(problem, claims=tuple(claims))
+
+
+def _claim(table: ClaimTable, i: int, problem: Problem, faults: Faults) -> Claim:
+    checker = ClaimChecker(problem)
+    assumptions = statements(table.assume, ("claims", i, "assume"), checker, faults)
+    if not problem.narrowed and _excludes_all([*filter(is_arithmetic, assumptions)], problem):
+        faults.add(("claims", i, "assume"), f"{EMPTY}, so nothing would be proved.")
+    statement = checker.truth(parse(table.that))
+    return Claim(
+        table.that, statement, tuple(assumptions), table.expect, table.name, spelt(("claims", i))
+    )
+
+
+def _excludes_all(conditions: list[Expr], problem: Problem) -> bool:
+    region = problem.region
+    try:
+        return not where(region.pieces, lambda p: all(map(region.evaluator(p).truth, conditions)))
+    except Undecided:
+        return False
+
+
+def with_values(
+    data: Mapping[str, Any], problem: Problem, values: Mapping[str, str]
+) -> tuple[Mapping[str, Any], Problem]:
+    """Return the case with some parameters set, or some constants replaced."""
+    names, constants = problem.region.names, dict(problem.region.constants)
+    conditions = []
+    for name, raw in values.items():
+        if name not in names:
+            raise InputError(unknown("parameter", name, names))
+        try:
+            value = Checker(names).number(expression(raw))
+        except InputError as error:
+            raise error.at(f"the value of {name}") from None
+        if name not in constants:
+            conditions.append(compare(Name(name), "==", value))
+    if replaced := {name: raw for name, raw in values.items() if name in constants}:
+        data = {**data, "parameters": {**data["parameters"], **replaced}}
+        problem = build(data, narrowed=True)
+    region = problem.region.narrowed(conditions)
+    try:
+        empty = not region.pieces
+    except Undecided as reason:
+        raise InputError(f"these values cannot be set: {reason}.") from None
+    if empty:
+        ranges = ", ".join(f"{name} is {data['parameters'][name]}" for name in values)
+        settings = ", ".join(f"{name} = {raw}" for name, raw in values.items())
+        assumed = ", with the file's assumptions" * bool(data.get("assume"))
+        raise OutOfRange(f"{settings} lies outside the region: {ranges}{assumed}.")
+    return data, replace(problem, region=region, narrowed=True)

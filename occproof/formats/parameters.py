@@ -1,0 +1,142 @@
+"""Read the declarations of parameters, and the conditions on them."""
+
+import re
+import unicodedata
+from collections.abc import Mapping
+from graphlib import CycleError, TopologicalSorter
+from typing import Any
+
+from flint import fmpq
+
+from occproof import limits
+from occproof.algebra.atoms import Parameter
+from occproof.algebra.checker import Checker
+from occproof.algebra.parser import KEYWORDS, NAME, exact_decimal, parse
+from occproof.algebra.region import Region
+from occproof.algebra.syntax import INFINITY, Call, Expr, Name, call, compare, names_in, negated
+from occproof.errors import InputError, Undecided
+from occproof.formats.faults import Faults, Place
+from occproof.formats.schema import described
+from occproof.formats.toml import Decimal
+
+_FORMS = 'Write an interval such as "[0, 1)", "real", "integer >= 1", or a constant.'
+
+
+def expression(raw: object) -> Expr:
+    if isinstance(raw, Decimal):
+        return exact_decimal(raw)
+    if isinstance(raw, str):
+        return parse(raw)
+    if isinstance(raw, int) and not isinstance(raw, bool):
+        return fmpq(raw)
+    raise InputError(f"expected a number or a formula, not {described(raw)}.")
+
+
+def statements(raw: object, place: Place, checker: Checker, faults: Faults) -> list[Expr]:
+    """Read the value of `assume`: an array of statements, or one."""
+    found = []
+    for i, entry in enumerate(raw if isinstance(raw, list) else [raw]):
+        with faults.at(*place, *[i] * isinstance(raw, list)):
+            if not isinstance(entry, str):
+                raise InputError(f'expected a statement such as "p > 0", not {described(entry)}.')
+            found.append(checker.truth(parse(entry)))
+    return found
+
+
+def interval(words: str) -> tuple[Expr, str, Expr, str] | None:
+    """Return each end and its relation, if `words` is an interval."""
+    match = re.fullmatch(r"([\[(])(.*,.*)([\])])", words.strip(), re.DOTALL)
+    if not match:
+        return None
+    try:
+        ends = parse(f"interval({re.sub(r'(?i)inf(inity)?(?![a-z_0-9])', 'oo', match[2])})")
+    except InputError:
+        return None
+    if not isinstance(ends, Call) or ends.head != "interval" or len(ends.args) != 2:
+        return None
+    low, high = ends.args
+    return low, "<=" if match[1] == "[" else "<", high, "<=" if match[3] == "]" else "<"
+
+
+def _range(name: str, words: str) -> list[Expr] | None:
+    """Return the conditions of a range such as "[0, 1)" or ">= 1", or None if it is not one."""
+    if not words:
+        return []
+    if words[0] in "<>!≤≥≠":
+        return [parse(f"{name} {words}")]
+    ends = interval(words.removeprefix("in "))
+    if ends is None:
+        return None
+    low, above, high, below = ends
+    if low == negated(INFINITY):
+        return [] if high == INFINITY else [compare(Name(name), below, high)]
+    if high == INFINITY:
+        return [compare(Name(name), above.replace("<", ">"), low)]
+    return [call("compare", low, Name(above), Name(name), Name(below), high)]
+
+
+def _declared(name: str, raw: object) -> tuple[Parameter, list[Expr]] | Expr:
+    if not NAME.fullmatch(name) or name in KEYWORDS:
+        raise InputError("a parameter's name is a word of letters, digits and _, and no keyword.")
+    if isinstance(raw, list):
+        raise InputError(f"an array is not a range. {_FORMS}")
+    if not isinstance(raw, str):
+        return expression(raw)
+    kind = re.match(r"\s*(real|integer)\b", raw)
+    conditions = _range(name, raw[kind.end() if kind else 0 :].strip()) if raw.strip() else None
+    if conditions is not None:
+        return Parameter(name, integer=bool(kind and kind[1] == "integer")), conditions
+    try:
+        return expression(raw)
+    except InputError as error:
+        raise InputError(f"{error} {_FORMS}") from None
+
+
+def read_region(table: Mapping[str, Any], assume: object, faults: Faults) -> Region:
+    if len(table) > limits.PARAMETERS:
+        raise InputError(f"parameters: there are more than the limit of {limits.PARAMETERS}.")
+    table = {unicodedata.normalize("NFC", name): raw for name, raw in table.items()}
+    checker = Checker(table)
+    parameters, constants = [], {}
+    conditions: list[tuple[Place, Expr]] = []
+    with faults.stage():
+        for name, raw in table.items():
+            with faults.at("parameters", name):
+                declared = _declared(name, raw)
+                if isinstance(declared, tuple):
+                    parameters.append(declared[0])
+                    conditions += [(("parameters", name), checker.truth(c)) for c in declared[1]]
+                elif isinstance(declared, Name | Call) and not names_in(declared) & table.keys():
+                    try:
+                        constants[name] = checker.number(declared)
+                    except InputError as error:
+                        raise InputError(f"{error} {_FORMS}") from None
+                else:
+                    constants[name] = checker.number(declared)
+        conditions += [(("assume",), c) for c in statements(assume, ("assume",), checker, faults)]
+        try:
+            TopologicalSorter({name: names_in(x) for name, x in constants.items()}).prepare()
+        except CycleError as cycle:
+            faults.add(
+                ("parameters",), f"constants are defined in a circle: {' → '.join(cycle.args[1])}."
+            )
+    region = Region(tuple(parameters), tuple(c for _, c in conditions), tuple(constants.items()))
+    with faults.stage():
+        if _has_no_point(region, faults):
+            bare = Region(region.parameters, (), region.constants)
+            culprit = next(
+                place
+                for i, (place, _) in enumerate(conditions, 1)
+                if not bare.narrowed(region.conditions[:i]).pieces
+            )
+            faults.add(culprit, "no values of the parameters are left, so nothing would be proved.")
+    return region
+
+
+def _has_no_point(region: Region, faults: Faults) -> bool:
+    try:
+        pieces = region.pieces
+    except Undecided as reason:
+        faults.add(("parameters",), f"the region cannot be set up: {reason}.")
+        return False
+    return not pieces

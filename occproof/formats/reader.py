@@ -1,0 +1,155 @@
+"""Read numbers, labels and distributions, and prove what each must satisfy over the region."""
+
+import unicodedata
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import TypeVar
+
+from flint import fmpq
+
+from occproof.algebra.atoms import is_whole
+from occproof.algebra.checker import Checker
+from occproof.algebra.evaluate import Evaluator, why_undefined
+from occproof.algebra.interval import NONNEGATIVE, NULL
+from occproof.algebra.notation import text
+from occproof.algebra.piece import Piece
+from occproof.algebra.present import written
+from occproof.algebra.region import Region, survey
+from occproof.algebra.scalar import ONE, Scalar, total
+from occproof.algebra.syntax import Expr
+from occproof.errors import InputError, Undefined, shortened, unknown
+from occproof.formats.faults import Faults
+from occproof.formats.parameters import expression
+from occproof.formats.schema import described
+from occproof.formats.toml import Decimal
+
+T = TypeVar("T")
+Complaint = Callable[[str], str] | None
+Requirement = Callable[[Piece, Sequence[Scalar]], Complaint]
+"""Returns None if the values are as they must be, and otherwise a way to say so, given where."""
+
+
+def label(raw: object) -> str:
+    if isinstance(raw, Decimal | bool) or not isinstance(raw, str | int):
+        raise InputError(f"expected a name, not {described(raw)}.")
+    return unicodedata.normalize("NFC", str(raw))
+
+
+def known_label(kind: str, raw: object, known: Collection[str]) -> str:
+    name = label(raw)
+    if name not in known:
+        raise InputError(unknown(kind, name, known))
+    return name
+
+
+def labelled(table: Mapping[str, T]) -> dict[str, T]:
+    """Return `table` with its keys as labels."""
+    found = {label(key): value for key, value in table.items()}
+    if len(found) < len(table):
+        raise InputError("two keys differ only in how their accents are encoded.")
+    return found
+
+
+def _shown(x: Scalar) -> str:
+    return shortened(text(written(x)))
+
+
+def _unit(piece: Piece, values: Sequence[Scalar]) -> Complaint:
+    [x] = values
+    if piece.holds(x, NONNEGATIVE) and piece.holds(1 - x, NONNEGATIVE):
+        return None
+    return lambda at: f"it must lie in [0, 1], but it is {_shown(x)}{at}."
+
+
+def _count(piece: Piece, values: Sequence[Scalar]) -> Complaint:
+    [x] = values
+    if piece.holds(x, NONNEGATIVE) and is_whole(piece, x):
+        return None
+    return lambda at: f"it must be an integer, at least 0, but it is {_shown(x)}{at}."
+
+
+def _round(piece: Piece, values: Sequence[Scalar]) -> Complaint:
+    return (lambda at: f"a round has no steps{at}.") if piece.holds(total(values), NULL) else None
+
+
+def _finite(piece: Piece, values: Sequence[Scalar]) -> Complaint:
+    return None
+
+
+def _law(piece: Piece, values: Sequence[Scalar]) -> Complaint:
+    for x in values:
+        if not piece.holds(x, NONNEGATIVE):
+            return lambda at: f"a probability is {_shown(x)}{at}, which is below 0."
+    whole = total(values)
+    if piece.holds(whole - 1, NULL):
+        return None
+    rounded = isinstance(whole, fmpq) and abs(whole - 1) <= fmpq(1, 50)
+    hint = ' Decimals are read exactly; write a third as "1/3".' if rounded else ""
+    return lambda at: f"probabilities sum to {_shown(whole)}{at}, not 1.{hint}"
+
+
+class Reader:
+    def __init__(self, region: Region, faults: Faults) -> None:
+        self.region, self.faults = region, faults
+        self._checker = Checker(region.names)
+        self._numbers: dict[str, Expr] = {}
+        self._proved: set[tuple[Requirement, tuple[Expr, ...]]] = set()
+
+    def unchecked(self, raw: object) -> Expr:
+        if type(raw) is not str:
+            return expression(raw)
+        if raw not in self._numbers:
+            self._numbers[raw] = self._checker.number(expression(raw))
+        return self._numbers[raw]
+
+    def number(self, raw: object) -> Expr:
+        return self._require(_finite, [self.unchecked(raw)])[0]
+
+    def unit(self, raw: object) -> Expr:
+        return self._require(_unit, [self.unchecked(raw)])[0]
+
+    def count(self, raw: object) -> Expr:
+        return self._require(_count, [self.unchecked(raw)])[0]
+
+    def whole_round(self, lengths: Sequence[Expr]) -> None:
+        self._require(_round, lengths)
+
+    def probabilities(self, raws: Collection[object]) -> Sequence[Expr]:
+        return self._require(_law, [*map(self.unchecked, raws)])
+
+    def law(self, raw: object, kind: str, known: Collection[str]) -> dict[str, Expr]:
+        """Read a distribution: one name, or a table of probabilities."""
+        if not isinstance(raw, Mapping):
+            return {known_label(kind, raw, known): ONE}
+        names = [known_label(kind, key, known) for key in labelled(raw)]
+        return dict(zip(names, self.probabilities(raw.values()), strict=True))
+
+    def _require(self, requirement: Requirement, exprs: Sequence[Expr]) -> Sequence[Expr]:
+        """Return `exprs`, once they are proved to meet `requirement` all over the region."""
+
+        def complaint(piece: Piece) -> Complaint:
+            values = Evaluator(piece, self.region.names)
+            return requirement(piece, [*map(values.finite, exprs)])
+
+        if all(isinstance(expr, fmpq) for expr in exprs):
+            if words := requirement(_NOWHERE, exprs):  # type: ignore[arg-type]
+                raise InputError(words(""))
+            return exprs
+        if (key := (requirement, tuple(exprs))) in self._proved:
+            return exprs
+        found = survey(self.region, lambda piece: complaint(piece) is None)
+        if point := found.false_at or found.undefined_at:
+            at = self.region.location(point)
+            try:
+                words = complaint(point)
+            except Undefined as reason:
+                raise InputError(f"{why_undefined(reason)}{at}.") from None
+            assert words is not None
+            raise InputError(words(at))
+        if not found.holds:
+            doubt = [*found.doubts, *found.suspicions][0]
+            raise InputError(f"it could not be proved valid over the whole region: {doubt}.")
+        self._proved.add(key)
+        return exprs
+
+
+_NOWHERE = Piece({})

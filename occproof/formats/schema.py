@@ -1,0 +1,124 @@
+"""The keys of a case file. What their values mean is read elsewhere."""
+
+from collections.abc import Mapping
+from typing import Any, Literal, get_args
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from occproof.errors import InputError, shortened, unknown
+from occproof.formats.faults import Faults, Place
+
+FORMAT = 1
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+
+class MDPTable(_Table):
+    discount: Any
+    start: Any
+    transitions: dict[str, dict[str, Any]]
+    rewards: dict[str, dict[str, Any]] = {}
+
+
+class PhaseTable(_Table):
+    steps: Any = None
+    play: Any = None
+    follow: str | None = None
+
+
+class SwitchTable(_Table):
+    to: Any
+    mode: Any = Field(None, alias="from")
+    state: Any = None
+    action: Any = None
+    reward: Any = None
+    next: Any = None
+
+
+class PolicyTable(_Table):
+    play: Any = None
+    mix: dict[str, Any] | None = None
+    phases: list[PhaseTable] | None = None
+    repeat: Any = None
+    start: Any = None
+    modes: dict[str, Any] | None = None
+    switch: list[SwitchTable] | None = None
+
+
+class ClaimTable(_Table):
+    that: str
+    name: str | None = None
+    assume: Any = []
+    expect: Literal["proved", "refuted", "undefined"] = "proved"
+
+
+class Document(_Table):
+    format: int = FORMAT
+    title: str = ""
+    source: str = ""
+    assume: Any = []
+    parameters: dict[str, Any] = {}
+    mdp: MDPTable
+    policies: dict[str, PolicyTable] = {}
+    claims: list[ClaimTable] = []
+
+
+def _keys_beside(place: Place) -> list[str]:
+    """Return the keys of the table that holds `place`."""
+    table: type[BaseModel] = Document
+    named = False
+    for key in place[:-1]:
+        if isinstance(key, str) and not named:
+            kinds = [table.model_fields[key].annotation]
+            named = key == "policies"
+            while not (isinstance(kinds[0], type) and issubclass(kinds[0], BaseModel)):
+                kinds = [*kinds[1:], *get_args(kinds[0])]
+            table = kinds[0]
+        else:
+            named = False
+    return [field.alias or name for name, field in table.model_fields.items()]
+
+
+def _complaint(place: Place, kind: str, message: str, found: object) -> str:
+    if kind == "extra_forbidden":
+        key, keys = str(place[-1]), _keys_beside(place)
+        if key in Document.model_fields and key not in keys:
+            return f"{key} belongs at the top of the file, above the first [table]."
+        return unknown("key", key, keys)
+    if kind == "missing":
+        return "this key is missing."
+    wanted = {
+        "dict_type": "a table",
+        "model_type": "a table",
+        "list_type": "an array (of tables, each headed with double brackets or written in braces)",
+        "string_type": "text in quotes",
+        "int_type": "an integer",
+    }.get(kind, message.removeprefix("Input should be "))
+    return f"expected {wanted}, not {described(found)}."
+
+
+def described(value: object) -> str:
+    if isinstance(value, Mapping | list):
+        return "a table" if isinstance(value, Mapping) else "an array"
+    return shortened(str(value).lower() if isinstance(value, bool) else repr(value))
+
+
+def validated(data: Mapping[str, Any]) -> Document:
+    version = data.get("format", FORMAT)
+    if isinstance(version, int) and not 1 <= version <= FORMAT:
+        advice = " Upgrade occproof." if version > FORMAT else ""
+        raise InputError(
+            f"format: the file has format {version}, and this version reads {FORMAT}.{advice}"
+        )
+    faults = Faults()
+    with faults.stage():
+        try:
+            return Document.model_validate(data)
+        except ValidationError as error:
+            for each in error.errors():
+                faults.add(
+                    each["loc"], _complaint(each["loc"], each["type"], each["msg"], each["input"])
+                )
+    raise AssertionError

@@ -1,0 +1,1 @@
+"""Exact linear solvers, and the substitution check that none can bypass."""

@@ -1,0 +1,101 @@
+"""Solve linear systems. No solver is trusted: its answer counts only after substitution."""
+
+from collections.abc import Sequence
+
+from flint import fmpq, fmpq_mat
+
+from occproof import limits
+from occproof.algebra.scalar import ONE, ZERO, Formula, Scalar, denominator, ring_of, total
+from occproof.errors import TooLarge, Undecided
+from occproof.linear.elimination import eliminate
+from occproof.linear.graph import components
+from occproof.linear.vector import Matrix, Quotient, Row, gathered, scaled, times
+
+Solution = tuple[list[Scalar], Scalar]
+
+
+def _dense(rows: Matrix, right: Sequence[Scalar]) -> Solution:
+    """Solve a rational matrix. A symbolic right side is a combination of unit vectors."""
+    size = len(rows)
+    if size > limits.DENSE_NODES:
+        raise TooLarge(f"a system has more than the limit of {limits.DENSE_NODES} linked unknowns")
+    symbolic = [i for i, b in enumerate(right) if isinstance(b, Formula)]
+    matrix, columns = fmpq_mat(size, size), fmpq_mat(size, 1 + len(symbolic))
+    for i, (row, b) in enumerate(zip(rows, right, strict=True)):
+        for j, x in row.items():
+            matrix[i, j] = x  # type: ignore[assignment]
+        if isinstance(b, fmpq):
+            columns[i, 0] = b
+    for k, i in enumerate(symbolic, 1):
+        columns[i, k] = 1
+    above, below = matrix.solve(columns).numer_denom()
+    weights = [ONE, *(right[i] for i in symbolic)]
+    entries = [
+        total(w * fmpq(x) for w, x in zip(weights, row, strict=True)) for row in above.tolist()
+    ]
+    return entries, fmpq(below)
+
+
+def _in_lowest_terms(above: list[Scalar], below: Scalar) -> Solution:
+    if isinstance(below, fmpq):
+        return above, below
+    ring = ring_of([*above, below])
+    common = ring.lift(below)[0]
+    for x in above:
+        if common.is_constant():
+            return above, below
+        common = common.gcd(ring.lift(x)[0])
+    return (
+        [ring.scalar(ring.lift(x)[0] / common, ring.lift(x)[1]) for x in above],
+        ring.scalar(ring.lift(below)[0] / common),
+    )
+
+
+def solve_square(rows: Matrix, right: Sequence[Scalar]) -> Quotient[int]:
+    """Return the x with `rows` · x = `right`, checked, as rational functions in lowest terms.
+
+    Where the matrix is nonsingular, so by Cramer's rule no denominator vanishes there.
+    """
+    rational = all(isinstance(x, fmpq) for row in rows for x in row.values())
+    above, below = (_dense if rational else eliminate)(rows, right)
+    if not below or denominator(below) != 1:
+        raise Undecided("a solver's answer has no proper denominator")
+    above, below = _in_lowest_terms(above, below)
+    for row, b in zip(rows, right, strict=True):
+        if total(x * above[j] for j, x in row.items()) != b * below:
+            raise Undecided("a solver's answer failed its check by substitution")
+    return Quotient(dict(enumerate(above)), below)
+
+
+def solve_flow(matrix: Matrix, start: Row) -> Quotient[int]:
+    """Return the x with x = start + x · matrix. The caller knows that there is only one.
+
+    >>> half = fmpq(1, 2)
+    >>> x = solve_flow([{1: half}, {0: half}], {0: ONE})
+    >>> x[0], x[1]
+    (4/3, 2/3)
+    """
+    inflow = dict(start)
+    loose: dict[int, Scalar] = {}
+    blocks: list[tuple[Scalar, Quotient[int]]] = []
+    for block in components(matrix):
+        if len(block) == 1:
+            [i] = block
+            row, x = matrix[i], inflow.get(i, ZERO)
+            loose[i] = x = x / (1 - row[i]) if i in row else x
+            outflow = scaled(row, x)
+        else:
+            place = {i: k for k, i in enumerate(block)}
+            terms: list[list[tuple[int, Scalar]]] = [[(k, ONE)] for k in range(len(block))]
+            for i in block:
+                for j, y in matrix[i].items():
+                    if j in place:
+                        terms[place[j]].append((place[i], -y))
+            found = solve_square([*map(gathered, terms)], [inflow.get(i, ZERO) for i in block])
+            above = {i: found.numerators[k] for i, k in place.items()}
+            blocks.append((ONE, Quotient(above, found.denominator)))
+            leaving = [{j: y for j, y in matrix[i].items() if j not in place} for i in block]
+            outflow = scaled(times(found.numerators, leaving), 1 / found.denominator)
+        for j, x in outflow.items():
+            inflow[j] = inflow[j] + x if j in inflow else x
+    return Quotient.combined([(ONE, Quotient(loose)), *blocks])

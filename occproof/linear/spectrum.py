@@ -1,0 +1,140 @@
+"""z^n modulo a polynomial, for symbolic n, as a combination of terms n^i λ^n.
+
+Its roots are eigenvalues of a substochastic matrix, so none lies outside the unit disc.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from flint import fmpq
+
+from occproof import limits
+from occproof.algebra.algebraic import DUMMY
+from occproof.algebra.atoms import floor, power
+from occproof.algebra.interval import NONNEGATIVE, NONZERO, NULL, POSITIVE, Interval
+from occproof.algebra.piece import Piece
+from occproof.algebra.scalar import (
+    ONE,
+    ZERO,
+    Atom,
+    Scalar,
+    horner,
+    raised,
+    remainder,
+    terms_of,
+    total,
+    variable,
+)
+from occproof.algebra.syntax import Expr, call
+from occproof.errors import Undecided
+from occproof.linear.polynomials import (
+    Polynomial,
+    monic_factors,
+    power_mod,
+    power_sums,
+    product_mod,
+)
+from occproof.linear.solve import solve_square
+
+
+@dataclass(frozen=True)
+class PowerSum(Atom):
+    """The sum of λ^exponent over the roots λ of a monic polynomial, with their multiplicities."""
+
+    polynomial: tuple[Scalar, ...]
+    exponent: Scalar
+
+    @property
+    def arguments(self) -> tuple[Scalar, ...]:
+        return self.exponent, *self.polynomial
+
+    def rebuilt(self, piece: Piece, arguments: Sequence[Scalar]) -> Scalar:
+        return _power_sum(piece, arguments[1:], arguments[0])
+
+    def bounds(self, piece: Piece) -> Interval:
+        degree = fmpq(len(self.polynomial) - 1)
+        inside = piece.plainly(self.exponent, NONNEGATIVE)
+        return Interval(-degree, degree, True, True) if inside else Interval()
+
+    def written(self, write: Callable[[Scalar], Expr]) -> Expr:
+        z = variable(DUMMY)
+        term = call("^", write(z), write(self.exponent))
+        return call("rootsum", term, write(z), write(horner(self.polynomial, z)))
+
+
+def _dot(xs: Sequence[Scalar], ys: Sequence[Scalar]) -> Scalar:
+    return total(x * y for x, y in zip(xs, ys, strict=True))
+
+
+def _power_sum(piece: Piece, f: Polynomial, n: Scalar) -> Scalar:
+    degree = len(f) - 1
+    if degree == 1:
+        return power(piece, -f[0], n)
+    if isinstance(n, fmpq):
+        if n < 0 or n.q != 1:
+            raise Undecided("a sum over roots is known only for exponents that count steps")
+        return _dot(power_mod(int(n), f), power_sums(f, degree))
+    if period := _period(f):
+        # Here z^p is a constant, so each residue of n has a formula of its own.
+        rounds = floor(piece, n / period)
+        if isinstance(rest := n - period * rounds, fmpq):
+            return power(piece, power_mod(period, f)[0], rounds) * _power_sum(piece, f, rest)
+    if degree == 2 and piece.surely(gap := f[1] * f[1] / 4 - f[0], POSITIVE):
+        root = power(piece, gap, fmpq(1, 2))
+        return power(piece, root - f[1] / 2, n) + power(piece, -root - f[1] / 2, n)
+    # Write the exponent as m + j with 0 ≤ j < degree, so that the atoms are independent.
+    shift = int(sum(c for c, term in terms_of(n) if term == 1))
+    if not piece.plainly(n - shift, NONNEGATIVE) or (
+        shift < 0 and not piece.plainly(f[0], NONZERO)
+    ):
+        return variable(PowerSum(tuple(f), n))
+    weights = power_mod(max(shift, 0), f)
+    for _ in range(-shift):
+        weights = product_mod(weights, [-c / f[0] for c in f[1:]], f)
+    return _dot(weights, [variable(PowerSum(tuple(f), n - shift + j)) for j in range(degree)])
+
+
+def _period(f: Polynomial) -> int | None:
+    """Return the least p for which z^p is constant modulo `f`, if it is small."""
+    residue: list[Scalar] = [ZERO, ONE]
+    for p in range(2, min(4 * len(f), limits.RESIDUES)):
+        residue = remainder([ZERO, *residue], f)
+        if not any(residue[1:]):
+            return p
+    return None
+
+
+def closed_power(piece: Piece, monic: Polynomial, n: Scalar) -> list[Scalar]:
+    """Return the coefficients of z^n modulo `monic`, for an integer n ≥ 0."""
+    factors = monic_factors(monic)
+    zeros = factors.pop((ZERO, ONE), 0)
+    for small in range(zeros):
+        if piece.holds(n - small, NULL):
+            return power_mod(small, monic)
+    if isinstance(n, fmpq):
+        return power_mod(int(n), monic)
+    # From here z^n is z^zeros times z^(n - zeros), modulo the factor without the zero roots.
+    m, n = monic[zeros:], n - zeros
+    degree = len(m) - 1
+    if not degree:
+        return [ZERO] * zeros
+    # The top coefficient h(t) of z^t modulo m has the recurrence of m, as has each t^i Σ λ^(t + j).
+    # So a combination of those that starts 0, …, 0, 1 is h, wherever its weights are defined.
+    basis = [(f, i, j) for f, e in factors.items() for i in range(e) for j in range(len(f) - 1)]
+    sums = {f: power_sums(f, degree + len(f)) for f in factors}
+    rows = [{k: t**i * sums[f][t + j] for k, (f, i, j) in enumerate(basis)} for t in range(degree)]
+    weights = solve_square(rows, [*[ZERO] * (degree - 1), ONE])
+    if piece.holds(weights.denominator, NULL):
+        raise Undecided("eigenvalues meet under a condition that cannot be solved for a parameter")
+    at_n = {f: [_power_sum(piece, f, n + j) for j in range(degree + len(f) - 2)] for f in factors}
+    h = [
+        total(
+            weights.numerators[k] * raised(n + t, i) * at_n[f][t + j]
+            for k, (f, i, j) in enumerate(basis)
+        )
+        for t in range(degree)
+    ]
+    shifted = [_dot(m[j + 1 :], h[: degree - j]) / weights.denominator for j in range(degree)]
+    return [*[ZERO] * zeros, *shifted]

@@ -1,0 +1,1 @@
+"""MDPs, policies, claims and derivations as frozen data."""

@@ -1,0 +1,69 @@
+"""Derivations: what renderers are given. Words are plain text, and formulas are trees."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from occproof.algebra.syntax import Expr
+
+Prose = tuple[str | Expr, ...]
+
+
+@dataclass(frozen=True)
+class Heading:
+    level: int
+    words: Prose
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    words: Prose
+
+
+@dataclass(frozen=True)
+class Equation:
+    """A chain of equal quantities, and the reason why they are equal."""
+
+    sides: tuple[Expr, ...]
+    reason: Prose = ()
+
+
+Step = Heading | Paragraph | Equation
+Place = tuple[str, ...]
+"""A state, or a state and an action."""
+
+
+@dataclass(frozen=True)
+class Part:
+    """What a derivation found on one part of the region."""
+
+    conditions: tuple[Expr, ...]
+    outcome: str
+    """Of the claim μ^π̃ = μ^π: "proved", "false", "undefined" or "undecided"."""
+    reason: str = ""
+    occupancy: Mapping[Place, Expr] = field(default_factory=dict)
+    markov: Mapping[Place, Expr] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Account:
+    """The derivation for one policy."""
+
+    policy: str
+    steps: tuple[Step, ...]
+    parts: tuple[Part, ...]
+
+
+def say(*words: str | Expr) -> Paragraph:
+    return Paragraph(words)
+
+
+def equal(*sides: Expr, reason: Prose = ()) -> Equation:
+    """Return the chain, without a side that repeats the one before it."""
+    kept = [side for i, side in enumerate(sides) if i == 0 or side != sides[i - 1]]
+    return Equation(tuple(kept) if len(kept) > 1 else sides[:2], reason)
+
+
+def listed(items: Sequence[Expr]) -> Prose:
+    """Return "a", "a and b", or "a, b and c"."""
+    joints = [*[", "] * (len(items) - 2), " and "][: max(len(items) - 1, 0)]
+    return (*items[:1], *(word for pair in zip(joints, items[1:], strict=True) for word in pair))

@@ -1,0 +1,38 @@
+"""Finite MDPs. Numbers are expressions, to be evaluated on a piece of the parameter region."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from occproof.algebra.syntax import Expr
+
+END = "end"
+
+Law = Mapping[str, Expr]
+Pair = tuple[str, str]
+
+
+class Reward(NamedTuple):
+    """One outcome of a step. Without `next`, it is independent of the next state."""
+
+    value: Expr
+    prob: Expr
+    next: str | None = None
+
+
+class Effect(NamedTuple):
+    """What an action does in a state. With no `rewards`, the reward is 0."""
+
+    moves: Law
+    rewards: tuple[Reward, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class FiniteMDP:
+    discount: Expr
+    start: Law
+    effects: Mapping[str, Mapping[str, Effect]]
+    """For each state, the actions that it offers. `END` is not a state."""
+
+    def pairs(self) -> list[Pair]:
+        return [(state, action) for state, actions in self.effects.items() for action in actions]

@@ -1,0 +1,41 @@
+"""A whole case: parameters, an MDP, named policies and claims, all validated."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from occproof.algebra.region import Region
+from occproof.algebra.syntax import Call, Expr, Label
+from occproof.model.mdp import FiniteMDP
+from occproof.model.policy import Markov, Policy
+
+Expectation = Literal["proved", "refuted", "undefined"]
+
+
+@dataclass(frozen=True)
+class Claim:
+    that: str
+    statement: Expr
+    assumptions: tuple[Expr, ...] = ()
+    expected: Expectation = "proved"
+    name: str | None = None
+    place: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    region: Region
+    mdp: FiniteMDP
+    policies: Mapping[str, Policy]
+    claims: tuple[Claim, ...] = ()
+    title: str = ""
+    source: str = ""
+    narrowed: bool = False
+    """Whether parameters were set after the claims were written."""
+
+    def policy(self, expr: Expr) -> Policy:
+        """Return the policy that a checked expression names."""
+        if isinstance(expr, Label):
+            return self.policies[expr.text]
+        assert isinstance(expr, Call)
+        return Markov(self.policy(expr.args[0]))

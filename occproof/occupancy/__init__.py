@@ -1,0 +1,1 @@
+"""The chain of a policy, its occupancy, and its Markov policy."""

@@ -1,0 +1,208 @@
+"""Occupancies and Markov policies of a finite MDP, on one piece of the parameter region."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+from flint import fmpq
+
+from occproof.algebra.evaluate import Evaluator
+from occproof.algebra.extended import Infinite, Value
+from occproof.algebra.interval import NONNEGATIVE, NULL, POSITIVE
+from occproof.algebra.piece import Piece, is_opaque
+from occproof.algebra.scalar import ONE, ZERO, Scalar
+from occproof.errors import Undecided, Undefined
+from occproof.linear.graph import closed_classes
+from occproof.linear.vector import gathered
+from occproof.model.mdp import END, FiniteMDP, Pair
+from occproof.model.policy import Markov, Policy
+from occproof.occupancy.flow import Flow, Reach, Stage
+from occproof.occupancy.measure import Measure
+from occproof.occupancy.tables import Tables, Weights
+
+T = TypeVar("T")
+
+_MOST_COMPLETIONS = 256
+
+
+class MissingRow(Undecided):
+    """A Markov policy was asked to act in a state where it has no row."""
+
+    def __init__(self, policy: Markov, state: str) -> None:
+        super().__init__(f"a Markov policy has no row at {state!r}, where another policy uses it")
+        self.policy, self.state = policy, state
+
+
+@dataclass(frozen=True)
+class Analysis:
+    values: Evaluator
+    mdp: FiniteMDP
+    completion: tuple[tuple[Markov, str, str | None], ...] = ()
+    """Trial rows for states that have none: one action, or None for all alike."""
+
+    @property
+    def piece(self) -> Piece:
+        return self.values.piece
+
+    def tables(self, *, exact: bool = False) -> Tables:
+        return Tables(self.values, self.mdp, exact, self._completed_row)
+
+    def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
+        return self.piece.remember((key, self.mdp, self.completion), compute)
+
+    def discount(self) -> Scalar:
+        """Return the discount, which is either below 1 all over the piece, or 1 itself."""
+        discount = self.tables().scalar(self.mdp.discount)
+        return discount if self.piece.holds(1 - discount, POSITIVE) else ONE
+
+    def flow(self, discount: Scalar) -> Flow:
+        # Below 1, I - γP is nonsingular whichever probabilities vanish, so one formula serves.
+        return Flow(self.tables(exact=discount == ONE), discount)
+
+    def reach(self, discount: Scalar) -> Flow:
+        return Reach(self.tables(exact=True), discount)
+
+    def _solved(self, policy: Policy, discount: Scalar) -> tuple[Measure, list[Stage]]:
+        def solved() -> tuple[Measure, list[Stage]]:
+            flow = self.flow(discount)
+            return flow.forever(policy, flow.tables.start()), flow.stages
+
+        return self.remember(("visits", policy, discount), solved)
+
+    def visits(self, policy: Policy, discount: Scalar) -> Measure:
+        """Solve for the occupancy under any discount."""
+        return self._solved(policy, discount)[0]
+
+    def stages(self, policy: Policy) -> list[Stage]:
+        return self._solved(policy, self.discount())[1]
+
+    def measure(self, policy: Policy) -> Measure:
+        if isinstance(policy, Markov):
+            return self.remember(("markov", policy), lambda: self._of_markov(policy))
+        return self.visits(policy, self.discount())
+
+    def _of_markov(self, policy: Markov) -> Measure:
+        """Return μ^π after checking that it is the one solution of the flow equation of π̃.
+
+        With μ(s, a) = μ(s) π̃(a | s), which holds for any row where μ(s) = 0, that equation is
+        the one that `leak` tests.
+        """
+        measure = self.measure(policy.of)
+        if measure.infinite:
+            state = min(measure.infinite_states)
+            raise Undefined(f"the occupancy of {state!r} is infinite, so there is no Markov policy")
+        if self.leak(measure) is not None or self._can_be_trapped(measure):
+            raise Undecided("an occupancy failed its check under the Markov policy")
+        return measure
+
+    def leak(self, measure: Measure) -> tuple[str, Value] | None:
+        """Return a state, and its inflow, where μ(s) = start(s) + γ Σ μ(r, a) P(s | r, a) fails."""
+        tables, discount = self.tables(exact=bool(measure.infinite)), self.discount()
+        below = measure.finite.denominator
+        arriving = gathered(
+            (target, x * y)
+            for pair, x in measure.finite.numerators.items()
+            for target, y in tables.moves(*pair).items()
+        )
+        flooded = {target for pair in measure.infinite for target in tables.moves(*pair)}
+        start, own = tables.start(), measure.of_states.numerators
+        for state in self.mdp.effects:
+            inflow = start.get(state, ZERO) * below + discount * arriving.get(state, ZERO)
+            if state in flooded or state in measure.infinite_states:
+                if (state in flooded) != (state in measure.infinite_states):
+                    return state, Infinite.PLUS if state in flooded else inflow / below
+            elif not self.piece.holds(inflow - own.get(state, ZERO), NULL):
+                return state, inflow / below
+        return None
+
+    def _can_be_trapped(self, measure: Measure) -> bool:
+        """Return whether γ = 1 and π̃ reaches a state from which the episode cannot end."""
+        if self.discount() != ONE:
+            return False
+        tables = self.tables(exact=True)
+        number = {state: i for i, state in enumerate([END, *measure.of_states.numerators])}
+        graph: list[set[int]] = [set() for _ in number]
+        for state, action in measure.pairs:
+            graph[number[state]].update(number[target] for target in tables.moves(state, action))
+        return bool(closed_classes(graph, exits={0}))
+
+    def reached(self, policy: Policy, discount: Scalar = ONE) -> frozenset[Pair]:
+        """Return the pairs that can be played: at any time, or for a discount of 0, at first."""
+
+        def found() -> frozenset[Pair]:
+            reach = self.reach(discount)
+            return frozenset(reach.forever(policy, reach.tables.start()).pairs)
+
+        return self.remember(("reached", policy, discount), found)
+
+    def support(self, policy: Policy) -> frozenset[Pair]:
+        """Return the pairs whose occupancy is positive all over the piece. The others' is 0."""
+        measure, discount = self.measure(policy), self.discount()
+        if isinstance(policy, Markov):
+            return self.support(policy.of)
+        if discount == ONE or all(isinstance(x, fmpq) for x in measure.finite.numerators.values()):
+            return self.remember(("support", policy), lambda: frozenset(measure.pairs))
+        return self.reached(policy, ZERO if self.piece.holds(discount, NULL) else ONE)
+
+    def mu(self, policy: Policy, state: str | None = None, action: str | None = None) -> Value:
+        """Return an occupancy. If its formula is opaque, tell the piece what the graph shows."""
+        value = self.measure(policy).at(state, action)
+        if not isinstance(value, Infinite) and is_opaque(value):
+            self.piece.table.lemma(value, POSITIVE if self.discount() == ONE else NONNEGATIVE)
+        return value
+
+    def markov_row(self, policy: Markov, state: str) -> Weights | None:
+        """Return π̃(· | state), whose entries are positive, or None where μ(state) = 0."""
+        measure, support = self.measure(policy), self.support(policy)
+        above = measure.finite.numerators
+        actions = [action for action in self.mdp.effects[state] if (state, action) in support]
+        row = {
+            action: above[state, action] / measure.of_states.numerators[state] for action in actions
+        }
+        for x in row.values():
+            self.piece.table.lemma(x, POSITIVE)
+        return (row if len(row) > 1 else dict.fromkeys(row, ONE)) or None
+
+    def _completed_row(self, policy: Markov, state: str) -> Weights:
+        actions = list(self.mdp.effects[state])
+        if row := replace(self, completion=()).markov_row(policy, state):
+            return row
+        tried = [action for *place, action in self.completion if place == [policy, state]]
+        if not tried and len(actions) > 1:
+            raise MissingRow(policy, state)
+        chosen = [action for action in tried if action is not None] or actions
+        return dict.fromkeys(chosen, fmpq(1, len(chosen)))
+
+    def whatever_the_rows(
+        self,
+        policies: list[Policy],
+        compute: Callable[[Analysis], T],
+        same: Callable[[T, T], bool],
+    ) -> T:
+        """Return `compute`, which is undefined if it depends on a row that `policies` lack.
+
+        Each single action and the uniform row are tried. That is enough for a chance of ending,
+        whose extremes are at single actions, and for what is monotone in a row's support.
+        """
+        results: list[T] = []
+        pending, missing = [self], ""
+        while pending:
+            analysis = pending.pop()
+            try:
+                results.append(compute(analysis))
+            except MissingRow as gap:
+                if gap.policy not in policies or len(results) > _MOST_COMPLETIONS:
+                    raise
+                missing = gap.state
+                pending += [
+                    replace(
+                        analysis, completion=(*analysis.completion, (gap.policy, gap.state, action))
+                    )
+                    for action in [*self.mdp.effects[gap.state], None]
+                ]
+            else:
+                if not same(results[0], results[-1]):
+                    raise Undefined(f"it depends on a row for {missing!r}, whose occupancy is 0")
+        return results[0]

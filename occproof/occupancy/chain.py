@@ -1,0 +1,64 @@
+"""The Markov chain of a policy with finitely many modes, on the (mode, state) pairs it reaches."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from occproof import limits
+from occproof.algebra.scalar import Scalar
+from occproof.errors import TooLarge
+from occproof.linear.vector import Row, gathered
+from occproof.model.mdp import END, Pair
+from occproof.model.policy import Policy
+from occproof.occupancy.controller import Controller, Node
+from occproof.occupancy.tables import Weights
+
+
+@dataclass(frozen=True)
+class Chain:
+    nodes: list[Node]
+    moves: list[dict[int, Scalar]]
+    """The law of the next node. What a row lacks of 1 is the chance that the episode ends."""
+    plays: list[dict[Pair, Scalar]]
+    """What one visit to a node adds to the occupancy."""
+
+    def by_state(self, vector: Row) -> dict[str, Scalar]:
+        return gathered((self.nodes[i][1], x) for i, x in vector.items())
+
+
+def chain_of(
+    controller: Controller, policy: Policy, entries: Sequence[Weights], *, moving: bool = True
+) -> tuple[Chain, list[Row]]:
+    """Return the chain of `policy`, started afresh from each entry, and the entries on its nodes.
+
+    Unless `moving`, the chain stops after its first action, as a discount of 0 does.
+    """
+    chain = Chain([], [], [])
+    numbers: dict[Node, int] = {}
+
+    def number(node: Node) -> int:
+        if node not in numbers:
+            if len(numbers) == limits.CHAIN_NODES:
+                raise TooLarge(f"a chain has more than the limit of {limits.CHAIN_NODES} nodes")
+            numbers[node] = len(numbers)
+            chain.nodes.append(node)
+        return numbers[node]
+
+    modes = controller.enter(policy).items()
+    starts: list[Row] = [
+        {number((mode, state)): x * y for state, x in entry.items() for mode, y in modes}
+        for entry in entries
+    ]
+    for mode, state in chain.nodes:  # The list grows as nodes are found.
+        row = controller.row(policy, mode, state)
+        chain.plays.append({(state, action): x for action, x in row.items()})
+        chain.moves.append(
+            gathered(
+                (number(node), x * y)
+                for action, x in (row.items() if moving else ())
+                for node, y in controller.after(policy, mode, state, action).items()
+                if node[1] != END
+            )
+        )
+    return chain, starts

@@ -1,0 +1,160 @@
+"""Any policy as a machine: a mode, a rule for each mode, and a law of the next mode."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, replace
+
+from flint import fmpq
+
+from occproof.algebra.interval import NULL
+from occproof.algebra.scalar import ONE, ZERO, Scalar
+from occproof.linear.vector import gathered
+from occproof.model.policy import Markov, Memory, Mix, Policy, Schedule, Stationary
+from occproof.occupancy.tables import Tables, Weights
+
+Mode = Hashable
+Node = tuple[Mode, str]
+
+
+@dataclass(frozen=True)
+class Drawn:
+    """The mode of a mixture."""
+
+    part: int
+    inner: Mode
+
+
+@dataclass(frozen=True)
+class Timed:
+    """The mode of a schedule. A short phase counts the steps `left`; another has a `deadline`."""
+
+    round: int
+    phase: int
+    left: int | None
+    deadline: Scalar | None
+    inner: Mode
+
+
+def deadlines(mode: Mode) -> Iterator[Scalar]:
+    while isinstance(mode, Drawn | Timed):
+        if isinstance(mode, Timed) and mode.deadline is not None:
+            yield mode.deadline
+        mode = mode.inner
+
+
+def seen_from(mode: Mode, now: Scalar) -> Mode:
+    """Return the mode with its deadlines counted from `now`."""
+    if isinstance(mode, Timed) and mode.deadline is not None:
+        mode = replace(mode, deadline=mode.deadline - now)
+    if isinstance(mode, Drawn | Timed):
+        return replace(mode, inner=seen_from(mode.inner, now))
+    return mode
+
+
+@dataclass(frozen=True)
+class Controller:
+    tables: Tables
+    longest_counted: int = 16
+
+    def enter(self, policy: Policy, now: Scalar = ZERO) -> dict[Mode, Scalar]:
+        """Return the law of the first mode, for a policy that starts at time `now`."""
+        match policy:
+            case Memory(start):
+                return dict(self.tables.law(start).items())
+            case Mix(parts):
+                return {
+                    Drawn(i, mode): weight * x
+                    for i, (share, part) in enumerate(parts)
+                    if (weight := self.tables.weight(share))
+                    for mode, x in self.enter(part, now).items()
+                }
+            case Schedule():
+                return self._enter_phase(policy, 0, 0, now)
+        return {None: ONE}
+
+    def _enter_phase(self, policy: Schedule, k: int, i: int, now: Scalar) -> dict[Mode, Scalar]:
+        left = deadline = None
+        while True:
+            if i == len(policy.phases):
+                k, i = k + policy.grows, 0
+            if (length := policy.phases[i].steps) is None:
+                break
+            counters = {policy.round: fmpq(k)} if policy.round else {}
+            steps = self.tables.values.binding(counters).finite(length)
+            if not self.tables.piece.holds(steps, NULL):
+                if isinstance(steps, fmpq) and steps <= self.longest_counted:
+                    left = int(steps)
+                else:
+                    deadline = now + steps
+                break
+            i += 1
+        inner = self.enter(policy.phases[i].policy, now)
+        return {Timed(k, i, left, deadline, mode): x for mode, x in inner.items()}
+
+    def row(self, policy: Policy, mode: Mode, state: str) -> Weights:
+        """Return the law of the action."""
+        match policy, mode:
+            case Stationary(rule), _:
+                return self.tables.law(rule[state])
+            case Markov() as markov, _:
+                return self.tables.markov_row(markov, state)
+            case Memory(_, modes), str(name):
+                return self.tables.law(modes[name][state])
+            case Mix(parts), Drawn(part, inner):
+                return self.row(parts[part][1], inner, state)
+            case Schedule(phases), Timed(phase=phase, inner=inner):
+                return self.row(phases[phase].policy, inner, state)
+        raise AssertionError(mode)
+
+    def after(
+        self, policy: Policy, mode: Mode, state: str, action: str, now: Scalar = ZERO
+    ) -> dict[Node, Scalar]:
+        """Return the law of the next mode and state, when `action` is played at time `now`."""
+        match policy, mode:
+            case Memory() as memory, str(name):
+                return self._switched(memory, name, state, action)
+            case Mix(parts), Drawn(part, inner):
+                moved = self.after(parts[part][1], inner, state, action, now)
+                return {(Drawn(part, new), target): x for (new, target), x in moved.items()}
+            case Schedule() as schedule, Timed(k, i, left, deadline, inner):
+                due = deadline is not None and self.tables.piece.holds(deadline - now - 1, NULL)
+                if due or left == 1:
+                    modes = self._enter_phase(schedule, k, i + 1, now + 1).items()
+                    moves = self.tables.moves(state, action).items()
+                    return {(new, target): x * y for new, x in modes for target, y in moves}
+                moved = self.after(schedule.phases[i].policy, inner, state, action, now)
+                return {
+                    (Timed(k, i, left and left - 1, deadline, new), target): x
+                    for (new, target), x in moved.items()
+                }
+        return {(None, target): x for target, x in self.tables.moves(state, action).items()}
+
+    def _switched(self, policy: Memory, mode: str, state: str, action: str) -> dict[Node, Scalar]:
+        tables = self.tables
+        switches = [
+            switch
+            for switch in policy.switches
+            if switch.mode in (None, mode)
+            and switch.state in (None, state)
+            and switch.action in (None, action)
+        ]
+        if any(switch.reward is not None for switch in switches):
+            outcomes = list(tables.outcomes(state, action))
+        else:
+            outcomes = [(target, ZERO, x) for target, x in tables.moves(state, action).items()]
+
+        def next_mode(target: str, reward: Scalar) -> Weights:
+            for switch in switches:
+                if switch.next in (None, target) and (
+                    switch.reward is None
+                    or tables.piece.holds(reward - tables.scalar(switch.reward), NULL)
+                ):
+                    return tables.law(switch.to)
+            return {mode: ONE}
+
+        return gathered(
+            ((new, target), x * y)
+            for target, reward, x in outcomes
+            for new, y in next_mode(target, reward).items()
+        )

@@ -1,0 +1,67 @@
+"""The numbers of a finite MDP and of its rules, on one piece of the parameter region."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+
+from flint import fmpq
+
+from occproof.algebra.evaluate import Evaluator
+from occproof.algebra.interval import NULL
+from occproof.algebra.piece import Piece
+from occproof.algebra.scalar import ONE, ZERO, Scalar, total
+from occproof.algebra.syntax import Expr
+from occproof.model.mdp import END, FiniteMDP, Law, Pair
+from occproof.model.policy import Markov
+
+Weights = Mapping[str, Scalar]
+
+
+@dataclass(frozen=True)
+class Tables:
+    """With `exact`, each probability that is kept is positive all over the piece, which is split
+    to make it so. Otherwise a probability may be 0 at some of its points.
+    """
+
+    values: Evaluator
+    mdp: FiniteMDP
+    exact: bool
+    markov_row: Callable[[Markov, str], Weights]
+
+    @property
+    def piece(self) -> Piece:
+        return self.values.piece
+
+    def scalar(self, expr: Expr) -> Scalar:
+        if isinstance(expr, fmpq):
+            return expr
+        return self.piece.remember(("value", expr), lambda: self.values.finite(expr))
+
+    def weight(self, expr: Expr) -> Scalar:
+        x = self.scalar(expr)
+        return ZERO if self.exact and self.piece.holds(x, NULL) else x
+
+    def law(self, law: Law) -> dict[str, Scalar]:
+        return {key: x for key, expr in law.items() if (x := self.weight(expr))}
+
+    def start(self) -> dict[str, Scalar]:
+        return {state: x for state, x in self.law(self.mdp.start).items() if state != END}
+
+    def moves(self, state: str, action: str) -> dict[str, Scalar]:
+        return self.law(self.mdp.effects[state][action].moves)
+
+    def may_end(self, pair: Pair) -> bool:
+        return bool(self.weight(self.mdp.effects[pair[0]][pair[1]].moves.get(END, ZERO)))
+
+    def outcomes(self, state: str, action: str) -> Iterator[tuple[str, Scalar, Scalar]]:
+        """Yield the next state, the reward and the probability of each outcome."""
+        rewards = self.mdp.effects[state][action].rewards
+        for value, prob, tied in rewards or [(ZERO, ONE, None)]:
+            if chance := self.weight(prob):
+                targets = self.moves(state, action) if tied is None else {tied: ONE}
+                for target, x in targets.items():
+                    yield target, self.scalar(value), chance * x
+
+    def reward(self, state: str, action: str) -> Scalar:
+        """Return the mean reward."""
+        rewards = self.mdp.effects[state][action].rewards
+        return total(self.scalar(reward.value) * self.scalar(reward.prob) for reward in rewards)

@@ -1,0 +1,1 @@
+"""Results as text, LaTeX and notebook output. Nothing is computed here."""

@@ -1,0 +1,114 @@
+"""Derivations and closed forms as plain text."""
+
+import re
+import textwrap
+from collections.abc import Iterator, Sequence
+
+from occproof.algebra.notation import PRODUCT, SUM, Notation, printable, text
+from occproof.algebra.piecewise import Branch
+from occproof.algebra.syntax import Call
+from occproof.model.derivation import Equation, Heading, Prose, Step
+from occproof.render.symbols import GREEK, decimal
+
+_WORDS = {"==": "=", "!=": "≠", "<=": "≤", ">=": "≥", "oo": "∞"}
+_SHORT = 30
+_GLUE = "\N{NO-BREAK SPACE}"
+
+
+class _Pretty(Notation):
+    def name(self, name: str) -> str:
+        return GREEK.get(name, name)
+
+    def word(self, word: str) -> str:
+        return _WORDS.get(word, word)
+
+    def times(self) -> str:
+        return "·"
+
+    def function(self, expr: Call) -> str:
+        match expr.head, expr.args:
+            case "sum", (term, index, first, last):
+                return f"Σ[{self(index)} = {self(first)}..{self(last)}] {self(term, PRODUCT)}"
+            case "rootsum", (term, _, polynomial):
+                return f"Σ[{self(polynomial)} = 0] {self(term, PRODUCT)}"
+            case "list", items:
+                return ", ".join(map(self, items))
+            case "rounded", (value,):
+                return f"{decimal(value, 10)} (rounded)"
+            case "qed", _:
+                return "∎"
+        return super().function(expr)
+
+
+pretty = _Pretty()
+
+
+def _words(prose: Prose) -> str:
+    return "".join(
+        printable(x) if isinstance(x, str) else pretty(x).replace(" ", _GLUE) for x in prose
+    )
+
+
+def _wrapped(line: str, width: int, rest: str = "") -> list[str]:
+    lines = textwrap.wrap(
+        line,
+        width,
+        subsequent_indent=rest,
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+    return [line.replace(_GLUE, " ") for line in lines]
+
+
+def _glued(formula: str) -> str:
+    """Leave a line free to break only before a sign, and not inside short brackets."""
+    characters = list(re.sub(r" (?![-+] )", _GLUE, formula))
+    opened = []
+    for i, c in enumerate(formula):
+        if c == "(":
+            opened.append(i)
+        elif c == ")" and opened and i - (start := opened.pop()) < _SHORT:
+            characters[start:i] = formula[start:i].replace(" ", _GLUE)
+    return "".join(characters)
+
+
+def _equation(equation: Equation, width: int) -> Iterator[str]:
+    first, *others = (_glued(pretty(side, SUM)) for side in equation.sides)
+    if equation.reason:
+        others[-1] += f"   ({_words(equation.reason)})".replace(" ", _GLUE)
+    lines = [f"    {first}"]
+    for side in others:
+        if len(lines[-1]) + len(side) + 3 <= width or len(lines[-1]) < _SHORT:
+            lines[-1] += f"{_GLUE}={_GLUE}{side}"
+        else:
+            lines.append(f"      ={_GLUE}{side}")
+    for line in lines:
+        yield from _wrapped(line, width, " " * 10)
+
+
+def derivation_text(steps: Sequence[Step], width: int = 100) -> str:
+    lines: list[str] = []
+    for i, step in enumerate(steps):
+        if i and not (isinstance(step, Equation) and isinstance(steps[i - 1], Equation)):
+            lines.append("")
+        if isinstance(step, Equation):
+            lines += _equation(step, width)
+        elif isinstance(step, Heading):
+            title = _wrapped(_words(step.words), width) or [""]
+            rule = ["=", "=", "-", ""][step.level] * max(map(len, title))
+            lines += [*title, rule] if rule else [f"## {' '.join(title)}"]
+        else:
+            lines += _wrapped(_words(step.words), width)
+    return "\n".join(lines)
+
+
+def branches_text(branches: Sequence[Branch]) -> str:
+    """Write a closed form in the spelling of case files, a line for each part of the region."""
+    values = ["undecided" if branch.value is None else text(branch.value) for branch in branches]
+    width = min(max(map(len, values), default=0), 60)
+    lines = []
+    for value, branch in zip(values, branches, strict=True):
+        where = " and ".join(map(text, branch.conditions))
+        line = f"{value:{width}}  if {where}" if where else value
+        lines.append(line + (f"  ({printable(branch.reason)})" if branch.reason else ""))
+    return "\n".join(lines)

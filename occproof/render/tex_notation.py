@@ -1,0 +1,176 @@
+"""Write a tree as LaTeX that needs only amsmath and amssymb. Users' text stays text."""
+
+import re
+import unicodedata
+
+from flint import fmpq
+
+from occproof.algebra.notation import ATOM, POWER, PRODUCT, Notation, printable
+from occproof.algebra.syntax import Call, Expr, Quantity, is_call
+from occproof.render.symbols import GREEK, decimal
+
+_SIGNS = {letter: f"\\{name}" for name, letter in GREEK.items()} | {
+    "≤": r"\le", "≥": r"\ge", "≠": r"\ne", "∞": r"\infty", "×": r"\times", "·": r"\cdot",
+    "→": r"\to", "−": "-", "∈": r"\in", "≈": r"\approx", "±": r"\pm", "…": r"\ldots",
+    "\\": r"\backslash", "~": r"\sim", "^": r"\wedge", "<": "<", ">": ">", "|": "|",
+}  # fmt: skip
+_MARKS = {"’": "'", "‘": "`", "“": "``", "”": "''", "–": "--", "—": "---", '"': "''"}
+_ACCENTS = {
+    "\u0300": "`",
+    "\u0301": "'",
+    "\u0302": "^",
+    "\u0303": "~",
+    "\u0308": '"',
+    "\u0327": "c",
+}
+_ACCENTS |= {"\u0304": "=", "\u030a": "r", "\u030c": "v"}
+_WORDS = {"==": "=", "!=": r"\ne", "<=": r"\le", ">=": r"\ge", "<": "<", ">": ">", "oo": r"\infty"}
+_FENCES = {
+    "abs": (r"\lvert", r"\rvert"),
+    "floor": (r"\lfloor", r"\rfloor"),
+    "ceil": (r"\lceil", r"\rceil"),
+}
+_DIGITS_IN_A_ROW = 20
+
+
+def _other(c: str) -> str:
+    """Return text-mode LaTeX for a character outside ASCII."""
+    base, *marks = list(unicodedata.normalize("NFD", c))
+    if base.isascii() and base.isalpha() and len(marks) == 1 and marks[0] in _ACCENTS:
+        return f"\\{_ACCENTS[marks[0]]}{{{base}}}"
+    return " " if c.isspace() else f"[U+{ord(c):04X}]"
+
+
+def escaped(words: str) -> str:
+    """Return `words` for text mode.
+
+    >>> print(escaped("50% R&D"))
+    50\\% R\\&D
+    """
+
+    def one(c: str) -> str:
+        if c in _SIGNS:
+            return f"${_SIGNS[c]}$"
+        return _MARKS.get(c) or (f"\\{c}" if c in "#$%&_{}" else c if c.isascii() else _other(c))
+
+    return "".join(map(one, printable(words)))
+
+
+def _in_math(words: str) -> str:
+    def one(c: str) -> str:
+        if c in _SIGNS:
+            return f"{{{_SIGNS[c]}}}"
+        if c in "#$%&_{} ":
+            return f"\\{c}"
+        return c if c.isascii() and c.isalnum() else f"\\text{{{escaped(c)}}}"
+
+    return "".join(map(one, printable(words)))
+
+
+def _symbol(name: str, font: str) -> str:
+    """Write s1 and s_1 with a subscript, and gamma as a letter."""
+    match = re.fullmatch(r"([^\W\d_]+)(?:_?([0-9]+)|_([^\W_]+))?", name)
+    if match and (len(match[1]) == 1 or match[1] in GREEK):
+        stem, lower = _in_math(GREEK.get(match[1], match[1])), match[2] or match[3]
+        return f"{stem}_{{{_symbol(lower, 'mathrm')}}}" if lower else stem
+    return name if name.isascii() and name.isdecimal() else f"\\{font}{{{_in_math(name)}}}"
+
+
+class TeX(Notation):
+    """With `breakable`, nothing is stacked or boxed, so TeX can break a line at any sign."""
+
+    def __init__(self, *, breakable: bool = False) -> None:
+        self._breakable = breakable
+
+    def bracket(self, written: str) -> str:
+        tall = not self._breakable and (r"\frac" in written or r"\sum" in written)
+        return f"\\left({written}\\right)" if tall else f"({written})"
+
+    def word(self, word: str) -> str:
+        return _WORDS.get(word) or f"\\text{{ {word} }}"
+
+    def rational(self, x: fmpq) -> str:
+        if self._breakable:
+            return re.sub(f"([0-9]{{{_DIGITS_IN_A_ROW}}}|/)", r"\1\\allowbreak ", str(x))
+        return str(x) if x.q == 1 else f"{'-' * (x < 0)}\\frac{{{abs(x.p)}}}{{{x.q}}}"
+
+    def name(self, name: str) -> str:
+        return _symbol(name, "mathit")
+
+    def label(self, label: str) -> str:
+        # s_1 is a label of its own beside s1, and gamma is no letter here.
+        plain = "_" not in label and label not in GREEK
+        return _symbol(label, "mathrm") if plain else f"\\mathrm{{{_in_math(label)}}}"
+
+    def _joined(self, factors: list[Expr]) -> str:
+        if len(factors) <= 1:
+            return self(factors[0]) if factors else "1"
+        written = self(factors[0], PRODUCT)
+        for factor in factors[1:]:
+            later = self(factor, PRODUCT if is_call(factor, "*") else POWER)
+            joint = r" \cdot " if later[0].isdigit() else r"\,"
+            written += joint + r"\allowbreak " * self._breakable + later
+        return written
+
+    def product(self, factors: tuple[Expr, ...]) -> str:
+        if self._breakable:
+            return super().product(factors)
+        cut = max((i + 1 for i, factor in enumerate(factors) if is_call(factor, "inv")), default=0)
+        if not cut:
+            return self._joined(list(factors))
+        above = [factor for factor in factors[:cut] if not is_call(factor, "inv")]
+        below = [factor.args[0] for factor in factors[:cut] if is_call(factor, "inv")]
+        fraction = f"\\frac{{{self._joined(above)}}}{{{self._joined(below)}}}"
+        return r"\,".join([fraction, *(self(factor, POWER) for factor in factors[cut:])])
+
+    def times(self) -> str:
+        return r" \cdot "
+
+    def power(self, base: Expr, exponent: Expr) -> str:
+        written = self(base, ATOM)
+        written = self.bracket(written) if isinstance(base, Quantity) and base.upper else written
+        return f"{written}^{{{TeX(breakable=True)(exponent)}}}"
+
+    def function(self, expr: Call) -> str:
+        match expr.head, expr.args:
+            case "sum", (term, index, first, last):
+                return (
+                    f"\\sum_{{{self(index)}={self(first)}}}^{{{self(last)}}} {self(term, PRODUCT)}"
+                )
+            case "rootsum", (term, _, polynomial) if not self._breakable:
+                return f"\\sum_{{{self(polynomial)} = 0}} {self(term, PRODUCT)}"
+            case "list", items:
+                return ", ".join(map(self, items))
+            case "rounded", (value,):
+                digits = re.sub(r"e\+?(.*)", r" \\cdot 10^{\1}", decimal(value, 10))
+                return digits + r"\text{ (rounded)}"
+            case "qed", _:
+                return r"\square"
+            case "sqrt", (x,):
+                return f"({self(x)})^{{1/2}}" if self._breakable else f"\\sqrt{{{self(x)}}}"
+            case "mod", (x, y):
+                return f"{self(x, POWER)} \\bmod {self(y, POWER)}"
+            case head, (x,) if head in _FENCES:
+                return f"{_FENCES[head][0]} {self(x)} {_FENCES[head][1]}"
+        name = _symbol(expr.head, "operatorname")
+        return name + self.bracket(", ".join(map(self, expr.args)))
+
+    def quantity(self, quantity: Quantity) -> str:
+        written = _symbol(quantity.letter, "mathrm")
+        written = (
+            f"\\tilde{written if written[0] == '{' else f'{{{written}}}'}"
+            if quantity.tilde
+            else written
+        )
+        written = f"{{{written}}}" if "_" in written else written
+        for mark, script in (("_", quantity.lower), ("^", quantity.upper)):
+            if script is not None:
+                written += f"{mark}{{{TeX(breakable=True)(script)}}}"
+        inside = ", ".join(map(self, quantity.args))
+        if quantity.given is not None:
+            inside += f" \\mid {self(quantity.given)}"
+        return written + self.bracket(inside) if inside else written
+
+
+tex = TeX()
+breakable_tex = TeX(breakable=True)

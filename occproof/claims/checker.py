@@ -101,7 +101,7 @@ class ClaimChecker(Checker):
                 label = str(expr)
             case _:
                 raise InputError(
-                    f"{quoted(expr)} is not a {kind}. A label with signs in it goes in single quotes."
+                    f"{quoted(expr)} is no {kind}. Put a label with signs in single quotes."
                 )
         if label not in known:
             raise InputError(unknown(kind, label, known))

@@ -2,11 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import count
+from itertools import count, permutations
+
+from flint import fmpq
 
 from occproof import limits
 from occproof.algebra.evaluate import why_undefined
 from occproof.algebra.extended import Infinite, Value
+from occproof.algebra.interval import Interval
 from occproof.algebra.piece import Parts, Piece, Split, attempt
 from occproof.algebra.present import conditions, written
 from occproof.algebra.region import Region
@@ -15,6 +18,8 @@ from occproof.errors import TooLarge, Undecided, Undefined
 
 Values = Sequence[Value | bool]
 Outcome = Values | Undefined | Undecided
+
+_MOST_JOINED = 40
 
 
 @dataclass(frozen=True)
@@ -53,7 +58,41 @@ def closed_forms(whole: Piece, engine: Callable[[Piece], Values]) -> list[tuple[
                 return [(piece, candidate)]
         return below
 
-    return leaves(whole, 0)
+    return _with_neighbours_joined(leaves(whole, 0))
+
+
+def _with_neighbours_joined(leaves: list[tuple[Piece, Outcome]]) -> list[tuple[Piece, Outcome]]:
+    for i, j in permutations(range(len(leaves) if len(leaves) <= _MOST_JOINED else 0), 2):
+        (piece, outcome), (other, own) = leaves[i], leaves[j]
+        if (union := _union(piece, other)) and _serves(outcome, other, own):
+            joined = [
+                (union, outcome) if k == i else leaves[k] for k in range(len(leaves)) if k != j
+            ]
+            return _with_neighbours_joined(joined)
+    return leaves
+
+
+def _union(piece: Piece, other: Piece) -> Piece | None:
+    """Return the union, if `other` continues `piece` along one parameter."""
+    if piece.constraints or other.constraints:
+        return None
+    for parameter, side in piece.box.items():
+        value = other.values.get(parameter)
+        beside = (
+            Interval(value, value, True, True)
+            if isinstance(value, fmpq)
+            else other.box.get(parameter)
+        )
+        same_box = {**other.box, parameter: side} == piece.box
+        same_values = {p: x for p, x in other.values.items() if p != parameter} == piece.values
+        if beside and same_box and same_values:
+            for low, high in ((side, beside), (beside, side)):
+                if low.high is not None and high.low is not None:
+                    touching = low.high == high.low and low.high_closed != high.low_closed
+                    if touching or (parameter.integer and low.high + 1 == high.low):
+                        hull = Interval(low.low, high.high, low.low_closed, high.high_closed)
+                        return Piece({**piece.box, parameter: hull}, piece.values)
+    return None
 
 
 def piecewise(region: Region, engine: Callable[[Piece], Value | bool]) -> list[Branch]:

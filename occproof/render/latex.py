@@ -10,7 +10,7 @@ from occproof.algebra.piecewise import Branch
 from occproof.algebra.syntax import Call, Expr, is_call
 from occproof.model.derivation import Equation, Heading, Paragraph, Prose, Step
 from occproof.render.terminal import pretty
-from occproof.render.tex_notation import breakable_tex, escaped, tex
+from occproof.render.tex_notation import breakable_tex, escaped, tex, width_of
 
 _PREAMBLE = r"""\documentclass{article}
 \usepackage[margin=2.5cm]{geometry}
@@ -41,7 +41,7 @@ def _width(expr: Expr) -> int:
     if isinstance(expr, Call):
         own = {"^": 0, "neg": 1, "sum": -3}.get(expr.head, len(expr.head) + 2)
         return own + sum(_width(x) + 2 * is_call(x, "+") for x in expr.args)
-    return len(pretty(expr).replace(" ", "").replace("^", "").replace("_", ""))
+    return sum(map(width_of, pretty(expr)))
 
 
 def _prose(words: Prose, escape: Callable[[str], str] = escaped) -> str:

@@ -41,6 +41,13 @@ def _other(c: str) -> str:
     return " " if c.isspace() else f"[U+{ord(c):04X}]"
 
 
+def width_of(c: str) -> int:
+    """Return about how many letters' room a character of a name takes."""
+    if c in " ^" or unicodedata.combining(c):
+        return 0
+    return 1 + (c in "mwMW%&#<>") if c.isascii() or c in _SIGNS else len(_other(c)) + 2
+
+
 def escaped(words: str) -> str:
     """Return `words` for text mode.
 

@@ -1,0 +1,38 @@
+import os
+import subprocess
+import sys
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+# EXAMPLES=2000 searches longer, and with fresh seeds.
+settings.register_profile(
+    "seeded",
+    max_examples=int(os.environ.get("EXAMPLES", "40")),
+    derandomize="EXAMPLES" not in os.environ,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(text, name="case.toml"):
+        path = tmp_path / name
+        path.write_bytes(text if isinstance(text, bytes) else text.encode())
+        return path
+
+    return save
+
+
+@pytest.fixture
+def cli():
+    def run(*args):
+        command = [sys.executable, "-m", "occproof", *map(str, args)]
+        done = subprocess.run(command, capture_output=True, encoding="utf-8", check=False)
+        assert "Traceback" not in done.stderr
+        return done
+
+    return run

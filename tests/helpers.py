@@ -1,0 +1,73 @@
+"""Short ways to ask the package about the data of a case."""
+
+import math
+from fractions import Fraction
+from pathlib import Path
+
+from occproof.algebra.parser import parse
+from occproof.algebra.piece import explore
+from occproof.claims.checker import ClaimChecker, is_statement
+from occproof.claims.evaluator import ClaimEvaluator
+from occproof.claims.verdict import decide
+from occproof.errors import Undefined
+from occproof.formats.case import build
+from occproof.formats.toml import parse_toml
+
+ROOT = Path(__file__).parent.parent
+
+LOOP = """
+[mdp]
+discount = "1/2"
+start = "s"
+
+[mdp.transitions]
+s.a1 = "s"
+s.a2 = "end"
+"""
+
+
+def as_data(case):
+    return parse_toml(case) if isinstance(case, str) else case
+
+
+def decision(case, that, *assume):
+    problem = build({**as_data(case), "claims": [{"that": that, "assume": list(assume)}]})
+    return decide(problem, problem.claims[0])
+
+
+def outcome(case, that, *assume):
+    """Return "proved", "false", "undefined" or "undecided"."""
+    found = decision(case, that, *assume)
+    return found.cause or found.verdict.value
+
+
+def at_point(case, **point):
+    """Return a function from expressions to their values, with the parameters made constants."""
+    data = as_data(case)
+    constants = {name: str(x) for name, x in point.items()}
+    problem = build({**data, "parameters": {**data.get("parameters", {}), **constants}})
+    [piece] = problem.region.pieces
+
+    def value(words):
+        tree, checker = parse(words), ClaimChecker(problem)
+        if is_statement(tree):
+            [(_, found)] = explore(
+                piece, lambda p: ClaimEvaluator(p, problem).truth(checker.truth(tree))
+            )
+        else:
+            [(_, found)] = explore(
+                piece, lambda p: ClaimEvaluator(p, problem).number(checker.number(tree))
+            )
+        return as_python(found)
+
+    return value
+
+
+def as_python(found):
+    if isinstance(found, Undefined):
+        return None
+    if isinstance(found, Exception):
+        raise found
+    if hasattr(found, "q"):
+        return Fraction(int(found.p), int(found.q))
+    return found if isinstance(found, bool) else found.value * math.inf

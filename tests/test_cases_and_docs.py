@@ -1,0 +1,48 @@
+import re
+
+import pytest
+from helpers import ROOT
+
+import occproof as op
+from occproof.claims.terms import TERMS
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def blocks(language):
+    return [
+        pytest.param(block, id=f"{page.stem}-{i}")
+        for page in PAGES
+        for i, block in enumerate(
+            re.findall(f"```{language}\n(.*?)```", page.read_text("utf-8"), re.S)
+        )
+    ]
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("cases/**/*.toml")), ids=lambda path: path.stem)
+def test_each_bundled_claim_is_as_expected(path):
+    assert {result.status for result in op.load(path).check()} == {"ok"}
+
+
+@pytest.mark.parametrize("block", blocks("toml"))
+def test_case_files_in_the_manual(block, saved):
+    case = op.load(saved(block))
+    assert {result.status for result in case.check()} <= {"ok"}
+    assert case.derive().complete
+
+
+@pytest.mark.parametrize("block", blocks("python"))
+def test_python_in_the_manual(block, capsys):
+    exec(block, {})  # The examples hold their own assertions.
+    assert capsys.readouterr().out
+
+
+def test_the_readme_quotes_the_real_derivation():
+    [quoted] = re.findall("```text\n(.*?)```", PAGES[0].read_text("utf-8"), re.S)
+    printed = op.load(ROOT / "cases/occupancy-measures/loop-then-stop.toml").derive().text()
+    assert set(quoted.splitlines()) <= set(printed.splitlines())
+
+
+def test_the_manual_lists_every_term_and_public_name():
+    manual = "".join(page.read_text("utf-8") for page in PAGES)
+    assert [name for name in [*TERMS, *op.__all__] if f"`{name}" not in manual] == []

@@ -1,0 +1,67 @@
+import shutil
+import subprocess
+
+import pytest
+from helpers import ROOT
+
+import occproof as op
+
+needs_tex = pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
+
+AWKWARD = ["win_50%", "R&D", "\\input{x}", "<b>", "cell#3", "$x^2$", "~é", "日本", "a_b_c"]
+
+
+def awkward():
+    table = {name: {"go left": {name: "γ", op.END: "1 - γ"}, name: op.END} for name in AWKWARD}
+    start = dict.fromkeys(AWKWARD, f"1/{len(AWKWARD)}")
+    mdp = op.MDP(
+        table, start=start, discount="p_go_left", parameters={"γ": "(0, 1)", "p_go_left": "(0, 1)"}
+    )
+    return op.Case(mdp, {"50% \\bad": "uniform"}, title=" ".join(AWKWARD)).derive()
+
+
+def long_formulas():
+    rates = [op.real(f"rate{i}", "(0, 1)") for i in range(4)]
+    table = {
+        i: {"go": {(i + 1) % 4: p / 7**20, (i + 2) % 4: 1 - p / 7**20}} for i, p in enumerate(rates)
+    }
+    return op.prove_equivalence(op.MDP(table, start=0, discount=op.real("gamma", "(0, 1)")), "go")
+
+
+def compiled(derivation, folder):
+    (folder / "proof.tex").write_text(derivation.latex(document=True), "ascii")
+    command = ["pdflatex", "-halt-on-error", "-interaction=batchmode", "proof.tex"]
+    done = subprocess.run(command, cwd=folder, capture_output=True, check=False)
+    log = (folder / "proof.log").read_text("latin-1")
+    assert done.returncode == 0, log[-2000:]
+    return log
+
+
+@needs_tex
+@pytest.mark.parametrize("make", [awkward, long_formulas])
+def test_awkward_derivations_compile_and_stay_on_the_page(make, tmp_path):
+    assert "Overfull \\hbox" not in compiled(make(), tmp_path)
+
+
+@needs_tex
+@pytest.mark.parametrize("path", sorted(ROOT.glob("cases/**/*.toml")), ids=lambda path: path.stem)
+def test_each_case_compiles_and_stays_on_the_page(path, tmp_path):
+    derivation = op.load(path).derive()
+    assert derivation.complete
+    assert "Overfull \\hbox" not in compiled(derivation, tmp_path)
+
+
+def test_users_text_stays_text():
+    derivation = awkward()
+    assert "\\input" not in derivation.latex()
+    assert "\\bad" not in derivation.latex()
+    assert "\\input" not in derivation._repr_markdown_()
+    assert "<b>" not in derivation._repr_markdown_()
+    assert "\\input{x}" in derivation.text()
+
+
+def test_formulas_are_written_as_people_write_them():
+    case = op.Case(op.MDP({"s": {"a": "s"}}, start="s", discount="g", parameters={"g": "[0, 1)"}))
+    assert str(case.eval("-1/(g - 1)")) == "1/(1 - g)"
+    assert str(case.eval("1 - 2*g + g^2")) == "(1 - g)^2"
+    assert case.eval("mu(uniform)").latex() == "\\frac{1}{1 - g}"

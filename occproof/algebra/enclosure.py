@@ -9,10 +9,11 @@ from occproof.errors import TooLarge
 _LARGEST_BITS = 20_000
 
 
-def _ball(x: Scalar) -> arb:
+def ball(x: Scalar) -> arb:
+    """Return a ball around the constant `x`, at the precision in force."""
     if isinstance(x, fmpq):
         return arb(x)
-    balls = {atom: atom.enclosure([_ball(y) for y in atom.arguments]) for atom in x.atoms}
+    balls = {atom: atom.enclosure([ball(y) for y in atom.arguments]) for atom in x.atoms}
 
     def at_balls(poly: fmpq_mpoly) -> arb:
         result = arb(0)
@@ -30,9 +31,9 @@ def _ball(x: Scalar) -> arb:
 def strict_sign(x: Scalar, bits: int) -> int | None:
     """Return 1 or -1 if a ball at this precision shows the sign of the constant `x`."""
     with ctx.workprec(bits):
-        ball = _ball(x)
+        around = ball(x)
         # A comparison that the ball cannot settle is False both ways.
-        return 1 if ball > 0 else -1 if ball < 0 else None
+        return 1 if around > 0 else -1 if around < 0 else None
 
 
 def _exactly(end: arb) -> fmpq | None:
@@ -44,8 +45,8 @@ def _exactly(end: arb) -> fmpq | None:
 def bounds(x: Scalar, bits: int = 64) -> Interval:
     """Return an interval around the constant `x`. An end too large to write is left infinite."""
     with ctx.workprec(bits):
-        ball = _ball(x)
-        low, high = _exactly(ball.lower()), _exactly(ball.upper())
+        around = ball(x)
+        low, high = _exactly(around.lower()), _exactly(around.upper())
     return Interval(low, high, low is not None, high is not None)
 
 

@@ -135,7 +135,7 @@ class Evaluator:
                 raise TooLarge(f"a sum with no closed form has more than {limits.SUM_TERMS} terms")
             return self.binding({index.text: value}, piece).number(body)
 
-        return summed(self.piece, term, index.text, self.number(first), self.number(last))
+        return summed(self.piece, term, self.number(first), self.number(last))
 
     def truth(self, expr: Expr) -> bool:
         assert isinstance(expr, Call)

@@ -36,6 +36,8 @@ class Atom:
 
     opaque = False
     """Whether `closed_form` has something to say."""
+    costly = False
+    """Whether this is a value with no closed form, whose enclosures are slow and wide."""
 
     @property
     def arguments(self) -> tuple[Scalar, ...]:
@@ -295,6 +297,10 @@ def atoms_within(x: Scalar) -> frozenset[Atom]:
     """Return the atoms of `x`, those of their arguments, and so on."""
     inner = (atoms_within(argument) for atom in atoms_of(x) for argument in atom.arguments)
     return frozenset(atoms_of(x)).union(*inner)
+
+
+def is_costly(x: Scalar) -> bool:
+    return any(atom.costly for atom in atoms_within(x))
 
 
 def as_atom(x: Scalar) -> Atom | None:

@@ -22,11 +22,14 @@ from occproof.algebra.interval import (
 )
 from occproof.algebra.scalar import (
     ONE,
+    ZERO,
     Atom,
     Formula,
     Scalar,
+    as_atom,
     atoms_within,
     factored,
+    is_costly,
     variable,
 )
 from occproof.errors import Undecided, Undefined
@@ -105,6 +108,12 @@ class SignTable:
 
     def _by_bounds(self, factor: Formula) -> Signs:
         if not parameters_in(factor):
+            if (
+                (atom := as_atom(factor))
+                and atom.costly
+                and atom.bounds(self._piece) == Interval(ZERO)
+            ):
+                return POSITIVE
             return _of_constant(self._piece, factor)
         box = [self.bounds(a) if a in factor.atoms else Interval() for a in factor.ring.atoms]
         signs = signs_on_box(factor.num, box)
@@ -118,7 +127,8 @@ class SignTable:
     def bounds(self, atom: Atom) -> Interval:
         if parameters_in(variable(atom)):
             return atom.bounds(self._piece)
-        return enclosure.bounds(variable(atom))
+        around = enclosure.bounds(variable(atom))
+        return around & atom.bounds(self._piece) if atom.costly else around
 
     def _is_connected(self, f: Formula) -> bool:
         """Return whether `f` is a polynomial in real parameters and the piece is convex."""
@@ -144,7 +154,11 @@ class SignTable:
         possible = self.signs(x)
         if possible - signs and possible & signs:
             if not parameters_in(x):
-                raise Undecided("a constant is too close to 0 for its sign to be found")
+                raise Undecided(
+                    "a value has no closed form, and no enclosure of it settles the question"
+                    if is_costly(x)
+                    else "a constant is too close to 0 for its sign to be found"
+                )
             core, flip = self.core(x)
             seen = self._seen(x)
             for side in (possible - signs, possible & signs):

@@ -57,6 +57,7 @@ _OUTWARD: dict[str, Callable[..., Any]] = {
     "false": lambda: sympy.false,
     "undefined": lambda: sympy.nan,
     "sum": lambda term, *limits: sympy.Sum(term, limits),
+    "product": lambda term, *limits: sympy.Product(term, limits),
     "root": lambda polynomial, z, index: sympy.CRootOf(polynomial, z, int(index)),
     "rootsum": lambda term, z, polynomial: sympy.RootSum(polynomial, sympy.Lambda(z, term), z),
 }

@@ -7,7 +7,7 @@ Nothing is simplified in a tree, so `p/p` keeps its denominator. A difference is
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import TypeGuard
 
@@ -109,3 +109,23 @@ def walk(expr: Expr) -> Iterator[Expr]:
 
 def names_in(expr: Expr) -> set[str]:
     return {node.text for node in walk(expr) if isinstance(node, Name)}
+
+
+def substituted(expr: Expr, values: Mapping[str, Expr]) -> Expr:
+    """Replace names. A sum's index hides a name, and is renamed if a value would be captured."""
+    match expr:
+        case Name(name):
+            return values.get(name, expr)
+        case Call("sum", (body, Name(index), first, last)):
+            taken = names_in(body).union(*map(names_in, values.values()))
+            fresh = index
+            while any(fresh in names_in(x) for x in values.values()) or (
+                fresh != index and fresh in taken
+            ):
+                fresh += "_"
+            inner = substituted(body, {**values, index: Name(fresh)})
+            ends = (substituted(end, values) for end in (first, last))
+            return call("sum", inner, Name(fresh), *ends)
+        case Call(head, args):
+            return Call(head, tuple(substituted(arg, values) for arg in args))
+    return expr

@@ -27,8 +27,9 @@ class _Pretty(Notation):
 
     def function(self, expr: Call) -> str:
         match expr.head, expr.args:
-            case "sum", (term, index, first, last):
-                return f"Σ[{self(index)} = {self(first)}..{self(last)}] {self(term, PRODUCT)}"
+            case "sum" | "product", (term, index, first, last):
+                sign = "Σ" if expr.head == "sum" else "Π"
+                return f"{sign}[{self(index)} = {self(first)}..{self(last)}] {self(term, PRODUCT)}"
             case "rootsum", (term, _, polynomial):
                 return f"Σ[{self(polynomial)} = 0] {self(term, PRODUCT)}"
             case "list", items:

@@ -140,10 +140,9 @@ class TeX(Notation):
 
     def function(self, expr: Call) -> str:
         match expr.head, expr.args:
-            case "sum", (term, index, first, last):
-                return (
-                    f"\\sum_{{{self(index)}={self(first)}}}^{{{self(last)}}} {self(term, PRODUCT)}"
-                )
+            case "sum" | "product", (term, index, first, last):
+                ends = f"_{{{self(index)}={self(first)}}}^{{{self(last)}}}"
+                return f"\\{expr.head[:4]}{ends} {self(term, PRODUCT)}"
             case "rootsum", (term, _, polynomial) if not self._breakable:
                 return f"\\sum_{{{self(polynomial)} = 0}} {self(term, PRODUCT)}"
             case "list", items:

@@ -1,0 +1,155 @@
+"""How a formula behaves as its index grows: like c λ^j j^α.
+
+The formulas are quotients of sums of terms q(j) H(j), with q a polynomial and H a product of
+powers. H is known by its ratio H(j + 1)/H(j). If that is λ (1 + α/j + r(j)) with r summable, then H
+is asymptotic to a positive multiple of λ^j j^α (Gauss's test).
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import reduce
+
+from flint import fmpq
+
+from occproof.algebra import extended
+from occproof.algebra.extended import Infinite, Value
+from occproof.algebra.index import Index
+from occproof.algebra.interval import NEGATIVE, NULL, POSITIVE
+from occproof.algebra.piece import Piece
+from occproof.algebra.scalar import (
+    ONE,
+    ZERO,
+    Scalar,
+    coefficients,
+    collect,
+    denominator,
+    monomial,
+    numerator,
+)
+from occproof.errors import Undecided, Undefined
+
+_UNKNOWN = "the growth of a formula in its index is not that of a polynomial times a power"
+
+
+class NoClosedForm(Undecided):
+    """The value exists, but no formula was found for it."""
+
+
+@dataclass(frozen=True)
+class Order:
+    """lead · base^j · j^degree. A base of 0 stands for less than any geometric sequence."""
+
+    base: Scalar
+    degree: Scalar
+    lead: Scalar | None
+    """Not 0. None where terms of this order may cancel, so that it is only an upper bound."""
+    exact: bool = True
+    """Otherwise the lead is known only up to a positive factor."""
+    alternates: bool = False
+
+    def below(self, piece: Piece, degree: int) -> bool:
+        """Return whether this is of lower order than j^degree."""
+        if piece.holds(self.base - 1, NULL):
+            return piece.holds(self.degree - degree, NEGATIVE)
+        return piece.holds(self.base - 1, NEGATIVE)
+
+
+def order(index: Index, x: Scalar) -> Order:
+    piece = index.outer
+    above, below = (_of_sum(index, y) for y in (numerator(x), denominator(x)))
+    if below.lead is None:
+        raise Undecided(_UNKNOWN)
+    return Order(
+        piece.divide(above.base, below.base),
+        above.degree - below.degree,
+        None if above.lead is None else above.lead / below.lead,
+        above.exact and below.exact,
+        above.alternates != below.alternates,
+    )
+
+
+def _of_sum(index: Index, x: Scalar) -> Order:
+    piece, atoms = index.outer, index.moving_atoms(x)
+    orders = []
+    for key, polynomial in collect(x, atoms).items():
+        parts = coefficients(polynomial, index.parameter)
+        degree = next(
+            (k for k in reversed(range(len(parts))) if not piece.holds(parts[k], NULL)), -1
+        )
+        if degree >= 0:
+            own = _of_monomial(index, monomial(atoms, key))
+            lead = None if own.lead is None else own.lead * parts[degree]
+            orders.append(replace(own, degree=own.degree + degree, lead=lead))
+    return reduce(lambda a, b: _larger(piece, a, b), orders, Order(ZERO, ZERO, None))
+
+
+def _of_monomial(index: Index, x: Scalar) -> Order:
+    piece = index.outer
+    ratio = index.shifted(x) / x
+    if not index.moves(ratio):
+        ratio = piece.divide(numerator(ratio), denominator(ratio))
+        if piece.holds(ratio, NULL):
+            return Order(ZERO, ZERO, None)
+        negative = piece.holds(ratio, NEGATIVE)
+        return Order(-ratio if negative else ratio, ZERO, index.at(x, ZERO), True, negative)
+    if set(index.moving_atoms(ratio)) & set(index.moving_atoms(x)):
+        raise Undecided(_UNKNOWN)
+    if not index.inner.surely(x, POSITIVE):
+        raise Undecided(_UNKNOWN)
+    base = limit(index, ratio)
+    if isinstance(base, Infinite):
+        raise Undecided(_UNKNOWN)
+    if piece.holds(base, NULL):
+        return Order(ZERO, ZERO, None)
+    degree = limit(index, (ratio / base - 1) * index.variable)
+    if isinstance(degree, Infinite):
+        raise Undecided(_UNKNOWN)
+    if not order(index, ratio / base - 1 - degree / (index.variable + 1)).below(piece, -1):
+        raise Undecided(_UNKNOWN)
+    return Order(base, degree, ONE, exact=False)
+
+
+def _larger(piece: Piece, a: Order, b: Order) -> Order:
+    if not a.base or not b.base:
+        return a if a.base else b
+    for gap in (a.base - b.base, a.degree - b.degree):
+        if not piece.holds(gap, NULL):
+            return a if piece.holds(gap, POSITIVE) else b
+    if a.lead is None or b.lead is None or a.alternates != b.alternates:
+        return replace(a, lead=None)
+    if a.exact and b.exact:
+        return replace(a, lead=None if piece.holds(a.lead + b.lead, NULL) else a.lead + b.lead)
+    return replace(a, lead=a.lead if piece.holds(a.lead * b.lead, POSITIVE) else None, exact=False)
+
+
+def limit(index: Index, x: Scalar) -> Value:
+    """Return the limit of `x` as the index grows, or raise `Undecided`."""
+    if isinstance(x, fmpq) or not index.moves(x):
+        return x
+    piece, found = index.outer, order(index, x)
+    if found.below(piece, 0):
+        return ZERO
+    if found.lead is None or found.alternates:
+        raise Undecided("a sequence may have no limit")
+    if not (piece.holds(found.base - 1, NULL) and piece.holds(found.degree, NULL)):
+        return extended.multiply(piece, found.lead, Infinite.PLUS)
+    if not found.exact:
+        raise NoClosedForm("a limit has no closed form")
+    return found.lead
+
+
+def divergence(index: Index, term: Scalar) -> Value | None:
+    """Return ∞ or -∞ if the series diverges, by comparison with Σ 1/j; None if it converges."""
+    piece, found = index.outer, order(index, term)
+    if found.below(piece, -1):
+        return None
+    if found.lead is None:
+        raise Undecided("the leading terms of a series may cancel")
+    if not found.alternates:
+        return extended.multiply(piece, found.lead, Infinite.PLUS)
+    if not found.below(piece, 0):
+        raise Undefined("an infinite sum oscillates")
+    if not found.exact:
+        raise Undecided(_UNKNOWN)
+    return None  # It is c (-1)^j/j and a part that converges absolutely.

@@ -1,0 +1,316 @@
+"""Products along an index, and infinite sums. Where no closed form is found, each is an atom."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+from flint import arb, ctx, fmpq
+
+from occproof import limits
+from occproof.algebra import enclosure
+from occproof.algebra.antidifference import Part, antidifference, partial_sum, telescoped
+from occproof.algebra.asymptotics import NoClosedForm, divergence, limit, order
+from occproof.algebra.atoms import Parameter, Power, log, parameters_in, power
+from occproof.algebra.extended import Infinite, Value
+from occproof.algebra.index import BOUND, Index
+from occproof.algebra.interval import NEGATIVE, NONNEGATIVE, NULL, POSITIVE, Interval
+from occproof.algebra.piece import Piece, Split
+from occproof.algebra.scalar import (
+    ONE,
+    ZERO,
+    Atom,
+    Scalar,
+    as_atom,
+    bounded,
+    coefficients,
+    denominator,
+    factored,
+    numerator,
+    product,
+    terms_of,
+    total,
+    variable,
+)
+from occproof.algebra.syntax import INFINITY, Expr, call
+from occproof.errors import TooLarge, Undecided, Undefined
+
+
+@dataclass(frozen=True)
+class _Running(Atom):
+    """An atom whose `body` is a function of `BOUND`, and of parameters that are its arguments."""
+
+    body: Scalar
+    end: Scalar | None
+
+    costly = True
+
+    @property
+    def _free(self) -> list[Parameter]:
+        return sorted(parameters_in(self.body) - {BOUND}, key=lambda parameter: parameter.name)
+
+    @property
+    def arguments(self) -> tuple[Scalar, ...]:
+        return *map(variable, self._free), *([] if self.end is None else [self.end])
+
+    def _moved(self, piece: Piece, arguments: Sequence[Scalar]) -> Scalar:
+        values = dict(zip(self._free, arguments, strict=False))
+        if all(x == variable(parameter) for parameter, x in values.items()):
+            return self.body
+        index = Index(piece, parameter=BOUND)
+        with index.uniformly():
+            return index.inner.evaluate(self.body, values)
+
+    def bounds(self, piece: Piece) -> Interval:
+        index = Index(piece, parameter=BOUND)
+        positive = piece.remember(
+            ("all", self.body), lambda: index.inner.surely(self.body, POSITIVE)
+        )
+        return Interval(ZERO) if positive else Interval()
+
+
+class Product(_Running):
+    """The product of `body` over the indices below `end`, or over all."""
+
+    def rebuilt(self, piece: Piece, arguments: Sequence[Scalar]) -> Scalar:
+        factor = self._moved(piece, arguments)
+        if self.end is not None:
+            return product_below(piece, factor, arguments[-1])
+        value = infinite_product(piece, factor)
+        if isinstance(value, Infinite):
+            raise Undefined("a product diverges")
+        return value
+
+    def enclosure(self, arguments: Sequence[arb]) -> arb:
+        running = variable(Product(self.body, variable(BOUND)))
+        return 1 + _enclosed((self.body - 1) * running, _terms_wanted())
+
+    def written(self, write: Callable[[Scalar], Expr]) -> Expr:
+        last = INFINITY if self.end is None else write(self.end - 1)
+        return call("product", write(self.body), write(variable(BOUND)), ZERO, last)
+
+
+class Series(_Running):
+    """The sum of `body` over the indices from `end`, which converges."""
+
+    def rebuilt(self, piece: Piece, arguments: Sequence[Scalar]) -> Scalar:
+        term = self._moved(piece, arguments)
+        index = Index(piece, parameter=BOUND)
+        if divergence(index, term) is not None:
+            raise Undefined("a series diverges")
+        if term == self.body:
+            return _leftover(piece, term, arguments[-1])
+        return convergent_sum(index, term, arguments[-1])
+
+    def enclosure(self, arguments: Sequence[arb]) -> arb:
+        return _enclosed(self.body, _terms_wanted())
+
+    def written(self, write: Callable[[Scalar], Expr]) -> Expr:
+        assert self.end is not None
+        return call("sum", write(self.body), write(variable(BOUND)), write(self.end), INFINITY)
+
+
+def _at(piece: Piece, x: Scalar, i: Scalar) -> Scalar:
+    return piece.evaluate(x, {BOUND: i})
+
+
+def _anchored(piece: Piece, n: Scalar) -> tuple[Scalar, int]:
+    """Write n as m + c, with m ≥ 0 and c a constant, so that n and n + 1 share an atom."""
+    if piece.holds(n, NEGATIVE):
+        raise Undefined("an index is below 0")
+    shift = int(sum(c for c, term in terms_of(n) if term == 1))
+    if abs(shift) > limits.SUM_TERMS:
+        raise TooLarge(f"a sum or product with no closed form has over {limits.SUM_TERMS} terms")
+    return (n - shift, shift) if piece.plainly(n - shift, NONNEGATIVE) else (n, 0)
+
+
+def _simplified(piece: Piece, factor: Scalar) -> tuple[Scalar, Scalar, Scalar]:
+    """Return z, c and r with factor = z r c(i + 1)/c(i). If r has a limit, it is 0 or 1."""
+    index = Index(piece, parameter=BOUND)
+    rest, c = telescoped(index, factor, both_ways=True)
+    if not index.moves(rest):
+        return piece.divide(numerator(rest), denominator(rest)), c, ONE
+    rest = index.quotient(rest)
+    try:
+        z = limit(index, rest)
+    except Undecided:
+        return ONE, c, rest
+    return (ONE, c, rest) if isinstance(z, Infinite) or piece.holds(z, NULL) else (z, c, rest / z)
+
+
+def _of_powers(piece: Piece, factor: Scalar, count: Scalar) -> Scalar | None:
+    """Multiply b^e(i) by adding up the exponents."""
+    index, result = Index(piece, parameter=BOUND), []
+    constant, factors = factored(factor)
+    parts: list[tuple[Scalar, int]] = [(constant, 1), *factors]
+    try:
+        for f, k in parts:
+            atom = as_atom(f)
+            base, exponent = atom.arguments if isinstance(atom, Power) else (f, ONE)
+            if index.moves(base):
+                return None
+            result.append(power(piece, base, index.at(partial_sum(index, k * exponent), count)))
+    except (Split, Undecided):
+        return None
+    return product(result)
+
+
+def product_below(piece: Piece, factor: Scalar, count: Scalar) -> Scalar:
+    """Return the product over i < count of `factor`, a function of `BOUND` with no pole there."""
+    z, c, rest = piece.remember(("simplified", factor), lambda: _simplified(piece, factor))
+    try:
+        result = power(piece, z, count) * piece.divide(_at(piece, c, count), _at(piece, c, ZERO))
+    except Undefined:
+        raise Undecided("a product telescopes through a zero") from None
+    if rest == ONE:
+        return result
+    if (powers := _of_powers(piece, rest, count)) is not None:
+        return result * powers
+    anchor, shift = _anchored(piece, count)
+    for i in range(shift):
+        result = bounded(result * _at(piece, rest, anchor + i))
+    for i in range(shift, 0):
+        result = piece.divide(result, _at(piece, rest, anchor + i))
+    return result * variable(Product(rest, anchor)) if anchor else result
+
+
+def infinite_product(piece: Piece, factor: Scalar) -> Value:
+    index = Index(piece)
+    with index.uniformly():
+        running = product_below(index.inner, factor, index.variable)
+    try:
+        return limit(index, running)
+    except NoClosedForm:
+        rest = _simplified(piece, factor)[2]
+        others = limit(index, running / variable(Product(rest, index.variable)))
+        if isinstance(others, Infinite) or piece.holds(others, NULL):
+            raise
+        return others * variable(Product(rest, None))
+
+
+def _limit(index: Index, x: Scalar) -> Scalar:
+    """Return a finite limit, which may be a multiple of an infinite product."""
+    value: Value
+    try:
+        value = limit(index, x)
+    except NoClosedForm:
+        atom = index.moving_atoms(x)[0]
+        weight = x / variable(atom)
+        if not isinstance(atom, Product) or atom.end != index.variable or index.moves(weight):
+            raise
+        value = infinite_product(index.outer, atom.body)
+        value = value if isinstance(value, Infinite) else weight * value
+    if isinstance(value, Infinite):
+        raise NoClosedForm("the parts of a series diverge")
+    return value
+
+
+def _known(piece: Piece, term: Scalar) -> Scalar | None:
+    """Return the sum of a convergent series that is a logarithm."""
+    index = Index(piece, parameter=BOUND)
+    i, half = index.variable, fmpq(1, 2)
+    if term == 1 / (i + half) - 1 / (i + 1):
+        return 2 * log(piece, fmpq(2))
+    for a in (ONE, half):
+        geometric = term * (i + a)
+        z = index.shifted(geometric) / geometric
+        if index.moves(z) or piece.holds(z := index.quotient(z), NULL):
+            continue
+        if a == ONE:
+            return -index.at(geometric, ZERO) * log(piece, 1 - z) / z
+        if piece.holds(z, POSITIVE):
+            root = power(piece, z, half)
+            return index.at(geometric, ZERO) * log(piece, piece.divide(1 + root, 1 - root)) / root
+    return None
+
+
+def _leftover(piece: Piece, term: Scalar, first: Scalar) -> Scalar:
+    anchor, shift = _anchored(piece, first)
+    known = None if anchor else _known(piece, term)
+    whole = variable(Series(term, anchor)) if known is None else known
+    skipped = total(_at(piece, term, anchor + i) for i in range(shift))
+    return whole - skipped + total(_at(piece, term, anchor + i) for i in range(shift, 0))
+
+
+def _is_harmonic(index: Index, term: Scalar) -> bool:
+    """Return whether `term` is 1/(j + a)."""
+    line = 1 / term
+    return (
+        denominator(line) == 1
+        and coefficients(line, index.parameter)[1:] == [ONE]
+        and (not index.moving_atoms(line))
+    )
+
+
+def _of_part(index: Index, part: Part, first: Scalar) -> Scalar:
+    piece = index.outer
+    try:
+        result = _limit(index, part.whole) - index.at(part.whole, first)
+    except NoClosedForm:
+        return _leftover(piece, index.bound(part.term), first)
+    # Each 1/(j + a) is taken less 1/(j + 1), which changes nothing if their weights add up to 0.
+    if not piece.holds(total(w for w, term in part.rest if _is_harmonic(index, term)), NULL):
+        raise Undecided("the parts of a series diverge")
+    for weight, term in part.rest:
+        if term := term - 1 / (index.variable + 1) if _is_harmonic(index, term) else term:
+            if divergence(index, term) is not None:
+                raise Undecided("the parts of a series diverge")
+            result += weight * _leftover(piece, index.bound(term), first)
+    return result
+
+
+def convergent_sum(index: Index, term: Scalar, first: Scalar = ZERO) -> Scalar:
+    return total(_of_part(index, part, first) for part in antidifference(index, term))
+
+
+def infinite_sum(index: Index, term: Scalar) -> Value:
+    """Return the sum of `term` over all indices.
+
+    >>> j = Index(Piece({}))
+    >>> infinite_sum(j, 1 / ((j.variable + 1) * (j.variable + 3)))
+    3/4
+    """
+    endless = divergence(index, term)
+    return convergent_sum(index, term) if endless is None else endless
+
+
+def _terms_wanted() -> int:
+    return 128 if ctx.prec <= 64 else limits.ENCLOSED_TERMS
+
+
+@lru_cache(maxsize=256)
+def _enclosed(term: Scalar, count: int) -> arb:
+    """Enclose a constant series whose terms a(i) have one sign, by Kummer's test.
+
+    If (i + 1) a(i) - (i + 2) a(i + 1) lies between c a(i) and C a(i) from i = n on, then the tail
+    from n lies between (n + 1) a(n)/C and (n + 1) a(n)/c.
+    """
+    piece = Piece({})
+    index = Index(piece, parameter=BOUND)
+    try:
+        ratio = index.quotient(index.shifted(term) / term)
+        if not order(index, term).below(piece, -1):
+            return arb("nan")
+        with ctx.workprec(512):
+            partial, last = arb(0), enclosure.ball(_at(piece, term, ZERO))
+            for i in range(count):
+                partial, last = partial + last, last * enclosure.ball(_at(piece, ratio, fmpq(i)))
+            slack = index.shifted(index.variable + 1 - ratio * (index.variable + 2), count)
+            near = enclosure.bounds(index.at(slack, ZERO)).low
+            if (
+                near is None
+                or near <= 0
+                or not index.inner.surely(index.shifted(ratio, count), POSITIVE)
+            ):
+                return arb("nan")
+            margins = [fmpq(8, count), fmpq(1, 2)]
+            lows = (near * (1 - margin) for margin in margins)
+            low = next((c for c in lows if index.inner.surely(slack - c, NONNEGATIVE)), None)
+            if low is None:
+                return arb("nan")
+            high, tail = near * (1 + margins[0]), last * (count + 1)
+            least = tail / high if index.inner.surely(high - slack, NONNEGATIVE) else arb(0)
+            return partial + least.union(tail / low)
+    except (Undecided, Undefined):
+        return arb("nan")

@@ -1,7 +1,7 @@
 """Statements that sampling or generic algebra gets wrong. Each outcome was worked out by hand."""
 
 import pytest
-from helpers import LOOP, decision, outcome
+from helpers import LOOP, at_point, decision, outcome
 
 import occproof as op
 from occproof.algebra.notation import text
@@ -177,3 +177,20 @@ def test_fibonacci_numbers_come_out_of_a_symbolic_phase():
     binet = "(((1 + sqrt(5))/2)^n - ((1 - sqrt(5))/2)^n) / sqrt(5)"
     assert outcome(case, f"mu(pi, v, stop) == {binet} / 2^n") == "proved"
     assert outcome(case, "mu(pi, v, stop) == 55/1024", "n == 10") == "proved"
+
+
+NESTED_MARKOV = """
+parameters = { g = "(0, 1]", n = "integer >= 0", p = "[0, 1]" }
+mdp = { discount = "g", start = "s", transitions = { s = { a = "s", c = "end" } } }
+[policies]
+A.play = "a"
+C.play = "c"
+late.phases = [{ steps = "n", follow = "markov(A)" }, { play = "c" }]
+either.mix = { "markov(A)" = "p", C = "1 - p" }
+"""
+
+
+@pytest.mark.parametrize("that", ["mu(late) == 1", "path(either, s, c) == 1", "ends(either) == 1"])
+def test_an_undefined_part_makes_a_policy_undefined_even_with_no_weight(that):
+    assert at_point(NESTED_MARKOV, g=1, n=0, p=0)(that) is None
+    assert outcome(NESTED_MARKOV, that, "g == 1") == "undefined"

@@ -22,7 +22,7 @@ T = TypeVar("T")
 _SHARES = [fmpq(*q) for q in [(1, 3), (2, 3), (1, 4), (3, 4), (1, 10), (9, 10)]]
 _SHARES += [share for k in (2, 3, 6) for share in (fmpq(1, 10**k), 1 - fmpq(1, 10**k))]
 _DISTANCES = [fmpq(*q) for q in [(2, 1), (1, 2), (3, 1), (10, 1), (1, 10), (1000, 1), (1, 1000)]]
-_COUNTS = [*range(101), *(2**k + r for k in range(7, 15) for r in (0, 1))]
+_COUNTS = [*range(101), *(2**k + r for k in range(7, 19) for r in (0, 1))]
 
 
 def _candidates(parameter: Parameter, side: Interval) -> list[fmpq]:

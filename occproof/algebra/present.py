@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from math import lcm
 
 from flint import fmpq
@@ -44,6 +44,7 @@ from occproof.algebra.syntax import (
 Exponents = dict[Atom, int]
 
 _MOST_TERMS_REGROUPED = 400
+_LONGEST_SERIES = 12
 
 
 def written(x: Value) -> Expr:
@@ -53,10 +54,25 @@ def written(x: Value) -> Expr:
     x = _in_declared(x)
     if isinstance(x, fmpq):
         return x
+    if (series := _as_geometric(x)) is not None:
+        return series
     options = [_factored(x)]
     if len(x.num) <= _MOST_TERMS_REGROUPED:
         options += [*_grouped(x), *([_expanded(x)] if x.den.is_one() else [])]
     return min(options, key=lambda option: len(text(option)))
+
+
+def _as_geometric(x: Formula) -> Expr | None:
+    """Write a long 1 + γ + γ² + … as a sum, which unlike a quotient holds at γ = 1 too."""
+    if len(x.num) <= _LONGEST_SERIES or len(x.atoms) != 1 or not x.den.is_one():
+        return None
+    degrees = [sum(exponents) for exponents in x.num.monoms()]
+    if len(set(x.num.coeffs())) > 1 or degrees[0] - degrees[-1] != len(degrees) - 1:
+        return None
+    t = Name("#i")
+    terms = call("^", x.atoms[0].written(written), t)
+    series = call("sum", terms, t, fmpq(degrees[-1]), fmpq(degrees[0]))
+    return multiplied([x.num.leading_coefficient(), series])
 
 
 def _in_declared(x: Scalar) -> Scalar:
@@ -107,9 +123,14 @@ def _expanded(x: Formula, shift: Exponents | None = None) -> Expr:
     )
 
 
-def _term(c: fmpq, exponents: Exponents, others: Sequence[tuple[Expr, int]] = ()) -> Expr:
+def _term(
+    c: fmpq,
+    exponents: Exponents,
+    others: Sequence[tuple[Expr, int]] = (),
+    joined: Mapping[Scalar, Scalar] | None = None,
+) -> Expr:
     """Write a product, with γ γ^n as γ^(n + 1) and 3^n/2^(2n) as (3/4)^n."""
-    bases: dict[Scalar, Scalar] = {}
+    bases = dict(joined or {})
     constant_bases: dict[Scalar, fmpq] = {}
     for atom in sorted(exponents, key=_order):
         if not isinstance(atom, Power):
@@ -172,13 +193,17 @@ def _factored(x: Formula) -> Expr:
         if constant < 0 and k % 2 and min(factor.num.coeffs()) < 0:
             constant, sums[i] = -constant, (-factor, k)
     others = []
+    bases = {atom.base for atom in exponents if isinstance(atom, Power)}
+    joined: dict[Scalar, Scalar] = {factor: fmpq(k) for factor, k in sums if factor in bases}
     for factor, k in sums:
+        if factor in joined:
+            continue
         shift = _dominant_power(factor)
         for atom, j in shift.items():
             exponents[atom] = exponents.get(atom, 0) + j * k
         options = [_expanded(factor, shift), *([] if shift else _grouped(factor))]
         others.append((min(options, key=lambda option: len(text(option))), k))
-    return _term(constant, exponents, others)
+    return _term(constant, exponents, others, joined)
 
 
 def _dominant_power(f: Formula) -> Exponents:
@@ -233,7 +258,12 @@ def conditions(piece: Piece, parameters: Sequence[Parameter]) -> list[Expr]:
             found += _between(name, Interval(at[0], at[1], True, True))  # type: ignore[arg-type]
         else:
             found.append(compare(name, "==", written(value)))
-    return found + [_inequality(x, signs) for x, signs in piece.constraints]
+    needed = list(dict.fromkeys(piece.constraints))
+    for constraint in list(needed):
+        others = [other for other in needed if other != constraint]
+        if Piece(piece.box, piece.values, others).plainly(*constraint):
+            needed = others
+    return found + [_inequality(x, signs) for x, signs in needed]
 
 
 def _between(name: Expr, side: Interval) -> list[Expr]:

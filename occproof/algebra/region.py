@@ -13,7 +13,7 @@ from occproof.algebra.evaluate import Evaluator
 from occproof.algebra.interval import Interval
 from occproof.algebra.notation import text
 from occproof.algebra.piece import Piece, explore
-from occproof.algebra.present import written
+from occproof.algebra.present import conditions, written
 from occproof.algebra.scalar import variable
 from occproof.algebra.syntax import Expr
 from occproof.errors import Undecided, Undefined, shortened
@@ -148,17 +148,17 @@ def survey(region: Region, test: Test, probes: int = 0) -> Survey:
                 try_points(map(region.afresh, points.on_grid(part, 40)))
         elif outcome is False:
             try_points(region.points_of([part]))
-            found.doubts.append(_unconfirmed("false"))
+            found.doubts.append(_unconfirmed(region, part, "false"))
         elif outcome is not True and not found.undefined_at:
             try_points(region.points_of([part]), until_undefined=True)
-            found.suspicions.append(_unconfirmed("undefined"))
+            found.suspicions.append(_unconfirmed(region, part, "undefined"))
         if found.false_at:
             break
     return found
 
 
-def _unconfirmed(failure: str) -> str:
+def _unconfirmed(region: Region, piece: Piece, failure: str) -> str:
+    where = shortened(" and ".join(map(text, conditions(piece, region.parameters))), 200)
     return (
-        f"it would be {failure} under some conditions on the parameters, and neither a point that "
-        "meets them nor a proof that there is none was found"
+        f"no point was found where {where}, nor a proof that there is none; at one it is {failure}"
     )

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from occproof.api.data import plain
+from occproof.api.data import listed, plain
 from occproof.errors import InputError
 from occproof.formats.case import build
 from occproof.formats.faults import Faults
@@ -22,7 +22,7 @@ def _declared(name: str, declaration: str) -> Any:
 
 def real(name: str, interval: str = "(-oo, oo)") -> Any:
     """Return a sympy symbol that ranges over an interval, such as "[0, 1)"."""
-    return _declared(name, f"real in {interval}")
+    return _declared(name, "real" if interval == "real" else f"real in {interval}")
 
 
 def integer(name: str, *, at_least: int | None = None, at_most: int | None = None) -> Any:
@@ -64,7 +64,7 @@ class MDP:
     ) -> None:
         self._symbols: dict[str, Any] = {}
         self._data = plain(
-            {"mdp": table, "parameters": parameters or {}, "assume": assume}, self._symbols
+            {"mdp": table, "parameters": parameters or {}, "assume": listed(assume)}, self._symbols
         )
         build(with_declarations(self._data, self._symbols))
 
@@ -124,7 +124,7 @@ def memory(
     modes: Mapping[Any, object], *, start: object, switch: Sequence[Mapping[str, object]] = ()
 ) -> Policy:
     """Play the rule of the current mode. After a step, the first matching switch draws the next."""
-    return Policy({"modes": modes, "start": start, "switch": switch})
+    return Policy({"modes": modes, "start": start, "switch": listed(switch)})
 
 
 def markov(policy: Policy) -> Policy:

@@ -12,7 +12,7 @@ from occproof.algebra.parser import parse
 from occproof.algebra.piecewise import Branch, piecewise
 from occproof.algebra.syntax import Expr
 from occproof.api.building import MDP, policy_tables, with_declarations
-from occproof.api.data import plain
+from occproof.api.data import listed, plain
 from occproof.api.results import ClosedForm, Derivation, Result
 from occproof.api.workers import perform
 from occproof.claims.checker import ClaimChecker, is_statement
@@ -43,17 +43,15 @@ class Case:
         parameters: Mapping[str, object] | None = None,
         assume: Sequence[object] = (),
     ) -> None:
-        if not isinstance(mdp, MDP) or isinstance(claims, str) or isinstance(assume, str):
-            raise InputError(
-                "a case takes an MDP, a mapping of policies, and lists of claims and assumptions."
-            )
+        if not isinstance(mdp, MDP) or not isinstance(policies or {}, Mapping):
+            raise InputError("a case takes an MDP, and then a mapping from names to policies.")
         symbols = dict(mdp._symbols)
         own = {
             "title": title,
             "policies": policy_tables(policies or {}),
-            "claims": [{"that": claim} if isinstance(claim, str) else claim for claim in claims],
+            "claims": [x if isinstance(x, Mapping) else {"that": x} for x in listed(claims)],
             "parameters": parameters or {},
-            "assume": assume,
+            "assume": listed(assume),
         }
         data = {**mdp._data, **plain(own, symbols)}
         data["parameters"] = {**mdp._data["parameters"], **data["parameters"]}

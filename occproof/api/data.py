@@ -16,6 +16,11 @@ from occproof.formats import toml
 from occproof.formats.faults import spelt
 
 
+def listed(items: object) -> list[object]:
+    """Return a sequence as a list, and one thing as a list of one."""
+    return list(items) if isinstance(items, Sequence) and not isinstance(items, str) else [items]
+
+
 def plain(value: object, symbols: dict[str, Any], place: tuple[str | int, ...] = ()) -> Any:
     """Return `value` as TOML would give it, and add its sympy symbols to `symbols`."""
     if value is None or isinstance(value, str | bool):
@@ -25,6 +30,8 @@ def plain(value: object, symbols: dict[str, Any], place: tuple[str | int, ...] =
         if len(table) < len(value):
             raise InputError("two keys have the same name as text.").at(spelt(place))
         return table
+    if isinstance(value, tuple) and not any(isinstance(x, Mapping) for x in value):
+        return str(value)  # A label, such as a cell of a grid.
     if isinstance(value, Sequence):
         return [plain(x, symbols, (*place, i)) for i, x in enumerate(value)]
     if isinstance(value, Integral):

@@ -25,7 +25,8 @@ class Table(Mapping[Any, Any]):
         self._case, self._head, self._policy = case, head, policy
 
     def _form(self, key: object) -> Any:
-        place = [Label(str(x)) for x in (key if isinstance(key, tuple) else [key])]
+        whole = not isinstance(key, tuple) or str(key) in self._case._problem.mdp.effects
+        place = [Label(str(x)) for x in (key if isinstance(key, tuple) and not whole else [key])]
         try:
             tree = ClaimChecker(self._case._problem).number(call(self._head, self._policy, *place))
         except InputError as error:

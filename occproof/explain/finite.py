@@ -14,11 +14,12 @@ from occproof.algebra.notation import text
 from occproof.algebra.piece import Piece, explore
 from occproof.algebra.piecewise import closed_forms, local_conditions
 from occproof.algebra.present import written
-from occproof.algebra.scalar import ONE, ZERO, Scalar
+from occproof.algebra.scalar import ONE, ZERO, Scalar, atoms_within
 from occproof.algebra.syntax import Expr, Label, Name, Quantity, added, call, compare, multiplied
 from occproof.errors import Undecided, Undefined
 from occproof.explain.stages import Show, StageWriter
 from occproof.explain.vocabulary import PI, TILDE, letters, mu, tilde, with_names
+from occproof.linear.series import Coefficient
 from occproof.model.derivation import Account, Heading, Part, Place, Step, equal, listed, say
 from occproof.model.mdp import Pair
 from occproof.model.policy import Markov, Policy
@@ -32,6 +33,7 @@ _NODES_IN_FULL = 24
 _STATES_IN_FULL = 24
 _STATES_IN_SUMMARY = 6
 _LONGEST_SUBSTITUTION = 70
+_LARGEST_SPECTRUM = 4
 
 
 @dataclass(frozen=True)
@@ -87,9 +89,20 @@ def account(name: str, cases: Sequence[tuple[Part, list[Step]]], taken: Collecti
     return Account(name, tuple(steps), tuple(part for part, _ in cases))
 
 
+def _is_unwieldy(measure: Measure) -> bool:
+    """Return whether closed forms would need the roots of a large polynomial with parameters."""
+    atoms = {atom for x in measure.finite.numerators.values() for atom in atoms_within(x)}
+    return not measure.infinite and any(
+        isinstance(atom, Coefficient)
+        and len(atom.modulus) > _LARGEST_SPECTRUM + 1
+        and any(not isinstance(c, fmpq) for c in atom.modulus)
+        for atom in atoms
+    )
+
+
 class _Writer:
     def __init__(self, problem: Problem, policy: Policy, work: _Work, full: bool) -> None:
-        self._problem, self._policy, self._work = problem, policy, work
+        self._problem, self._policy, self._work, self._full = problem, policy, work, full
         played = set(work.measure.pairs)
         self._actions = {
             state: actions
@@ -103,6 +116,10 @@ class _Writer:
 
     def cases(self, piece: Piece, with_proof: bool) -> Iterator[tuple[Part, list[Step]]]:
         """Write the derivation once for each part of the piece that has its own closed forms."""
+        if not self._full and _is_unwieldy(self._work.measure):
+            conditions = local_conditions(self._problem.region, piece)
+            yield Part(conditions, "proved"), [*self._without_closed_forms()]
+            return
         shown: dict[Value, None] = {}
 
         def note(x: Value) -> Expr:
@@ -124,6 +141,21 @@ class _Writer:
                     x: y for x, y in zip(raws, outcome, strict=True) if not isinstance(y, bool)
                 }
                 yield self._case(part, conditions, closed, with_proof and number == 0)
+
+    def _without_closed_forms(self) -> Iterator[Step]:
+        s, a = Quantity("s"), Quantity("a")
+        yield say(
+            "The closed forms are sums over the roots of a large polynomial. They are left out "
+            "here; the full derivation has them. A phase of symbolic length adds a geometric sum "
+            "of powers of its transition matrix. Reduced modulo a polynomial that annihilates the "
+            "matrix, that sum has finitely many coefficients. Put"
+        )
+        yield equal(tilde(s, a), multiplied([mu(s, a), call("inv", mu(s))]))
+        yield say(
+            mu(), " solves the flow equation of ", TILDE, " at every state. This was checked as a "
+            "polynomial identity in those coefficients, and so holds for every length.",
+        )  # fmt: skip
+        yield from self._uniqueness()
 
     def _places(self) -> list[Place]:
         return [p for s in self._states for p in [*((s, a) for a in self._actions[s]), (s,)]]

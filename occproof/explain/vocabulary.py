@@ -31,7 +31,8 @@ def tilde(state: str | Expr, action: str | Expr) -> Quantity:
 
 def letters(wanted: str, taken: Collection[str]) -> Iterator[str]:
     """Yield names that no parameter has: the wanted letters, then the first with numbers."""
-    yield from (letter for letter in wanted if letter not in taken)
+    stems = {name.rstrip("0123456789").removesuffix("_") for name in taken}
+    yield from (letter for letter in wanted if letter not in stems)
     yield from (name for i in count(1) if (name := f"{wanted[0]}{i}") not in taken)
 
 

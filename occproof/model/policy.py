@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from occproof.algebra.syntax import Expr, names_in
@@ -69,6 +69,13 @@ class Markov:
 
 
 Policy = Stationary | Memory | Mix | Schedule | Markov
+
+
+def within(policy: Policy) -> Iterator[Policy]:
+    """Yield the policy and all that it is made from."""
+    yield policy
+    for part in parts_of(policy):
+        yield from within(part)
 
 
 def parts_of(policy: Policy) -> list[Policy]:

@@ -17,7 +17,7 @@ from occproof.errors import Undecided, Undefined
 from occproof.linear.graph import closed_classes
 from occproof.linear.vector import gathered
 from occproof.model.mdp import END, FiniteMDP, Pair
-from occproof.model.policy import Markov, Policy
+from occproof.model.policy import Markov, Policy, within
 from occproof.occupancy.flow import Flow, Reach, Stage
 from occproof.occupancy.measure import Measure
 from occproof.occupancy.tables import Tables, Weights
@@ -64,8 +64,15 @@ class Analysis:
     def reach(self, discount: Scalar) -> Flow:
         return Reach(self.tables(exact=True), discount)
 
+    def require_defined(self, policy: Policy) -> None:
+        """A policy made from an undefined one is undefined, even where that one has no weight."""
+        for part in within(policy):
+            if isinstance(part, Markov):
+                self.measure(part)
+
     def _solved(self, policy: Policy, discount: Scalar) -> tuple[Measure, list[Stage]]:
         def solved() -> tuple[Measure, list[Stage]]:
+            self.require_defined(policy)
             flow = self.flow(discount)
             return flow.forever(policy, flow.tables.start()), flow.stages
 

@@ -22,8 +22,7 @@ View = tuple[str, frozenset[Mode], frozenset[Mode]]
 
 def path(analysis: Analysis, policy: Policy, steps: Sequence[str]) -> Scalar:
     """Return the chance that a trajectory begins with these states and actions, in turn."""
-    if isinstance(policy, Markov):
-        analysis.measure(policy)
+    analysis.require_defined(policy)
 
     def chance(trial: Analysis) -> Scalar:
         controller = Controller(trial.tables())
@@ -54,8 +53,7 @@ def path(analysis: Analysis, policy: Policy, steps: Sequence[str]) -> Scalar:
 def uncovered(analysis: Analysis, cover: Policy, other: Policy) -> Pair | None:
     """Return the last step of a trajectory that is possible under `other` but not under `cover`."""
     for policy in (cover, other):
-        if isinstance(policy, Markov):
-            analysis.measure(policy)
+        analysis.require_defined(policy)
     if cover == other:
         return None
 

@@ -8,6 +8,7 @@ POLICY_DEPTH = 30
 POLICY_PARTS = 10_000
 PARAMETERS = 200
 STATES = 1_000_000
+POSITION = 10_000
 
 # These refuse input where it shows them, and otherwise make a claim undecided.
 EXPONENT = 100_000
@@ -32,4 +33,5 @@ ENCLOSED_TERMS = 2_000
 UNROLLED_STEPS = 2_048
 UNROLLED_ROUNDS = 8
 WINDOW = 256
+CELLS = 500
 SOLVER_SECONDS = 8

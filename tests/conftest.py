@@ -3,7 +3,7 @@ import subprocess
 import sys
 
 import pytest
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 
 # EXAMPLES=2000 searches longer, and with fresh seeds.
 settings.register_profile(
@@ -12,6 +12,7 @@ settings.register_profile(
     derandomize="EXAMPLES" not in os.environ,
     database=None,
     deadline=None,
+    phases=[Phase.generate, *[Phase.shrink] * ("EXAMPLES" in os.environ)],
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")

@@ -24,8 +24,9 @@ from occproof.algebra.scalar import (
     coefficients,
     collect,
     denominator,
-    monomial,
     numerator,
+    raised,
+    variable,
 )
 from occproof.errors import Undecided, Undefined
 
@@ -56,12 +57,11 @@ class Order:
 
 
 def order(index: Index, x: Scalar) -> Order:
-    piece = index.outer
     above, below = (_of_sum(index, y) for y in (numerator(x), denominator(x)))
     if below.lead is None:
         raise Undecided(_UNKNOWN)
     return Order(
-        piece.divide(above.base, below.base),
+        above.base / below.base,
         above.degree - below.degree,
         None if above.lead is None else above.lead / below.lead,
         above.exact and below.exact,
@@ -78,13 +78,19 @@ def _of_sum(index: Index, x: Scalar) -> Order:
             (k for k in reversed(range(len(parts))) if not piece.holds(parts[k], NULL)), -1
         )
         if degree >= 0:
-            own = _of_monomial(index, monomial(atoms, key))
-            lead = None if own.lead is None else own.lead * parts[degree]
-            orders.append(replace(own, degree=own.degree + degree, lead=lead))
+            factors = (raised(variable(atom), k) for atom, k in zip(atoms, key, strict=True) if k)
+            own = [_of_power(index, factor) for factor in factors]
+            orders.append(reduce(_times, own, Order(ONE, fmpq(degree), parts[degree])))
     return reduce(lambda a, b: _larger(piece, a, b), orders, Order(ZERO, ZERO, None))
 
 
-def _of_monomial(index: Index, x: Scalar) -> Order:
+def _times(a: Order, b: Order) -> Order:
+    lead = None if a.lead is None or b.lead is None else a.lead * b.lead
+    exact, alternates = a.exact and b.exact, a.alternates != b.alternates
+    return Order(a.base * b.base, a.degree + b.degree, lead, exact, alternates)
+
+
+def _of_power(index: Index, x: Scalar) -> Order:
     piece = index.outer
     ratio = index.shifted(x) / x
     if not index.moves(ratio):
@@ -137,6 +143,15 @@ def limit(index: Index, x: Scalar) -> Value:
     if not found.exact:
         raise NoClosedForm("a limit has no closed form")
     return found.lead
+
+
+def limit_of_quotient(index: Index, above: Scalar, below: Scalar) -> Value:
+    """Like `limit`, where the denominator may be 0 at the first indices."""
+    if not below or order(index, below).lead is None:
+        raise Undecided(_UNKNOWN)
+    # `order` reads only the coefficients, so the quotient may be formal.
+    quotient = above / below
+    return limit(index, quotient) if index.moves(quotient) else index.quotient(quotient)
 
 
 def divergence(index: Index, term: Scalar) -> Value | None:

@@ -365,6 +365,10 @@ class Exp(Atom):
         return call("exp", write(self.argument))
 
 
+def _is_whole_but_for_a_constant(piece: Piece, x: Scalar) -> bool:
+    return _over_integers(piece, x) and isinstance(x - floor(piece, x), fmpq)
+
+
 def exp(piece: Piece, x: Scalar) -> Scalar:
     x = piece.closed(x)
     result: Scalar = ONE
@@ -372,7 +376,7 @@ def exp(piece: Piece, x: Scalar) -> Scalar:
         term = above / denominator(x)
         for atom in atoms_of(term):
             rest = c * term / variable(atom)
-            if isinstance(atom, Log) and _over_integers(piece, rest):
+            if isinstance(atom, Log) and _is_whole_but_for_a_constant(piece, rest):
                 result *= power(piece, atom.argument, rest)
                 break
         else:

@@ -3,7 +3,7 @@
 from flint import arb, ctx, fmpq, fmpq_mpoly
 
 from occproof.algebra.interval import Interval
-from occproof.algebra.scalar import Scalar
+from occproof.algebra.scalar import Formula, Scalar, is_costly
 from occproof.errors import TooLarge
 
 _LARGEST_BITS = 20_000
@@ -13,7 +13,10 @@ def ball(x: Scalar) -> arb:
     """Return a ball around the constant `x`, at the precision in force."""
     if isinstance(x, fmpq):
         return arb(x)
-    balls = {atom: atom.enclosure([ball(y) for y in atom.arguments]) for atom in x.atoms}
+    inner = {atom: [*map(ball, atom.arguments)] for atom in x.atoms}
+    if not all(y.is_finite() for arguments in inner.values() for y in arguments):
+        return arb("nan")
+    balls = {atom: atom.enclosure(arguments) for atom, arguments in inner.items()}
 
     def at_balls(poly: fmpq_mpoly) -> arb:
         result = arb(0)
@@ -61,3 +64,14 @@ def nearest_integer(x: Scalar) -> fmpq:
         ):
             return fmpq(round(around.low))
     raise TooLarge("a number is too large to round")
+
+
+def in_words(x: object) -> str:
+    """Return a proved enclosure of a constant that has no closed form, and otherwise nothing."""
+    if not isinstance(x, Formula) or not is_costly(x):
+        return ""
+    with ctx.workprec(64):
+        around = ball(x)  # The ball of a parameter is not finite.
+        return (
+            around.str(12, more=True).strip("[]").replace("+/-", "±") if around.is_finite() else ""
+        )

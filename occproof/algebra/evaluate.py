@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from copy import copy
 from dataclasses import dataclass
 from functools import reduce
@@ -20,15 +20,15 @@ from occproof.algebra.notation import text
 from occproof.algebra.piece import Piece
 from occproof.algebra.scalar import ONE, Scalar, bounded, variable
 from occproof.algebra.sums import summed
-from occproof.algebra.syntax import Call, Expr, Name, compare, is_call
+from occproof.algebra.syntax import Call, Expr, Name, compare, is_call, names_within
 from occproof.errors import TooLarge, Undefined, shortened
 
 
-def _least(piece: Piece, *values: Value) -> Value:
+def least(piece: Piece, *values: Value) -> Value:
     return reduce(lambda x, y: x if extended.related(piece, x, NONPOSITIVE, y) else y, values)
 
 
-def _greatest(piece: Piece, *values: Value) -> Value:
+def greatest(piece: Piece, *values: Value) -> Value:
     return reduce(lambda x, y: x if extended.related(piece, x, NONNEGATIVE, y) else y, values)
 
 
@@ -46,8 +46,8 @@ FUNCTIONS: dict[str, tuple[int | None, Callable[..., Value]]] = {
     "floor": (1, extended.floor),
     "ceil": (1, lambda piece, x: -extended.floor(piece, -x)),
     "mod": (2, _mod),
-    "min": (None, _least),
-    "max": (None, _greatest),
+    "min": (None, least),
+    "max": (None, greatest),
 }
 OPERATORS: dict[str, Callable[..., Value]] = {
     "+": lambda _, *terms: reduce(extended.add, terms),
@@ -83,12 +83,24 @@ class Evaluator:
         inner.piece, inner.bound = piece or self.piece, {**self.bound, **values}
         return inner
 
+    def parameters_behind(self, names: Iterable[str]) -> tuple[Parameter, ...]:
+        """Return the declared parameters on which these names depend."""
+        found: set[Parameter] = set()
+        for meaning in (self.names[name] for name in names if name in self.names):
+            if isinstance(meaning, Parameter):
+                found.add(meaning)
+            else:
+                found.update(self.parameters_behind(names_within(meaning)))
+        return tuple(sorted(found, key=lambda parameter: parameter.name))
+
     def number(self, expr: Expr) -> Value:
         if isinstance(expr, fmpq):
             return expr
         if isinstance(expr, Name):
             if expr.text in self.bound:
                 return self.bound[expr.text]
+            if expr.text not in self.names:  # An engine's own index.
+                return variable(next(p for p in self.piece.box if p.name == expr.text))
             meaning = self.names[expr.text]
             if isinstance(meaning, Parameter):
                 return self.piece.evaluate(variable(meaning))

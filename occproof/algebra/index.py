@@ -19,6 +19,7 @@ from occproof.algebra.scalar import (
     collect,
     denominator,
     numerator,
+    substitute,
     variable,
 )
 from occproof.errors import Undecided
@@ -105,6 +106,8 @@ class Index(Axis):
 
     def bound(self, x: Scalar) -> Scalar:
         """Return `x` as a function of `BOUND`."""
+        if not self.moving_atoms(x):  # It may have poles past the end of a bounded index.
+            return substitute(x, {self.parameter: variable(BOUND)})
         other = Index(self.outer, parameter=BOUND)
         with other.uniformly():
             return other.inner.evaluate(x, {self.parameter: other.variable})

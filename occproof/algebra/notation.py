@@ -32,10 +32,18 @@ def binding(expr: Expr) -> int:
 class Notation:
     """The layout that all notations share, in the spelling of case files."""
 
+    prefixes = False
+    """Whether a sum is a sign before its term, so that it takes in all that follows."""
+
     def __call__(self, expr: Expr, at_least: int = OR) -> str:
         """Write `expr`, in brackets if it binds less tightly than `at_least`."""
         written = self._bare(expr)
-        return self.bracket(written) if binding(expr) < at_least else written
+        is_open = (
+            self.prefixes and isinstance(expr, Call) and expr.head in ("sum", "product", "rootsum")
+        )
+        return (
+            self.bracket(written) if (PRODUCT if is_open else binding(expr)) < at_least else written
+        )
 
     def _bare(self, expr: Expr) -> str:
         match expr:
@@ -100,10 +108,12 @@ class Notation:
             if is_call(factor, "inv"):
                 written += "/" + self(factor.args[0], POWER)
             else:
-                written += self.times() * bool(written) + self(
-                    factor, POWER if written else PRODUCT
-                )
+                written += self.times() + self(factor, POWER) if written else self.leading(factor)
         return written
+
+    def leading(self, factor: Expr) -> str:
+        """Write the first of several factors."""
+        return self(factor, PRODUCT if binding(factor) == PRODUCT else POWER)
 
     def times(self) -> str:
         return "*"

@@ -7,6 +7,7 @@ from itertools import count, permutations
 from flint import fmpq
 
 from occproof import limits
+from occproof.algebra import enclosure
 from occproof.algebra.evaluate import why_undefined
 from occproof.algebra.extended import Infinite, Value
 from occproof.algebra.interval import Interval
@@ -111,7 +112,7 @@ def _branch(where: tuple[Expr, ...], outcome: Outcome) -> Branch:
     [value] = outcome
     if isinstance(value, bool):
         return Branch(where, TRUE if value else FALSE)
-    return Branch(where, written(value))
+    return Branch(where, written(value), enclosure.in_words(value))
 
 
 def _serves(candidate: Outcome, piece: Piece, own: Outcome) -> bool:

@@ -189,7 +189,10 @@ def _factored(x: Formula) -> Expr:
         else:
             sums.append((factor, k))
     sums.sort(key=lambda pair: (pair[1] < 0, len(pair[0].num), text(_expanded(pair[0]))))
-    for i, (factor, k) in enumerate(sums):
+    # A factor such as 1 - p is the last to give up its sign.
+    for i, (factor, k) in sorted(
+        enumerate(sums), key=lambda item: as_atom(1 - item[1][0]) is not None
+    ):
         if constant < 0 and k % 2 and min(factor.num.coeffs()) < 0:
             constant, sums[i] = -constant, (-factor, k)
     others = []

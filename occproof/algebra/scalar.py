@@ -62,7 +62,7 @@ class Atom:
         return Interval()
 
     def enclosure(self, arguments: Sequence[arb]) -> arb:
-        """Return a ball around the value, given balls around the arguments."""
+        """Return a ball around the value, given balls around the arguments, all of them finite."""
         return arb("nan")
 
     def axioms(self, encoding: Encoding) -> Iterable[Any]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import chain
 
 from flint import arb, ctx, fmpq
 
@@ -12,7 +13,14 @@ from occproof import limits
 from occproof.algebra import enclosure
 from occproof.algebra.antidifference import Part, antidifference, partial_sum, telescoped
 from occproof.algebra.asymptotics import NoClosedForm, divergence, limit, order
-from occproof.algebra.atoms import Parameter, Power, log, parameters_in, power
+from occproof.algebra.atoms import (
+    Parameter,
+    Power,
+    is_integer_polynomial,
+    log,
+    parameters_in,
+    power,
+)
 from occproof.algebra.extended import Infinite, Value
 from occproof.algebra.index import BOUND, Index
 from occproof.algebra.interval import NEGATIVE, NONNEGATIVE, NULL, POSITIVE, Interval
@@ -33,8 +41,10 @@ from occproof.algebra.scalar import (
     total,
     variable,
 )
-from occproof.algebra.syntax import INFINITY, Expr, call
+from occproof.algebra.syntax import INFINITY, Expr, Name, call, names_in, substituted
 from occproof.errors import TooLarge, Undecided, Undefined
+
+_SKIPPED = 8
 
 
 @dataclass(frozen=True)
@@ -88,7 +98,7 @@ class Product(_Running):
 
     def written(self, write: Callable[[Scalar], Expr]) -> Expr:
         last = INFINITY if self.end is None else write(self.end - 1)
-        return call("product", write(self.body), write(variable(BOUND)), ZERO, last)
+        return _bound_in("product", write(self.body), ZERO, last)
 
 
 class Series(_Running):
@@ -108,7 +118,23 @@ class Series(_Running):
 
     def written(self, write: Callable[[Scalar], Expr]) -> Expr:
         assert self.end is not None
-        return call("sum", write(self.body), write(variable(BOUND)), write(self.end), INFINITY)
+        return _bound_in("sum", write(self.body), write(self.end), INFINITY)
+
+
+def _bound_in(head: str, body: Expr, first: Expr, last: Expr) -> Expr:
+    """Write a sum or a product with an index that no other name in it looks like."""
+    taken = {
+        name.removeprefix("#") for name in names_in(call(head, body, first, last)) - {BOUND.name}
+    }
+    taken |= {"i"} if BOUND.name in names_in(last) else set()
+    index = Name(
+        next(
+            f"#{name}"
+            for name in chain("ilι", [max(taken, key=len, default="") + "_"])
+            if name not in taken
+        )
+    )
+    return call(head, substituted(body, {BOUND.name: index}), index, first, last)
 
 
 def _at(piece: Piece, x: Scalar, i: Scalar) -> Scalar:
@@ -150,7 +176,10 @@ def _of_powers(piece: Piece, factor: Scalar, count: Scalar) -> Scalar | None:
             base, exponent = atom.arguments if isinstance(atom, Power) else (f, ONE)
             if index.moves(base):
                 return None
-            result.append(power(piece, base, index.at(partial_sum(index, k * exponent), count)))
+            whole = index.at(partial_sum(index, k * exponent), count)
+            if not is_integer_polynomial(piece, whole):
+                return None
+            result.append(power(piece, base, whole))
     except (Split, Undecided):
         return None
     return product(result)
@@ -289,11 +318,13 @@ def _enclosed(term: Scalar, count: int) -> arb:
     piece = Piece({})
     index = Index(piece, parameter=BOUND)
     try:
+        skipped = total(_at(piece, term, fmpq(i)) for i in range(_SKIPPED))
+        term = index.shifted(term, _SKIPPED)  # Its first values may be 0.
         ratio = index.quotient(index.shifted(term) / term)
         if not order(index, term).below(piece, -1):
             return arb("nan")
         with ctx.workprec(512):
-            partial, last = arb(0), enclosure.ball(_at(piece, term, ZERO))
+            partial, last = enclosure.ball(skipped), enclosure.ball(_at(piece, term, ZERO))
             for i in range(count):
                 partial, last = partial + last, last * enclosure.ball(_at(piece, ratio, fmpq(i)))
             slack = index.shifted(index.variable + 1 - ratio * (index.variable + 2), count)

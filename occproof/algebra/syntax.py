@@ -8,7 +8,7 @@ Nothing is simplified in a tree, so `p/p` keeps its denominator. A difference is
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, is_dataclass
 from typing import TypeGuard
 
 from flint import fmpq
@@ -109,6 +109,18 @@ def walk(expr: Expr) -> Iterator[Expr]:
 
 def names_in(expr: Expr) -> set[str]:
     return {node.text for node in walk(expr) if isinstance(node, Name)}
+
+
+def names_within(data: object) -> set[str]:
+    """Return the names in all the expressions that some nested data holds."""
+    if isinstance(data, Name | Call):
+        return names_in(data)
+    if is_dataclass(data):
+        data = [getattr(data, field.name) for field in fields(data)]
+    parts = data.values() if isinstance(data, Mapping) else data
+    if not isinstance(parts, Iterable) or isinstance(parts, str):
+        return set()
+    return set().union(*map(names_within, parts))
 
 
 def substituted(expr: Expr, values: Mapping[str, Expr]) -> Expr:

@@ -56,17 +56,51 @@ class MDP:
         }
         self._declare(table, parameters, assume)
 
+    @classmethod
+    def walk(
+        cls,
+        moves: Mapping[Any, object],
+        *,
+        start: object,
+        discount: object,
+        position: str = "n",
+        parameters: Mapping[str, object] | None = None,
+        assume: Sequence[object] = (),
+    ) -> MDP:
+        """Return a walk on 0, 1, 2, …. A move is -1, 0, 1, or a law on those and `END`."""
+        table = {"kind": "walk", "discount": discount, "position": position, "start": start}
+        return cls.__new__(cls)._declare({**table, "moves": moves}, parameters, assume)
+
+    @classmethod
+    def interval(
+        cls,
+        *,
+        states: str,
+        actions: str,
+        start: object,
+        next: object,
+        discount: object,
+        parameters: Mapping[str, object] | None = None,
+        assume: Sequence[object] = (),
+    ) -> MDP:
+        """Return an MDP with real states `s` and actions `a`, in intervals such as "[0, 1)"."""
+        table = {"kind": "interval", "discount": discount, "states": states, "actions": actions}
+        return cls.__new__(cls)._declare(
+            {**table, "start": start, "next": next}, parameters, assume
+        )
+
     def _declare(
         self,
         table: Mapping[str, object],
         parameters: Mapping[str, object] | None,
         assume: Sequence[object],
-    ) -> None:
+    ) -> MDP:
         self._symbols: dict[str, Any] = {}
         self._data = plain(
             {"mdp": table, "parameters": parameters or {}, "assume": listed(assume)}, self._symbols
         )
         build(with_declarations(self._data, self._symbols))
+        return self
 
 
 def with_declarations(data: Mapping[str, Any], symbols: Mapping[str, Any]) -> dict[str, Any]:
@@ -96,9 +130,15 @@ def stationary(rule: object) -> Policy:
 
 
 def phases(
-    *steps: tuple[object, object], then: object = None, repeat: bool | str = False
+    *steps: tuple[object, object],
+    then: object = None,
+    repeat: bool | str = False,
+    clock: str | None = None,
 ) -> Policy:
-    """Play each (length, rule or policy) in turn; then `then` for ever, or else `repeat`."""
+    """Play each (length, rule or policy) in turn; then `then` for ever, or else `repeat`.
+
+    A name for `repeat` is the round number, and `clock` names the time, for use in rules.
+    """
 
     def phase(what: object) -> dict[str, object]:
         return {"follow" if isinstance(what, Policy) else "play": what}
@@ -108,9 +148,8 @@ def phases(
     if not all(isinstance(step, tuple | list) and len(step) == 2 for step in steps):
         raise InputError("each phase is a pair of a length and a rule or policy.")
     tables = [{"steps": length, **phase(what)} for length, what in steps]
-    return Policy(
-        {"phases": tables, "repeat": repeat} if repeat else {"phases": [*tables, phase(then)]}
-    )
+    table = {"phases": tables, "repeat": repeat} if repeat else {"phases": [*tables, phase(then)]}
+    return Policy({**table, "clock": clock} if clock else table)
 
 
 def mix(*parts: tuple[object, object]) -> Policy:

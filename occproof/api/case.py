@@ -19,13 +19,17 @@ from occproof.claims.checker import ClaimChecker, is_statement
 from occproof.claims.evaluator import ClaimEvaluator
 from occproof.claims.verdict import decide, undecided
 from occproof.errors import InputError, Undecided, unknown
-from occproof.explain.finite import account, explain_finite, failed
+from occproof.explain.accounts import account, failed
+from occproof.explain.finite import explain_finite
+from occproof.explain.interval import explain_interval
 from occproof.explain.setting import setting
+from occproof.explain.walk import explain_walk
 from occproof.formats.case import build, with_values
 from occproof.formats.rules import UNIFORM
 from occproof.formats.toml import parse_toml, read_text
 from occproof.model.derivation import Account
 from occproof.model.problem import Problem
+from occproof.model.spaces import IntervalMDP, Walk
 
 T = TypeVar("T")
 
@@ -146,7 +150,12 @@ def _evaluate(problem: Problem, tree: Expr) -> list[Branch]:
 
 
 def _explain(problem: Problem, what: tuple[str, bool]) -> Account:
-    return explain_finite(problem, what[0], full=what[1])
+    name, full = what
+    if isinstance(problem.mdp, Walk):
+        return explain_walk(problem, problem.mdp, name)
+    if isinstance(problem.mdp, IntervalMDP):
+        return explain_interval(problem, problem.mdp, name)
+    return explain_finite(problem, problem.mdp, name, full=full)
 
 
 def check_all(

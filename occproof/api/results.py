@@ -9,9 +9,10 @@ from occproof.algebra.notation import printable, text
 from occproof.algebra.piecewise import Branch
 from occproof.algebra.syntax import Expr, Name, compare
 from occproof.claims.verdict import Decision, Verdict
-from occproof.model.derivation import Account, Place, Step, listed, say
+from occproof.errors import InputError
+from occproof.model.derivation import Account, Figure, Place, Step, listed, say
 from occproof.model.problem import Claim
-from occproof.render import latex, terminal
+from occproof.render import figures, latex, terminal
 
 Symbols = Mapping[str, Any]
 
@@ -137,6 +138,15 @@ class Derivation:
         """Return headings, sentences and `align*` environments; or a whole document of them."""
         body = latex.derivation_latex(self._steps)
         return latex.document(body) if document else body
+
+    def _figures(self) -> list[Figure]:
+        if found := [step for step in self._steps if isinstance(step, Figure)]:
+            return found
+        raise InputError("this derivation has no figure.")
+
+    def plot(self) -> Any:
+        """Return the derivation's figures, as the panels of one matplotlib figure."""
+        return figures.drawn(self._figures())
 
     @property
     def complete(self) -> bool:

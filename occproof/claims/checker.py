@@ -9,8 +9,9 @@ from occproof.algebra.syntax import Call, Expr, Label, Name, call
 from occproof.claims.terms import TERMS, Term
 from occproof.errors import InputError, unknown
 from occproof.model.mdp import END
-from occproof.model.policy import Markov, Stationary
+from occproof.model.policy import Markov, Stationary, Unsupported
 from occproof.model.problem import Problem
+from occproof.model.spaces import IntervalMDP, Walk
 
 
 def is_statement(expr: Expr) -> bool:
@@ -54,21 +55,30 @@ class ClaimChecker(Checker):
             raise InputError(
                 f"{quoted(expr)} has the wrong number of arguments. Write {term.usage}."
             )
+        if term.engine is None and not isinstance(self.problem.mdp, IntervalMDP):
+            raise InputError(f"{expr.head} is a term of MDPs on an interval. Here, use mu.")
         args: list[Expr] = []
         for kind, arg in zip(signature, expr.args, strict=True):
             args.append(self._argument(kind, arg, args[-1] if args else None))
         return Call(expr.head, tuple(args))
 
     def _argument(self, kind: str, arg: Expr, previous: Expr | None) -> Expr:
-        effects = self.problem.mdp.effects
+        mdp = self.problem.mdp
         if kind in "PT":
             policy = self.policy(arg)
-            if kind == "T" and not isinstance(self.problem.policy(policy), Stationary | Markov):
+            if kind == "T" and not isinstance(
+                self.problem.policy(policy), Stationary | Markov | Unsupported
+            ):
                 raise InputError(f"{quoted(arg)} is not stationary. Did you mean markov(…) of it?")
             return policy
+        if kind == "e" and arg in (Name(END), Label(END)):
+            return Label(END)
+        if isinstance(mdp, Walk | IntervalMDP):
+            if kind == "a" and isinstance(mdp, Walk):
+                return self._label("action", arg, mdp.moves)
+            return self.number(arg)
+        effects = mdp.effects
         if kind in "se":
-            if kind == "e" and arg in (Name(END), Label(END)):
-                return Label(END)
             return self._label("state", arg, effects)
         if kind == "a":
             assert isinstance(previous, Label)

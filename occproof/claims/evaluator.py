@@ -5,10 +5,15 @@ from occproof.algebra.extended import Value
 from occproof.algebra.notation import text
 from occproof.algebra.piece import Piece
 from occproof.algebra.syntax import Call, Expr, Label
-from occproof.claims.terms import TERMS, Finding
-from occproof.errors import Undefined, shortened
+from occproof.claims.terms import TERMS
+from occproof.errors import Undecided, Undefined, shortened
+from occproof.infinite.interval import IntervalAnalysis
+from occproof.infinite.varying import VaryingAnalysis
+from occproof.infinite.walk import WalkAnalysis
+from occproof.model.finding import Finding
+from occproof.model.mdp import FiniteMDP
 from occproof.model.problem import Problem
-from occproof.occupancy.analysis import Analysis
+from occproof.model.spaces import Walk
 
 
 class ClaimEvaluator(Evaluator):
@@ -33,8 +38,17 @@ class ClaimEvaluator(Evaluator):
         term = TERMS[expr.head]
         args = [*map(self._argument, term.signature(len(expr.args)) or "", expr.args)]
         # The model sees the parameters alone, never a claim's indices.
-        analysis = Analysis(self.problem.region.evaluator(self.piece), self.problem.mdp)
-        return term.engine(analysis, *args)
+        values, mdp = self.problem.region.evaluator(self.piece), self.problem.mdp
+        if isinstance(mdp, FiniteMDP):
+            assert term.engine
+            return term.engine(VaryingAnalysis(values, mdp), *args)
+        analysis = (
+            WalkAnalysis(values, mdp) if isinstance(mdp, Walk) else IntervalAnalysis(values, mdp)
+        )
+        if not hasattr(analysis, expr.head):
+            raise Undecided(f"{expr.head} is found only on finite MDPs")
+        found: Value | Finding = getattr(analysis, expr.head)(*args)
+        return found
 
     def _argument(self, kind: str, arg: Expr) -> object:
         if kind in "PT":

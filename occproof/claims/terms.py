@@ -1,15 +1,18 @@
 """The claim language: each term's arguments, and its engine on a finite MDP.
 
 In a signature, P is a policy and T a stationary one; s is a state, e a state or the end, and a an
-action; x is a number.
+action; x is a number. On a walk or an interval, the engine is the analysis's method of that name.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from occproof.algebra.evaluate import greatest, least
 from occproof.algebra.extended import Value
 from occproof.algebra.notation import text
 from occproof.algebra.scalar import ZERO
+from occproof.infinite.shares import share_limits
+from occproof.model.finding import Finding
 from occproof.model.mdp import Pair
 from occproof.model.policy import Policy
 from occproof.occupancy import properties, trajectories
@@ -17,20 +20,12 @@ from occproof.occupancy.analysis import Analysis
 
 
 @dataclass(frozen=True)
-class Finding:
-    """The outcome of a predicate, with what a reader needs in order to believe it."""
-
-    outcome: bool
-    remark: str = ""
-    sides: tuple[tuple[str, Value], ...] = ()
-
-
-@dataclass(frozen=True)
 class Term:
     usage: str
     signatures: tuple[str, ...]
     """One that ends in "…" stands for each start of its last two letters, repeated."""
-    engine: Callable[..., Value | Finding]
+    engine: Callable[..., Value | Finding] | None
+    """None for a term of intervals alone."""
     is_predicate: bool = False
 
     def signature(self, count: int) -> str | None:
@@ -115,6 +110,17 @@ TERMS: dict[str, Term] = {
         "path(P, s0, a0, s1, …)", ("Peae…",), lambda on, p, *steps: trajectories.path(on, p, steps)
     ),
     "tv_mu": Term("tv_mu(P, Q)", ("PP",), properties.distance),
+    "share_inf": Term(
+        "share_inf(P, s, a)", ("Psa",), lambda on, *args: least(on.piece, *share_limits(on, *args))
+    ),
+    "share_sup": Term(
+        "share_sup(P, s, a)",
+        ("Psa",),
+        lambda on, *args: greatest(on.piece, *share_limits(on, *args)),
+    ),
+    "atom": Term("atom(P, x)", ("Px",), None),
+    "density": Term("density(P, x) or density(P, x, y)", ("Px", "Pxx"), None),
+    "mass": Term("mass(P, low, high)", ("Pxx",), None),
     "equivalent": _predicate("equivalent(P, Q)", "PP", _equivalent),
     "finite": _predicate("finite(P)", "P", _finite),
     # On finitely many states, a cover by sets of finite mass makes the whole mass finite.

@@ -10,6 +10,7 @@ import typer
 from occproof.algebra.notation import printable
 from occproof.api.case import Case, check_all
 from occproof.api.results import Result
+from occproof.cli.files import write
 from occproof.cli.options import (
     DEFAULT_TIMEOUT,
     CasePath,
@@ -22,6 +23,7 @@ from occproof.cli.options import (
 )
 from occproof.cli.output import BAD_INPUT, UNDECIDED, UNEXPECTED, complain, print_json, progress
 from occproof.errors import InputError
+from occproof.render.figures import image
 
 
 def _one_form(latex: bool, as_json: bool) -> None:
@@ -36,6 +38,10 @@ def derive(
     ] = None,
     latex: Annotated[bool, typer.Option("--latex", help="Print a LaTeX document.")] = False,
     full: Annotated[bool, typer.Option("--full", help="Summarise nothing, however large.")] = False,
+    plot: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Also draw its figures, as .pdf, .png or .svg."),
+    ] = None,
     as_json: Json = False,
     settings: Settings = None,
     timeout: Timeout = DEFAULT_TIMEOUT,
@@ -43,6 +49,8 @@ def derive(
 ) -> None:
     """Derive each policy's occupancy, its Markov policy, and the proof that they agree."""
     _one_form(latex, as_json)
+    if plot and plot.suffix.lower() not in (".pdf", ".png", ".svg"):
+        raise InputError(f"--plot {plot}: the name must end in .pdf, .png or .svg.")
     case = one_case(path, settings)
     with progress("Deriving"):
         found = case.derive(*policy or (), full=full or as_json, timeout=timeout or None, jobs=jobs)
@@ -51,6 +59,8 @@ def derive(
     else:
         width = min(shutil.get_terminal_size((100, 0)).columns, 100)
         typer.echo(found.latex(document=True) if latex else found.text(width))
+    if plot:
+        write(plot, image(found._figures(), plot.suffix[1:].lower()))
     raise typer.Exit(0 if found.complete else UNDECIDED)
 
 

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence, Sized
 from dataclasses import dataclass
 from itertools import islice
 
 from flint import fmpq
 
+from occproof.algebra import enclosure
 from occproof.algebra.extended import Infinite, Value
 from occproof.algebra.interval import POSITIVE
 from occproof.algebra.notation import text
@@ -15,18 +16,20 @@ from occproof.algebra.piece import Piece, explore
 from occproof.algebra.piecewise import closed_forms, local_conditions
 from occproof.algebra.present import written
 from occproof.algebra.scalar import ONE, ZERO, Scalar, atoms_within
-from occproof.algebra.syntax import Expr, Label, Name, Quantity, added, call, compare, multiplied
+from occproof.algebra.syntax import Expr, Name, Quantity, added, call, compare, multiplied
 from occproof.errors import Undecided, Undefined
+from occproof.explain.accounts import account, failed
+from occproof.explain.rounds import RoundsWriter, shares
 from occproof.explain.stages import Show, StageWriter
-from occproof.explain.vocabulary import PI, TILDE, letters, mu, tilde, with_names
+from occproof.explain.vocabulary import PI, SAME, TILDE, letters, mu, tilde
+from occproof.infinite.varying import VaryingAnalysis
 from occproof.linear.series import Coefficient
-from occproof.model.derivation import Account, Heading, Part, Place, Step, equal, listed, say
-from occproof.model.mdp import Pair
+from occproof.model.derivation import Account, Heading, Part, Place, Prose, Step, equal, say
+from occproof.model.mdp import FiniteMDP, Pair
 from occproof.model.policy import Markov, Policy
 from occproof.model.problem import Problem
-from occproof.occupancy.analysis import Analysis
-from occproof.occupancy.flow import Stage
 from occproof.occupancy.measure import Measure
+from occproof.occupancy.stages import Rounds, Stage
 
 _CASES_IN_FULL = 3
 _NODES_IN_FULL = 24
@@ -40,28 +43,50 @@ _LARGEST_SPECTRUM = 4
 class _Work:
     """What the engines did on one piece."""
 
-    stages: list[Stage]
+    mdp: FiniteMDP
+    stages: list[Stage | list[Step]]
+    """Each chain, or the steps already written for a policy that changes with time."""
+    shares: list[Step]
     measure: Measure
     discount: Scalar
     start: dict[str, Scalar]
     moves: dict[Pair, dict[str, Scalar]]
 
 
-def _work(problem: Problem, policy: Policy, piece: Piece) -> _Work:
-    analysis = Analysis(problem.region.evaluator(piece), problem.mdp)
+def _subject(number: int, stages: Sized) -> Prose:
+    return (f"Stage {number}",) if len(stages) > 1 else (PI,)
+
+
+def _nodes(work: _Work) -> int:
+    return sum(len(stage.chain.nodes) for stage in work.stages if isinstance(stage, Stage))
+
+
+def _work(problem: Problem, mdp: FiniteMDP, policy: Policy, piece: Piece) -> _Work:
+    analysis = VaryingAnalysis(problem.region.evaluator(piece), mdp)
     stages, measure = analysis.stages(policy), analysis.measure(policy)
     if not measure.infinite:
         analysis.measure(Markov(policy))  # This is the proof.
-    tables = analysis.flow(analysis.discount()).tables
+    tables = analysis.flow(analysis.discount(), policy).tables
     moves = {pair: tables.moves(*pair) for pair in measure.pairs}
-    return _Work(stages, measure, analysis.discount(), tables.start(), moves)
+    own = [
+        [*RoundsWriter(problem, piece, stage).steps(_subject(number, stages))]
+        if isinstance(stage, Rounds)
+        else stage
+        for number, stage in enumerate(stages, 1)
+    ]
+    swings = (
+        [*shares(problem, policy, analysis)] if any(isinstance(x, Rounds) for x in stages) else []
+    )
+    return _Work(mdp, own, swings, measure, analysis.discount(), tables.start(), moves)
 
 
-def explain_finite(problem: Problem, name: str, *, full: bool = False) -> Account:
+def explain_finite(problem: Problem, mdp: FiniteMDP, name: str, *, full: bool = False) -> Account:
     region, policy = problem.region, problem.policies[name]
     cases: list[tuple[Part, list[Step]]] = []
     found = [
-        x for whole in region.pieces for x in explore(whole, lambda p: _work(problem, policy, p))
+        x
+        for whole in region.pieces
+        for x in explore(whole, lambda p: _work(problem, mdp, policy, p))
     ]
     for number, (piece, work) in enumerate(found):
         if isinstance(work, Undefined | Undecided):
@@ -71,22 +96,6 @@ def explain_finite(problem: Problem, name: str, *, full: bool = False) -> Accoun
                 piece, full or number < _CASES_IN_FULL
             )
     return account(name, cases, region.names.keys())
-
-
-def failed(conditions: tuple[Expr, ...], reason: Undefined | Undecided) -> tuple[Part, list[Step]]:
-    word = "undefined" if isinstance(reason, Undefined) else "undecided"
-    return Part(conditions, word, reason.args[0]), [say(f"{word.title()}: {reason.args[0]}.")]
-
-
-def account(name: str, cases: Sequence[tuple[Part, list[Step]]], taken: Collection[str]) -> Account:
-    steps: list[Step] = [Heading(1, ("The policy ", Name(name) if name == "pi" else Label(name)))]
-    if name not in ("pi", "π"):
-        steps.append(say("Write ", PI, " for this policy."))
-    for number, (part, own) in enumerate(cases, 1):
-        if len(cases) > 1:
-            steps.append(Heading(2, (f"Case {number}: ", *listed(part.conditions))))
-        steps += with_names(own, taken)
-    return Account(name, tuple(steps), tuple(part for part, _ in cases))
 
 
 def _is_unwieldy(measure: Measure) -> bool:
@@ -106,13 +115,12 @@ class _Writer:
         played = set(work.measure.pairs)
         self._actions = {
             state: actions
-            for state, offered in problem.mdp.effects.items()
+            for state, offered in work.mdp.effects.items()
             if (actions := [action for action in offered if (state, action) in played])
         }
         self._summary = not full and len(self._actions) > _STATES_IN_FULL
         self._states = list(islice(self._actions, _STATES_IN_SUMMARY if self._summary else None))
-        nodes = sum(len(stage.chain.nodes) for stage in work.stages)
-        self._small = full or (nodes <= _NODES_IN_FULL and not self._summary)
+        self._small = full or (_nodes(work) <= _NODES_IN_FULL and not self._summary)
 
     def cases(self, piece: Piece, with_proof: bool) -> Iterator[tuple[Part, list[Step]]]:
         """Write the derivation once for each part of the piece that has its own closed forms."""
@@ -188,7 +196,7 @@ class _Writer:
         else:
             steps = [*self._occupancy(show, []), *self._markov(rows, bool(unsure))]
             if not measure.infinite:
-                steps.append(say("The same check and argument prove ", _SAME, "."))
+                steps.append(say("The same check and argument prove ", SAME, "."))
         occupancy = {place: show(measure.at(*place)) for place in values}
         if measure.infinite:
             reason = f"the occupancy of {min(measure.infinite_states)!r} is infinite"
@@ -201,6 +209,7 @@ class _Writer:
         yield from self._stages(show, writers)
         yield Heading(3, ("Occupancy",))
         yield from self._occupancy(show, writers)
+        yield from self._work.shares
         yield Heading(3, ("Markov policy",))
         yield from self._markov(rows, unsure)
         if not self._work.measure.infinite:
@@ -212,9 +221,8 @@ class _Writer:
     def _stages(self, show: Show, writers: list[StageWriter]) -> Iterator[Step]:
         stages, taken = self._work.stages, self._problem.region.names
         if not self._small or not stages:
-            nodes = sum(len(stage.chain.nodes) for stage in stages)
             yield say(
-                f"The flow equations have {nodes} unknowns. "
+                f"The flow equations have {_nodes(self._work)} unknowns. "
                 "Their solution was checked by substitution."
             )
             return
@@ -228,8 +236,13 @@ class _Writer:
         for number, (stage, letter) in enumerate(
             zip(stages, letters("xyzuvw", taken), strict=False), 1
         ):
-            writers.append(StageWriter(stage, letter, time, show))
-            yield from writers[-1].steps((f"Stage {number}",) if len(stages) > 1 else (PI,), names)
+            if isinstance(stage, Stage):
+                writers.append(StageWriter(stage, letter, time, show))
+                yield from writers[-1].steps(_subject(number, stages), names)
+            else:
+                yield from stage
+        if len(writers) < len(stages):
+            writers.clear()  # The sums of their terms would leave some stages out.
 
     def _rounded(self, value: Expr) -> Expr:
         long = self._summary and isinstance(value, fmpq) and value.height_bits() > 40
@@ -247,8 +260,14 @@ class _Writer:
                 parts: list[Expr] = [mu(*place, action) for action in self._actions[place[0]]]
             else:
                 parts = [term for writer in writers for term in writer.share((place[0], place[1]))]
-            yield equal(mu(*place), *([added(parts)] if 0 < len(parts) <= 6 else []), value)
-        if not self._summary and len(self._work.measure.pairs) < len(self._problem.mdp.pairs()):
+            note = enclosure.in_words(self._work.measure.at(*place))
+            yield equal(
+                mu(*place),
+                *([added(parts)] if 0 < len(parts) <= 6 else []),
+                value,
+                reason=(note,) * bool(note),
+            )
+        if not self._summary and len(self._work.measure.pairs) < len(self._work.mdp.pairs()):
             yield say("Every other pair has occupancy 0.")
 
     def _markov(self, rows: dict[Place, Expr], unsure: bool) -> Iterator[Step]:
@@ -263,7 +282,7 @@ class _Writer:
         for (state, action), value in rows.items():
             ratio = multiplied([mu(state, action), call("inv", mu(state))])
             yield equal(tilde(state, action), ratio, self._rounded(value))
-        if unsure or len(self._actions) < len(self._problem.mdp.effects):
+        if unsure or len(self._actions) < len(self._work.mdp.effects):
             yield say("A state whose occupancy is 0 has no row, and any row there would serve.")
 
     def _check(self, show: Show) -> Iterator[Step]:
@@ -310,13 +329,6 @@ class _Writer:
                 "distance between any two measures, and the equation has only one solution."
             )
         yield say(
-            "Hence ",
-            _SAME,
-            " at every state and, on multiplying by ",
-            TILDE,
-            ", at every pair. ",
+            "Hence ", SAME, " at every state and, on multiplying by ", TILDE, ", at every pair. ",
             call("qed"),
-        )
-
-
-_SAME = compare(mu(of=TILDE), "==", mu())
+        )  # fmt: skip

@@ -11,7 +11,7 @@ from occproof.algebra.syntax import Expr, Label, Name, Quantity, added, call, mu
 from occproof.model.derivation import Prose, Step, equal, say
 from occproof.model.mdp import Pair
 from occproof.model.policy import Memory, Policy, Schedule
-from occproof.occupancy.flow import Stage
+from occproof.occupancy.stages import Stage
 
 Show = Callable[[Value], Expr]
 
@@ -58,12 +58,9 @@ class StageWriter:
                 "the discounted rounds that start in" if rounds else "the discounted visits to"
             )
             yield say(
-                *subject,
-                *doing,
-                " for ever. Let ",
-                Quantity(self.letter),
-                f" count {counted} {where}:",
-            )
+                *subject, *doing, " for ever. Let ", Quantity(self.letter), f" count {counted} "
+                f"{where}:",
+            )  # fmt: skip
             for j in nodes:
                 flow = added([self.show(stage.entry.get(j, ZERO)), *self._inflow(j)])
                 yield equal(self._at(j), flow)

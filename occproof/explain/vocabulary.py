@@ -2,12 +2,20 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from itertools import count
 
 from flint import fmpq
 
+from occproof.algebra.atoms import Parameter
+from occproof.algebra.extended import Infinite, Value
+from occproof.algebra.index import Index
 from occproof.algebra.notation import text
-from occproof.algebra.syntax import Call, Expr, Label, Quantity, is_call, walk
+from occproof.algebra.present import written
+from occproof.algebra.scalar import is_costly
+from occproof.algebra.syntax import Call, Expr, Label, Quantity, compare, is_call, walk
+from occproof.errors import Undecided, Undefined
+from occproof.infinite.cells import Range
 from occproof.model.derivation import Equation, Step
 
 PI = Quantity("π")
@@ -22,6 +30,24 @@ def _labels(place: Sequence[str | Expr]) -> tuple[Expr, ...]:
 
 def mu(*place: str | Expr, of: Expr = PI) -> Quantity:
     return Quantity("μ", _labels(place), upper=of)
+
+
+SAME = compare(mu(of=TILDE), "==", mu())
+
+
+def in_terms_of(index: Index, x: Value, name: str, first: int, step: int = 1) -> Expr:
+    """Write a function of an index j as one of `name`, which is first + step · j."""
+    if isinstance(x, Infinite):
+        return written(x)
+    n = Parameter(f"#{name}", integer=True)
+    if step == 1 and not is_costly(x):
+        with suppress(Undecided, Undefined):
+            axis = Range(fmpq(first), Infinite.PLUS, True).axis(index.outer, n)
+            with axis.uniformly():
+                return written(axis.inner.evaluate(x, {index.parameter: axis.variable - first}))
+    other = Index(index.outer, parameter=Parameter(f"#{name}'", True, (n, step, first)))
+    with other.uniformly():
+        return written(other.inner.evaluate(x, {index.parameter: other.variable}))
 
 
 def tilde(state: str | Expr, action: str | Expr) -> Quantity:

@@ -16,8 +16,10 @@ from occproof.formats.finite import read_finite
 from occproof.formats.parameters import expression, read_region, statements
 from occproof.formats.policies import read_policies
 from occproof.formats.reader import Reader
-from occproof.formats.schema import ClaimTable, validated
+from occproof.formats.schema import ClaimTable, IntervalTable, MDPTable, WalkTable, validated
+from occproof.formats.spaces import read_interval, read_walk
 from occproof.model.problem import Claim, Problem
+from occproof.model.spaces import Model
 
 
 class OutOfRange(InputError):
@@ -32,21 +34,31 @@ def build(data: Mapping[str, Any], *, narrowed: bool = False) -> Problem:
 
 
 def _built(data: Mapping[str, Any], narrowed: bool) -> Problem:
-    document = validated(data)
+    document, source = validated(data)
     faults = Faults()
     region = read_region(document.parameters, document.assume, faults)
     reader = Reader(region, faults)
     claims = []
     with faults.stage():
-        mdp = read_finite(document.mdp, reader)
-        if not all(mdp.effects.values()):
-            faults.report()
+        mdp = _model(source, reader)
         policies = read_policies(document.policies, mdp, reader)
         problem = Problem(region, mdp, policies, (), document.title, document.source, narrowed)
         for i, table in enumerate(document.claims):
             with faults.at("claims", i, "that"):
                 claims.append(_claim(table, i, problem, faults))
     return replace(problem, claims=tuple(claims))
+
+
+def _model(table: object, reader: Reader) -> Model:
+    if isinstance(table, WalkTable):
+        return read_walk(table, reader)
+    if isinstance(table, IntervalTable):
+        return read_interval(table, reader)
+    assert isinstance(table, MDPTable)
+    mdp = read_finite(table, reader)
+    if not all(mdp.effects.values()):
+        reader.faults.report()
+    return mdp
 
 
 def _claim(table: ClaimTable, i: int, problem: Problem, faults: Faults) -> Claim:

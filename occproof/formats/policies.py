@@ -1,37 +1,43 @@
 """Read the policies of a case, each after those that it names."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
 
 from occproof import limits
-from occproof.algebra.atoms import Parameter
-from occproof.algebra.parser import KEYWORDS, NAME
-from occproof.algebra.scalar import ZERO
-from occproof.algebra.syntax import Name, compare
-from occproof.errors import InputError
+from occproof.algebra.scalar import ONE, ZERO
+from occproof.algebra.syntax import Expr, Name, added, call, compare, names_within
+from occproof.errors import InputError, Undecided
 from occproof.formats.faults import Place
 from occproof.formats.reader import Reader, known_label, label, labelled
-from occproof.formats.rules import UNIFORM, read_rule, uniform_rule
-from occproof.formats.schema import PhaseTable, PolicyTable, SwitchTable, described
+from occproof.formats.rules import UNIFORM, read_rule
+from occproof.formats.schema import PhaseTable, PolicyTable, SwitchTable
+from occproof.formats.spaces import position, read_interval_rule, read_walk_rule
 from occproof.model.mdp import END, FiniteMDP
 from occproof.model.policy import (
+    Clocked,
     Markov,
     Memory,
     Mix,
     Phase,
     Policy,
+    Rule,
     Schedule,
     Stationary,
     Switch,
+    Unsupported,
     parts_of,
+    uniform_rule,
 )
+from occproof.model.spaces import IntervalMDP, Model, Walk
 
 # The key that makes a kind of policy, and the others that it may have.
-_KINDS = {"play": [], "mix": [], "phases": ["repeat"], "modes": ["start", "switch"]}
+_KINDS = {"play": ["clock"], "mix": [], "phases": ["repeat", "clock"], "modes": ["start", "switch"]}
+_ROUND = "round_number"
 
 
 def read_policies(
-    tables: Mapping[str, PolicyTable], mdp: FiniteMDP, reader: Reader
+    tables: Mapping[str, PolicyTable], mdp: Model, reader: Reader
 ) -> dict[str, Policy]:
     tables = {label(name): table for name, table in tables.items()}
     if UNIFORM in tables:
@@ -68,11 +74,35 @@ def _unwrapped(name: str, known: Mapping[str, object]) -> tuple[str, int]:
     return name, depth
 
 
+@dataclass(frozen=True)
+class _Times:
+    """The times at which a rule is played: `steps` of them from `first`, or all from then on."""
+
+    clock: str
+    outer: Reader
+    first: Expr = ZERO
+    steps: Expr | None = None
+    round: str | None = None
+
+    def reader(self) -> Reader:
+        time = Name(str(self.clock))
+        stop = [] if self.steps is None else [compare(time, "<", added([self.first, self.steps]))]
+        try:
+            return self.outer.counting(self.clock, [compare(time, ">=", self.first), *stop])
+        except InputError as error:
+            raise error.at("clock") from None
+
+
 class _Builder:
-    def __init__(self, mdp: FiniteMDP, reader: Reader, names: list[str]) -> None:
+    def __init__(self, mdp: Model, reader: Reader, names: list[str]) -> None:
         self._mdp, self._reader, self._faults = mdp, reader, reader.faults
         # A policy with a fault stays uniform, so that those that name it can be read.
-        self.policies: dict[str, Policy] = dict.fromkeys(names, Stationary(uniform_rule(mdp)))
+        uniform = (
+            Stationary(uniform_rule(mdp))
+            if isinstance(mdp, FiniteMDP)
+            else self._playing(UNIFORM, ())
+        )
+        self.policies: dict[str, Policy] = dict.fromkeys(names, uniform)
         self._sizes: dict[Policy, tuple[int, int]] = {}
 
     def add(self, name: str, table: PolicyTable) -> None:
@@ -91,11 +121,13 @@ class _Builder:
             )
             policy = parts[0] if len(parts) == 1 else policy
         elif table.phases is not None:
-            policy = self._schedule(table.phases, table.repeat, place)
+            policy = self._schedule(table.phases, table.repeat, table.clock, place)
         elif table.modes is not None:
             policy = self._memory(table, labelled(table.modes), place)
         else:
-            policy = self._stationary(table.play, place)
+            policy = self._playing(
+                table.play, place, table.clock and _Times(table.clock, self._reader)
+            )
         depth, size = self._size(policy)
         if depth > limits.POLICY_DEPTH:
             raise InputError(f"policies are nested deeper than the limit of {limits.POLICY_DEPTH}.")
@@ -119,28 +151,42 @@ class _Builder:
             policy = Markov(policy)
         return policy
 
-    def _stationary(self, raw: object, place: Place) -> Stationary:
-        return Stationary(read_rule(raw, (*place, "play"), self._mdp, self._reader))
+    def _rule(self, raw: object, place: Place, reader: Reader) -> Rule:
+        if isinstance(self._mdp, Walk):
+            return read_walk_rule(raw, place, self._mdp, reader)
+        if isinstance(self._mdp, IntervalMDP):
+            return read_interval_rule(raw, place, self._mdp, reader)
+        return read_rule(raw, place, self._mdp, reader)
 
-    def _counter(self, name: object, key: str) -> Reader:
-        """Return a reader that also knows `name`, as an integer from 0."""
-        region = self._reader.region
-        if type(name) is not str or not NAME.fullmatch(name) or name in KEYWORDS:
-            raise InputError(f'{key}: expected a name such as "k", not {described(name)}.')
-        if name in region.names:
-            raise InputError(f"{key}: {name} is already a parameter. Choose another name.")
-        wider = region.narrowed([compare(Name(name), ">=", ZERO)], [Parameter(name, integer=True)])
-        return Reader(wider, self._faults)
+    def _playing(self, raw: object, place: Place, times: _Times | None = None) -> Policy:
+        try:
+            rule = self._rule(raw, (*place, "play"), times.reader() if times else self._reader)
+        except Undecided as reason:
+            return Unsupported(str(reason))
+        names = names_within(rule) if times else set()
+        if times and times.round in names:
+            raise InputError(f"the round number {times.round} may be used only in steps.")
+        if times and times.clock in names:
+            return Clocked(rule, times.clock, times.first)
+        return Stationary(rule)
 
-    def _schedule(self, tables: list[PhaseTable], repeat: object, place: Place) -> Schedule:
+    def _schedule(
+        self, tables: list[PhaseTable], repeat: object, clock: object, place: Place
+    ) -> Schedule:
         if not tables:
             raise InputError("a schedule needs at least one phase.")
-        counter = None if repeat is None or isinstance(repeat, bool) else repeat
-        reader = self._reader if counter is None else self._counter(counter, "repeat")
-        phases = []
+        # A clock needs the round number even where the file gives it no name.
+        counter = (
+            _ROUND if repeat is True and clock else None if isinstance(repeat, bool) else repeat
+        )
+        try:
+            reader = self._reader if counter is None else self._reader.counting(counter)
+        except InputError as error:
+            raise error.at("repeat") from None
+        name = None if counter is None else str(counter)
+        lengths: list[Expr | None] = []
         for i, table in enumerate(tables):
-            at = (*place, "phases", i)
-            with self._faults.at(*at):
+            with self._faults.at(*place, "phases", i):
                 endless = not repeat and i == len(tables) - 1
                 if endless and table.steps is not None:
                     raise InputError("the last phase has no steps, unless repeat is set.")
@@ -148,24 +194,40 @@ class _Builder:
                     raise InputError("the key 'steps' is missing.")
                 if (table.play is None) == (table.follow is None):
                     raise InputError("a phase needs either play or follow.")
+                with self._faults.at(*place, "phases", i, "steps"):
+                    lengths.append(None if endless else reader.count(table.steps))
+        if len(lengths) < len(tables):
+            return Schedule((Phase(None, self.policies[UNIFORM]),))
+        steps = [length for length in lengths if length is not None]
+        if repeat:
+            reader.whole_round(steps)
+        earlier = (
+            [call("sum", added(steps), Name(name), ZERO, added([Name(name), -ONE]))] if name else []
+        )
+        phases = []
+        for i, (table, length) in enumerate(zip(tables, lengths, strict=True)):
+            at = (*place, "phases", i)
+            with self._faults.at(*at):
+                times = (
+                    _Times(str(clock), reader, added([*earlier, *steps[:i]]), length, name)
+                    if clock
+                    else None
+                )
                 inner = (
-                    self._stationary(table.play, at)
+                    self._playing(table.play, at, times)
                     if table.follow is None
                     else self._named(table.follow)
                 )
-                with self._faults.at(*at, "steps"):
-                    phases.append(Phase(None if endless else reader.count(table.steps), inner))
-        if repeat and len(phases) == len(tables):
-            reader.whole_round([phase.steps for phase in phases if phase.steps is not None])
-        return Schedule(tuple(phases), bool(repeat), None if counter is None else label(counter))
+                phases.append(Phase(length, inner))
+        return Schedule(tuple(phases), bool(repeat), name)
 
-    def _memory(self, table: PolicyTable, raws: Mapping[str, object], place: Place) -> Memory:
+    def _memory(self, table: PolicyTable, raws: Mapping[str, object], place: Place) -> Policy:
         reader = self._reader
+        if isinstance(self._mdp, IntervalMDP):
+            return Unsupported("on an interval, a policy cannot have modes")
         if table.start is None:
             raise InputError("the key 'start' is missing: it names the first mode.")
-        modes = {
-            m: read_rule(raw, (*place, "modes", m), self._mdp, reader) for m, raw in raws.items()
-        }
+        modes = {m: self._rule(raw, (*place, "modes", m), reader) for m, raw in raws.items()}
         switches = []
         for i, switch in enumerate(table.switch or ()):
             with self._faults.at(*place, "switch", i):
@@ -176,11 +238,16 @@ class _Builder:
         return Memory(start, modes, tuple(switches))
 
     def _switch(self, table: SwitchTable, modes: Mapping[str, object]) -> Switch:
-        effects = self._mdp.effects
-
         def optional(kind: str, raw: object, known: Mapping[str, object]) -> str | None:
             return None if raw is None else known_label(kind, raw, known)
 
+        effects: Mapping[str, Mapping[str, object]]
+        if isinstance(self._mdp, Walk):
+            named = [x for x in (table.state, table.next) if x not in (None, END)]
+            effects = dict.fromkeys(map(str, [0, *map(position, named)]), self._mdp.moves)
+        else:
+            assert isinstance(self._mdp, FiniteMDP)
+            effects = self._mdp.effects
         state = optional("state", table.state, effects)
         rows = effects.values() if state is None else [effects[state]]
         return Switch(

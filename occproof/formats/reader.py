@@ -1,22 +1,25 @@
 """Read numbers, labels and distributions, and prove what each must satisfy over the region."""
 
+from __future__ import annotations
+
 import unicodedata
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import TypeVar
 
 from flint import fmpq
 
-from occproof.algebra.atoms import is_whole
+from occproof.algebra.atoms import Parameter, is_whole
 from occproof.algebra.checker import Checker
 from occproof.algebra.evaluate import Evaluator, why_undefined
 from occproof.algebra.interval import NONNEGATIVE, NULL
 from occproof.algebra.notation import text
+from occproof.algebra.parser import KEYWORDS, NAME
 from occproof.algebra.piece import Piece
 from occproof.algebra.present import written
-from occproof.algebra.region import Region, survey
-from occproof.algebra.scalar import ONE, Scalar, total
-from occproof.algebra.syntax import Expr
-from occproof.errors import InputError, Undefined, shortened, unknown
+from occproof.algebra.region import Region, Survey, Test, survey
+from occproof.algebra.scalar import ONE, ZERO, Scalar, total
+from occproof.algebra.syntax import Expr, Name, compare
+from occproof.errors import InputError, Undecided, Undefined, shortened, unknown
 from occproof.formats.faults import Faults
 from occproof.formats.parameters import expression
 from occproof.formats.schema import described
@@ -49,7 +52,7 @@ def labelled(table: Mapping[str, T]) -> dict[str, T]:
     return found
 
 
-def _shown(x: Scalar) -> str:
+def shown(x: Scalar) -> str:
     return shortened(text(written(x)))
 
 
@@ -57,14 +60,14 @@ def _unit(piece: Piece, values: Sequence[Scalar]) -> Complaint:
     [x] = values
     if piece.holds(x, NONNEGATIVE) and piece.holds(1 - x, NONNEGATIVE):
         return None
-    return lambda at: f"it must lie in [0, 1], but it is {_shown(x)}{at}."
+    return lambda at: f"it must lie in [0, 1], but it is {shown(x)}{at}."
 
 
 def _count(piece: Piece, values: Sequence[Scalar]) -> Complaint:
     [x] = values
     if piece.holds(x, NONNEGATIVE) and is_whole(piece, x):
         return None
-    return lambda at: f"it must be an integer, at least 0, but it is {_shown(x)}{at}."
+    return lambda at: f"it must be an integer, at least 0, but it is {shown(x)}{at}."
 
 
 def _round(piece: Piece, values: Sequence[Scalar]) -> Complaint:
@@ -78,13 +81,13 @@ def _finite(piece: Piece, values: Sequence[Scalar]) -> Complaint:
 def _law(piece: Piece, values: Sequence[Scalar]) -> Complaint:
     for x in values:
         if not piece.holds(x, NONNEGATIVE):
-            return lambda at: f"a probability is {_shown(x)}{at}, which is below 0."
+            return lambda at: f"a probability is {shown(x)}{at}, which is below 0."
     whole = total(values)
     if piece.holds(whole - 1, NULL):
         return None
     rounded = isinstance(whole, fmpq) and abs(whole - 1) <= fmpq(1, 50)
     hint = ' Decimals are read exactly; write a third as "1/3".' if rounded else ""
-    return lambda at: f"probabilities sum to {_shown(whole)}{at}, not 1.{hint}"
+    return lambda at: f"probabilities sum to {shown(whole)}{at}, not 1.{hint}"
 
 
 class Reader:
@@ -93,6 +96,42 @@ class Reader:
         self._checker = Checker(region.names)
         self._numbers: dict[str, Expr] = {}
         self._proved: set[tuple[Requirement, tuple[Expr, ...]]] = set()
+
+    def with_name(
+        self, name: object, conditions: Sequence[Expr], *, integer: bool = False
+    ) -> Reader:
+        """Return a reader that also knows `name`, where it meets some conditions."""
+        if type(name) is not str or not NAME.fullmatch(name) or name in KEYWORDS:
+            raise InputError(f'expected a name such as "k", not {described(name)}.')
+        if name in self.region.names:
+            raise InputError(f"the name {name} is needed here, and already has another meaning.")
+        return Reader(self.region.narrowed(conditions, [Parameter(name, integer)]), self.faults)
+
+    def counting(self, name: object, conditions: Sequence[Expr] = ()) -> Reader:
+        """Return a reader that also knows `name`, as an integer from 0."""
+        return self.with_name(
+            name, [compare(Name(str(name)), ">=", ZERO), *conditions], integer=True
+        )
+
+    def finite(self, expr: Expr) -> Expr:
+        return self._require(_finite, [self._checker.number(expr)])[0]
+
+    def holds(self, statement: Expr, complaint: str) -> None:
+        found = self._surveyed(lambda piece: self.region.evaluator(piece).truth(statement))
+        if point := found.false_at or found.undefined_at:
+            at = self.region.location(point, statement)
+            raise InputError(f"{complaint}, but {shortened(text(statement))} fails{at}.")
+
+    def _surveyed(self, test: Test) -> Survey:
+        """Return a survey that has a witness, or else holds."""
+        try:
+            found = survey(self.region, test)
+        except Undecided as reason:
+            found = Survey(doubts=[str(reason)])
+        if not (found.holds or found.false_at or found.undefined_at):
+            doubt = [*found.doubts, *found.suspicions][0]
+            raise InputError(f"it could not be proved valid over the whole region: {doubt}.")
+        return found
 
     def unchecked(self, raw: object) -> Expr:
         if type(raw) is not str:
@@ -136,18 +175,15 @@ class Reader:
             return exprs
         if (key := (requirement, tuple(exprs))) in self._proved:
             return exprs
-        found = survey(self.region, lambda piece: complaint(piece) is None)
+        found = self._surveyed(lambda piece: complaint(piece) is None)
         if point := found.false_at or found.undefined_at:
-            at = self.region.location(point)
+            at = self.region.location(point, exprs)
             try:
                 words = complaint(point)
             except Undefined as reason:
                 raise InputError(f"{why_undefined(reason)}{at}.") from None
             assert words is not None
             raise InputError(words(at))
-        if not found.holds:
-            doubt = [*found.doubts, *found.suspicions][0]
-            raise InputError(f"it could not be proved valid over the whole region: {doubt}.")
         self._proved.add(key)
         return exprs
 

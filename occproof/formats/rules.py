@@ -1,26 +1,14 @@
 """Read a rule for a finite MDP: a law on the actions of every state."""
 
 from collections.abc import Collection, Mapping
-from functools import cache
-
-from flint import fmpq
 
 from occproof.errors import InputError, unknown
 from occproof.formats.faults import Place
 from occproof.formats.reader import Reader, known_label, label, labelled
 from occproof.model.mdp import FiniteMDP, Law
-from occproof.model.policy import Rule
+from occproof.model.policy import Rule, uniform_law, uniform_rule
 
 UNIFORM = "uniform"
-
-
-@cache
-def _uniform(actions: tuple[str, ...]) -> Law:
-    return dict.fromkeys(actions, fmpq(1, len(actions)))
-
-
-def uniform_rule(mdp: FiniteMDP) -> Rule:
-    return {state: _uniform(tuple(actions)) for state, actions in mdp.effects.items()}
 
 
 def read_rule(raw: object, place: Place, mdp: FiniteMDP, reader: Reader) -> Rule:
@@ -35,7 +23,7 @@ def read_rule(raw: object, place: Place, mdp: FiniteMDP, reader: Reader) -> Rule
                     'distribution in every state, write { "*" = { … } }.'
                 )
             actions = mdp.effects[known_label("state", state, mdp.effects)]
-            rule[state] = _row(table[state], actions, reader)
+            rule[state] = read_row(table[state], actions, reader)
     open_states = [s for s, actions in mdp.effects.items() if s not in table and len(actions) > 1]
     with reader.faults.at(*place, *["*"] * (isinstance(raw, Mapping) and "*" in table)):
         if "*" not in table:
@@ -44,7 +32,7 @@ def read_rule(raw: object, place: Place, mdp: FiniteMDP, reader: Reader) -> Rule
                     f'state {open_states[0]!r} has several actions, and no entry or "*".'
                 )
         elif table["*"] != UNIFORM or UNIFORM in everywhere:
-            law = _row(table["*"], everywhere, reader)
+            law = read_row(table["*"], everywhere, reader)
             for state in open_states:
                 if missing := [action for action in law if action not in mdp.effects[state]]:
                     raise InputError(
@@ -54,11 +42,11 @@ def read_rule(raw: object, place: Place, mdp: FiniteMDP, reader: Reader) -> Rule
     return rule
 
 
-def _row(raw: object, actions: Collection[str], reader: Reader) -> Law:
+def read_row(raw: object, actions: Collection[str], reader: Reader) -> Law:
     if isinstance(raw, Mapping) or label(raw) != UNIFORM:
         return reader.law(raw, "action", actions)
     if UNIFORM in actions:
         raise InputError(
             '"uniform" is also an action here. Write its probabilities out in a table.'
         )
-    return _uniform(tuple(actions))
+    return uniform_law(tuple(actions))

@@ -1,7 +1,7 @@
 """The keys of a case file. What their values mean is read elsewhere."""
 
 from collections.abc import Mapping
-from typing import Any, Literal, get_args
+from typing import Any, Literal, TypeVar, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
@@ -9,6 +9,8 @@ from occproof.errors import InputError, shortened, unknown
 from occproof.formats.faults import Faults, Place
 
 FORMAT = 1
+
+T = TypeVar("T", bound=BaseModel)
 
 
 class _Table(BaseModel):
@@ -20,6 +22,26 @@ class MDPTable(_Table):
     start: Any
     transitions: dict[str, dict[str, Any]]
     rewards: dict[str, dict[str, Any]] = {}
+
+
+class WalkTable(_Table):
+    kind: str
+    discount: Any
+    position: str = "n"
+    start: Any
+    moves: dict[str, Any]
+
+
+class IntervalTable(_Table):
+    kind: str
+    discount: Any
+    states: str
+    actions: str
+    start: Any
+    next: Any
+
+
+_KINDS: dict[object, type[BaseModel]] = {"walk": WalkTable, "interval": IntervalTable}
 
 
 class PhaseTable(_Table):
@@ -42,6 +64,7 @@ class PolicyTable(_Table):
     mix: dict[str, Any] | None = None
     phases: list[PhaseTable] | None = None
     repeat: Any = None
+    clock: Any = None
     start: Any = None
     modes: dict[str, Any] | None = None
     switch: list[SwitchTable] | None = None
@@ -60,14 +83,13 @@ class Document(_Table):
     source: str = ""
     assume: Any = []
     parameters: dict[str, Any] = {}
-    mdp: MDPTable
+    mdp: dict[str, Any]
     policies: dict[str, PolicyTable] = {}
     claims: list[ClaimTable] = []
 
 
-def _keys_beside(place: Place) -> list[str]:
+def _keys_beside(table: type[BaseModel], place: Place) -> list[str]:
     """Return the keys of the table that holds `place`."""
-    table: type[BaseModel] = Document
     named = False
     for key in place[:-1]:
         if isinstance(key, str) and not named:
@@ -81,9 +103,9 @@ def _keys_beside(place: Place) -> list[str]:
     return [field.alias or name for name, field in table.model_fields.items()]
 
 
-def _complaint(place: Place, kind: str, message: str, found: object) -> str:
+def _complaint(table: type[BaseModel], place: Place, kind: str, message: str, found: object) -> str:
     if kind == "extra_forbidden":
-        key, keys = str(place[-1]), _keys_beside(place)
+        key, keys = str(place[-1]), _keys_beside(table, place)
         if key in Document.model_fields and key not in keys:
             return f"{key} belongs at the top of the file, above the first [table]."
         return unknown("key", key, keys)
@@ -105,7 +127,27 @@ def described(value: object) -> str:
     return shortened(str(value).lower() if isinstance(value, bool) else repr(value))
 
 
-def validated(data: Mapping[str, Any]) -> Document:
+def checked(table: type[T], data: Mapping[str, Any], place: Place, faults: Faults) -> T | None:
+    try:
+        return table.model_validate(data)
+    except ValidationError as error:
+        for each in error.errors():
+            complaint = _complaint(table, each["loc"], each["type"], each["msg"], each["input"])
+            faults.add((*place, *each["loc"]), complaint)
+    return None
+
+
+def _kind_of(mdp: Mapping[str, Any], faults: Faults) -> type[BaseModel] | None:
+    if "kind" not in mdp:
+        return MDPTable
+    if not isinstance(mdp["kind"], str) or mdp["kind"] not in _KINDS:
+        faults.add(("mdp", "kind"), unknown("kind", str(mdp["kind"]), map(str, _KINDS)))
+        return None
+    return _KINDS[mdp["kind"]]
+
+
+def validated(data: Mapping[str, Any]) -> tuple[Document, BaseModel]:
+    """Return the document, and its `[mdp]` as the table of its kind."""
     version = data.get("format", FORMAT)
     if isinstance(version, int) and not 1 <= version <= FORMAT:
         advice = " Upgrade occproof." if version > FORMAT else ""
@@ -114,11 +156,9 @@ def validated(data: Mapping[str, Any]) -> Document:
         )
     faults = Faults()
     with faults.stage():
-        try:
-            return Document.model_validate(data)
-        except ValidationError as error:
-            for each in error.errors():
-                faults.add(
-                    each["loc"], _complaint(each["loc"], each["type"], each["msg"], each["input"])
-                )
-    raise AssertionError
+        document, mdp = checked(Document, data, (), faults), None
+        if isinstance(data.get("mdp"), Mapping) and (kind := _kind_of(data["mdp"], faults)):
+            mdp = checked(kind, data["mdp"], ("mdp",), faults)
+    assert document
+    assert mdp
+    return document, mdp

@@ -27,7 +27,24 @@ class Equation:
     reason: Prose = ()
 
 
-Step = Heading | Paragraph | Equation
+@dataclass(frozen=True)
+class Curve:
+    label: Expr
+    points: tuple[tuple[float, float], ...]
+    """Rounded for display. A nan is a gap."""
+    marks: bool = False
+
+
+@dataclass(frozen=True)
+class Figure:
+    caption: Prose
+    x_label: Expr
+    y_label: Expr
+    curves: tuple[Curve, ...]
+    log_x: bool = False
+
+
+Step = Heading | Paragraph | Equation | Figure
 Place = tuple[str, ...]
 """A state, or a state and an action."""
 

@@ -3,18 +3,63 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 
-from occproof.algebra.syntax import Expr, names_in
-from occproof.model.mdp import Law
+from flint import fmpq
+
+from occproof.algebra.syntax import Expr, added, names_in, substituted
+from occproof.model.mdp import FiniteMDP, Law
 
 Rule = Mapping[str, Law]
-"""For every state, a law on the actions that it offers."""
+"""For every state, a law on the actions that it offers.
+
+On a walk, `OTHERS` stands for the positions that are not listed. On an interval it is the only key,
+and its entry gives the action, under `VALUE`, or its density, under `DENSITY`.
+"""
+
+OTHERS, VALUE, DENSITY = "*", "value", "density"
+
+
+@cache
+def uniform_law(actions: tuple[str, ...]) -> Law:
+    return dict.fromkeys(actions, fmpq(1, len(actions)))
+
+
+def uniform_rule(mdp: FiniteMDP) -> Rule:
+    return {state: uniform_law(tuple(actions)) for state, actions in mdp.effects.items()}
+
+
+def law_with(law: Law, values: Mapping[str, Expr]) -> Law:
+    return {key: substituted(x, values) for key, x in law.items()}
 
 
 @dataclass(frozen=True, eq=False)
 class Stationary:
     rule: Rule
+
+
+@dataclass(frozen=True, eq=False)
+class Clocked:
+    """A rule that reads the time, under the name `clock`. Its first step is at time `offset`."""
+
+    rule: Rule
+    clock: str
+    offset: Expr
+
+    def at(self, step: Expr) -> Stationary:
+        time = {self.clock: added([self.offset, step])}
+        return Stationary({state: law_with(law, time) for state, law in self.rule.items()})
+
+    def delayed(self, steps: Expr) -> Clocked:
+        return replace(self, offset=added([self.offset, steps]))
+
+
+@dataclass(frozen=True, eq=False)
+class Unsupported:
+    """A policy or a start that was neither refused nor proved valid. Any use is undecided."""
+
+    reason: str
 
 
 @dataclass(frozen=True)
@@ -57,8 +102,24 @@ class Schedule:
 
     @property
     def grows(self) -> bool:
-        """Whether the rounds differ in length."""
-        return any(p.steps is not None and self.round in names_in(p.steps) for p in self.phases)
+        """Whether the rounds differ."""
+        lengths = [phase.steps for phase in self.phases if phase.steps is not None]
+        offsets = [p.policy.offset for p in self.phases if isinstance(p.policy, Clocked)]
+        return any(self.round in names_in(x) for x in [*lengths, *offsets])
+
+    def round_number(self, k: Expr) -> list[tuple[Policy, Expr]]:
+        """Return the policy and the length of each phase that has one, in round k."""
+        values = {self.round: k} if self.round else {}
+        return [
+            (
+                replace(p.policy, offset=substituted(p.policy.offset, values))
+                if isinstance(p.policy, Clocked) and values
+                else p.policy,
+                substituted(p.steps, values),
+            )
+            for p in self.phases
+            if p.steps is not None
+        ]
 
 
 @dataclass(frozen=True)
@@ -68,7 +129,12 @@ class Markov:
     of: Policy
 
 
-Policy = Stationary | Memory | Mix | Schedule | Markov
+Policy = Stationary | Clocked | Memory | Mix | Schedule | Markov | Unsupported
+
+
+def varies(policy: Policy) -> bool:
+    """Return whether a policy's own memory, apart from that of its parts, is unbounded."""
+    return isinstance(policy, Clocked) or (isinstance(policy, Schedule) and policy.grows)
 
 
 def within(policy: Policy) -> Iterator[Policy]:

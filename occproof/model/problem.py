@@ -6,8 +6,8 @@ from typing import Literal
 
 from occproof.algebra.region import Region
 from occproof.algebra.syntax import Call, Expr, Label
-from occproof.model.mdp import FiniteMDP
 from occproof.model.policy import Markov, Policy
+from occproof.model.spaces import Model
 
 Expectation = Literal["proved", "refuted", "undefined"]
 
@@ -25,7 +25,7 @@ class Claim:
 @dataclass(frozen=True, eq=False)
 class Problem:
     region: Region
-    mdp: FiniteMDP
+    mdp: Model
     policies: Mapping[str, Policy]
     claims: tuple[Claim, ...] = ()
     title: str = ""

@@ -18,8 +18,9 @@ from occproof.linear.graph import closed_classes
 from occproof.linear.vector import gathered
 from occproof.model.mdp import END, FiniteMDP, Pair
 from occproof.model.policy import Markov, Policy, within
-from occproof.occupancy.flow import Flow, Reach, Stage
+from occproof.occupancy.flow import Flow, Reach
 from occproof.occupancy.measure import Measure
+from occproof.occupancy.stages import Rounds, Stage
 from occproof.occupancy.tables import Tables, Weights
 
 T = TypeVar("T")
@@ -57,7 +58,7 @@ class Analysis:
         discount = self.tables().scalar(self.mdp.discount)
         return discount if self.piece.holds(1 - discount, POSITIVE) else ONE
 
-    def flow(self, discount: Scalar) -> Flow:
+    def flow(self, discount: Scalar, policy: Policy | None = None) -> Flow:
         # Below 1, I - γP is nonsingular whichever probabilities vanish, so one formula serves.
         return Flow(self.tables(exact=discount == ONE), discount)
 
@@ -70,10 +71,10 @@ class Analysis:
             if isinstance(part, Markov):
                 self.measure(part)
 
-    def _solved(self, policy: Policy, discount: Scalar) -> tuple[Measure, list[Stage]]:
-        def solved() -> tuple[Measure, list[Stage]]:
+    def _solved(self, policy: Policy, discount: Scalar) -> tuple[Measure, list[Stage | Rounds]]:
+        def solved() -> tuple[Measure, list[Stage | Rounds]]:
             self.require_defined(policy)
-            flow = self.flow(discount)
+            flow = self.flow(discount, policy)
             return flow.forever(policy, flow.tables.start()), flow.stages
 
         return self.remember(("visits", policy, discount), solved)
@@ -82,7 +83,7 @@ class Analysis:
         """Solve for the occupancy under any discount."""
         return self._solved(policy, discount)[0]
 
-    def stages(self, policy: Policy) -> list[Stage]:
+    def stages(self, policy: Policy) -> list[Stage | Rounds]:
         return self._solved(policy, self.discount())[1]
 
     def measure(self, policy: Policy) -> Measure:

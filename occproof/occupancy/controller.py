@@ -8,9 +8,19 @@ from dataclasses import dataclass, replace
 from flint import fmpq
 
 from occproof.algebra.interval import NULL
+from occproof.algebra.present import written
 from occproof.algebra.scalar import ONE, ZERO, Scalar
 from occproof.linear.vector import gathered
-from occproof.model.policy import Markov, Memory, Mix, Policy, Schedule, Stationary
+from occproof.model.policy import (
+    Clocked,
+    Markov,
+    Memory,
+    Mix,
+    Policy,
+    Schedule,
+    Stationary,
+    law_with,
+)
 from occproof.occupancy.tables import Tables, Weights
 
 Mode = Hashable
@@ -34,6 +44,13 @@ class Timed:
     left: int | None
     deadline: Scalar | None
     inner: Mode
+
+
+@dataclass(frozen=True)
+class Ticking:
+    """The mode of a rule that reads the clock."""
+
+    time: Scalar
 
 
 def deadlines(mode: Mode) -> Iterator[Scalar]:
@@ -71,6 +88,8 @@ class Controller:
                 }
             case Schedule():
                 return self._enter_phase(policy, 0, 0, now)
+            case Clocked(offset=offset):
+                return {Ticking(self.tables.scalar(offset)): ONE}
         return {None: ONE}
 
     def _enter_phase(self, policy: Schedule, k: int, i: int, now: Scalar) -> dict[Mode, Scalar]:
@@ -78,10 +97,11 @@ class Controller:
         while True:
             if i == len(policy.phases):
                 k, i = k + policy.grows, 0
-            if (length := policy.phases[i].steps) is None:
+            if policy.phases[i].steps is None:
+                part = policy.phases[i].policy
                 break
-            counters = {policy.round: fmpq(k)} if policy.round else {}
-            steps = self.tables.values.binding(counters).finite(length)
+            part, length = policy.round_number(fmpq(k))[i]
+            steps = self.tables.scalar(length)
             if not self.tables.piece.holds(steps, NULL):
                 if isinstance(steps, fmpq) and steps <= self.longest_counted:
                     left = int(steps)
@@ -89,7 +109,7 @@ class Controller:
                     deadline = now + steps
                 break
             i += 1
-        inner = self.enter(policy.phases[i].policy, now)
+        inner = self.enter(part, now)
         return {Timed(k, i, left, deadline, mode): x for mode, x in inner.items()}
 
     def row(self, policy: Policy, mode: Mode, state: str) -> Weights:
@@ -97,6 +117,8 @@ class Controller:
         match policy, mode:
             case Stationary(rule), _:
                 return self.tables.law(rule[state])
+            case Clocked(rule, clock), Ticking(time):
+                return self.tables.law(law_with(rule[state], {clock: written(time)}))
             case Markov() as markov, _:
                 return self.tables.markov_row(markov, state)
             case Memory(_, modes), str(name):
@@ -128,7 +150,8 @@ class Controller:
                     (Timed(k, i, left and left - 1, deadline, new), target): x
                     for (new, target), x in moved.items()
                 }
-        return {(None, target): x for target, x in self.tables.moves(state, action).items()}
+        later = Ticking(mode.time + 1) if isinstance(mode, Ticking) else None
+        return {(later, target): x for target, x in self.tables.moves(state, action).items()}
 
     def _switched(self, policy: Memory, mode: str, state: str, action: str) -> dict[Node, Scalar]:
         tables = self.tables

@@ -7,7 +7,7 @@ occupancy is linear in it, so mixtures and schedules are sums over their parts.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import count
 from typing import NamedTuple
 
@@ -23,10 +23,11 @@ from occproof.linear.graph import closed_classes
 from occproof.linear.solve import solve_flow
 from occproof.linear.vector import Quotient, Row, combined, scaled, times
 from occproof.model.mdp import Pair
-from occproof.model.policy import Mix, Policy, Schedule
+from occproof.model.policy import Clocked, Mix, Policy, Schedule
 from occproof.occupancy.chain import Chain, chain_of
 from occproof.occupancy.controller import Controller
 from occproof.occupancy.measure import Measure
+from occproof.occupancy.stages import Rounds, Stage
 from occproof.occupancy.tables import Tables, Weights
 
 
@@ -40,27 +41,13 @@ class Stretch(NamedTuple):
         return Stretch(combined([(ONE, self.visits), (ONE, later.visits)]), later.left)
 
 
-@dataclass(frozen=True)
-class Stage:
-    """One chain that was run, kept for the derivation. Without `steps`, it ran for ever."""
-
-    policy: Policy
-    chain: Chain
-    discount: Scalar
-    entry: Row
-    visits: Quotient[int]
-    steps: Scalar | None = None
-    left: Row = field(default_factory=dict)
-    trapped: frozenset[int] = frozenset()
-
-
 @dataclass
 class Flow:
     """The discount is below 1 all over the piece, or the tables are exact."""
 
     tables: Tables
     discount: Scalar
-    stages: list[Stage] = field(default_factory=list)
+    stages: list[Stage | Rounds] = field(default_factory=list)
 
     def forever(self, policy: Policy, entry: Weights) -> Measure:
         if not entry:
@@ -77,16 +64,26 @@ class Flow:
                     done = done.then(*self.during(phase.policy, [done.left], steps))
                 last = self.forever(phases[-1].policy, done.left)
                 return Measure.sum([Measure(Quotient(done.visits)), last])
+            case Clocked() | Schedule(grows=True):
+                return self.varying(policy, entry)
             case Schedule():
-                if policy.grows:
-                    return self.growing(policy, entry)
                 chain, [start] = self._rounds(policy, [entry])
                 return self._settle(policy, chain, ONE, start)
         chain, [start] = self._chain(policy, [entry])
         return self._settle(policy, chain, self.discount, start)
 
-    def growing(self, policy: Schedule, entry: Weights) -> Measure:
-        raise Undecided("the rounds of a schedule differ in length")
+    def varying(self, policy: Clocked | Schedule, entry: Weights) -> Measure:
+        raise Undecided("the policy's memory is not finite")
+
+    def clocked(self, policy: Clocked, entry: Weights, steps: Scalar) -> Stretch:
+        if not isinstance(steps, fmpq):
+            raise Undecided("a rule reads the clock in a phase of symbolic length")
+        if steps > limits.ROUNDS:
+            raise TooLarge(f"a rule reads the clock for over {limits.ROUNDS} steps")
+        done = [Stretch({}, entry)]
+        for step in range(int(steps)):
+            done = self._continued(done, policy.at(fmpq(step)), ONE)
+        return done[0]
 
     def _chain(self, policy: Policy, entries: Sequence[Weights]) -> tuple[Chain, list[Row]]:
         return chain_of(Controller(self.tables), policy, entries, moving=bool(self.discount))
@@ -128,6 +125,8 @@ class Flow:
                 ]
             case Schedule():
                 return self._cut_short(policy, entries, steps)
+            case Clocked():
+                return [self.clocked(policy, entry, steps) for entry in entries]
         return self._run(policy, *self._chain(policy, entries), self.discount, steps)
 
     def _run(
@@ -145,9 +144,8 @@ class Flow:
         later = self.during(policy, [stretch.left for stretch in done], steps)
         return [*map(Stretch.then, done, later)]
 
-    def _lengths(self, policy: Schedule, k: int = 0) -> list[Scalar]:
-        values = self.tables.values.binding({policy.round: fmpq(k)} if policy.round else {})
-        return [values.finite(phase.steps) for phase in policy.phases if phase.steps is not None]
+    def _phases(self, policy: Schedule, k: int = 0) -> list[tuple[Policy, Scalar]]:
+        return [(part, self.tables.scalar(steps)) for part, steps in policy.round_number(fmpq(k))]
 
     def _cut_short(
         self, policy: Schedule, entries: Sequence[Weights], steps: Scalar
@@ -155,7 +153,7 @@ class Flow:
         piece = self.tables.piece
         done = [Stretch({}, entry) for entry in entries]
         if policy.repeats and not policy.grows:
-            period = total(self._lengths(policy))
+            period = total(length for _, length in self._phases(policy))
             rounds = steps / period
             if isinstance(period, fmpq) or is_integer_polynomial(piece, rounds):
                 if rounds := floor(piece, rounds):
@@ -168,25 +166,24 @@ class Flow:
         for k in count():
             if k > limits.ROUNDS:
                 raise TooLarge(f"a phase holds more than the limit of {limits.ROUNDS} rounds")
-            for phase, length in zip(policy.phases, self._lengths(policy, k), strict=False):
+            for part, length in self._phases(policy, k):
                 if piece.holds(steps, NULL):
                     return done
                 if not piece.holds(steps - length, NONNEGATIVE):
-                    return self._continued(done, phase.policy, steps)
-                done, steps = self._continued(done, phase.policy, length), steps - length
+                    return self._continued(done, part, steps)
+                done, steps = self._continued(done, part, length), steps - length
             if not policy.repeats:
                 break
         return self._continued(done, policy.phases[-1].policy, steps)
 
     def _rounds(self, policy: Schedule, entries: Sequence[Weights]) -> tuple[Chain, list[Row]]:
         """Return the chain whose step is one whole round, with the discount inside its moves."""
-        inner = Flow(self.tables, self.discount)
-        lengths = self._lengths(policy)
+        inner = replace(self, stages=[])
         states = list(dict.fromkeys(state for entry in entries for state in entry))
         while True:
             done = [Stretch({}, {state: ONE}) for state in states]
-            for phase, length in zip(policy.phases, lengths, strict=True):
-                done = inner._continued(done, phase.policy, length)
+            for part, length in self._phases(policy):
+                done = inner._continued(done, part, length)
             reached = list(dict.fromkeys([*states, *(s for stretch in done for s in stretch.left)]))
             if reached == states:
                 break

@@ -1,5 +1,6 @@
 """Derivations and closed forms as LaTeX, and as Markdown with LaTeX formulas for notebooks."""
 
+from base64 import b64encode
 from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 
@@ -8,7 +9,8 @@ from flint import fmpq
 from occproof.algebra.notation import SUM, printable
 from occproof.algebra.piecewise import Branch
 from occproof.algebra.syntax import Call, Expr, is_call
-from occproof.model.derivation import Equation, Heading, Paragraph, Prose, Step
+from occproof.model.derivation import Equation, Figure, Heading, Paragraph, Prose, Step
+from occproof.render.figures import figure_latex, image
 from occproof.render.terminal import pretty
 from occproof.render.tex_notation import breakable_tex, escaped, tex, width_of
 
@@ -19,7 +21,6 @@ _PREAMBLE = r"""\documentclass{article}
 \setlength{\parindent}{0pt}
 \setlength{\parskip}{0.5em}
 \sloppy
-\begin{document}
 """
 _HEADINGS = [r"\section*", r"\section*", r"\subsection*", r"\subsubsection*"]
 
@@ -39,7 +40,9 @@ def _width(expr: Expr) -> int:
     if is_call(expr, "+"):
         return sum(_width(x) + 2 for x in expr.args) - 2
     if isinstance(expr, Call):
-        own = {"^": 0, "neg": 1, "sum": -3}.get(expr.head, len(expr.head) + 2)
+        own = {"^": 0, "neg": 1, "sum": -3, "product": -3, "compare": 2}.get(
+            expr.head, len(expr.head) + 2
+        )
         return own + sum(_width(x) + 2 * is_call(x, "+") for x in expr.args)
     return sum(map(width_of, pretty(expr)))
 
@@ -59,12 +62,18 @@ def _rows(equation: Equation) -> list[str] | None:
             rows, used = [*rows, "&"], 0
         rows[-1] += f"{' ' * bool(used)}= {tex(side, SUM)}"
         used += _width(side) + 2
-    if equation.reason:
-        rows[-1] += f" \\qquad\\text{{({_prose(equation.reason)})}}"
+    note = sum(len(x) if isinstance(x, str) else _width(x) for x in equation.reason)
+    if note and used + note > _LINE:
+        rows.append("&")
+    rows[-1] += _reason(equation)
     return rows
 
 
-def _blocks(steps: Sequence[Step]) -> Iterator[Heading | Paragraph | str | list[str]]:
+def _reason(equation: Equation) -> str:
+    return f" \\qquad\\text{{({_prose(equation.reason)})}}" if equation.reason else ""
+
+
+def _blocks(steps: Sequence[Step]) -> Iterator[Heading | Paragraph | Figure | str | list[str]]:
     """Yield words, the rows of each alignment, and each formula that has to flow like text."""
     for is_equation, run in groupby(steps, lambda step: isinstance(step, Equation)):
         found = list(run)
@@ -74,7 +83,9 @@ def _blocks(steps: Sequence[Step]) -> Iterator[Heading | Paragraph | str | list[
             if fits:
                 yield [row for _, rows in group for row in rows or ()]
             else:
-                yield from (" = ".join(_flowing(side) for side in step.sides) for step, _ in group)
+                yield from (
+                    " = ".join(map(_flowing, step.sides)) + _reason(step) for step, _ in group
+                )
 
 
 def _flowing(side: Expr) -> str:
@@ -88,6 +99,9 @@ def derivation_latex(steps: Sequence[Step]) -> str:
             parts.append(f"\n{_HEADINGS[block.level]}{{{_prose(block.words)}}}")
         elif isinstance(block, Paragraph):
             parts.append(f"\n{_prose(block.words)}")
+        elif isinstance(block, Figure):
+            drawing = f"{figure_latex(block)}\\\\*\n{{\\small {_prose(block.caption)}}}"
+            parts.append(f"\\begin{{center}}\n{drawing}\n\\end{{center}}")
         elif isinstance(block, str):
             # TeX reads a line at a time, into a buffer of fixed size.
             formula = block.replace(r"\allowbreak ", "\\allowbreak\n").replace(" + ", "\n+ ")
@@ -100,7 +114,8 @@ def derivation_latex(steps: Sequence[Step]) -> str:
 
 
 def document(body: str) -> str:
-    return f"{_PREAMBLE}{body}\n\\end{{document}}"
+    plots = "\\usepackage{pgfplots}\n\\pgfplotsset{compat=1.16}\n" * ("\\begin{axis}" in body)
+    return f"{_PREAMBLE}{plots}\\begin{{document}}\n{body}\n\\end{{document}}"
 
 
 def _inert(words: str) -> str:
@@ -115,6 +130,9 @@ def derivation_markdown(steps: Sequence[Step]) -> str:
         if isinstance(block, Heading | Paragraph):
             marks = "#" * (block.level + 2) + " " if isinstance(block, Heading) else ""
             parts.append(marks + _prose(block.words, _inert))
+        elif isinstance(block, Figure):
+            picture = b64encode(image([block], "png", captions=False)).decode()
+            parts += [f"![](data:image/png;base64,{picture})", _prose(block.caption, _inert)]
         elif isinstance(block, str):
             parts.append(f"$\\displaystyle {block}$".replace(r"\allowbreak", ""))
         else:

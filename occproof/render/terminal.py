@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from occproof.algebra.notation import PRODUCT, SUM, Notation, printable, text
 from occproof.algebra.piecewise import Branch
 from occproof.algebra.syntax import Call
-from occproof.model.derivation import Equation, Heading, Prose, Step
+from occproof.model.derivation import Equation, Figure, Heading, Prose, Step
 from occproof.render.symbols import GREEK, decimal
 
 _WORDS = {"==": "=", "!=": "≠", "<=": "≤", ">=": "≥", "oo": "∞"}
@@ -16,6 +16,8 @@ _GLUE = "\N{NO-BREAK SPACE}"
 
 
 class _Pretty(Notation):
+    prefixes = True
+
     def name(self, name: str) -> str:
         return GREEK.get(name, name)
 
@@ -36,6 +38,10 @@ class _Pretty(Notation):
                 return ", ".join(map(self, items))
             case "rounded", (value,):
                 return f"{decimal(value, 10)} (rounded)"
+            case "set", (x,):
+                return f"{{{self(x)}}}"
+            case "lim", (x,):
+                return f"lim {self(x, PRODUCT)}"
             case "qed", _:
                 return "∎"
         return super().function(expr)
@@ -48,6 +54,10 @@ def _words(prose: Prose) -> str:
     return "".join(
         printable(x) if isinstance(x, str) else pretty(x).replace(" ", _GLUE) for x in prose
     )
+
+
+def words(prose: Prose) -> str:
+    return _words(prose).replace(_GLUE, " ")
 
 
 def _wrapped(line: str, width: int, rest: str = "") -> list[str]:
@@ -94,6 +104,10 @@ def derivation_text(steps: Sequence[Step], width: int = 100) -> str:
             lines.append("")
         if isinstance(step, Equation):
             lines += _equation(step, width)
+        elif isinstance(step, Figure):
+            lines += _wrapped(
+                f"[Figure, drawn by --plot or --latex: {_words(step.caption)}]", width
+            )
         elif isinstance(step, Heading):
             title = _wrapped(_words(step.words), width) or [""]
             rule = ["=", "=", "-", ""][step.level] * max(map(len, title))

@@ -86,12 +86,17 @@ def _symbol(name: str, font: str) -> str:
 class TeX(Notation):
     """With `breakable`, nothing is stacked or boxed, so TeX can break a line at any sign."""
 
+    prefixes = True
+
     def __init__(self, *, breakable: bool = False) -> None:
         self._breakable = breakable
 
+    def _fenced(self, written: str, left: str, right: str) -> str:
+        tall = not self._breakable and re.search(r"\\(frac|sum|prod)", written)
+        return f"\\left{left}{written}\\right{right}" if tall else left + written + right
+
     def bracket(self, written: str) -> str:
-        tall = not self._breakable and (r"\frac" in written or r"\sum" in written)
-        return f"\\left({written}\\right)" if tall else f"({written})"
+        return self._fenced(written, "(", ")")
 
     def word(self, word: str) -> str:
         return _WORDS.get(word) or f"\\text{{ {word} }}"
@@ -112,7 +117,7 @@ class TeX(Notation):
     def _joined(self, factors: list[Expr]) -> str:
         if len(factors) <= 1:
             return self(factors[0]) if factors else "1"
-        written = self(factors[0], PRODUCT)
+        written = self.leading(factors[0])
         for factor in factors[1:]:
             later = self(factor, PRODUCT if is_call(factor, "*") else POWER)
             joint = r" \cdot " if later[0].isdigit() else r"\,"
@@ -150,6 +155,10 @@ class TeX(Notation):
             case "rounded", (value,):
                 digits = re.sub(r"e\+?(.*)", r" \\cdot 10^{\1}", decimal(value, 10))
                 return digits + r"\text{ (rounded)}"
+            case "set", (x,):
+                return self._fenced(self(x), r"\{", r"\}")
+            case "lim", (x,):
+                return f"\\lim {self(x, PRODUCT)}"
             case "qed", _:
                 return r"\square"
             case "sqrt", (x,):
@@ -157,7 +166,7 @@ class TeX(Notation):
             case "mod", (x, y):
                 return f"{self(x, POWER)} \\bmod {self(y, POWER)}"
             case head, (x,) if head in _FENCES:
-                return f"{_FENCES[head][0]} {self(x)} {_FENCES[head][1]}"
+                return self._fenced(self(x), *(f"{fence} " for fence in _FENCES[head]))
         name = _symbol(expr.head, "operatorname")
         return name + self.bracket(", ".join(map(self, expr.args)))
 

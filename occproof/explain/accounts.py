@@ -1,0 +1,42 @@
+"""Put the derivations for the parts of a region together."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
+
+from occproof.algebra.piece import Piece, explore
+from occproof.algebra.piecewise import local_conditions
+from occproof.algebra.syntax import Expr, Label, Name
+from occproof.errors import Undecided, Undefined
+from occproof.explain.vocabulary import PI, with_names
+from occproof.model.derivation import Account, Heading, Part, Step, listed, say
+from occproof.model.problem import Problem
+
+Case = tuple[Part, list[Step]]
+
+
+def failed(conditions: tuple[Expr, ...], reason: Undefined | Undecided) -> Case:
+    word = "undefined" if isinstance(reason, Undefined) else "undecided"
+    return Part(conditions, word, reason.args[0]), [say(f"{word.title()}: {reason.args[0]}.")]
+
+
+def account(name: str, cases: Sequence[Case], taken: Collection[str]) -> Account:
+    steps: list[Step] = [Heading(1, ("The policy ", Name(name) if name == "pi" else Label(name)))]
+    if name not in ("pi", "π"):
+        steps.append(say("Write ", PI, " for this policy."))
+    for number, (part, own) in enumerate(cases, 1):
+        if len(cases) > 1:
+            steps.append(Heading(2, (f"Case {number}: ", *listed(part.conditions))))
+        steps += with_names(own, taken)
+    return Account(name, tuple(steps), tuple(part for part, _ in cases))
+
+
+def by_pieces(problem: Problem, name: str, write: Callable[[Piece], Case]) -> Account:
+    """Run `write` on each piece that it needs, and fill in that piece's conditions."""
+    region, cases = problem.region, []
+    for piece, found in (x for whole in region.pieces for x in explore(whole, write)):
+        conditions = local_conditions(region, piece)
+        if isinstance(found, Undefined | Undecided):
+            cases.append(failed(conditions, found))
+        else:
+            cases.append((replace(found[0], conditions=conditions), found[1]))
+    return account(name, cases, region.names.keys())

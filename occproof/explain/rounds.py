@@ -1,0 +1,191 @@
+"""The part of a derivation for a rule that reads the clock, or for rounds that grow."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import accumulate, takewhile
+
+from flint import fmpq
+
+from occproof.algebra.asymptotics import order
+from occproof.algebra.index import Index
+from occproof.algebra.piece import Piece
+from occproof.algebra.present import written
+from occproof.algebra.scalar import ONE, ZERO, Scalar, total
+from occproof.algebra.syntax import (
+    INFINITY,
+    Expr,
+    Label,
+    Name,
+    Quantity,
+    added,
+    call,
+    compare,
+    multiplied,
+)
+from occproof.errors import Undecided
+from occproof.explain.figures import at_a_point, plotted
+from occproof.explain.vocabulary import PI, in_terms_of, letters, mu
+from occproof.infinite.shares import counts_at_phase_ends, share_limits
+from occproof.infinite.varying import VaryingAnalysis
+from occproof.model.derivation import Curve, Figure, Heading, Prose, Step, equal, listed, say
+from occproof.model.mdp import FiniteMDP, Pair
+from occproof.model.policy import Clocked, Policy, Schedule
+from occproof.model.problem import Problem
+from occproof.occupancy.stages import Rounds
+
+_MOST_STATES = 8
+_PLOTTED_STEPS = 2048
+
+
+def _count(pair: Pair, phase: int) -> Quantity:
+    return Quantity("N", tuple(map(Label, pair)), lower=fmpq(phase))
+
+
+class RoundsWriter:
+    def __init__(self, problem: Problem, piece: Piece, rounds: Rounds) -> None:
+        self._problem, self._rounds = problem, rounds
+        self._index, policy = Index(piece, parameter=rounds.index), rounds.policy
+        self._first = rounds.first
+        if isinstance(policy, Clocked) and isinstance(policy.offset, fmpq):
+            self._name, self._first = policy.clock, self._first + int(policy.offset)
+        else:
+            own = policy.round if isinstance(policy, Schedule) else None
+            self._name = own if own and len(own) < 4 else next(letters("kj", problem.region.names))
+
+    def _shown(self, x: Scalar) -> Expr:
+        return in_terms_of(self._index, x, self._name, self._first)
+
+    def steps(self, subject: Prose) -> Iterator[Step]:
+        rounds, k = self._rounds, Name(self._name)
+        if rounds.method == "series":
+            yield say(
+                *subject, " changes with time. Its visits are convergent series with no closed "
+                "form. Summing the one-step recurrence over all times gives the flow equation, by "
+                "which one pair of each state is written in terms of the others.",
+            )  # fmt: skip
+            return
+        later = (", for ", compare(k, ">=", fmpq(self._first))) if self._first else ()
+        if isinstance(rounds.policy, Schedule):
+            yield say(
+                *subject, " plays rounds that differ. In round ", k, *later, ", its phases last"
+            )
+            for phase, length in enumerate(rounds.lengths, 1):
+                actions = sorted({action for _, action in rounds.visits[phase - 1]})
+                doing = (
+                    ("playing ", *listed([*map(Label, actions)])) if 0 < len(actions) < 4 else ()
+                )
+                yield equal(Quantity("L", lower=fmpq(phase)), self._shown(length), reason=doing)
+        if len(rounds.mass) > _MOST_STATES:
+            yield say("Each closed form was checked by its recurrence and its first term.")
+        elif rounds.method == "rates":
+            yield from self._rates()
+        else:
+            yield from self._exact(subject, later)
+
+    def _rates(self) -> Iterator[Step]:
+        yield say(
+            "From any state, a phase that grows settles to one stationary law. So to within a "
+            "constant its visits are its length times that law, and the visits so far, to within a "
+            "multiple of ", Name(self._name), ", at the end of each phase are",
+        )  # fmt: skip
+        yield from self._counts()
+
+    def _counts(self) -> Iterator[Step]:
+        rounds = self._rounds
+        with suppress(Undecided):
+            counts = counts_at_phase_ends(self._index, rounds.before, rounds.visits)
+            for phase, own in enumerate(counts, 1):
+                for pair in sorted(own)[: 2 * _MOST_STATES]:
+                    yield equal(_count(pair, phase), self._shown(own[pair]))
+
+    def _exact(self, subject: Prose, later: Prose) -> Iterator[Step]:
+        rounds, k = self._rounds, Name(self._name)
+        clocked = isinstance(rounds.policy, Clocked)
+        opening = (
+            (*subject, " reads the clock. At time ", k, *later) if clocked else ("As it begins",)
+        )
+        yield say(
+            *opening, ", the discounted chance of each state is as follows. Each formula was "
+            "checked by its recurrence and its first term.",
+        )  # fmt: skip
+        for state, x in rounds.mass.items():
+            yield equal(Quantity("x", (Label(state),), lower=k), self._shown(x))
+        if not clocked:
+            yield say("The visits so far, at the end of each phase, are exactly")
+            yield from self._counts()
+            return
+        yield say("Its visits are")
+        for pair, term in rounds.visits[0].items():
+            series = call("sum", self._shown(term), k, fmpq(self._first), INFINITY)
+            before = self._shown(rounds.before.get(pair, ZERO))
+            value = rounds.measure.at(*pair)
+            yield equal(added([before, series]), written(value), reason=self._why(term, pair))
+
+    def _why(self, term: Scalar, pair: Pair) -> Prose:
+        if pair not in self._rounds.measure.infinite:
+            return ()
+        degree = written(order(self._index, term).degree)
+        return ("terms of order ", call("^", Name(self._name), degree) if degree != 0 else ONE)
+
+
+def shares(problem: Problem, policy: Policy, analysis: VaryingAnalysis) -> Iterator[Step]:
+    """Write the limits of one share, where a state has two actions of infinite occupancy."""
+    endless = sorted(analysis.measure(policy).infinite)
+    pair = next((p for p in endless if sum(q[0] == p[0] for q in endless) > 1), None)
+    if pair is None:
+        return
+    try:
+        limits = [*map(written, share_limits(analysis, policy, *pair))]
+    except Undecided:
+        return
+    yield Heading(3, ("The share of an action",))
+    if len(set(limits)) == 1:
+        yield say("Cut at a time that grows, ", _ratio(pair), " tends to ", limits[0], ".")
+    else:
+        yield say("Along the ends of each phase, the share has a limit of its own:")
+        for phase, value in enumerate(limits, 1):
+            whole = Quantity("N", (Label(pair[0]),), lower=fmpq(phase))
+            yield equal(call("lim", multiplied([_count(pair, phase), call("inv", whole)])), value)
+        yield say(
+            "Within a phase it is monotone, to within terms that vanish. So its limit points fill "
+            "the range of these values, and ", _ratio(pair), " cannot be defined as a limit.",
+        )  # fmt: skip
+    if len(analysis.mdp.effects) <= _MOST_STATES:
+        yield from at_a_point(
+            problem,
+            analysis.piece,
+            policy,
+            lambda p: _swing(problem, analysis.mdp, policy, pair, p),
+        )
+
+
+def _ratio(pair: Pair) -> Expr:
+    return multiplied([mu(*pair), call("inv", mu(pair[0]))])
+
+
+def _swing(problem: Problem, mdp: FiniteMDP, policy: Policy, pair: Pair, point: Piece) -> Figure:
+    flow = VaryingAnalysis(problem.region.evaluator(point), mdp).exact_flow(ONE)
+    times = {round(2 ** (i / 4)) for i in range(4 * _PLOTTED_STEPS.bit_length() - 3)}
+    if isinstance(policy, Schedule) and policy.repeats:
+        lengths = (steps for k in range(64) for _, steps in policy.round_number(fmpq(k)))
+        ends = accumulate(int(written(flow.tables.scalar(steps))) for steps in lengths)  # type: ignore[arg-type]
+        times.update(takewhile(lambda time: time <= _PLOTTED_STEPS, ends))
+    else:
+        times = {time for time in times if time <= _PLOTTED_STEPS // 16}
+    points = []
+    for time in sorted(times - {0}):
+        [(visits, _)] = flow.during(policy, [flow.tables.start()], fmpq(time))
+        if whole := total(x for (state, _), x in visits.items() if state == pair[0]):
+            points.append((float(time), plotted(visits.get(pair, ZERO) / whole)))
+    caption = (
+        "The share of ",
+        Label(pair[1]),
+        " at ",
+        Label(pair[0]),
+        " in the first ",
+        Name("T"),
+        " steps",
+    )
+    return Figure(caption, Name("T"), _ratio(pair), (Curve(PI, tuple(points)),), log_x=True)

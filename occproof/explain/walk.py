@@ -1,0 +1,239 @@
+"""The derivation for a policy on a walk: μ, π̃, and the least solution of π̃'s flow equation."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+
+from flint import fmpq
+
+from occproof.algebra import extended
+from occproof.algebra.extended import Infinite
+from occproof.algebra.index import Index
+from occproof.algebra.notation import text
+from occproof.algebra.piece import Piece, Split
+from occproof.algebra.present import written
+from occproof.algebra.scalar import ONE, Scalar, is_costly, variable
+from occproof.algebra.syntax import Expr, Label, Name, Quantity, added, call, compare, multiplied
+from occproof.errors import Undecided, Undefined
+from occproof.explain.accounts import Case, by_pieces
+from occproof.explain.figures import at_a_point, plotted
+from occproof.explain.vocabulary import PI, SAME, TILDE, in_terms_of, letters, mu, tilde
+from occproof.infinite.birth_death import Beyond
+from occproof.infinite.profile import LAP, Profile, Row, whole
+from occproof.infinite.walk import Occupancy, WalkAnalysis
+from occproof.model.derivation import (
+    Account,
+    Curve,
+    Figure,
+    Heading,
+    Part,
+    Place,
+    Prose,
+    Step,
+    equal,
+    say,
+)
+from occproof.model.policy import Markov, Policy
+from occproof.model.problem import Problem
+from occproof.model.spaces import Walk
+
+_MOST_ROWS = 8
+_PLOTTED = 9
+
+Entry = tuple[Expr, str, Expr, Prose]
+"""A position, an action, the value there, and for which positions that holds."""
+
+
+def explain_walk(problem: Problem, walk: Walk, name: str) -> Account:
+    policy = problem.policies[name]
+    return by_pieces(problem, name, lambda piece: _Writer(problem, walk, policy, piece).case())
+
+
+class _Writer:
+    def __init__(self, problem: Problem, walk: Walk, policy: Policy, piece: Piece) -> None:
+        self._problem, self._policy, self._piece = problem, policy, piece
+        self._analysis = WalkAnalysis(problem.region.evaluator(piece), walk)
+        self._index, self._n = Index(piece, parameter=LAP), Name(walk.position)
+
+    def _formula_from(self, profile: Profile) -> int:
+        """Return the first position at which a tail of one residue already gives the rows."""
+        first, tail = len(profile.head), profile.tail[0]
+        if len(profile.tail) > 1 or any(
+            not isinstance(x, Infinite) and is_costly(x) for x in tail.values()
+        ):
+            return first
+        with suppress(Undefined, Undecided, Split):
+            while first:
+                lap, row = fmpq(first - 1 - len(profile.head)), profile.head[first - 1]
+                own = {
+                    a: x if isinstance(x, Infinite) else self._index.at(x, lap)
+                    for a, x in tail.items()
+                }
+                if {a: x for a, x in own.items() if x} != row:
+                    break
+                first -= 1
+        return first
+
+    def _entries(self, profile: Profile) -> Iterator[Entry]:
+        first, period, n = self._formula_from(profile), len(profile.tail), self._n
+        for i, row in enumerate(profile.head[: min(first, _MOST_ROWS)]):
+            yield from ((fmpq(i), action, written(x), ()) for action, x in row.items())
+        for r, row in enumerate(profile.tail):
+            base = len(profile.head) + r
+            where: Prose = (compare(n, ">=", fmpq(first + r)),)
+            if period > 1:
+                where += (", ", compare(call("mod", n, fmpq(period)), "==", fmpq(base % period)))
+            for action, x in row.items():
+                yield n, action, in_terms_of(self._index, x, n.text, base, period), where
+
+    def _table(self, profile: Profile, name: Callable[[Expr, str], Expr]) -> Iterator[Step]:
+        for position, action, value, where in self._entries(profile):
+            yield equal(name(position, action), value, reason=where)
+        if self._formula_from(profile) > _MOST_ROWS:
+            yield say(f"Positions {_MOST_ROWS} to {self._formula_from(profile) - 1} are not shown.")
+
+    def _values(self, profile: Profile) -> dict[Place, Expr]:
+        return {
+            (
+                " and ".join(text(x) for x in where if not isinstance(x, str)) or text(n),
+                action,
+            ): value
+            for n, action, value, where in self._entries(profile)
+        }
+
+    def _how(self, own: Occupancy) -> Iterator[Step]:
+        k = Name(next(letters("kj", self._problem.region.names)))
+        for advance in own.advances:
+            at = advance.position + advance.step * variable(LAP)
+            later = (", for ", compare(k, ">=", fmpq(advance.first)), ",") if advance.first else ()
+            yield say(
+                "Round ", k, *later, " begins at position ",
+                in_terms_of(self._index, at, k.text, advance.first), ". Its discounted visits are",
+            )  # fmt: skip
+            for (offset, action), x in advance.visits.items():
+                place = in_terms_of(self._index, at + offset, k.text, advance.first), Label(action)
+                yield equal(
+                    Quantity("v", place, lower=k),
+                    in_terms_of(self._index, x, k.text, advance.first),
+                )
+        if own.advances:
+            yield say("Adding up the rounds that pass each position gives")
+        for tail in own.tails:
+            yield from self._least(tail, PI)
+
+    def _least(self, tail: Beyond, of: Expr) -> Iterator[Step]:
+        n, first = self._n, fmpq(tail.first)
+        opening: Prose = "The occupancy of ", of, " is the least solution of its flow equation. "
+        if not tail.visits:
+            yield say(
+                *opening, "Only finitely many positions are reached, so it is a finite chain's:"
+            )
+            return
+        if tail.escape is not None:
+            w, later = Quantity("w", (n,)), Quantity("w", (added([n, ONE]),))
+            odds = multiplied([Quantity("d", (n,)), call("inv", Quantity("u", (n,)))])
+            yield say(
+                *opening, "Let ", Quantity("u"), " and ", Quantity("d"), " be its chances of a "
+                "step up and down, and ", multiplied([call("inv", w)]), " the chance of never "
+                "stepping back from ", n, ". Then ", Quantity("w"), " is the least solution of ",
+                compare(w, "==", added([ONE, multiplied([odds, later])])), ", which is a tail sum "
+                "of products. It was checked by that recurrence, and its tail tends to 0:",
+            )  # fmt: skip
+            where: Prose = (compare(n, ">=", first),)
+            if len(tail.steps) > 1:
+                where += (f", in steps of {len(tail.steps)}",)
+            yield equal(
+                w,
+                in_terms_of(self._index, tail.escape, n.text, tail.first, len(tail.steps)),
+                reason=where,
+            )
+            opening = (
+                "The flow up from ",
+                n,
+                " is ",
+                later,
+                " times the net flow, which is the same over every edge. ",
+            )
+        elif tail.certain:
+            opening += (
+                "The sum of the products of its odds of a step down diverges, so it is recurrent. ",
+            )
+        yield say(
+            *opening, "From position ", first, " the discounted chance of stepping back is ",
+            written(tail.returns), ". With that, the positions below are a finite chain, and",
+        )  # fmt: skip
+
+    def case(self) -> Case:
+        own = self._analysis.occupancy(self._policy)
+        steps = [Heading(3, ("Occupancy",)), *self._how(own), *self._table(own.profile, mu)]
+        steps += [say("Every other pair has occupancy 0."), Heading(3, ("Markov policy",))]
+        occupancy = self._values(own.profile)
+        if (n := own.profile.first_infinite()) is not None:
+            steps.append(
+                say(
+                    mu(fmpq(n)), " is infinite, so the ratio that defines ", TILDE, " is undefined."
+                )
+            )
+            return Part((), "undefined", f"the occupancy of {n} is infinite", occupancy), steps
+        markov = Markov(self._policy)
+        rows = Profile.joint(
+            self._piece, [own.profile], lambda p, n: self._analysis.row(markov, p, n)
+        )
+        steps += self._table(rows, tilde)
+        try:
+            found = self._analysis.equivalent(self._policy, markov)
+            steps += self._comparison(own, self._analysis.occupancy(markov), found.outcome)
+        except Undecided as reason:
+            steps.append(say("Whether ", SAME, f" is undecided: {reason}."))
+            return Part((), "undecided", str(reason), occupancy, self._values(rows)), steps
+        outcome, reason_ = ("proved", "") if found.outcome else ("false", found.remark)
+        return Part((), outcome, reason_, occupancy, self._values(rows)), steps
+
+    def _comparison(self, own: Occupancy, markov: Occupancy, same: bool) -> Iterator[Step]:
+        yield Heading(3, ("The occupancy of ", TILDE))
+        if markov is own:
+            yield say(
+                TILDE, " is ", PI, " itself wherever that goes. Hence ", SAME, ". ", call("qed")
+            )
+            return
+        if not self._analysis.conserves(self._policy).outcome:
+            raise Undecided("an occupancy failed its check under the Markov policy")
+        yield say(
+            mu(), " solves the flow equation of ", TILDE, ", as was checked at every position."
+        )
+        if not markov.tails:
+            yield say(
+                "Its mass is finite, and the equation has only one solution of finite mass on the "
+                "positions that ", TILDE, " reaches. Hence ", SAME, ". ", call("qed"),
+            )  # fmt: skip
+            return
+        yield say("Its mass is infinite, so that is not enough: the equation has other solutions.")
+        yield from self._least(markov.tails[0], TILDE)
+        yield from self._table(markov.profile, lambda n, action: mu(n, action, of=TILDE))
+        if same:
+            yield say("Hence ", SAME, ". ", call("qed"))
+            return
+
+        def excess(piece: Piece, n: Scalar) -> Row:
+            first, second = (whole(x.profile.at(piece, n).values()) for x in (own, markov))
+            return {"": extended.add(first, -second)}
+
+        yield say("So the two differ, though ", mu(), " is σ-finite. The mass that is lost is")
+        lost = Profile.joint(self._piece, [own.profile, markov.profile], excess)
+        yield from self._table(lost, lambda n, _: added([mu(n), call("neg", mu(n, of=TILDE))]))
+        yield from at_a_point(self._problem, self._piece, self._policy, self._figure)
+
+    def _figure(self, point: Piece) -> Figure:
+        analysis = WalkAnalysis(self._problem.region.evaluator(point), self._analysis.walk)
+        curves = [
+            Curve(
+                mu(of=of),
+                tuple((float(n), plotted(analysis.mu(policy, fmpq(n)))) for n in range(_PLOTTED)),
+                marks=True,
+            )
+            for of, policy in ((PI, self._policy), (TILDE, Markov(self._policy)))
+        ]
+        return Figure(
+            ("The visits to each position",), self._n, Quantity("μ", (self._n,)), tuple(curves)
+        )

@@ -1,0 +1,1 @@
+"""Beyond finite memory and finite spaces: growing epochs, clocks, walks and intervals."""

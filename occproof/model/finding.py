@@ -1,0 +1,14 @@
+"""What an engine answers to a predicate."""
+
+from dataclasses import dataclass
+
+from occproof.algebra.extended import Value
+
+
+@dataclass(frozen=True)
+class Finding:
+    """The outcome, with what a reader needs in order to believe it."""
+
+    outcome: bool
+    remark: str = ""
+    sides: tuple[tuple[str, Value], ...] = ()

@@ -1,0 +1,70 @@
+"""Figures as pgfplots code, and through matplotlib."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from io import BytesIO
+from typing import Any
+
+from occproof.algebra.syntax import Expr
+from occproof.model.derivation import Figure
+from occproof.render.terminal import pretty, words
+from occproof.render.tex_notation import breakable_tex
+
+# Okabe and Ito's colours, which stay apart under colour blindness.
+_COLOURS = ["0072B2", "D55E00", "009E73", "CC79A7", "E69F00", "000000"]
+_DASHES = ["solid", "dashed", "dotted", "dashdotted"]
+
+
+def figure_latex(figure: Figure) -> str:
+    options = [
+        "width=0.7\\linewidth, height=5.5cm, unbounded coords=jump",
+        "legend pos=outer north east, legend cell align=left",
+        "scaled ticks=false, tick label style={/pgf/number format/.cd, fixed, precision=4}",
+        f"xlabel={{${breakable_tex(figure.x_label)}$}}",
+        f"ylabel={{${breakable_tex(figure.y_label)}$}}",
+        *["xmode=log"] * figure.log_x,
+    ]
+    lines = ["\\begin{tikzpicture}", "\\begin{axis}[" + ",\n  ".join(options) + "]"]
+    for i, curve in enumerate(figure.curves):
+        red, green, blue = bytes.fromhex(_COLOURS[i % len(_COLOURS)])
+        style = f"color={{rgb,255:red,{red};green,{green};blue,{blue}}}, thick, {_DASHES[i % 4]}"
+        marks = "mark=*, mark size=1.2pt, mark options=solid" if curve.marks else "no marks"
+        points = "\n".join(f"({x:.6g},{y:.6g})" for x, y in curve.points)
+        lines.append(f"\\addplot[{style}, {marks}] coordinates {{\n{points}\n}};")
+        if len(figure.curves) > 1:
+            lines.append(f"\\addlegendentry{{${breakable_tex(curve.label)}$}}")
+    return "\n".join([*lines, "\\end{axis}", "\\end{tikzpicture}"])
+
+
+def _plain(label: Expr) -> str:
+    return pretty(label).replace("$", r"\$")
+
+
+def drawn(figures: Sequence[Figure], *, captions: bool = True) -> Any:
+    """Return one matplotlib figure, with a panel for each."""
+    from matplotlib.figure import Figure as Sheet
+
+    sheet = Sheet(figsize=(6.4, 3.4 * len(figures)), layout="constrained")
+    for figure, [axes] in zip(figures, sheet.subplots(len(figures), squeeze=False), strict=True):
+        for i, curve in enumerate(figure.curves):
+            axes.plot(
+                *zip(*curve.points, strict=True),
+                color=f"#{_COLOURS[i % len(_COLOURS)]}",
+                linestyle=_DASHES[i % 4].replace("dashdotted", "dashdot"),
+                marker="." * curve.marks,
+                label=_plain(curve.label),
+            )
+        axes.set(xlabel=_plain(figure.x_label), ylabel=_plain(figure.y_label))
+        axes.set_xscale("log" if figure.log_x else "linear")
+        if captions:
+            axes.set_title(words(figure.caption), fontsize=9, wrap=True, parse_math=False)
+        if len(figure.curves) > 1:
+            axes.legend()
+    return sheet
+
+
+def image(figures: Sequence[Figure], kind: str, *, captions: bool = True) -> bytes:
+    buffer = BytesIO()
+    drawn(figures, captions=captions).savefig(buffer, format=kind, dpi=130)
+    return buffer.getvalue()

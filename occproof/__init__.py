@@ -27,6 +27,7 @@ from occproof.api.shortcuts import markov_policy, occupancy, prove_equivalence
 from occproof.claims.verdict import Verdict
 from occproof.errors import InputError, Undecided
 from occproof.model.mdp import END
+from occproof.trials.sampling import Estimate
 
 __all__ = [
     "END",
@@ -34,6 +35,7 @@ __all__ = [
     "Case",
     "ClosedForm",
     "Derivation",
+    "Estimate",
     "InputError",
     "Policy",
     "Proof",

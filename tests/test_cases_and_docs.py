@@ -45,4 +45,4 @@ def test_the_readme_quotes_the_real_derivation():
 
 def test_the_manual_lists_every_term_and_public_name():
     manual = "".join(page.read_text("utf-8") for page in PAGES)
-    assert [name for name in [*TERMS, *op.__all__] if f"`{name}" not in manual] == []
+    assert [name for name in [*TERMS, *op.__all__] if f"`{name.rstrip(']')}" not in manual] == []

@@ -13,14 +13,15 @@ from functools import reduce
 from flint import fmpq
 
 from occproof.algebra import extended
-from occproof.algebra.extended import Infinite, Value
 from occproof.algebra.index import Index
 from occproof.algebra.interval import NEGATIVE, NULL, POSITIVE
 from occproof.algebra.piece import Piece
 from occproof.algebra.scalar import (
     ONE,
     ZERO,
+    Infinite,
     Scalar,
+    Value,
     coefficients,
     collect,
     denominator,

@@ -11,7 +11,7 @@ from occproof import limits
 from occproof.algebra import points
 from occproof.algebra.atoms import Parameter, parameters_in
 from occproof.algebra.interval import NONNEGATIVE, NONZERO, Signs
-from occproof.algebra.scalar import Formula, Scalar, atoms_within, variable
+from occproof.algebra.scalar import Formula, Scalar, atoms_within, is_costly, variable
 from occproof.errors import Undecided, Undefined
 
 if TYPE_CHECKING:
@@ -47,6 +47,11 @@ def constant_is_zero(x: Formula) -> bool:
 def _solve(piece: Piece, conditions: Sequence[Condition], seconds: float) -> bool | None:
     from occproof.algebra.smt import Encoding
 
+    if any(is_costly(x) for x, _ in conditions):
+        conditions = [
+            *conditions,
+            *(fact for fact in piece.table.lemmas.items() if is_costly(fact[0])),
+        ]
     return Encoding(piece).require(conditions).solve(seconds)
 
 

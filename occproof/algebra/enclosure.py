@@ -1,10 +1,11 @@
 """Proved enclosures of constants such as log 2 - 7/10, by Arb's ball arithmetic."""
 
-from flint import arb, ctx, fmpq, fmpq_mpoly
+from flint import arb, ctx, fmpq, fmpq_mpoly, fmpz
 
 from occproof.algebra.interval import Interval
-from occproof.algebra.scalar import Formula, Scalar, is_costly
-from occproof.errors import TooLarge
+from occproof.algebra.scalar import Formula, Infinite, Scalar, Value, is_costly
+from occproof.algebra.syntax import INFINITY, Expr, Name, call, negated
+from occproof.errors import TooLarge, Undecided
 
 _LARGEST_BITS = 20_000
 
@@ -66,12 +67,60 @@ def nearest_integer(x: Scalar) -> fmpq:
     raise TooLarge("a number is too large to round")
 
 
+def rounded(x: Value, bits: int = 64) -> float:
+    """Return a constant as a float, for display or for sampling."""
+    if isinstance(x, Infinite):
+        return float("inf") * x.value
+    with ctx.workprec(bits):
+        return float(ball(x).mid())
+
+
+def within(x: Scalar, width: fmpq) -> tuple[fmpq, fmpq]:
+    """Return decimals, at most `width` apart, between which the constant `x` lies."""
+    unit = fmpq(1, 10) ** len(str((20 / width).ceil()))
+    for bits in (64, 512, 4096, 2**16):
+        around = bounds(x, bits)
+        if around.low is not None and around.high is not None:
+            low, high = (around.low / unit).floor() * unit, (around.high / unit).ceil() * unit
+            if high - low <= width:
+                return low, high
+    raise Undecided("no enclosure of that width was found")
+
+
+def displayed(x: Value) -> Expr:
+    """Return a constant as a short fraction, or else as a proved enclosure."""
+    if isinstance(x, Infinite):
+        return INFINITY if x is Infinite.PLUS else negated(INFINITY)
+    if isinstance(x, fmpq):
+        return x if x.height_bits() <= 24 else call("rounded", x)
+    around = bounds(x)
+    if around.low is None or around.high is None:
+        return Name("unknown")
+    if around.high - around.low < abs(around.low) / 10**12:
+        return call("rounded", around.low)
+    return call("between", around.low, around.high)
+
+
 def in_words(x: object) -> str:
     """Return a proved enclosure of a constant that has no closed form, and otherwise nothing."""
     if not isinstance(x, Formula) or not is_costly(x):
         return ""
-    with ctx.workprec(64):
-        around = ball(x)  # The ball of a parameter is not finite.
-        return (
-            around.str(12, more=True).strip("[]").replace("+/-", "±") if around.is_finite() else ""
-        )
+    around = bounds(x)  # The ball of a parameter is not finite.
+    return "" if around.low is None or around.high is None else ball_text(around.low, around.high)
+
+
+def ball_text(low: fmpq, high: fmpq) -> str:
+    """Return a midpoint and a radius that together cover an interval.
+
+    >>> ball_text(fmpq(3331, 10000), fmpq(3334, 10000))
+    '0.33325 ± 0.00015'
+    """
+    digits = min(len(str((2 / (high - low)).ceil())) + 1, 12) if high > low else 12
+    unit = fmpq(1, 10) ** digits
+    middle = round((low + high) / 2 / unit)
+    radius = max(high / unit - middle, middle - low / unit).ceil()
+
+    def decimal(n: fmpz) -> str:
+        return f"{'-' * (n < 0)}{abs(n) // 10**digits}.{int(abs(n) % 10**digits):0{digits}}"
+
+    return f"{decimal(fmpz(middle))} ± {decimal(radius) if digits < 8 else f'{radius}e-{digits}'}"

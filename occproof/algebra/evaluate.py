@@ -14,11 +14,10 @@ from flint import fmpq
 from occproof import limits
 from occproof.algebra import extended
 from occproof.algebra.atoms import Parameter
-from occproof.algebra.extended import Infinite, Value
 from occproof.algebra.interval import NONNEGATIVE, NONPOSITIVE, RELATIONS
 from occproof.algebra.notation import text
 from occproof.algebra.piece import Piece
-from occproof.algebra.scalar import ONE, Scalar, bounded, variable
+from occproof.algebra.scalar import ONE, Infinite, Scalar, Value, bounded, variable
 from occproof.algebra.sums import summed
 from occproof.algebra.syntax import Call, Expr, Name, compare, is_call, names_within
 from occproof.errors import TooLarge, Undefined, shortened

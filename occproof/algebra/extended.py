@@ -1,25 +1,12 @@
 """Arithmetic with ∞ and -∞, where 0 · ∞ = 0."""
 
-from enum import Enum
-
 from flint import fmpq
 
 from occproof.algebra import atoms
 from occproof.algebra.interval import NONPOSITIVE, NULL, POSITIVE, Signs
 from occproof.algebra.piece import Piece
-from occproof.algebra.scalar import ONE, ZERO, Scalar
+from occproof.algebra.scalar import ONE, ZERO, Infinite, Scalar, Value
 from occproof.errors import Undefined
-
-
-class Infinite(Enum):
-    PLUS = 1
-    MINUS = -1
-
-    def __neg__(self) -> "Infinite":
-        return Infinite(-self.value)
-
-
-Value = Scalar | Infinite
 
 
 def _stand_in(x: Value) -> Scalar:

@@ -122,7 +122,10 @@ class Notation:
         return f"{self(base, ATOM)}^{self(exponent, ATOM)}"
 
     def function(self, expr: Call) -> str:
-        return f"{expr.head}({', '.join(map(self, expr.args))})"
+        inside = ", ".join(map(self, expr.args))
+        return (
+            f"{expr.head[:-1]}{inside}]" if expr.head.endswith("[]") else f"{expr.head}({inside})"
+        )
 
     def quantity(self, quantity: Quantity) -> str:
         written = quantity.letter + "\N{COMBINING TILDE}" * quantity.tilde

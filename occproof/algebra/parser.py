@@ -31,6 +31,7 @@ _GRAMMAR = rf"""
      | ("oo" | "∞") -> infinity
      | LABEL -> label
      | NAME "(" (either ("," either)*)? ")" -> apply
+     | NAME "[" either ("," either)* "]" -> index
      | "(" either ")"
 
 RELATION: "==" | "!=" | "<=" | ">=" | "<" | ">" | "≠" | "≤" | "≥"
@@ -88,6 +89,9 @@ class _Builder(lark.Transformer[lark.Token, Expr]):
         # The tree's own operators are not functions that a user can call.
         reserved = head in {"neg", "inv", "compare"}
         return Call(f"{head}()" if reserved else str(head), args)
+
+    def index(self, head: str, *args: Expr) -> Expr:
+        return Call(f"{head}[]", args)
 
     def raise_to(self, base: Expr, exponent: Expr) -> Expr:
         return call("^", base, exponent)

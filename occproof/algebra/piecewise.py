@@ -9,11 +9,11 @@ from flint import fmpq
 from occproof import limits
 from occproof.algebra import enclosure
 from occproof.algebra.evaluate import why_undefined
-from occproof.algebra.extended import Infinite, Value
 from occproof.algebra.interval import Interval
 from occproof.algebra.piece import Parts, Piece, Split, attempt
 from occproof.algebra.present import conditions, written
 from occproof.algebra.region import Region
+from occproof.algebra.scalar import Infinite, Value
 from occproof.algebra.syntax import FALSE, TRUE, UNDEFINED, Expr
 from occproof.errors import TooLarge, Undecided, Undefined
 

@@ -8,7 +8,6 @@ from math import lcm
 from flint import fmpq
 
 from occproof.algebra.atoms import Parameter, Power, parameters_in
-from occproof.algebra.extended import Infinite, Value
 from occproof.algebra.interval import RELATIONS, Interval, Signs, times
 from occproof.algebra.notation import is_negative, text
 from occproof.algebra.piece import Piece
@@ -17,7 +16,9 @@ from occproof.algebra.scalar import (
     ZERO,
     Atom,
     Formula,
+    Infinite,
     Scalar,
+    Value,
     as_atom,
     atoms_of,
     collect,

@@ -15,7 +15,7 @@ from occproof.algebra.notation import text
 from occproof.algebra.piece import Piece, explore
 from occproof.algebra.present import conditions, written
 from occproof.algebra.scalar import variable
-from occproof.algebra.syntax import Expr, names_within
+from occproof.algebra.syntax import Expr, Name, compare, names_within
 from occproof.errors import Undecided, Undefined, shortened
 
 Test = Callable[[Piece], bool]
@@ -82,11 +82,15 @@ class Region:
     def coordinates(self, point: Piece) -> dict[str, Expr]:
         return {p.name: written(point.values[p]) for p in self.parameters}
 
-    def location(self, point: Piece, subject: object) -> str:
-        """Return words such as " at p = 1/2", for the parameters that `subject` uses."""
+    def settings(self, point: Piece, subject: object) -> list[Expr]:
+        """Return equations for the values at a point of the parameters that `subject` uses."""
         used = self.evaluator(point).parameters_behind(names_within(subject))
-        values = [f"{p.name} = {shortened(text(written(point.values[p])))}" for p in used]
-        return f" at {', '.join(values)}" if used else ""
+        return [compare(Name(p.name), "==", written(point.evaluate(variable(p)))) for p in used]
+
+    def location(self, point: Piece, subject: object) -> str:
+        """Return the same in words, such as " at p = 1/2"."""
+        values = [shortened(text(x)).replace("==", "=") for x in self.settings(point, subject)]
+        return f" at {', '.join(values)}" if values else ""
 
 
 def where(pieces: Iterable[Piece], test: Test) -> list[Piece]:

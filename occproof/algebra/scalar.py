@@ -12,6 +12,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from enum import Enum
 from functools import cache, cached_property, lru_cache
 from itertools import count
 from math import comb, prod
@@ -200,7 +201,16 @@ class Formula:
         return self.ring.scalar(self.den, self.num) * other
 
 
+class Infinite(Enum):
+    PLUS = 1
+    MINUS = -1
+
+    def __neg__(self) -> Infinite:
+        return Infinite(-self.value)
+
+
 Scalar = fmpq | Formula
+Value = Scalar | Infinite
 
 
 def bounded_product(a: fmpq_mpoly, b: fmpq_mpoly) -> fmpq_mpoly:

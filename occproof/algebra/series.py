@@ -21,7 +21,6 @@ from occproof.algebra.atoms import (
     parameters_in,
     power,
 )
-from occproof.algebra.extended import Infinite, Value
 from occproof.algebra.index import BOUND, Index
 from occproof.algebra.interval import NEGATIVE, NONNEGATIVE, NULL, POSITIVE, Interval
 from occproof.algebra.piece import Piece, Split
@@ -29,7 +28,9 @@ from occproof.algebra.scalar import (
     ONE,
     ZERO,
     Atom,
+    Infinite,
     Scalar,
+    Value,
     as_atom,
     bounded,
     coefficients,

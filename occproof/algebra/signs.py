@@ -46,7 +46,7 @@ class SignTable:
         self._known: dict[Scalar, Signs] = dict(around._known) if around else {}
         self._on_box: dict[Formula, Signs] = {}
         self.lemmas: dict[Scalar, Signs] = dict(around.lemmas) if around else {}
-        """Facts about opaque atoms, which z3 could not find from their axioms."""
+        """Facts about opaque and costly atoms, which z3 could not find from their axioms."""
         for x, signs in piece.constraints:
             self.learn(x, signs)
 
@@ -60,7 +60,7 @@ class SignTable:
     def lemma(self, x: Scalar, signs: Signs) -> None:
         """Record a fact that an engine has from an argument about the graph."""
         self.learn(x, signs)
-        if any(atom.opaque for atom in atoms_within(x)):
+        if any(atom.opaque or atom.costly for atom in atoms_within(x)):
             self.lemmas[x] = self.lemmas.get(x, ANY_SIGN) & signs
 
     def _recalled(self, x: Formula) -> Signs:

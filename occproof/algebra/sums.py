@@ -7,11 +7,10 @@ from flint import fmpq
 from occproof.algebra import extended
 from occproof.algebra.antidifference import partial_sum
 from occproof.algebra.atoms import is_integer_polynomial, is_whole
-from occproof.algebra.extended import Infinite, Value
 from occproof.algebra.index import Index, Varies
 from occproof.algebra.interval import NEGATIVE, NULL, POSITIVE
 from occproof.algebra.piece import Piece
-from occproof.algebra.scalar import ZERO, Scalar, coefficients, numerator
+from occproof.algebra.scalar import ZERO, Infinite, Scalar, Value, coefficients, numerator
 from occproof.algebra.series import infinite_sum
 from occproof.errors import Undecided, Undefined
 

@@ -2,36 +2,52 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from fractions import Fraction
+from itertools import islice
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeVar
 
+from flint import fmpq
+
+from occproof.algebra import enclosure
+from occproof.algebra.atoms import parameters_in
+from occproof.algebra.evaluate import why_undefined
 from occproof.algebra.parser import parse
+from occproof.algebra.piece import explore
 from occproof.algebra.piecewise import Branch, piecewise
-from occproof.algebra.syntax import Expr
+from occproof.algebra.syntax import Call, Expr, Label, is_call
 from occproof.api.building import MDP, policy_tables, with_declarations
 from occproof.api.data import listed, plain
 from occproof.api.results import ClosedForm, Derivation, Result
 from occproof.api.workers import perform
 from occproof.claims.checker import ClaimChecker, is_statement
 from occproof.claims.evaluator import ClaimEvaluator
+from occproof.claims.terms import discounted
 from occproof.claims.verdict import decide, undecided
-from occproof.errors import InputError, Undecided, unknown
+from occproof.errors import InputError, Undecided, Undefined, unknown
 from occproof.explain.accounts import account, failed
 from occproof.explain.finite import explain_finite
 from occproof.explain.interval import explain_interval
 from occproof.explain.setting import setting
+from occproof.explain.trials import TrialsWriter, long_run
 from occproof.explain.walk import explain_walk
 from occproof.formats.case import build, with_values
+from occproof.formats.parameters import expression as number
 from occproof.formats.rules import UNIFORM
 from occproof.formats.toml import parse_toml, read_text
 from occproof.model.derivation import Account
+from occproof.model.mdp import FiniteMDP
 from occproof.model.problem import Problem
 from occproof.model.spaces import IntervalMDP, Walk
+from occproof.trials.objectives import count_of
+from occproof.trials.sampling import Estimate, estimate
 
 T = TypeVar("T")
+
+_SET_THEM = "it depends on parameters. Give each of them a value."
 
 
 class Case:
@@ -44,6 +60,7 @@ class Case:
         claims: Sequence[str | Mapping[str, object]] = (),
         *,
         title: str = "",
+        utilities: Mapping[str, object] | None = None,
         parameters: Mapping[str, object] | None = None,
         assume: Sequence[object] = (),
     ) -> None:
@@ -52,6 +69,7 @@ class Case:
         symbols = dict(mdp._symbols)
         own = {
             "title": title,
+            "utilities": utilities or {},
             "policies": policy_tables(policies or {}),
             "claims": [x if isinstance(x, Mapping) else {"that": x} for x in listed(claims)],
             "parameters": parameters or {},
@@ -108,6 +126,28 @@ class Case:
         branches = [Branch((), None, str(found))] if isinstance(found, Undecided) else found
         return ClosedForm(branches, self._symbols)
 
+    def enclose(
+        self, expression: str, width: object, *, timeout: float | None = None
+    ) -> tuple[Fraction, Fraction]:
+        """Return decimals at most `width` apart, between which a constant is proved to lie."""
+        tree, size = ClaimChecker(self._problem).number(parse(expression)), number(plain(width, {}))
+        if not isinstance(size, fmpq) or size <= 0:
+            raise InputError("the width must be a positive number.")
+        [found] = map(
+            _unless_bad, perform(_enclose, [self._problem], [(0, (tree, size))], timeout, 1)
+        )
+        if isinstance(found, Undecided):
+            raise found
+        low, high = (Fraction(int(x.p), int(x.q)) for x in found)
+        return low, high
+
+    def estimate(self, term: str, *, samples: int = 10_000, seed: int = 0) -> Estimate:
+        """Sample a term such as "trials(f, pi, 10, 100)". The result proves nothing."""
+        tree = ClaimChecker(self._problem).number(parse(term))
+        if not is_call(tree, "trials"):
+            raise InputError("only trials(f, P, K) and trials(f, P, K, H) can be sampled.")
+        return _at_the_point(self._problem, lambda values: _sampled(values, tree, samples, seed))
+
     def derive(
         self, *policies: str, full: bool = False, timeout: float | None = None, jobs: int = 1
     ) -> Derivation:
@@ -149,13 +189,52 @@ def _evaluate(problem: Problem, tree: Expr) -> list[Branch]:
     return piecewise(problem.region, lambda piece: method(ClaimEvaluator(piece, problem), tree))
 
 
+def _at_the_point(problem: Problem, compute: Callable[[ClaimEvaluator], T]) -> T:
+    """Return a result that needs no parameter but those that were set."""
+    outcomes = (
+        x
+        for whole in problem.region.pieces
+        for x in explore(whole, lambda p: compute(ClaimEvaluator(p, problem)))
+    )
+    (_, found), *others = islice(outcomes, 2)
+    if others:
+        raise InputError(_SET_THEM)
+    if isinstance(found, Undefined):
+        raise InputError(f"{why_undefined(found)}.")
+    if isinstance(found, Undecided):
+        raise found
+    return found
+
+
+def _enclose(problem: Problem, what: tuple[Expr, fmpq]) -> tuple[fmpq, fmpq]:
+    value = _at_the_point(problem, lambda values: values.piece.closed(values.finite(what[0])))
+    if parameters_in(value):
+        raise InputError(_SET_THEM)
+    return enclosure.within(value, what[1])
+
+
+def _sampled(values: ClaimEvaluator, tree: Call, samples: int, seed: int) -> Estimate:
+    (name, policy, *sizes), mdp = tree.args, values.problem.mdp
+    assert isinstance(name, Label)
+    assert isinstance(mdp, FiniteMDP)
+    trials, *horizon = map(values.number, sizes)
+    if not isinstance(count := count_of(values.piece, trials, "trials"), fmpq):
+        raise InputError("to sample, the number of trials must be a finite constant.")
+    own = discounted(values.analysis(mdp), values.problem.policy(policy), *horizon)
+    return estimate(own, values.utility(name), int(count), samples, seed)
+
+
 def _explain(problem: Problem, what: tuple[str, bool]) -> Account:
     name, full = what
     if isinstance(problem.mdp, Walk):
         return explain_walk(problem, problem.mdp, name)
     if isinstance(problem.mdp, IntervalMDP):
         return explain_interval(problem, problem.mdp, name)
-    return explain_finite(problem, problem.mdp, name, full=full)
+    found = explain_finite(problem, problem.mdp, name, full=full)
+    more = [*long_run(problem, problem.mdp, name)] if problem.utilities else []
+    for utility in problem.utilities:
+        more += TrialsWriter(problem, problem.mdp, name, utility).steps()
+    return replace(found, steps=(*found.steps, *more))
 
 
 def check_all(

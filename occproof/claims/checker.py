@@ -6,12 +6,14 @@ from flint import fmpq
 
 from occproof.algebra.checker import Checker, quoted
 from occproof.algebra.syntax import Call, Expr, Label, Name, call
-from occproof.claims.terms import TERMS, Term
+from occproof.claims.terms import OF_INTERVALS, TERMS, Term
 from occproof.errors import InputError, unknown
-from occproof.model.mdp import END
+from occproof.model.mdp import END, FiniteMDP
 from occproof.model.policy import Markov, Stationary, Unsupported
 from occproof.model.problem import Problem
 from occproof.model.spaces import IntervalMDP, Walk
+
+_UTILITIES = 'A utility is "negentropy", "kl(POLICY)", or a formula in d[s] and d[s, a].'
 
 
 def is_statement(expr: Expr) -> bool:
@@ -25,6 +27,21 @@ class ClaimChecker(Checker):
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem.region.names)
         self.problem = problem
+        self._in_utility = False
+
+    def utility(self, expr: Expr) -> Expr:
+        if not isinstance(self.problem.mdp, FiniteMDP):
+            raise InputError("utilities need a finite MDP.")
+        match expr:
+            case Name("negentropy") if "negentropy" not in self.names:
+                return Label("negentropy")
+            case Call("kl", (policy,)):
+                return call("kl", self.policy(policy))
+            case Name(name) if name not in self.names:
+                raise InputError(f"{unknown('utility', name, ['negentropy'])} {_UTILITIES}")
+        inner = self.binding()
+        inner._in_utility = True
+        return inner.number(expr)
 
     def unknown_name(self, name: str) -> str:
         if name in self.problem.policies:
@@ -44,6 +61,11 @@ class ClaimChecker(Checker):
     def _looked_up(self, expr: Call) -> Term:
         if expr.head == "markov":
             raise InputError(f"{quoted(expr)} is a policy. For its entries, use prob(P, s, a).")
+        if expr.head.endswith("[]") and not (self._in_utility and expr.head in TERMS):
+            raise InputError(
+                f"{quoted(expr)} has square brackets, which only d[s] and d[s, a] have, in "
+                "[utilities]."
+            )
         if expr.head not in TERMS:
             raise self.unknown_function(expr.head, TERMS)
         return TERMS[expr.head]
@@ -55,7 +77,7 @@ class ClaimChecker(Checker):
             raise InputError(
                 f"{quoted(expr)} has the wrong number of arguments. Write {term.usage}."
             )
-        if term.engine is None and not isinstance(self.problem.mdp, IntervalMDP):
+        if expr.head in OF_INTERVALS and not isinstance(self.problem.mdp, IntervalMDP):
             raise InputError(f"{expr.head} is a term of MDPs on an interval. Here, use mu.")
         args: list[Expr] = []
         for kind, arg in zip(signature, expr.args, strict=True):
@@ -71,6 +93,11 @@ class ClaimChecker(Checker):
             ):
                 raise InputError(f"{quoted(arg)} is not stationary. Did you mean markov(…) of it?")
             return policy
+        if kind == "f":
+            if self._in_utility:
+                raise InputError("a utility cannot be defined by way of a utility.")
+            name = Label(arg.text) if isinstance(arg, Name) else arg
+            return self._label("utility", name, self.problem.utilities)
         if kind == "e" and arg in (Name(END), Label(END)):
             return Label(END)
         if isinstance(mdp, Walk | IntervalMDP):

@@ -1,22 +1,26 @@
 """The claim language: each term's arguments, and its engine on a finite MDP.
 
 In a signature, P is a policy and T a stationary one; s is a state, e a state or the end, and a an
-action; x is a number. On a walk or an interval, the engine is the analysis's method of that name.
+action; f is a utility, and x a number. On a walk or an interval, the engine is the analysis's
+method of that name.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
 
 from occproof.algebra.evaluate import greatest, least
-from occproof.algebra.extended import Value
 from occproof.algebra.notation import text
-from occproof.algebra.scalar import ZERO
+from occproof.algebra.scalar import ZERO, Infinite, Value
 from occproof.infinite.shares import share_limits
 from occproof.model.finding import Finding
 from occproof.model.mdp import Pair
 from occproof.model.policy import Policy
 from occproof.occupancy import properties, trajectories
 from occproof.occupancy.analysis import Analysis
+from occproof.trials import objectives
+from occproof.trials.convexity import convex
+from occproof.trials.empirical import Average, Discounted
+from occproof.trials.unichain import unichain
 
 
 @dataclass(frozen=True)
@@ -25,7 +29,7 @@ class Term:
     signatures: tuple[str, ...]
     """One that ends in "…" stands for each start of its last two letters, repeated."""
     engine: Callable[..., Value | Finding] | None
-    """None for a term of intervals alone."""
+    """None for a term of intervals alone, and for one that the evaluator reads itself."""
     is_predicate: bool = False
 
     def signature(self, count: int) -> str | None:
@@ -93,9 +97,15 @@ def _always_finite(analysis: Analysis) -> Finding:
     return Finding(False, f"from {text.label(state)}, some policy never ends the episode")
 
 
+def discounted(analysis: Analysis, policy: Policy, horizon: Value = Infinite.PLUS) -> Discounted:
+    return Discounted(analysis, policy, objectives.count_of(analysis.piece, horizon, "steps"))
+
+
 def _predicate(usage: str, signature: str, engine: Callable[..., Finding]) -> Term:
     return Term(usage, (signature,), engine, is_predicate=True)
 
+
+OF_INTERVALS = ("atom", "density", "mass")
 
 TERMS: dict[str, Term] = {
     "mu": Term(
@@ -118,6 +128,40 @@ TERMS: dict[str, Term] = {
         ("Psa",),
         lambda on, *args: greatest(on.piece, *share_limits(on, *args)),
     ),
+    "d": Term(
+        "d(P, s) or d(P, s, a)", ("Ps", "Psa"), lambda on, p, *at: Discounted(on, p).mean(at)
+    ),
+    "avg": Term(
+        "avg(P, s) or avg(P, s, a)", ("Ps", "Psa"), lambda on, p, *at: Average(on, p).mean(at)
+    ),
+    "d_var": Term(
+        "d_var(P), d_var(P, s) or d_var(P, s, a)",
+        ("P", "Ps", "Psa"),
+        lambda on, p, *at: Discounted(on, p).variance(at),
+    ),
+    "avg_var": Term(
+        "avg_var(P), avg_var(P, s) or avg_var(P, s, a)",
+        ("P", "Ps", "Psa"),
+        lambda on, p, *at: Average(on, p).variance(at),
+    ),
+    "trials": Term(
+        "trials(f, P, K) or trials(f, P, K, H)",
+        ("fPx", "fPxx"),
+        lambda on, f, p, k, *h: objectives.expected(discounted(on, p, *h), f, k),
+    ),
+    "avg_trials": Term(
+        "avg_trials(f, P, K)",
+        ("fPx",),
+        lambda on, f, p, k: objectives.expected(Average(on, p), f, k),
+    ),
+    "deviation": Term(
+        "deviation(f, P, K, H, eps)",
+        ("fPxxx",),
+        lambda on, f, p, k, h, eps: objectives.deviation(discounted(on, p, h), f, k, eps),
+    ),
+    "d[]": Term("d[s] or d[s, a]", ("s", "sa"), None),
+    "convex": _predicate("convex(f, c)", "fx", convex),
+    "unichain": _predicate("unichain()", "", unichain),
     "atom": Term("atom(P, x)", ("Px",), None),
     "density": Term("density(P, x) or density(P, x, y)", ("Px", "Pxx"), None),
     "mass": Term("mass(P, low, high)", ("Pxx",), None),

@@ -7,12 +7,13 @@ from dataclasses import dataclass, field, replace
 from enum import Enum
 from typing import Literal, NoReturn
 
+from occproof.algebra import enclosure
 from occproof.algebra.evaluate import why_undefined
-from occproof.algebra.extended import Infinite, Value
 from occproof.algebra.notation import text
 from occproof.algebra.piece import Piece, explore
 from occproof.algebra.present import written
 from occproof.algebra.region import survey
+from occproof.algebra.scalar import Infinite, Value
 from occproof.algebra.syntax import Expr
 from occproof.claims.evaluator import ClaimEvaluator
 from occproof.errors import InputError, Undefined, shortened
@@ -122,8 +123,8 @@ def _refutation(problem: Problem, claim: Claim, point: Piece) -> Decision:
 
     sides = {name: shown(x) for name, x in evidence.sides}
     values = ", ".join(
-        f"{name}{' is' * (i == 0)} {shortened(text(x))}"
-        for i, (name, x) in enumerate(sides.items())
+        f"{name}{' is' * (i == 0)} {enclosure.in_words(x) or shortened(text(sides[name]))}"
+        for i, (name, x) in enumerate(evidence.sides)
     )
     words = ": ".join(filter(None, [evidence.remark, values]))
     if evidence.test != claim.statement:

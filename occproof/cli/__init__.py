@@ -8,8 +8,8 @@ from typing import Annotated
 import typer
 
 from occproof.cli import commands
-from occproof.cli.output import BAD_INPUT, complain
-from occproof.errors import InputError
+from occproof.cli.output import BAD_INPUT, UNDECIDED, complain
+from occproof.errors import InputError, Undecided
 
 app = typer.Typer(
     add_completion=False,
@@ -20,6 +20,7 @@ app = typer.Typer(
 app.command("derive")(commands.derive)
 app.command("eval", context_settings={"ignore_unknown_options": True})(commands.evaluate)
 app.command("check")(commands.check)
+app.command("estimate")(commands.estimate)
 
 
 def _show_version(wanted: bool) -> None:
@@ -51,3 +52,6 @@ def main() -> None:
     except InputError as error:
         complain(error)
         sys.exit(BAD_INPUT)
+    except Undecided as reason:
+        complain(InputError(f"undecided: {reason}."))
+        sys.exit(UNDECIDED)

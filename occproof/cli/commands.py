@@ -1,11 +1,15 @@
-"""derive, eval and check."""
+"""The commands that answer questions about a case."""
 
 import shutil
 from collections import Counter
+from dataclasses import asdict
+from decimal import Decimal, localcontext
+from fractions import Fraction
 from pathlib import Path
 from typing import Annotated
 
 import typer
+from flint import fmpz
 
 from occproof.algebra.notation import printable
 from occproof.api.case import Case, check_all
@@ -68,6 +72,9 @@ def evaluate(
     path: CasePath,
     expression: Annotated[str, typer.Argument(metavar="EXPR", help='Such as "mu(pi, s, a1)".')],
     latex: Annotated[bool, typer.Option("--latex", help="Print a LaTeX formula.")] = False,
+    width: Annotated[
+        str | None, typer.Option(metavar="NUMBER", help="Print a proved enclosure this narrow.")
+    ] = None,
     as_json: Json = False,
     settings: Settings = None,
     timeout: Timeout = DEFAULT_TIMEOUT,
@@ -76,6 +83,14 @@ def evaluate(
     """Print one closed form, piecewise where it must be, or where a statement is true."""
     _one_form(latex, as_json)
     case = one_case(path, settings)
+    if width is not None:
+        with progress("Enclosing"):
+            low, high = map(_decimal, case.enclose(expression, width, timeout=timeout or None))
+        if as_json:
+            print_json(path=case.path, expression=expression, low=low, high=high)
+        else:
+            typer.echo(f"[{low}, {high}]")
+        return
     with progress("Evaluating"):
         try:
             found = case.eval(expression, timeout=timeout or None)
@@ -86,6 +101,29 @@ def evaluate(
     else:
         typer.echo(found.latex() if latex else str(found))
     raise typer.Exit(0 if found.complete else UNDECIDED)
+
+
+def _decimal(x: Fraction) -> str:
+    with localcontext(prec=len(str(fmpz(x.numerator))) + 4 * len(str(fmpz(x.denominator)))):
+        return f"{Decimal(x.numerator) / x.denominator:f}"
+
+
+def estimate(
+    path: CasePath,
+    term: Annotated[str, typer.Argument(metavar="TERM", help='Such as "trials(f, pi, 10, 100)".')],
+    samples: Annotated[int, typer.Option(min=2, help="How many sets of trials to draw.")] = 10_000,
+    seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")] = 0,
+    as_json: Json = False,
+    settings: Settings = None,
+) -> None:
+    """Estimate a finite-trials utility by sampling. This proves nothing."""
+    case = one_case(path, settings)
+    with progress("Sampling"):
+        found = case.estimate(term, samples=samples, seed=seed)
+    if as_json:
+        print_json(path=case.path, term=term, estimate=asdict(found))
+    else:
+        typer.echo(str(found))
 
 
 def check(

@@ -4,17 +4,15 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from occproof.algebra import enclosure
-from occproof.algebra.extended import Infinite, Value
 from occproof.algebra.piece import Piece, Split
-from occproof.algebra.present import written
-from occproof.algebra.syntax import Name, compare, names_within
+from occproof.algebra.scalar import Infinite, Value
 from occproof.errors import Undecided, Undefined
 from occproof.model.derivation import Figure, listed
 from occproof.model.problem import Problem
 
 
 def plotted(x: Value) -> float:
-    return float("nan") if isinstance(x, Infinite) else float(enclosure.ball(x).mid())
+    return float("nan") if isinstance(x, Infinite) else enclosure.rounded(x)
 
 
 def at_a_point(
@@ -22,9 +20,7 @@ def at_a_point(
 ) -> Iterator[Figure]:
     """Yield the figure, if it can be drawn. The caption gives the point."""
     for point in piece.samples[:1]:
-        values = problem.region.evaluator(point)
-        used = values.parameters_behind(names_within((problem.mdp, subject)))
-        where = [compare(Name(p.name), "==", written(values.number(Name(p.name)))) for p in used]
+        where = problem.region.settings(point, (problem.mdp, subject))
         try:
             figure = draw(point)
         except (Undecided, Undefined, Split):

@@ -9,13 +9,12 @@ from itertools import islice
 from flint import fmpq
 
 from occproof.algebra import enclosure
-from occproof.algebra.extended import Infinite, Value
 from occproof.algebra.interval import POSITIVE
 from occproof.algebra.notation import text
 from occproof.algebra.piece import Piece, explore
 from occproof.algebra.piecewise import closed_forms, local_conditions
 from occproof.algebra.present import written
-from occproof.algebra.scalar import ONE, ZERO, Scalar, atoms_within
+from occproof.algebra.scalar import ONE, ZERO, Infinite, Scalar, Value, atoms_within
 from occproof.algebra.syntax import Expr, Name, Quantity, added, call, compare, multiplied
 from occproof.errors import Undecided, Undefined
 from occproof.explain.accounts import account, failed

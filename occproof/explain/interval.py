@@ -10,11 +10,10 @@ from statistics import median
 from flint import fmpq
 
 from occproof.algebra import extended
-from occproof.algebra.extended import Infinite, Value
 from occproof.algebra.index import Index
 from occproof.algebra.piece import Piece
 from occproof.algebra.present import written
-from occproof.algebra.scalar import ONE, Scalar
+from occproof.algebra.scalar import ONE, Infinite, Scalar, Value
 from occproof.algebra.syntax import Expr, Name, Quantity, call, multiplied
 from occproof.errors import Undecided
 from occproof.explain.accounts import Case, by_pieces

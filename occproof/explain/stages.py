@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
-from occproof.algebra.extended import Infinite, Value
-from occproof.algebra.scalar import ONE, ZERO
+from occproof.algebra.scalar import ONE, ZERO, Infinite, Value
 from occproof.algebra.syntax import Expr, Label, Name, Quantity, added, call, multiplied
 from occproof.model.derivation import Prose, Step, equal, say
 from occproof.model.mdp import Pair

@@ -8,11 +8,10 @@ from itertools import count
 from flint import fmpq
 
 from occproof.algebra.atoms import Parameter
-from occproof.algebra.extended import Infinite, Value
 from occproof.algebra.index import Index
 from occproof.algebra.notation import text
 from occproof.algebra.present import written
-from occproof.algebra.scalar import is_costly
+from occproof.algebra.scalar import Infinite, Value, is_costly
 from occproof.algebra.syntax import Call, Expr, Label, Quantity, compare, is_call, walk
 from occproof.errors import Undecided, Undefined
 from occproof.infinite.cells import Range

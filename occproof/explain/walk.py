@@ -8,12 +8,11 @@ from contextlib import suppress
 from flint import fmpq
 
 from occproof.algebra import extended
-from occproof.algebra.extended import Infinite
 from occproof.algebra.index import Index
 from occproof.algebra.notation import text
 from occproof.algebra.piece import Piece, Split
 from occproof.algebra.present import written
-from occproof.algebra.scalar import ONE, Scalar, is_costly, variable
+from occproof.algebra.scalar import ONE, Infinite, Scalar, is_costly, variable
 from occproof.algebra.syntax import Expr, Label, Name, Quantity, added, call, compare, multiplied
 from occproof.errors import Undecided, Undefined
 from occproof.explain.accounts import Case, by_pieces

@@ -15,7 +15,7 @@ from occproof.formats.faults import Faults, spelt
 from occproof.formats.finite import read_finite
 from occproof.formats.parameters import expression, read_region, statements
 from occproof.formats.policies import read_policies
-from occproof.formats.reader import Reader
+from occproof.formats.reader import Reader, label
 from occproof.formats.schema import ClaimTable, IntervalTable, MDPTable, WalkTable, validated
 from occproof.formats.spaces import read_interval, read_walk
 from occproof.model.problem import Claim, Problem
@@ -43,6 +43,11 @@ def _built(data: Mapping[str, Any], narrowed: bool) -> Problem:
         mdp = _model(source, reader)
         policies = read_policies(document.policies, mdp, reader)
         problem = Problem(region, mdp, policies, (), document.title, document.source, narrowed)
+        utilities = dict.fromkeys(map(label, document.utilities), expression(0))
+        for name, raw in document.utilities.items():
+            with faults.at("utilities", name):
+                utilities[label(name)] = ClaimChecker(problem).utility(expression(raw))
+        problem = replace(problem, utilities=utilities)
         for i, table in enumerate(document.claims):
             with faults.at("claims", i, "that"):
                 claims.append(_claim(table, i, problem, faults))

@@ -85,6 +85,7 @@ class Document(_Table):
     parameters: dict[str, Any] = {}
     mdp: dict[str, Any]
     policies: dict[str, PolicyTable] = {}
+    utilities: dict[str, Any] = {}
     claims: list[ClaimTable] = []
 
 

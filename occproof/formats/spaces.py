@@ -5,11 +5,10 @@ from collections.abc import Mapping
 from flint import fmpq
 
 from occproof import limits
-from occproof.algebra.extended import Infinite
 from occproof.algebra.interval import NULL
 from occproof.algebra.piece import Piece
 from occproof.algebra.region import survey
-from occproof.algebra.scalar import ONE, ZERO, Scalar, total
+from occproof.algebra.scalar import ONE, ZERO, Infinite, Scalar, total
 from occproof.algebra.syntax import INFINITY, Expr, Name, call, compare, negated
 from occproof.errors import InputError, Undecided, Undefined, unknown
 from occproof.formats.faults import Place

@@ -11,11 +11,10 @@ from flint import fmpq
 from occproof import limits
 from occproof.algebra.atoms import floor
 from occproof.algebra.evaluate import Evaluator
-from occproof.algebra.extended import Value
 from occproof.algebra.index import Index, Varies
 from occproof.algebra.interval import NONNEGATIVE, NULL
 from occproof.algebra.piece import Piece
-from occproof.algebra.scalar import ONE, Scalar
+from occproof.algebra.scalar import ONE, Scalar, Value
 from occproof.algebra.series import product_below
 from occproof.algebra.syntax import Expr, Name, added, multiplied
 from occproof.errors import Undecided, Undefined

@@ -16,11 +16,10 @@ from flint import fmpq
 from occproof import limits
 from occproof.algebra.asymptotics import divergence
 from occproof.algebra.atoms import power
-from occproof.algebra.extended import Infinite, Value
 from occproof.algebra.index import Index, doubling, eventually
 from occproof.algebra.interval import POSITIVE
 from occproof.algebra.piece import Piece
-from occproof.algebra.scalar import ONE, ZERO, Scalar, product
+from occproof.algebra.scalar import ONE, ZERO, Infinite, Scalar, Value, product
 from occproof.algebra.series import convergent_sum, infinite_product, product_below
 from occproof.errors import Undecided
 from occproof.infinite.profile import LAP, Profile, Row, whole

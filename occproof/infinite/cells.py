@@ -10,14 +10,15 @@ from typing import NamedTuple, TypeVar
 from occproof import limits
 from occproof.algebra import extended
 from occproof.algebra.atoms import Parameter, parameters_in
-from occproof.algebra.extended import Infinite, Value
 from occproof.algebra.index import Axis, Varies
 from occproof.algebra.interval import NEGATIVE, NONNEGATIVE, NULL, POSITIVE
 from occproof.algebra.piece import Piece
 from occproof.algebra.scalar import (
     ONE,
     ZERO,
+    Infinite,
     Scalar,
+    Value,
     atoms_of,
     coefficients,
     collect,

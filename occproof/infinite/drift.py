@@ -14,13 +14,14 @@ from flint import fmpq
 
 from occproof.algebra import extended
 from occproof.algebra.atoms import Parameter, Power, floor, log, parameters_in, power
-from occproof.algebra.extended import Infinite, Value
 from occproof.algebra.interval import NONNEGATIVE, POSITIVE
 from occproof.algebra.piece import Piece
 from occproof.algebra.scalar import (
     ONE,
     ZERO,
+    Infinite,
     Scalar,
+    Value,
     atoms_of,
     atoms_within,
     coefficients,

@@ -10,11 +10,10 @@ from flint import fmpq
 
 from occproof.algebra.asymptotics import limit
 from occproof.algebra.atoms import Floor
-from occproof.algebra.extended import Infinite
 from occproof.algebra.index import Index, eventually
 from occproof.algebra.interval import NULL
 from occproof.algebra.present import written
-from occproof.algebra.scalar import ONE, ZERO, Scalar, coefficients, denominator, total
+from occproof.algebra.scalar import ONE, ZERO, Infinite, Scalar, coefficients, denominator, total
 from occproof.errors import Undecided
 from occproof.infinite.rounds import along, phase_support, starts_to_try
 from occproof.model.mdp import Pair

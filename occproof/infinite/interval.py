@@ -10,12 +10,11 @@ from flint import fmpq
 
 from occproof.algebra import extended
 from occproof.algebra.evaluate import Evaluator
-from occproof.algebra.extended import Infinite, Value
 from occproof.algebra.interval import NULL, POSITIVE
 from occproof.algebra.notation import text
 from occproof.algebra.piece import Piece
 from occproof.algebra.present import written
-from occproof.algebra.scalar import ONE, ZERO, Scalar, substitute, total
+from occproof.algebra.scalar import ONE, ZERO, Infinite, Scalar, Value, substitute, total
 from occproof.errors import Undecided, Undefined
 from occproof.infinite.cells import (
     A,

@@ -10,10 +10,18 @@ from flint import fmpq
 
 from occproof import limits
 from occproof.algebra.asymptotics import limit
-from occproof.algebra.extended import Infinite, Value
 from occproof.algebra.index import Index, Varies, doubling, eventually
 from occproof.algebra.interval import NEGATIVE, NULL, POSITIVE
-from occproof.algebra.scalar import ONE, ZERO, Scalar, coefficients, total, variable
+from occproof.algebra.scalar import (
+    ONE,
+    ZERO,
+    Infinite,
+    Scalar,
+    Value,
+    coefficients,
+    total,
+    variable,
+)
 from occproof.algebra.syntax import Expr, Name, added
 from occproof.errors import TooLarge, Undecided
 from occproof.infinite.cells import S, Spread, dependence, polynomial

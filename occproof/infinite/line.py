@@ -10,13 +10,14 @@ from itertools import pairwise
 from occproof.algebra import extended
 from occproof.algebra.atoms import Parameter, parameters_in
 from occproof.algebra.evaluate import Evaluator
-from occproof.algebra.extended import Infinite, Value
 from occproof.algebra.interval import NULL, POSITIVE
 from occproof.algebra.piece import Piece
 from occproof.algebra.scalar import (
     ONE,
     ZERO,
+    Infinite,
     Scalar,
+    Value,
     coefficients,
     collect,
     substitute,

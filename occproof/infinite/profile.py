@@ -11,11 +11,10 @@ from flint import fmpq
 
 from occproof.algebra import extended
 from occproof.algebra.atoms import Parameter, floor
-from occproof.algebra.extended import Infinite, Value
 from occproof.algebra.index import Index, eventually
 from occproof.algebra.interval import NONNEGATIVE, NULL
 from occproof.algebra.piece import Piece
-from occproof.algebra.scalar import ZERO, Scalar
+from occproof.algebra.scalar import ZERO, Infinite, Scalar, Value
 from occproof.algebra.series import infinite_sum
 from occproof.errors import Undecided
 

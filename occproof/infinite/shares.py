@@ -9,11 +9,10 @@ from contextlib import suppress
 
 from occproof.algebra.antidifference import partial_sum
 from occproof.algebra.asymptotics import limit_of_quotient
-from occproof.algebra.extended import Infinite
 from occproof.algebra.index import Index
 from occproof.algebra.interval import NULL
 from occproof.algebra.piece import Piece
-from occproof.algebra.scalar import ONE, ZERO, Scalar, total
+from occproof.algebra.scalar import ONE, ZERO, Infinite, Scalar, total
 from occproof.errors import Undecided, Undefined
 from occproof.linear.vector import combined
 from occproof.model.mdp import Pair

@@ -9,13 +9,11 @@ from flint import fmpq
 
 from occproof import limits
 from occproof.algebra.antidifference import partial_sum
-from occproof.algebra.evaluate import Evaluator
-from occproof.algebra.extended import Infinite
 from occproof.algebra.index import Index, eventually
 from occproof.algebra.interval import NONPOSITIVE, NULL, POSITIVE
 from occproof.algebra.piece import Piece
 from occproof.algebra.present import written
-from occproof.algebra.scalar import ONE, ZERO, Scalar, total
+from occproof.algebra.scalar import ONE, ZERO, Infinite, Scalar, total
 from occproof.algebra.series import infinite_sum
 from occproof.errors import Undecided, Undefined
 from occproof.infinite.bounded import balanced, unknown_visits
@@ -244,7 +242,7 @@ class VaryingAnalysis(Analysis):
     """An analysis that knows policies with unbounded memory."""
 
     def _flow_at(self, piece: Piece, discount: Scalar) -> Flow:
-        return replace(self, values=Evaluator(piece, self.values.names)).exact_flow(discount)
+        return self.on(piece).exact_flow(discount)
 
     def exact_flow(self, discount: Scalar) -> Flow:
         discount = ZERO if self.piece.holds(discount, NULL) else discount

@@ -12,12 +12,11 @@ from occproof import limits
 from occproof.algebra import extended
 from occproof.algebra.atoms import is_whole
 from occproof.algebra.evaluate import Evaluator
-from occproof.algebra.extended import Infinite, Value
 from occproof.algebra.index import doubling
 from occproof.algebra.interval import NONNEGATIVE, NULL, POSITIVE
 from occproof.algebra.notation import text
 from occproof.algebra.piece import Piece
-from occproof.algebra.scalar import ONE, ZERO, Scalar, total
+from occproof.algebra.scalar import ONE, ZERO, Infinite, Scalar, Value, total
 from occproof.errors import Undecided, Undefined
 from occproof.infinite.advance import Advance, Entry, Walker, as_profile
 from occproof.infinite.birth_death import Beyond, Step, least_solution

@@ -33,6 +33,14 @@ def times(vector: Row, matrix: Sequence[Mapping[K, Scalar]]) -> dict[K, Scalar]:
     return gathered((j, x * y) for i, x in vector.items() for j, y in matrix[i].items())
 
 
+def transposed(matrix: Matrix) -> Matrix:
+    columns: list[dict[int, Scalar]] = [{} for _ in matrix]
+    for i, row in enumerate(matrix):
+        for j, x in row.items():
+            columns[j][i] = x
+    return columns
+
+
 def combined(parts: Iterable[tuple[Scalar, Mapping[K, Scalar]]]) -> dict[K, Scalar]:
     """Return the sum of weight times vector."""
     return gathered(term for weight, vector in parts for term in scaled(vector, weight).items())

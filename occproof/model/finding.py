@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from occproof.algebra.extended import Value
+from occproof.algebra.scalar import Value
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """A whole case: parameters, an MDP, named policies and claims, all validated."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from occproof.algebra.region import Region
@@ -32,6 +32,7 @@ class Problem:
     source: str = ""
     narrowed: bool = False
     """Whether parameters were set after the claims were written."""
+    utilities: Mapping[str, Expr] = field(default_factory=dict)
 
     def policy(self, expr: Expr) -> Policy:
         """Return the policy that a checked expression names."""

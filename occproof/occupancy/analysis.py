@@ -4,15 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
-from typing import TypeVar
+from typing import Self, TypeVar
 
 from flint import fmpq
 
 from occproof.algebra.evaluate import Evaluator
-from occproof.algebra.extended import Infinite, Value
 from occproof.algebra.interval import NONNEGATIVE, NULL, POSITIVE
 from occproof.algebra.piece import Piece, is_opaque
-from occproof.algebra.scalar import ONE, ZERO, Scalar
+from occproof.algebra.scalar import ONE, ZERO, Infinite, Scalar, Value
 from occproof.errors import Undecided, Undefined
 from occproof.linear.graph import closed_classes
 from occproof.linear.vector import gathered
@@ -46,6 +45,9 @@ class Analysis:
     @property
     def piece(self) -> Piece:
         return self.values.piece
+
+    def on(self, piece: Piece) -> Self:
+        return replace(self, values=Evaluator(piece, self.values.names))
 
     def tables(self, *, exact: bool = False) -> Tables:
         return Tables(self.values, self.mdp, exact, self._completed_row)
@@ -83,8 +85,8 @@ class Analysis:
         """Solve for the occupancy under any discount."""
         return self._solved(policy, discount)[0]
 
-    def stages(self, policy: Policy) -> list[Stage | Rounds]:
-        return self._solved(policy, self.discount())[1]
+    def stages(self, policy: Policy, discount: Scalar | None = None) -> list[Stage | Rounds]:
+        return self._solved(policy, self.discount() if discount is None else discount)[1]
 
     def measure(self, policy: Policy) -> Measure:
         if isinstance(policy, Markov):

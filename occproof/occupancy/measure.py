@@ -7,9 +7,8 @@ from dataclasses import dataclass
 from functools import cached_property, reduce
 
 from occproof.algebra import extended
-from occproof.algebra.extended import Infinite, Value
 from occproof.algebra.piece import Piece
-from occproof.algebra.scalar import ONE, Scalar, total
+from occproof.algebra.scalar import ONE, Infinite, Scalar, Value, total
 from occproof.linear.vector import Quotient, gathered
 from occproof.model.mdp import Pair
 

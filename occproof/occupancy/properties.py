@@ -7,9 +7,8 @@ from functools import reduce
 from flint import fmpq
 
 from occproof.algebra import extended
-from occproof.algebra.extended import Value
 from occproof.algebra.interval import NULL
-from occproof.algebra.scalar import ONE, ZERO, Scalar
+from occproof.algebra.scalar import ONE, ZERO, Scalar, Value
 from occproof.errors import Undefined
 from occproof.model.mdp import END, Pair
 from occproof.model.policy import Markov, Policy, Stationary

@@ -32,6 +32,8 @@ def _width(expr: Expr) -> int:
     """Estimate the typeset width, in characters."""
     if isinstance(expr, fmpq):
         return max(len(str(expr.p)), len(str(expr.q)))
+    if is_call(expr, "between") or is_call(expr, "rounded"):
+        return len(pretty(expr))
     if is_call(expr, "*"):
         below = sum(_width(x.args[0]) for x in expr.args if is_call(x, "inv"))
         return max(

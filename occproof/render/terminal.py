@@ -4,6 +4,9 @@ import re
 import textwrap
 from collections.abc import Iterator, Sequence
 
+from flint import fmpq
+
+from occproof.algebra.enclosure import ball_text
 from occproof.algebra.notation import PRODUCT, SUM, Notation, printable, text
 from occproof.algebra.piecewise import Branch
 from occproof.algebra.syntax import Call
@@ -38,6 +41,8 @@ class _Pretty(Notation):
                 return ", ".join(map(self, items))
             case "rounded", (value,):
                 return f"{decimal(value, 10)} (rounded)"
+            case "between", (fmpq() as low, fmpq() as high):
+                return ball_text(low, high)
             case "set", (x,):
                 return f"{{{self(x)}}}"
             case "lim", (x,):

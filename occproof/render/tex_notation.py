@@ -5,6 +5,7 @@ import unicodedata
 
 from flint import fmpq
 
+from occproof.algebra.enclosure import ball_text
 from occproof.algebra.notation import ATOM, POWER, PRODUCT, Notation, printable
 from occproof.algebra.syntax import Call, Expr, Quantity, is_call
 from occproof.render.symbols import GREEK, decimal
@@ -155,6 +156,12 @@ class TeX(Notation):
             case "rounded", (value,):
                 digits = re.sub(r"e\+?(.*)", r" \\cdot 10^{\1}", decimal(value, 10))
                 return digits + r"\text{ (rounded)}"
+            case "between", (fmpq() as low, fmpq() as high):
+                return re.sub(r"e(.*)", r" \\cdot 10^{\1}", ball_text(low, high)).replace(
+                    "±", r"\pm"
+                )
+            case "d[]", place:
+                return f"d[{', '.join(map(self, place))}]"
             case "set", (x,):
                 return self._fenced(self(x), r"\{", r"\}")
             case "lim", (x,):

@@ -1,0 +1,45 @@
+"""Formal partial derivatives, by the chain rule through each atom."""
+
+from flint import fmpq
+
+from occproof.algebra.atoms import Exp, Log, Parameter, Power, Root, parameters_in
+from occproof.algebra.interval import NONZERO
+from occproof.algebra.piece import Piece
+from occproof.algebra.scalar import ONE, ZERO, Atom, Scalar, denominator, numerator, total, variable
+from occproof.errors import Undecided
+
+
+def _of_atom(piece: Piece, atom: Atom, by: Parameter) -> Scalar:
+    value = variable(atom)
+    match atom:
+        case Parameter():
+            return ONE
+        case Exp(x):
+            return value * derivative(piece, x, by)
+        case Log(x):
+            return derivative(piece, x, by) / x
+        case Root(x, degree):
+            return value * derivative(piece, x, by) / (degree * x)
+        case Power(base, n) if by not in parameters_in(n):
+            if piece.holds(base, NONZERO):
+                return n * value / base * derivative(piece, base, by)
+    raise Undecided("a formula holds a function whose derivative is not known here")
+
+
+def derivative(piece: Piece, x: Scalar, by: Parameter) -> Scalar:
+    """Return the derivative of a formula without opaque atoms, which is smooth on the piece.
+
+    >>> p = Parameter("p")
+    >>> derivative(Piece({}), 1 / variable(p), p) == -1 / (variable(p) * variable(p))
+    True
+    """
+    if isinstance(x, fmpq):
+        return ZERO
+    if not x.den.is_one():
+        above, below = numerator(x), denominator(x)
+        return (derivative(piece, above, by) - x * derivative(piece, below, by)) / below
+    return total(
+        x.ring.scalar(x.num.derivative(i)) * _of_atom(piece, atom, by)
+        for i, atom in enumerate(x.ring.atoms)
+        if atom in x.atoms and by in parameters_in(variable(atom))
+    )

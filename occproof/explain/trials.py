@@ -1,0 +1,322 @@
+"""For a policy and each utility: the gap f_K - f_∞, beside the second paper's bounds."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from fractions import Fraction
+
+from flint import fmpq
+
+from occproof.algebra import enclosure, extended
+from occproof.algebra.atoms import Parameter, log, power
+from occproof.algebra.evaluate import greatest, least
+from occproof.algebra.interval import NONNEGATIVE
+from occproof.algebra.piece import Piece, explore
+from occproof.algebra.piecewise import local_conditions, piecewise
+from occproof.algebra.present import written
+from occproof.algebra.region import Region, survey
+from occproof.algebra.scalar import ONE, ZERO, Infinite, Scalar, Value, total, variable
+from occproof.algebra.syntax import (
+    INFINITY,
+    Expr,
+    Label,
+    Name,
+    Quantity,
+    added,
+    call,
+    compare,
+    multiplied,
+    negated,
+)
+from occproof.claims.evaluator import ClaimEvaluator
+from occproof.errors import Undecided, Undefined
+from occproof.model.derivation import Curve, Figure, Heading, Prose, Step, equal, listed, say
+from occproof.model.mdp import END, FiniteMDP
+from occproof.model.policy import Markov, Stationary
+from occproof.model.problem import Problem
+from occproof.occupancy.analysis import Analysis
+from occproof.trials.convexity import is_convex
+from occproof.trials.empirical import Average, Discounted
+from occproof.trials.objectives import distances, expected
+from occproof.trials.utility import Entropic, Utility, counts_in
+
+COUNTS = (1, 2, 5, 10)
+_HORIZONS = range(1, 21)
+_DISCOUNTS = [*(fmpq(k, 10) for k in range(1, 10)), fmpq(999, 1000)]
+_MOST_PAIRS_PLOTTED = 24
+_MOST_CLASSES = 8
+_BISECTIONS = 24
+_SMALL_COUNT, _SMALL_HORIZON, _RISK = fmpq(2), fmpq(3), fmpq(1, 10)
+
+Setting = type[Discounted] | type[Average]
+
+
+def _f(*scripts: Expr) -> Quantity:
+    return Quantity("f", lower=scripts[0] if len(scripts) == 1 else call("list", *scripts))
+
+
+class TrialsWriter:
+    def __init__(self, problem: Problem, mdp: FiniteMDP, policy: str, utility: str) -> None:
+        self._problem, self._mdp, self._utility = problem, mdp, Label(utility)
+        self._policy = problem.policies[policy]
+        self._count = Parameter("#K", integer=True)
+        self._point = next(problem.region.points_of(problem.region.pieces), None)
+
+    def _on(self, piece: Piece) -> tuple[Analysis, Utility]:
+        values = ClaimEvaluator(piece, self._problem)
+        return values.analysis(self._mdp), values.utility(self._utility)
+
+    def _objective(self, setting: Setting, piece: Piece, count: Value) -> Value:
+        analysis, f = self._on(piece)
+        return expected(setting(analysis, self._policy), f, count)
+
+    def _rows(self, name: Expr, region: Region, engine: Callable[[Piece], Value]) -> Iterator[Step]:
+        for branch in piecewise(region, engine):
+            note: Prose = (
+                *listed(branch.conditions),
+                *[", "] * bool(branch.conditions and branch.reason),
+                *[branch.reason] * bool(branch.reason),
+            )
+            if branch.value is None:
+                yield say(name, " is undecided: ", *note, ".")
+            else:
+                yield equal(name, branch.value, reason=note)
+
+    def _always(self, test: Callable[[Piece], bool]) -> bool:
+        return survey(self._problem.region, test).holds
+
+    def _modulus(self) -> fmpq:
+        """Return a simple c, near the largest, for which f is proved c-strongly convex in pairs."""
+
+        def serves(c: fmpq) -> bool:
+            return self._always(lambda piece: is_convex(*self._on(piece), c, on_pairs=True))
+
+        low, high = fmpq(1, 2**_BISECTIONS), fmpq(2**_BISECTIONS)
+        if not serves(low):
+            return ZERO
+        low, high = ZERO, next((c for c in (fmpq(4**k) for k in range(12)) if not serves(c)), high)
+        for _ in range(_BISECTIONS):
+            middle = (low + high) / 2
+            low, high = (middle, high) if serves(middle) else (low, middle)
+        simple = fmpq(*Fraction(int(low.p), int(low.q)).limit_denominator(100).as_integer_ratio())
+        return next(c for c in (simple, fmpq((low * 1000).floor(), 1000), low) if c and serves(c))
+
+    def steps(self) -> Iterator[Step]:
+        yield Heading(2, ("The utility ", self._utility))
+        if self._point is None:
+            return
+        formula, c = self._problem.utilities[self._utility.text], self._modulus()
+        if isinstance(formula, Label):
+            yield say(
+                Quantity("f"),
+                " is the sum over pairs of ",
+                multiplied([Quantity("d"), call("log", Quantity("d"))]),
+                ".",
+            )
+        else:
+            yield equal(Quantity("f", (Quantity("d"),)), formula)
+        yield from self._hypotheses(c)
+        settings: list[tuple[Setting, str, str]] = [
+            (Discounted, "Discounted", "4.2"),
+            (Average, "Long-run average", "4.6"),
+        ]
+        for setting, title, theorem in settings[self._mdp.discount == ONE :]:
+            yield Heading(3, (title,))
+            yield from self._gap(setting, theorem, c)
+            if setting is Discounted:
+                with suppress(Undecided, Undefined):
+                    yield from [*self._deviation(self._point)]
+                with suppress(Undecided, Undefined):
+                    yield from [*self._figures(self._point)]
+
+    def _hypotheses(self, c: fmpq) -> Iterator[Step]:
+        missing = []
+        if not isinstance(self._policy, Stationary | Markov):
+            missing.append("the policy is not stationary")
+        if END in self._mdp.start or any(
+            END in e.moves for row in self._mdp.effects.values() for e in row.values()
+        ):
+            missing.append("episodes may end")
+        if not c:
+            missing.append("f was not proved strongly convex in the pairs")
+        modulus = (
+            (" f is strongly convex in the pairs, with ", compare(Name("#c"), "==", c), ".")
+            if c
+            else ()
+        )
+        verdict = f"do not all hold: {'; '.join(missing)}." if missing else "hold."
+        yield say(
+            f"The hypotheses of Theorems 4.2 and 4.6 of Santos, Sardinha and Melo {verdict}",
+            *modulus,
+        )
+
+    def _where(self) -> list[Expr]:
+        assert self._point is not None
+        subject = (self._mdp, self._policy, self._problem.utilities[self._utility.text])
+        return self._problem.region.settings(self._point, subject)
+
+    def _gap(self, setting: Setting, theorem: str, c: fmpq) -> Iterator[Step]:
+        region, k, point = self._problem.region, Name(self._count.name), self._point
+        assert point is not None
+
+        def variance(piece: Piece) -> Scalar:
+            return setting(self._on(piece)[0], self._policy).variance()
+
+        def gap(piece: Piece, count: Scalar) -> Value:
+            finite, limit = (self._objective(setting, piece, x) for x in (count, Infinite.PLUS))
+            return extended.add(finite, -limit)
+
+        yield from self._rows(
+            _f(INFINITY), region, lambda p: self._objective(setting, p, Infinite.PLUS)
+        )
+        yield from self._rows(Quantity("V"), region, variance)
+        bound = multiplied([Name("#c"), Quantity("V"), call("inv", multiplied([fmpq(2), k]))])
+        cited = (f" Theorem {theorem} bounds the gap below by ", bound, ".") if c else ()
+        yield say(Quantity("V"), " is the sum over pairs of one trajectory's variance.", *cited)
+        f = self._on(point)[1]
+        if not isinstance(f, Entropic) and f.polynomial(point) is not None:
+            wider = region.narrowed([compare(k, ">=", ONE)], [self._count])
+
+            def count(piece: Piece) -> Scalar:
+                return piece.evaluate(variable(self._count))
+
+            yield from self._rows(
+                added([_f(k), negated(_f(INFINITY))]), wider, lambda p: gap(p, count(p))
+            )
+            if c:
+                yield from self._rows(bound, wider, lambda p: c * variance(p) / (2 * count(p)))
+            return
+        where = self._where()
+        yield say(
+            *(("At ", *listed(where), ", these") if where else ("These",)),
+            " are the gaps, with the bounds beside them:",
+        )
+        for own in map(fmpq, COUNTS):
+            name = added([_f(own), negated(_f(INFINITY))])
+            [(_, found)] = explore(point, lambda p: (gap(p, own), c * variance(p) / (2 * own)))  # noqa: B023
+            if isinstance(found, Exception):
+                yield say(name, f" has no value here: {found.args[0]}.")
+            else:
+                yield equal(
+                    name,
+                    enclosure.displayed(found[0]),
+                    reason=("bound ", enclosure.displayed(found[1])) if c else (),
+                )
+
+    def _deviation(self, point: Piece) -> Iterator[Step]:
+        analysis, f = self._on(point)
+        terms = None if isinstance(f, Entropic) else f.polynomial(point)
+        if isinstance(f, Entropic) or terms is None or not is_convex(analysis, f, ZERO):
+            yield say(
+                "Theorem 4.3 needs a convex Lipschitz utility, and this one was not proved to be "
+                "so.",
+            )  # fmt: skip
+            return
+        # Each coordinate is at most 1, so this bounds every partial derivative.
+        sizes = {m: x if point.holds(x, NONNEGATIVE) else -x for m, x in terms.items()}
+        slopes = [
+            total(x for m, x in sizes.items() for i in m if counts_in(f.places[i], pair))
+            for pair in self._mdp.pairs()
+        ]
+        lipschitz = greatest(point, *slopes)
+        own = Discounted(analysis, self._policy, _SMALL_HORIZON)
+        size = len(self._mdp.effects) * max(map(len, self._mdp.effects.values()))
+        root = power(
+            point, 2 * size * log(point, 2 * _SMALL_HORIZON / _RISK) / _SMALL_COUNT, fmpq(1, 2)
+        )
+        bound = extended.multiply(
+            point, lipschitz, root + 2 * power(point, own.discount(), _SMALL_HORIZON)
+        )
+        law = distances(own, f, _SMALL_COUNT)
+
+        def beyond(margin: Value) -> Scalar:
+            return total(p for x, p in law if not extended.related(point, margin, NONNEGATIVE, x))
+
+        enough = least(point, *(x for x, _ in law if point.holds(_RISK - beyond(x), NONNEGATIVE)))
+        settings = [
+            compare(Name(name), "==", x)
+            for name, x in (
+                ("#K", _SMALL_COUNT),
+                ("#H", _SMALL_HORIZON),
+                ("#δ", _RISK),
+                ("#L", written(lipschitz)),
+            )
+        ]
+        yield say(
+            "With ", *listed([*self._where(), *settings]), ", Theorem 4.3 says that f of the "
+            "estimate is more than ", enclosure.displayed(bound), " away from ", _f(INFINITY), " "
+            "with a chance of at most ", Name("#δ"), ". The exact chance is ",
+            written(beyond(bound)), ", and the least distance that would do is ",
+            enclosure.displayed(enough), ".",
+        )  # fmt: skip
+
+    def _figures(self, point: Piece) -> Iterator[Figure]:
+        if len(self._mdp.pairs()) > _MOST_PAIRS_PLOTTED:
+            return
+        analysis, f = self._on(point)
+
+        def curves(axis: dict[fmpq, Discounted], *script: Expr) -> tuple[Curve, ...]:
+            def points(count: Value) -> tuple[tuple[float, float], ...]:
+                whole = isinstance(count, Infinite)
+                values = (
+                    (x, own.whole_of(self._policy) if whole else own) for x, own in axis.items()
+                )
+                return tuple(
+                    (float(x), enclosure.rounded(expected(own, f, count, exactly=False), 32))
+                    for x, own in values
+                )
+
+            finite = [Curve(_f(fmpq(k), *script), points(fmpq(k)), marks=True) for k in COUNTS]
+            return (*finite, Curve(_f(INFINITY), points(Infinite.PLUS)))
+
+        where = self._where()
+        at = (", at ", *listed(where)) if where else ()
+        by_horizon = {fmpq(h): Discounted(analysis, self._policy, fmpq(h)) for h in _HORIZONS}
+        h, name = Name("#H"), ("The expected utility ", self._utility, " of 1, 2, 5 and 10 trials")
+        yield Figure((*name, ", by horizon", *at, "."), h, Quantity("f"), curves(by_horizon, h))
+        by_discount = {
+            x: Discounted(replace(analysis, mdp=replace(self._mdp, discount=x)), self._policy)
+            for x in _DISCOUNTS
+        }
+        others = self._problem.region.settings(
+            point, (replace(self._mdp, discount=ONE), self._policy)
+        )
+        at = (", at ", *listed(others)) if others else ()
+        yield Figure(
+            (*name, ", by discount", *at, "."), Name("#gamma"), Quantity("f"), curves(by_discount)
+        )
+
+
+def long_run(problem: Problem, mdp: FiniteMDP, policy: str) -> Iterator[Step]:
+    """Write the closed classes, their absorption probabilities and their stationary laws."""
+    region = problem.region
+
+    def classes(piece: Piece) -> list[Step]:
+        own = Average(ClaimEvaluator(piece, problem).analysis(mdp), problem.policies[policy])
+        steps: list[Step] = []
+        for number, each in enumerate(own.classes()[:_MOST_CLASSES], 1):
+            steps.append(
+                equal(Quantity("α", lower=fmpq(number)), written(piece.closed(each.chance)))
+            )
+            for pair, x in list(each.law.items())[:_MOST_PAIRS_PLOTTED]:
+                steps.append(
+                    equal(
+                        Quantity("ν", tuple(map(Label, pair)), lower=fmpq(number)),
+                        written(piece.closed(x)),
+                    )
+                )
+        return steps or [say("Every episode ends.")]
+
+    yield Heading(2, ("The long run",))
+    yield say(
+        "A trajectory falls into closed class ", Name("#l"), " with chance ",
+        Quantity("α", lower=Name("#l")), ", and then plays the pairs at the rates ",
+        Quantity("ν", lower=Name("#l")), ".",
+    )  # fmt: skip
+    found = [x for whole in region.pieces for x in explore(whole, classes)]
+    for piece, steps in found[:_MOST_CLASSES]:
+        if len(found) > 1:
+            yield say("Where ", *listed(local_conditions(region, piece)), ":")
+        yield from [say(f"Not found: {steps.args[0]}.")] if isinstance(steps, Exception) else steps

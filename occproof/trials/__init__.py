@@ -1,0 +1,1 @@
+"""The second paper: average occupancies, and utilities of finitely many trials."""

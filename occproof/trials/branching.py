@@ -1,0 +1,65 @@
+"""The chain of a policy, with each step's pair kept beside where it leads."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from occproof import limits
+from occproof.algebra.scalar import ZERO, Scalar, total
+from occproof.errors import Undecided
+from occproof.linear.vector import Matrix, Row, gathered
+from occproof.model.mdp import END, Pair
+from occproof.model.policy import Markov, Policy, varies, within
+from occproof.occupancy.analysis import Analysis
+from occproof.occupancy.chain import chain_of
+from occproof.occupancy.controller import Controller, deadlines
+
+
+class Branch(NamedTuple):
+    pair: Pair
+    chance: Scalar
+    moves: Mapping[int, Scalar]
+    """The chance of playing the pair and then being at each node."""
+    ending: Scalar
+
+
+@dataclass(frozen=True, eq=False)
+class Branching:
+    start: Row
+    ended: Scalar
+    """The chance that there is no step at all."""
+    moves: Matrix
+    branches: Sequence[Sequence[Branch]]
+
+    def pairs(self) -> list[Pair]:
+        return [*dict.fromkeys(branch.pair for own in self.branches for branch in own)]
+
+
+def branching(analysis: Analysis, policy: Policy, *, exact: bool = False) -> Branching:
+    """With `exact`, each chance that is kept is positive all over the piece."""
+    analysis.require_defined(policy)
+    exact = exact or any(isinstance(part, Markov) for part in within(policy))
+    return analysis.remember(("branching", policy, exact), lambda: _built(analysis, policy, exact))
+
+
+def _built(analysis: Analysis, policy: Policy, exact: bool) -> Branching:
+    if any(map(varies, within(policy))):
+        raise Undecided("the law of one trajectory needs a policy of finite memory")
+    tables = analysis.tables(exact=exact)
+    controller, moving = Controller(tables, limits.CHAIN_NODES), bool(analysis.discount())
+    chain, [start] = chain_of(controller, policy, [tables.start()], moving=moving)
+    if any(True for mode, _ in chain.nodes for _ in deadlines(mode)):
+        raise Undecided("the law of one trajectory needs phases of constant length")
+    number = {node: i for i, node in enumerate(chain.nodes)}
+
+    def branch(i: int, pair: Pair, chance: Scalar) -> Branch:
+        if not moving:
+            return Branch(pair, chance, {}, chance)
+        after = controller.after(policy, chain.nodes[i][0], *pair).items()
+        moves = gathered((number[node], chance * x) for node, x in after if node[1] != END)
+        return Branch(pair, chance, moves, chance * total(x for node, x in after if node[1] == END))
+
+    branches = [[branch(i, *play) for play in plays.items()] for i, plays in enumerate(chain.plays)]
+    return Branching(start, tables.law(tables.mdp.start).get(END, ZERO), chain.moves, branches)

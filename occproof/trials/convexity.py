@@ -1,0 +1,130 @@
+"""Whether f - (c/2) ‖d‖² is convex on a simplex. Only directions within it count."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import islice
+
+from flint import fmpq
+
+from occproof.algebra import points
+from occproof.algebra.atoms import Parameter, parameters_in
+from occproof.algebra.derivative import derivative
+from occproof.algebra.interval import NEGATIVE, NONNEGATIVE, NONPOSITIVE, NULL, Interval
+from occproof.algebra.piece import Piece, Split, explore
+from occproof.algebra.scalar import (
+    ONE,
+    ZERO,
+    Infinite,
+    Scalar,
+    Value,
+    total,
+    variable,
+)
+from occproof.errors import Undecided, Undefined
+from occproof.model.finding import Finding
+from occproof.occupancy.analysis import Analysis
+from occproof.trials.utility import Entropic, Expression, Place, Utility
+
+Square = Sequence[Sequence[Scalar]]
+
+_POINTS_TRIED = 3
+
+
+def is_semidefinite(piece: Piece, matrix: Square) -> bool:
+    """Eliminate symmetrically: no pivot is negative, and one that is 0 has a row of zeros."""
+    while matrix:
+        (pivot, *row), *rest = matrix
+        if piece.holds(pivot, NEGATIVE):
+            return False
+        if piece.holds(pivot, NULL):
+            if not all(piece.holds(x, NULL) for x in row):
+                return False
+            pivot, row = ONE, [ZERO] * len(row)
+        matrix = [
+            [y - x * z / pivot for y, z in zip(own[1:], row, strict=True)]
+            for x, own in zip(row, rest, strict=True)
+        ]
+    return True
+
+
+def _groups(f: Expression, coordinates: Sequence[Place]) -> list[list[Place]]:
+    """Put together the coordinates that f cannot tell apart."""
+    named, found = set(f.places), dict[frozenset[Place], list[Place]]()
+    for own in coordinates:
+        found.setdefault(frozenset({own, own[:1]} & named), []).append(own)
+    return list(found.values())
+
+
+def _hessian(
+    piece: Piece, f: Expression, groups: Sequence[Sequence[Place]]
+) -> tuple[Piece, list[Parameter], Square]:
+    """Return the simplex, whose last coordinate is 1 minus the others, and f's Hessian on it."""
+    names = [Parameter(f"#d{i}") for i in range(len(groups) - 1)]
+    shares = [*map(variable, names), 1 - total(map(variable, names))]
+    box = {**piece.box, **dict.fromkeys(names, Interval(ZERO, ONE, True, True))}
+    constraints = [*piece.constraints, *[(shares[-1], NONNEGATIVE)] * (len(names) > 1)]
+    simplex = Piece(box, piece.values, constraints, piece)
+    point = {
+        place: total(
+            x for x, own in zip(shares, groups, strict=True) if own[0][: len(place)] == place
+        )
+        for place in f.places
+    }
+    try:
+        value = f.at(simplex, point)
+        if isinstance(value, Infinite):
+            raise Undefined("a utility must be finite")
+        slopes = [derivative(simplex, simplex.closed(value), name) for name in names]
+        return simplex, names, [[derivative(simplex, x, name) for name in names] for x in slopes]
+    except Split as split:
+        if not parameters_in(split.subject) & set(names):
+            split.ask(piece)
+        raise Undecided("convexity needs one smooth formula on the whole simplex") from None
+
+
+def _everywhere(piece: Piece, simplex: Piece, names: Sequence[Parameter], matrix: Square) -> bool:
+    """Return whether a matrix is semidefinite at every point of the simplex."""
+
+    def test(part: Piece, at: dict[Parameter, Scalar] | None = None) -> bool:
+        return is_semidefinite(part, [[part.evaluate(x, at) for x in row] for row in matrix])
+
+    if not any(parameters_in(x) & set(names) for row in matrix for x in row):
+        return test(piece)
+    failing = [part for part, outcome in explore(simplex, test) if outcome is not True]
+    for part in failing[:_POINTS_TRIED]:
+        for point in islice(points.search(part), _POINTS_TRIED):
+            if not test(piece, {name: point.evaluate(variable(name)) for name in names}):
+                return False
+    if failing:
+        raise Undecided("the Hessian was neither proved semidefinite nor found not to be")
+    return True
+
+
+def is_convex(analysis: Analysis, f: Utility, c: Value, *, on_pairs: bool = False) -> bool:
+    piece, mdp = analysis.piece, analysis.mdp
+    if isinstance(c, Infinite):
+        raise Undefined("the modulus must be finite")
+    if isinstance(f, Entropic):
+        # For Σ v = 0, Σ v²/d ≥ (Σ |v|)² ≥ 2 Σ v², with equality at two coordinates of 1/2 each.
+        if f.against is not None and analysis.support(f.against) != set(mdp.pairs()):
+            raise Undecided("the divergence is infinite on a part of the simplex")
+        return len(mdp.pairs()) == 1 or piece.holds(c - 2, NONPOSITIVE)
+    on_pairs = on_pairs or any(len(place) == 2 for place in f.places)
+    groups = _groups(f, mdp.pairs() if on_pairs else [(state,) for state in mdp.effects])
+    simplex, names, hessian = _hessian(piece, f, groups)
+    # Within a group f is flat. Between groups, a direction is spread evenly over each.
+    if any(len(own) > 1 for own in groups) and not piece.holds(c, NONPOSITIVE):
+        return False
+    weights = [fmpq(1, len(own)) for own in groups]
+    matrix = [
+        [x - c * (weights[-1] + weights[i] * (i == j)) for j, x in enumerate(row)]
+        for i, row in enumerate(hessian)
+    ]
+    return _everywhere(piece, simplex, names, matrix)
+
+
+def convex(analysis: Analysis, f: Utility, c: Value) -> Finding:
+    if is_convex(analysis, f, c):
+        return Finding(True, "the second derivative is large enough in every direction")
+    return Finding(False, "the second derivative is too small in some direction of the simplex")

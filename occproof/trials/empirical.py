@@ -1,0 +1,184 @@
+"""One trajectory's empirical occupancy, discounted or in the long-run average."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from flint import arb, fmpq
+
+from occproof import limits
+from occproof.algebra.atoms import power
+from occproof.algebra.enclosure import ball
+from occproof.algebra.interval import NULL
+from occproof.algebra.piece import Piece
+from occproof.algebra.scalar import ONE, ZERO, Infinite, Scalar, product, raised, total
+from occproof.errors import TooLarge, Undecided, Undefined
+from occproof.linear.vector import gathered
+from occproof.model.mdp import Pair
+from occproof.model.policy import Policy
+from occproof.occupancy.analysis import Analysis
+from occproof.occupancy.longrun import Recurrent, recurrent_classes
+from occproof.occupancy.stages import Rounds
+from occproof.trials import chebyshev, laws
+from occproof.trials.branching import branching
+from occproof.trials.moments import Moment, Moments
+from occproof.trials.utility import Place, counts_in
+
+
+@dataclass(frozen=True)
+class Empirical(ABC):
+    analysis: Analysis
+    policy: Policy
+
+    @property
+    def piece(self) -> Piece:
+        return self.analysis.piece
+
+    @abstractmethod
+    def mean(self, place: Place) -> Scalar: ...
+
+    @abstractmethod
+    def pairs(self) -> list[Pair]:
+        """Return pairs among which are all that have a positive mean."""
+
+    @abstractmethod
+    def moments(self, places: Sequence[Place]) -> Moment: ...
+
+    @abstractmethod
+    def law(self, places: Sequence[Place], most: int) -> laws.Law: ...
+
+    @abstractmethod
+    def enclosed(self, count: int, degree: int) -> arb:
+        """Enclose the expected negentropy of a mean of `count`, where nothing is symbolic."""
+
+    def whole_of(self, policy: Policy) -> Empirical:
+        """Return another policy's occupancy in the same setting, with no horizon."""
+        return type(self)(self.analysis, policy)
+
+    def variance(self, place: Place = ()) -> Scalar:
+        """Return the variance at a place, or its sum over pairs."""
+        places = [place] if place else self.pairs()
+        moment = self.moments(places)
+        return total(moment((c, c)) - raised(moment((c,)), 2) for c in range(len(places)))
+
+
+@dataclass(frozen=True)
+class Discounted(Empirical):
+    """(1 - γ) Σ γ^t e(t); or, cut at the horizon H, that over 1 - γ^H."""
+
+    horizon: Scalar | None = None
+
+    def discount(self) -> Scalar:
+        if (discount := self.analysis.discount()) == ONE:
+            raise Undefined("the discount is 1")
+        return discount
+
+    def scale(self) -> Scalar:
+        discount = self.discount()
+        cut = ZERO if self.horizon is None else power(self.piece, discount, self.horizon)
+        return (1 - discount) / (1 - cut)
+
+    def mean(self, place: Place) -> Scalar:
+        scale, horizon = self.scale(), self.horizon
+        if horizon is None:
+            visits = self.analysis.mu(self.policy, *place)
+            assert not isinstance(visits, Infinite)
+            return scale * visits
+
+        def early() -> dict[Pair, Scalar]:
+            self.analysis.require_defined(self.policy)
+            flow = self.analysis.flow(self.discount(), self.policy)
+            return flow.during(self.policy, [flow.tables.start()], horizon)[0].visits
+
+        own = self.analysis.remember(("early", self.policy, horizon), early)
+        return scale * total(x for pair, x in own.items() if counts_in(place, pair))
+
+    def pairs(self) -> list[Pair]:
+        self.discount()
+        return self.analysis.measure(self.policy).pairs
+
+    def moments(self, places: Sequence[Place]) -> Moment:
+        scale, horizon = self.scale(), self.horizon
+        own = self.analysis.remember(
+            ("moments", self.policy, tuple(places)),
+            lambda: Moments(branching(self.analysis, self.policy), self.discount(), places),
+        )
+        return lambda m: (
+            raised(scale, len(m)) * (own.forever(m) if horizon is None else own.within(m, horizon))
+        )
+
+    def _steps(self) -> int | None:
+        if self.horizon is not None and not isinstance(self.horizon, fmpq):
+            raise Undecided("a utility that is no polynomial needs a constant horizon")
+        return None if self.horizon is None else int(self.horizon)
+
+    def law(self, places: Sequence[Place], most: int) -> laws.Law:
+        discount, chain = self.discount(), branching(self.analysis, self.policy, exact=True)
+        law = laws.of_trajectory(chain, discount, places, self._steps(), most)
+        return laws.scaled_by(law, self.scale())
+
+    def enclosed(self, count: int, degree: int) -> arb:
+        chain, steps = branching(self.analysis, self.policy), self._steps()
+        discount, pairs, error = ball(self.discount()), chain.pairs(), arb(0)
+        if len(chain.moves) ** 2 * len(pairs) * degree > limits.ENCLOSURE_WORK:
+            raise TooLarge("an enclosure of this width would take too long")
+        cut = arb(0) if steps is None else discount**steps
+        if steps is not None and cut * degree**3 < 1 and not cut.is_zero():
+            # The two occupancies differ by at most γ^H, and x log x then by at most -γ^H log γ^H.
+            steps, error, cut = None, arb(0, 1) * cut * cut.log() * len(pairs), arb(0)
+        if steps is None:
+            own = chebyshev.untruncated(chain, discount, pairs, degree)
+        elif steps * len(chain.moves) * len(pairs) * degree > limits.ENCLOSURE_WORK:
+            raise TooLarge("an enclosure of this width would take too long")
+        else:
+            own = [chebyshev.truncated(chain, discount, pair, steps, degree) for pair in pairs]
+        scale = (1 - discount) / (1 - cut)
+        return sum((chebyshev.expected_x_log_x(x, scale, count, degree) for x in own), error)
+
+
+@dataclass(frozen=True)
+class Average(Empirical):
+    """A trajectory falls into one closed class, and has its law; or it ends, and has 0."""
+
+    def classes(self) -> list[Recurrent]:
+        def found() -> list[Recurrent]:
+            stages = self.analysis.stages(self.policy, ONE)
+            if any(isinstance(stage, Rounds) and stage.measure.infinite for stage in stages):
+                raise Undecided("a long-run average needs a policy of finite memory")
+            return recurrent_classes(stages)
+
+        return self.analysis.remember(("classes", self.policy), found)
+
+    def mean(self, place: Place) -> Scalar:
+        return self.moments([place])((0,))
+
+    def pairs(self) -> list[Pair]:
+        return [*dict.fromkeys(pair for each in self.classes() for pair in each.law)]
+
+    def _outcomes(self, places: Sequence[Place]) -> list[tuple[laws.Vector, Scalar]]:
+        return [
+            (
+                tuple(
+                    total(x for p, x in each.law.items() if counts_in(place, p)) for place in places
+                ),
+                each.chance,
+            )
+            for each in self.classes()
+        ]
+
+    def moments(self, places: Sequence[Place]) -> Moment:
+        outcomes = self._outcomes(places)
+        return lambda m: total(chance * product(x[c] for c in m) for x, chance in outcomes)
+
+    def law(self, places: Sequence[Place], most: int) -> laws.Law:
+        outcomes = self._outcomes(places)
+        ended = 1 - total(chance for _, chance in outcomes)
+        rest = [] if self.piece.holds(ended, NULL) else [((ZERO,) * len(places), ended)]
+        return gathered([*outcomes, *rest])
+
+    def enclosed(self, count: int, degree: int) -> arb:
+        own = (self.law([pair], 0).items() for pair in self.pairs())
+        series = (chebyshev.of_law([(ball(x), ball(p)) for (x,), p in law], degree) for law in own)
+        return sum((chebyshev.expected_x_log_x(x, arb(1), count, degree) for x in series), arb(0))

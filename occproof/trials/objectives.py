@@ -1,0 +1,173 @@
+"""f of the mean of K empirical occupancies: its expectation, and the chance of a deviation."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+
+from flint import arb, ctx, fmpq
+
+from occproof import limits
+from occproof.algebra import extended
+from occproof.algebra.atoms import Parameter, is_whole, log, parameters_in
+from occproof.algebra.interval import NONNEGATIVE, NULL, POSITIVE
+from occproof.algebra.piece import Piece
+from occproof.algebra.scalar import ZERO, Atom, Infinite, Scalar, Value, product, total, variable
+from occproof.algebra.syntax import Expr, call, names_within
+from occproof.errors import Undecided, Undefined
+from occproof.trials import chebyshev, laws, moments
+from occproof.trials.empirical import Discounted, Empirical
+from occproof.trials.utility import Entropic, Place, Point, Utility, x_log_x
+
+_EXACT_OUTCOMES = 150
+# The degree that each working precision asks for.
+_DEGREES = ((32, 40), (64, 160), (512, 440), (4096, 1100), (2**16, 2400))
+
+
+def count_of(piece: Piece, x: Value, what: str) -> Scalar | None:
+    """Return a number of trials or of steps, which is None if it is infinite."""
+    if x is Infinite.PLUS:
+        return None
+    if isinstance(x, Infinite) or not (piece.holds(x, POSITIVE) and is_whole(piece, x)):
+        raise Undefined(f"the number of {what} must be an integer, at least 1")
+    return x
+
+
+@dataclass(frozen=True)
+class Negentropy(Atom):
+    """An expected negentropy with no closed form. Its `values` are K, any H, and the parameters."""
+
+    source: tuple[object, ...]
+    parameters: tuple[Parameter, ...]
+    values: tuple[Scalar, ...]
+    empirical: Empirical = field(compare=False)
+
+    costly = True
+
+    @property
+    def arguments(self) -> tuple[Scalar, ...]:
+        return self.values
+
+    def rebuilt(self, piece: Piece, arguments: Sequence[Scalar]) -> Scalar:
+        return variable(replace(self, values=tuple(arguments)))
+
+    def enclosure(self, arguments: Sequence[arb]) -> arb:
+        degrees = [degree for bits, degree in _DEGREES if bits <= ctx.prec]
+        balls = (_enclosed(self, degree) for degree in reversed(degrees))
+        return next((ball for ball in balls if ball.is_finite()), arb("nan"))
+
+    def written(self, write: Callable[[Scalar], Expr]) -> Expr:
+        return call(
+            "negentropy", *map(write, self.values[: len(self.values) - len(self.parameters)])
+        )
+
+
+@lru_cache(maxsize=1024)
+def _enclosed(atom: Negentropy, degree: int) -> arb:
+    (count, *horizon), values = (
+        atom.values[: len(atom.values) - len(atom.parameters)],
+        atom.values[::-1],
+    )
+    point = Piece({}, dict(zip(atom.parameters[::-1], values, strict=False)))
+    own = replace(atom.empirical, analysis=atom.empirical.analysis.on(point))
+    if isinstance(own, Discounted) and horizon:
+        own = replace(own, horizon=horizon[0])
+    assert isinstance(count, fmpq)
+    try:
+        with ctx.workprec(chebyshev.bits_for(degree) + 2 * int(count).bit_length()):
+            return own.enclosed(int(count), degree)
+    except (Undecided, Undefined):
+        return arb("nan")
+
+
+def _negentropy(own: Empirical, count: Scalar | None, exactly: bool = True) -> Scalar:
+    piece, pairs = own.piece, own.pairs()
+    if count is None:
+        return total(x_log_x(piece, own.mean(pair)) for pair in pairs)
+    analysis = own.analysis
+    parameters = analysis.values.parameters_behind(names_within((analysis.mdp, own.policy)))
+    horizon = [own.horizon] if isinstance(own, Discounted) and own.horizon is not None else []
+    values = (count, *horizon, *(piece.evaluate(variable(p)) for p in parameters))
+    symbolic = any(map(parameters_in, values))
+    most = max(4, _EXACT_OUTCOMES * (8 if symbolic else 4) // len(pairs or [0])) if exactly else 4
+    try:
+        found = [laws.of_mean(own.law([pair], most), count, most) for pair in pairs]
+    except Undecided:
+        own.moments(pairs)  # This is where a policy that is out of reach is refused.
+    else:
+        return total(chance * x_log_x(piece, x) for law in found for (x,), chance in law.items())
+    value = variable(Negentropy((analysis.mdp, own.policy, type(own)), parameters, values, own))
+    if symbolic:
+        # x log x - x²/2 is convex on [0, 1], so Jensen's inequality bounds each coordinate.
+        least = _negentropy(own, None) + own.variance() / (2 * count)
+        piece.table.lemma(value - least, NONNEGATIVE)
+        piece.table.lemma(-value, NONNEGATIVE)
+    return value
+
+
+def _cross_entropy(own: Empirical, f: Entropic, at: Callable[[Place], Scalar]) -> Value:
+    """Return -Σ d log(the reference), which is linear in d."""
+    if f.against is None:
+        return ZERO
+    piece, reference = own.piece, own.whole_of(f.against)
+    reference.pairs()  # If it is undefined, so is the utility.
+    terms = [
+        (at(pair), reference.mean(pair)) for pair in own.pairs() if not piece.holds(at(pair), NULL)
+    ]
+    if any(piece.holds(y, NULL) for _, y in terms):
+        return Infinite.PLUS
+    return -total(x * log(piece, y) for x, y in terms)
+
+
+def places_of(own: Empirical, f: Utility) -> Sequence[Place]:
+    return own.pairs() if isinstance(f, Entropic) else f.places
+
+
+def value_at(own: Empirical, f: Utility, point: Point) -> Value:
+    if not isinstance(f, Entropic):
+        return f.at(own.piece, point)
+    entropy = total(x_log_x(own.piece, x) for x in point.values())
+    return extended.add(entropy, _cross_entropy(own, f, point.__getitem__))
+
+
+def values_of(own: Empirical, f: Utility, count: Scalar | None) -> list[tuple[Value, Scalar]]:
+    """Return the law of f, where that of the occupancy is finite."""
+    places = places_of(own, f)
+    if count is None:
+        return [(value_at(own, f, {place: own.mean(place) for place in places}), fmpq(1))]
+    law = laws.of_mean(own.law(places, limits.OUTCOMES), count, limits.OUTCOMES)
+    return [(value_at(own, f, dict(zip(places, x, strict=True))), p) for x, p in law.items()]
+
+
+def expected(own: Empirical, f: Utility, trials: Value, *, exactly: bool = True) -> Value:
+    """Unless `exactly`, no time is spent on a formula for an entropy that can be enclosed."""
+    count = count_of(own.piece, trials, "trials")
+    own.pairs()  # If the occupancy is undefined, so is even a constant utility.
+    if isinstance(f, Entropic):
+        cross = _cross_entropy(own, f, own.mean)
+        return cross if isinstance(cross, Infinite) else cross + _negentropy(own, count, exactly)
+    terms = None if count is None else f.polynomial(own.piece)
+    if count is None or terms is None:
+        found: Value = ZERO
+        for x, chance in values_of(own, f, count):
+            found = extended.add(found, x if isinstance(x, Infinite) else x * chance)
+        return found
+    if all(len(monomial) <= 1 for monomial in terms):
+        return total(c * product(own.mean(f.places[i]) for i in m) for m, c in terms.items())
+    moment = moments.of_mean(own.moments(f.places), 1 / count)
+    return total(c * moment(monomial) for monomial, c in terms.items())
+
+
+def distances(own: Discounted, f: Utility, trials: Value) -> list[tuple[Value, Scalar]]:
+    """Return the law of |f of the estimate - f of the untruncated occupancy|."""
+    found = values_of(own, f, count_of(own.piece, trials, "trials"))
+    target = expected(own.whole_of(own.policy), f, Infinite.PLUS)
+    return [(extended.absolute(own.piece, extended.add(x, -target)), p) for x, p in found]
+
+
+def deviation(own: Discounted, f: Utility, trials: Value, margin: Value) -> Scalar:
+    far = (
+        p for x, p in distances(own, f, trials) if extended.related(own.piece, x, POSITIVE, margin)
+    )
+    return total(far)

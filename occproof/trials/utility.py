@@ -1,0 +1,80 @@
+"""Utilities: functions of an occupancy, whose coordinates are states or pairs."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+from occproof.algebra.atoms import Parameter, log, parameters_in
+from occproof.algebra.interval import NULL, Interval
+from occproof.algebra.piece import Piece, Split
+from occproof.algebra.scalar import (
+    ONE,
+    ZERO,
+    Infinite,
+    Scalar,
+    Value,
+    atoms_of,
+    collect,
+    denominator,
+    variable,
+)
+from occproof.errors import Undecided, Undefined
+from occproof.model.mdp import Pair
+from occproof.model.policy import Policy
+
+Place = tuple[str, ...]
+"""A state, or a state and an action."""
+Point = Mapping[Place, Scalar]
+Monomial = tuple[int, ...]
+"""The numbers of some coordinates, in order, each as often as its exponent."""
+
+
+def counts_in(place: Place, pair: Pair) -> bool:
+    return pair[: len(place)] == place
+
+
+def x_log_x(piece: Piece, x: Scalar) -> Scalar:
+    return ZERO if piece.holds(x, NULL) else x * log(piece, x)
+
+
+@dataclass(frozen=True)
+class Entropic:
+    """The sum over pairs of d log d; with a policy `against`, of d log(d / its occupancy)."""
+
+    against: Policy | None = None
+
+
+@dataclass(frozen=True)
+class Expression:
+    places: Sequence[Place]
+    at: Callable[[Piece, Point], Value]
+
+    def variables(self) -> list[Parameter]:
+        return [Parameter(f"#d{i}") for i in range(len(self.places))]
+
+    def polynomial(self, piece: Piece) -> dict[Monomial, Scalar] | None:
+        """Return the coefficients, if one polynomial is its value wherever each d is in [0, 1]."""
+        names = self.variables()
+        box = {**piece.box, **dict.fromkeys(names, Interval(ZERO, ONE, True, True))}
+        inner = Piece(box, piece.values, piece.constraints, piece)
+        try:
+            x = self.at(inner, dict(zip(self.places, map(variable, names), strict=True)))
+        except Split as split:
+            if not parameters_in(split.subject) & set(names):
+                split.ask(piece)
+            return None
+        except (Undefined, Undecided):
+            return None
+        if isinstance(x, Infinite):
+            return None
+        others = [denominator(x), *(variable(a) for a in atoms_of(x) if a not in names)]
+        if any(parameters_in(y) & set(names) for y in others):
+            return None
+        return {
+            tuple(i for i, k in enumerate(key) for _ in range(k)): c
+            for key, c in collect(x, names).items()
+        }
+
+
+Utility = Entropic | Expression

@@ -142,6 +142,13 @@ X, G = {"x": "(0, 1)"}, {"g": "(0, 1)", "x": "(0, 1)"}
             "prob(markov(pi), 0, 1/4) >= 0",
             "undefined",
         ),
+        (line("max(0, 1/10 - t/100)", actions="[0, 1]"), "atom(pi, 11/20) == oo", "proved"),
+        (
+            line("1/2", CREEP),
+            "mu(pi, 1/2, 1/2) == 1 and mu(pi, 1, 1/6) == 1 and mu(pi, 1, 1) == 0",
+            "proved",
+        ),
+        (line("1", "1/(2*t)"), "mu(pi) == 5", "proved"),
         (line("uniform"), "mu(pi) > 1", "undecided"),
         (line({"density": "exp(a)/(exp(1) - 1)"}, "1"), "mu(pi) > 1", "undecided"),
     ],

@@ -176,6 +176,20 @@ RESET = {"s": {"a": "u", "b": "u"}, "u": {"a": "u", "b": "u"}}
             "proved",
         ),
         (LOOPS, {}, epochs(("k^2", 0), ("5*k + 1", 1)), "share_inf(pi, s, a) == 1", "proved"),
+        (
+            LOOPS,
+            {},
+            epochs(("k + 1", 0), ("floor(k/2)", 1)),
+            "share_inf(pi, s, a) == 2/3",
+            "proved",
+        ),
+        (
+            LOOPS,
+            {},
+            epochs(("min(2^k, 1000)", 0), ("500", 1)),
+            "share_sup(pi, s, a) == 2/3",
+            "proved",
+        ),
         (LOOPS, {}, epochs(("2^k", 0), ("3^k", 1)), "share_sup(pi, s, a) == 0", "proved"),
         (
             LOOPS,

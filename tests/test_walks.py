@@ -43,6 +43,7 @@ GROWTHS = [
     ("k + {c}", lambda k, c: k + c),
     ("(k + {c})^2 - 1", lambda k, c: (k + c) ** 2 - 1),
     ("{c} * (k + 1)^3", lambda k, c: c * (k + 1) ** 3),
+    ("(k + {c})^3 - 1", lambda k, c: (k + c) ** 3 - 1),
     ("{c} * 2^k", lambda k, c: c * 2**k),
 ]
 

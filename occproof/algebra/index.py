@@ -30,6 +30,7 @@ T = TypeVar("T")
 BOUND = Parameter("#i", integer=True)
 
 _MOST_COEFFICIENTS_ASKED = 6
+_PATIENCE = 8
 
 
 class Varies(Undecided):
@@ -122,8 +123,10 @@ def eventually(starts: Iterable[int], attempt: Callable[[int], T], what: str) ->
     for start in starts:
         try:
             return attempt(start)
-        except Varies:
-            continue
+        except Varies as change:
+            # A change at a place that moves with the parameters is past every start.
+            if start >= _PATIENCE and len(parameters_in(change.subject)) > 1:
+                break
     raise Undecided(f"{what} settles on no one formula")
 
 

@@ -12,7 +12,7 @@ from flint import arb, ctx, fmpq
 from occproof import limits
 from occproof.algebra import enclosure
 from occproof.algebra.antidifference import Part, antidifference, partial_sum, telescoped
-from occproof.algebra.asymptotics import NoClosedForm, divergence, limit, order
+from occproof.algebra.asymptotics import NoClosedForm, divergence, limit
 from occproof.algebra.atoms import (
     Parameter,
     Power,
@@ -158,7 +158,8 @@ def _simplified(piece: Piece, factor: Scalar) -> tuple[Scalar, Scalar, Scalar]:
     rest, c = telescoped(index, factor, both_ways=True)
     if not index.moves(rest):
         return piece.divide(numerator(rest), denominator(rest)), c, ONE
-    rest = index.quotient(rest)
+    # To telescope only a part would cut a convergent product into two that are not.
+    rest, c = index.quotient(factor), ONE
     try:
         z = limit(index, rest)
     except Undecided:
@@ -309,40 +310,40 @@ def _terms_wanted() -> int:
     return 128 if ctx.prec <= 64 else limits.ENCLOSED_TERMS
 
 
+def _tail(index: Index, ratio: Scalar, n: int) -> arb:
+    """Enclose the sum of a(i) from i = n on, over a(n), given the ratio of successive terms.
+
+    Terms that alternate and shrink leave between 0 and 1. Otherwise use Kummer's test: if
+    (i + 1) a(i) - (i + 2) a(i + 1) lies between c a(i) and C a(i), the answer lies between
+    (n + 1)/C and (n + 1)/c.
+    """
+    surely = index.inner.surely
+    if not surely(ratio, POSITIVE):
+        return arb(0).union(arb(1)) if surely(-ratio * (1 + ratio), NONNEGATIVE) else arb("nan")
+    slack = index.variable + n + 1 - ratio * (index.variable + n + 2)
+    near = enclosure.bounds(index.at(slack, ZERO)).low or ZERO
+    margins = [fmpq(4, n), fmpq(32, n), fmpq(1, 2)] if near > 0 else []
+    lows = (c for m in margins if surely(slack - (c := near * (1 - m)), NONNEGATIVE))
+    highs = (c for m in margins if surely((c := near * (1 + m)) - slack, NONNEGATIVE))
+    low, high = next(lows, None), next(highs, None)
+    return (
+        arb("nan") if low is None else arb((n + 1) / low).union(arb((n + 1) / high if high else 0))
+    )
+
+
 @lru_cache(maxsize=256)
 def _enclosed(term: Scalar, count: int) -> arb:
-    """Enclose a constant series whose terms a(i) have one sign, by Kummer's test.
-
-    If (i + 1) a(i) - (i + 2) a(i + 1) lies between c a(i) and C a(i) from i = n on, then the tail
-    from n lies between (n + 1) a(n)/C and (n + 1) a(n)/c.
-    """
+    """Enclose a constant series that converges, by its first terms and the ratio of the rest."""
     piece = Piece({})
     index = Index(piece, parameter=BOUND)
     try:
         skipped = total(_at(piece, term, fmpq(i)) for i in range(_SKIPPED))
         term = index.shifted(term, _SKIPPED)  # Its first values may be 0.
         ratio = index.quotient(index.shifted(term) / term)
-        if not order(index, term).below(piece, -1):
-            return arb("nan")
         with ctx.workprec(512):
             partial, last = enclosure.ball(skipped), enclosure.ball(_at(piece, term, ZERO))
             for i in range(count):
                 partial, last = partial + last, last * enclosure.ball(_at(piece, ratio, fmpq(i)))
-            slack = index.shifted(index.variable + 1 - ratio * (index.variable + 2), count)
-            near = enclosure.bounds(index.at(slack, ZERO)).low
-            if (
-                near is None
-                or near <= 0
-                or not index.inner.surely(index.shifted(ratio, count), POSITIVE)
-            ):
-                return arb("nan")
-            margins = [fmpq(8, count), fmpq(1, 2)]
-            lows = (near * (1 - margin) for margin in margins)
-            low = next((c for c in lows if index.inner.surely(slack - c, NONNEGATIVE)), None)
-            if low is None:
-                return arb("nan")
-            high, tail = near * (1 + margins[0]), last * (count + 1)
-            least = tail / high if index.inner.surely(high - slack, NONNEGATIVE) else arb(0)
-            return partial + least.union(tail / low)
+            return partial + last * _tail(index, index.shifted(ratio, count), count + _SKIPPED)
     except (Undecided, Undefined):
         return arb("nan")

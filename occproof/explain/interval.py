@@ -125,6 +125,9 @@ class _Writer:
             yield say("Then the same measures recur for ever, with no discount.")
         for drift in own.drifts:
             yield from self._drift(drift)
+        with suppress(Undecided):
+            whole = written(self._analysis.mu(self._policy))
+            yield say("The whole mass is ", whole, ".")
         if any(drift.base.cells for drift in own.drifts):
             with suppress(Undecided):
                 rows = [*self._densities(own)]
@@ -245,9 +248,13 @@ class _Writer:
             raise Undecided("the states are unbounded")
         places = (low + (high - low) * fmpq(i, _PLOTTED) for i in range(_PLOTTED))
         points = [(plotted(x), plotted(analysis.density_beside(own, x, 1))) for x in places]
-        f, endless = Quantity(self._f, (_S,)), bool(analysis.infinite_part(own).cells)
+        f, endless = Quantity(self._f, (_S,)), analysis.infinite_part(own).cells
         if endless:  # Near the pile the values would flatten all the rest.
             top = 8 * median([y for _, y in points if y > 0] or [1])
             points = [(x, y if y <= top else float("nan")) for x, y in points]
-        caption = "The density of states" + ", where it is finite and not off the scale" * endless
-        return Figure((caption,), _S, f, (Curve(f, tuple(points)),))
+        cut = (
+            (". It is infinite, and not drawn, where ", _between(_S, *endless[0][:2]))
+            if endless
+            else ()
+        )
+        return Figure(("The density of states", *cut), _S, f, (Curve(f, tuple(points)),))

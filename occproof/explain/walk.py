@@ -186,6 +186,7 @@ class _Writer:
         except Undecided as reason:
             steps.append(say("Whether ", SAME, f" is undecided: {reason}."))
             return Part((), "undecided", str(reason), occupancy, self._values(rows)), steps
+        steps += at_a_point(self._problem, self._piece, self._policy, self._figure)
         outcome, reason_ = ("proved", "") if found.outcome else ("false", found.remark)
         return Part((), outcome, reason_, occupancy, self._values(rows)), steps
 
@@ -221,7 +222,6 @@ class _Writer:
         yield say("So the two differ, though ", mu(), " is σ-finite. The mass that is lost is")
         lost = Profile.joint(self._piece, [own.profile, markov.profile], excess)
         yield from self._table(lost, lambda n, _: added([mu(n), call("neg", mu(n, of=TILDE))]))
-        yield from at_a_point(self._problem, self._piece, self._policy, self._figure)
 
     def _figure(self, point: Piece) -> Figure:
         analysis = WalkAnalysis(self._problem.region.evaluator(point), self._analysis.walk)

@@ -1,14 +1,14 @@
 """Read the policies of a case, each after those that it names."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from graphlib import CycleError, TopologicalSorter
 
 from occproof import limits
 from occproof.algebra.scalar import ONE, ZERO
 from occproof.algebra.syntax import Expr, Name, added, call, compare, names_within
 from occproof.errors import InputError, Undecided
-from occproof.formats.faults import Place
+from occproof.formats.faults import Place, spelt
 from occproof.formats.reader import Reader, known_label, label, labelled
 from occproof.formats.rules import UNIFORM, read_rule
 from occproof.formats.schema import PhaseTable, PolicyTable, SwitchTable
@@ -102,7 +102,7 @@ class _Builder:
             if isinstance(mdp, FiniteMDP)
             else self._playing(UNIFORM, ())
         )
-        self.policies: dict[str, Policy] = dict.fromkeys(names, uniform)
+        self.policies: dict[str, Policy] = dict.fromkeys(names, replace(uniform, name=UNIFORM))
         self._sizes: dict[Policy, tuple[int, int]] = {}
 
     def add(self, name: str, table: PolicyTable) -> None:
@@ -128,6 +128,8 @@ class _Builder:
             policy = self._playing(
                 table.play, place, table.clock and _Times(table.clock, self._reader)
             )
+        if not isinstance(policy, Markov) and not policy.name:
+            policy = replace(policy, name=name)
         depth, size = self._size(policy)
         if depth > limits.POLICY_DEPTH:
             raise InputError(f"policies are nested deeper than the limit of {limits.POLICY_DEPTH}.")
@@ -158,7 +160,9 @@ class _Builder:
             return read_interval_rule(raw, place, self._mdp, reader)
         return read_rule(raw, place, self._mdp, reader)
 
-    def _playing(self, raw: object, place: Place, times: _Times | None = None) -> Policy:
+    def _playing(
+        self, raw: object, place: Place, times: _Times | None = None
+    ) -> Stationary | Clocked | Unsupported:
         try:
             rule = self._rule(raw, (*place, "play"), times.reader() if times else self._reader)
         except Undecided as reason:
@@ -167,7 +171,9 @@ class _Builder:
         if times and times.round in names:
             raise InputError(f"the round number {times.round} may be used only in steps.")
         if times and times.clock in names:
-            return Clocked(rule, times.clock, times.first)
+            return Clocked(
+                rule, times.clock, times.first, name="" if len(place) == 2 else spelt(place[1:])
+            )
         return Stationary(rule)
 
     def _schedule(

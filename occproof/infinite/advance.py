@@ -23,7 +23,7 @@ from occproof.infinite.varying import VaryingAnalysis
 from occproof.infinite.window import EDGE, Window, listed_positions
 from occproof.linear.vector import combined
 from occproof.model.mdp import Pair
-from occproof.model.policy import Policy, Schedule
+from occproof.model.policy import Policy, Schedule, varies, within
 from occproof.model.spaces import Walk
 from occproof.occupancy.flow import Flow, Stretch
 
@@ -107,13 +107,14 @@ class Walker:
         self, phases: Sequence[tuple[Policy, Expr]], entry: Entry
     ) -> tuple[dict[Pair, Scalar], Entry]:
         """Return the visits of some phases, and the mass that they leave."""
-        for window in self._around(entry):
+        symbolic = not all(isinstance(self.values.finite(steps), fmpq) for _, steps in phases)
+        for window in list(self._around(entry))[: -1 if symbolic else None]:
             if done := self._run(window, phases, _labelled(entry)):
                 return done.visits, {int(n): x for n, x in done.left.items()}
-        raise Undecided(f"a phase of a walk may move over {limits.WINDOW} positions")
+        raise Undecided(f"a phase of a walk may move over {_RADII[-1 - symbolic]} positions")
 
     def confined(self, policy: Policy, entry: Entry) -> Profile:
-        for window in self._around(entry):
+        for window in list(self._around(entry))[: -1 if any(map(varies, within(policy))) else None]:
             own, analysis = window.policy(policy), VaryingAnalysis(self.values, window.mdp)
             if _inside(analysis.reach(self.discount).forever(own, _labelled(entry)).pairs):
                 measure = self._flow(window).forever(own, _labelled(entry))

@@ -26,7 +26,7 @@ from occproof.infinite.rounds import Varying, along, one_round, phases_of
 from occproof.linear.solve import solve_flow
 from occproof.linear.vector import gathered
 from occproof.model.mdp import END, FiniteMDP, Pair
-from occproof.model.policy import Clocked, varies, within
+from occproof.model.policy import Clocked, name_of, varies, within
 from occproof.occupancy.flow import Flow
 from occproof.occupancy.tables import Weights
 
@@ -69,7 +69,7 @@ class Visits(Atom):
         return least.union(least + tail)
 
     def written(self, write: Callable[[Scalar], Expr]) -> Expr:
-        return call("visits", *map(Label, self.pair))
+        return call("visits", name_of(self.source.policy), *map(Label, self.pair))
 
 
 @lru_cache(maxsize=64)

@@ -14,8 +14,8 @@ from flint import fmpq
 
 from occproof.algebra import extended
 from occproof.algebra.atoms import Parameter, Power, floor, log, parameters_in, power
-from occproof.algebra.interval import NONNEGATIVE, POSITIVE
-from occproof.algebra.piece import Piece
+from occproof.algebra.interval import NONNEGATIVE, NULL, POSITIVE
+from occproof.algebra.piece import Piece, Split
 from occproof.algebra.scalar import (
     ONE,
     ZERO,
@@ -28,6 +28,7 @@ from occproof.algebra.scalar import (
     denominator,
     numerator,
     substitute,
+    total,
     variable,
 )
 from occproof.algebra.sums import summed
@@ -49,8 +50,8 @@ class Drift:
     limit: Value
     """Of the shift."""
     discount: Scalar
-    time: int
-    """The steps that its policy took before the first copy."""
+    action: Scalar
+    """What is played in the state `S` of copy `COPY`."""
 
     def shift_of(self, piece: Piece, j: Scalar) -> Scalar:
         return piece.evaluate(self.shift, {COPY: j})
@@ -63,6 +64,24 @@ class Drift:
         ]
         atoms = [(x + c, mass) for x, mass in self.base.atoms]
         return Spread(atoms, cells).scaled(power(piece, self.discount, j))
+
+    def soon_gone(self, piece: Piece, states: Range, steps: int) -> bool:
+        """Return whether a copy plainly lies outside the states, after so many steps."""
+        try:
+            return not self.copy(piece, fmpq(steps)).within(piece, states)
+        except Split:
+            return False
+
+    def pair_mass(self, piece: Piece, x: Scalar, y: Value) -> Scalar:
+        found = []
+        for place, mass in self.base.atoms:
+            j, stop = self.copies(piece, Range(x - place, x - place, True, True))
+            if not isinstance(j, Infinite) and less(piece, j, stop):
+                action = piece.evaluate(self.action, {COPY: j, S: x})
+                found += [mass * power(piece, self.discount, j)] * extended.related(
+                    piece, action, NULL, y
+                )
+        return total(found)
 
     def piles(self) -> list[Cell]:
         """Return the cells on which infinitely many copies lie with full weight."""

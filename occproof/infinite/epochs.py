@@ -9,11 +9,11 @@ from dataclasses import dataclass, replace
 from flint import fmpq
 
 from occproof.algebra.asymptotics import limit
-from occproof.algebra.atoms import Floor
 from occproof.algebra.index import Index, eventually
 from occproof.algebra.interval import NULL
 from occproof.algebra.present import written
-from occproof.algebra.scalar import ONE, ZERO, Infinite, Scalar, coefficients, denominator, total
+from occproof.algebra.scalar import ONE, ZERO, Infinite, Scalar, total
+from occproof.algebra.syntax import Call, Expr, names_in
 from occproof.errors import Undecided
 from occproof.infinite.rounds import along, phase_support, starts_to_try
 from occproof.model.mdp import Pair
@@ -31,14 +31,16 @@ class Epoch:
     aperiodic: bool = False
 
 
-def _smoothed(index: Index, x: Scalar) -> Scalar:
-    """Return `x` without its floors, which changes it by less than a constant."""
-    for atom in index.moving_atoms(x):
-        if isinstance(atom, Floor) and denominator(x) == 1:
-            match coefficients(x, atom):
-                case [rest, weight] if not index.moves(weight):
-                    x = rest + weight * atom.argument
-    return x
+def _smoothed(length: Expr, name: str) -> Expr:
+    """Return a length without the floors that move with `name`, which is off by a constant."""
+    if not isinstance(length, Call):
+        return length
+    moving = [arg for arg in length.args if name in names_in(arg)]
+    if length.head in ("floor", "ceil") and moving:
+        return _smoothed(moving[0], name)
+    if length.head in ("+", "neg") or (length.head == "*" and len(moving) == 1):
+        return Call(length.head, tuple(_smoothed(arg, name) for arg in length.args))
+    return length
 
 
 def _law(flow: Flow, policy: Policy, states: Sequence[str]) -> tuple[dict[Pair, Scalar], bool]:
@@ -66,16 +68,21 @@ def epochs_of(
 
     def lengths(first: int) -> tuple[int, list[Scalar]]:
         inner, k = along(flow, index, fmpq(first))
+        found = []
         with index.uniformly():
-            return first, [inner.tables.scalar(steps) for _, steps in policy.round_number(k)]
+            for _, steps in policy.round_number(k):
+                smooth = inner.tables.scalar(_smoothed(steps, index.parameter.name))
+                grows = limit(index, smooth) is Infinite.PLUS
+                found.append(smooth if grows else inner.tables.scalar(steps))
+        return first, found
 
     first, exact = eventually(starts_to_try(policy), lengths, "the length of a phase")
     found = []
     for phase, length in zip(policy.phases, exact, strict=True):
         if not index.moves(length):
             found.append(Epoch(length))
-        elif limit(index, smooth := _smoothed(index, length)) is Infinite.PLUS:
-            found.append(Epoch(smooth, *_law(flow, phase.policy, states)))
+        elif limit(index, length) is Infinite.PLUS:
+            found.append(Epoch(length, *_law(flow, phase.policy, states)))
         else:
             raise Undecided("the length of a phase changes from round to round, but does not grow")
     return first, found

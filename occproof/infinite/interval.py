@@ -151,15 +151,16 @@ class IntervalAnalysis:
         if y is None:
             return self.atom(policy, x)
         own = self.occupancy(policy)
-        if any(drift.base.atoms for drift in own.drifts):
-            raise Undecided("point masses of pairs are not found along an infinite trajectory")
+        if isinstance(x, Infinite) or not self.line.states.holds(self.piece, x):
+            return ZERO
         fixed = [
             layer
             for layer in own.layers
             if layer.states.atoms and not isinstance(layer.action, Sequence)
             if extended.related(self.piece, layer.action, NULL, y)
         ]
-        return self._weighed(fixed, lambda layer: layer.states.atom(self.piece, x))
+        early = self._weighed(fixed, lambda layer: layer.states.atom(self.piece, x))
+        return whole([early, *(drift.pair_mass(self.piece, x, y) for drift in own.drifts)])
 
     def _sides(self, span: Range, x: Value) -> list[int]:
         """Return the sides from which x can be approached within the span."""

@@ -141,9 +141,13 @@ class Runner:
         )
 
     def _until_gone(self, policy: Policy, entry: Spread) -> Layers:
-        layers, left = self.during(policy, entry, _MOST_INDEPENDENT)
+        fixed = isinstance(policy, Clocked) and VALUE in policy.rule[OTHERS]
+        layers, left = self.during(policy, entry, _LONGEST_WAIT if fixed else _MOST_INDEPENDENT)
         if left:
-            raise Undecided("a policy on an interval changes with time, and is no monotone shift")
+            raise Undecided(
+                "a policy on an interval changes with time for ever, and is not a monotone shift "
+                "by steps whose sum has a closed form"
+            )
         return Layers(layers)
 
     def _repeated(self, policy: Policy, entry: Spread, steps: int) -> Layers:
@@ -187,10 +191,14 @@ class Runner:
         offset, slope, *higher = [*coefficients(move, S), ZERO, ZERO]
         if any(higher):
             raise Undecided("the next state is not affine in the state")
+        if slope == ONE and not offset and not index.moves(action):  # The state stands still.
+            layers, base = self.during(policy, entry, first)
+            still = policy.at(fmpq(first)) if isinstance(policy, Clocked) else policy
+            return Layers(layers + self._repeated(still, base, 1).layers)
         layers, base = self.during(policy, entry, first + (not slope))
         if not slope:  # All the mass is at one point, one step later.
             starts = [(Spread([(ZERO, mass)]), offset) for _, mass in base.atoms]
-            first += 1
+            first, action = first + 1, index.shifted(action)
         elif slope == ONE:
             starts = [(base, _position(index, slope, offset, ZERO))] if base else []
         elif not base.cells:
@@ -207,7 +215,9 @@ class Runner:
                 if not (rising or index.inner.holds(step, NEGATIVE)):
                     raise Varies(step)
             direction = 1 if rising else -1
-            drifts.append(Drift(own, shift, direction, limit(index, shift), self.discount, first))
+            drifts.append(Drift(own, shift, direction, limit(index, shift), self.discount, action))
+        if drifts and all(drift.soon_gone(piece, line.states, _LONGEST_WAIT) for drift in drifts):
+            return Layers(self.during(policy, entry, first + _LONGEST_WAIT)[0])
         return Layers(layers, drifts)
 
 

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field, replace
 
 from flint import fmpq
 
-from occproof import limits
 from occproof.algebra.antidifference import partial_sum
 from occproof.algebra.index import Index, eventually
 from occproof.algebra.interval import NONPOSITIVE, NULL, POSITIVE
@@ -82,7 +81,7 @@ class VaryingFlow(Flow):
     def _from(self, history: History, first: int) -> Rounds:
         """Sum the rounds from `first` on by one formula."""
         policy, index = history.policy, Index(self.tables.piece)
-        if first > limits.UNROLLED_ROUNDS:  # See that a formula serves, before paying for so many.
+        if first > _SMALL:  # See that a formula serves, before paying for so many.
             generic_round(self, policy, index, fmpq(first), [*history.after(_SMALL).left])
         entry = history.after(first).left
         generic = in_closed_form(generic_round(self, policy, index, fmpq(first), [*entry]), index)
@@ -211,7 +210,10 @@ class VaryingReach(Reach, VaryingFlow):
             return Measure(Quotient(history.after(1).visits))
 
         def by_formula(first: int) -> list[Pair]:
-            done, index = history.after(first), Index(self.tables.piece)
+            index = Index(self.tables.piece)
+            if first > _SMALL:
+                generic_round(self, policy, index, fmpq(first), [*history.after(_SMALL).left])
+            done = history.after(first)
             generic = generic_round(self, policy, index, fmpq(first), [*done.left])
             return [*done.visits, *(p for phase in generic.plays for row in phase for p in row)]
 
@@ -223,7 +225,7 @@ class VaryingReach(Reach, VaryingFlow):
 
     def _by_trial(self, history: History) -> list[Pair]:
         policy = history.policy
-        for rounds in range(limits.UNROLLED_ROUNDS):
+        for rounds in range(2 * _SMALL):
             done = history.after(rounds)
             if isinstance(policy, Schedule) and not any(
                 isinstance(p.policy, Clocked) for p in policy.phases

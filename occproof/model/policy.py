@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 
 from flint import fmpq
 
-from occproof.algebra.syntax import Expr, added, names_in, substituted
+from occproof.algebra.syntax import Expr, Label, added, call, names_in, substituted
 from occproof.model.mdp import FiniteMDP, Law
 
 Rule = Mapping[str, Law]
@@ -35,12 +35,18 @@ def law_with(law: Law, values: Mapping[str, Expr]) -> Law:
 
 
 @dataclass(frozen=True, eq=False)
-class Stationary:
+class _Named:
+    name: str = field(default="", kw_only=True)
+    """For display only."""
+
+
+@dataclass(frozen=True, eq=False)
+class Stationary(_Named):
     rule: Rule
 
 
 @dataclass(frozen=True, eq=False)
-class Clocked:
+class Clocked(_Named):
     """A rule that reads the time, under the name `clock`. Its first step is at time `offset`."""
 
     rule: Rule
@@ -56,7 +62,7 @@ class Clocked:
 
 
 @dataclass(frozen=True, eq=False)
-class Unsupported:
+class Unsupported(_Named):
     """A policy or a start that was neither refused nor proved valid. Any use is undecided."""
 
     reason: str
@@ -75,14 +81,14 @@ class Switch:
 
 
 @dataclass(frozen=True, eq=False)
-class Memory:
+class Memory(_Named):
     start: Law
     modes: Mapping[str, Rule]
     switches: tuple[Switch, ...]
 
 
 @dataclass(frozen=True, eq=False)
-class Mix:
+class Mix(_Named):
     parts: tuple[tuple[Expr, Policy], ...]
 
 
@@ -94,7 +100,7 @@ class Phase:
 
 
 @dataclass(frozen=True, eq=False)
-class Schedule:
+class Schedule(_Named):
     phases: tuple[Phase, ...]
     repeats: bool = False
     round: str | None = None
@@ -130,6 +136,10 @@ class Markov:
 
 
 Policy = Stationary | Clocked | Memory | Mix | Schedule | Markov | Unsupported
+
+
+def name_of(policy: Policy) -> Expr:
+    return call("markov", name_of(policy.of)) if isinstance(policy, Markov) else Label(policy.name)
 
 
 def varies(policy: Policy) -> bool:

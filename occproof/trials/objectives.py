@@ -16,6 +16,7 @@ from occproof.algebra.piece import Piece
 from occproof.algebra.scalar import ZERO, Atom, Infinite, Scalar, Value, product, total, variable
 from occproof.algebra.syntax import Expr, call, names_within
 from occproof.errors import Undecided, Undefined
+from occproof.model.policy import name_of
 from occproof.trials import chebyshev, laws, moments
 from occproof.trials.empirical import Discounted, Empirical
 from occproof.trials.utility import Entropic, Place, Point, Utility, x_log_x
@@ -59,7 +60,9 @@ class Negentropy(Atom):
 
     def written(self, write: Callable[[Scalar], Expr]) -> Expr:
         return call(
-            "negentropy", *map(write, self.values[: len(self.values) - len(self.parameters)])
+            "negentropy" if isinstance(self.empirical, Discounted) else "avg_negentropy",
+            name_of(self.empirical.policy),
+            *map(write, self.values[: len(self.values) - len(self.parameters)]),
         )
 
 

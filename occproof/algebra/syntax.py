@@ -7,7 +7,7 @@ Nothing is simplified in a tree, so `p/p` keeps its denominator. A difference is
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, is_dataclass
 from typing import TypeGuard
 
@@ -77,6 +77,12 @@ def negated(expr: Expr) -> Expr:
 def added(terms: Iterable[Expr]) -> Expr:
     """Return the sum of `terms` for display: flat, and without zeros."""
     return _joined("+", terms, fmpq(0))
+
+
+def sum_of(terms: Sequence[Expr]) -> Expr:
+    """Like `added`, with the rationals added up."""
+    constant = sum((term for term in terms if isinstance(term, fmpq)), fmpq(0))
+    return added([constant, *(term for term in terms if not isinstance(term, fmpq))])
 
 
 def multiplied(factors: Iterable[Expr]) -> Expr:

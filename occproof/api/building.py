@@ -8,9 +8,13 @@ from typing import Any
 
 from occproof.api.data import listed, plain
 from occproof.errors import InputError
+from occproof.formats import arrays
 from occproof.formats.case import build
+from occproof.formats.export import mdp_table
 from occproof.formats.faults import Faults
+from occproof.formats.floats import TOLERANCE, Floats
 from occproof.formats.parameters import read_region
+from occproof.model.mdp import FiniteMDP
 
 
 def _declared(name: str, declaration: str) -> Any:
@@ -57,6 +61,40 @@ class MDP:
         self._declare(table, parameters, assume)
 
     @classmethod
+    def from_arrays(
+        cls,
+        transitions: object,
+        rewards: object = None,
+        *,
+        layout: str,
+        start: object,
+        discount: object,
+        tolerance: float = TOLERANCE,
+        assume: Sequence[object] = (),
+    ) -> MDP:
+        """Read arrays or sympy matrices, in the layout "quantecon" or "pymdptoolbox".
+
+        A float becomes the simplest fraction within a relative `tolerance`, and `notes` says so.
+        """
+        floats = Floats(tolerance)
+        table = arrays.tables(transitions, rewards, start, layout, floats)
+        mdp = cls.__new__(cls)._declare({**table, "discount": floats.exact(discount)}, None, assume)
+        mdp.notes = tuple(floats.notes())
+        return mdp
+
+    @classmethod
+    def from_source(
+        cls,
+        *,
+        discount: object,
+        parameters: Mapping[str, object] | None = None,
+        assume: Sequence[object] = (),
+        **keys: object,
+    ) -> MDP:
+        """Read a model by the keys of `[mdp]`, such as `gymnasium="Taxi-v4"` or `prism=path`."""
+        return cls.__new__(cls)._declare({**keys, "discount": discount}, parameters, assume)
+
+    @classmethod
     def walk(
         cls,
         moves: Mapping[Any, object],
@@ -99,7 +137,10 @@ class MDP:
         self._data = plain(
             {"mdp": table, "parameters": parameters or {}, "assume": listed(assume)}, self._symbols
         )
-        build(with_declarations(self._data, self._symbols))
+        problem = build(with_declarations(self._data, self._symbols))
+        self.notes: tuple[str, ...] = problem.notes
+        if isinstance(problem.mdp, FiniteMDP) and "transitions" not in table:
+            self._data["mdp"] = mdp_table(problem.mdp)  # So that it is imported only once.
         return self
 
 

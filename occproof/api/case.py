@@ -2,32 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
-from itertools import islice
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeVar
 
 from flint import fmpq
 
-from occproof.algebra import enclosure
-from occproof.algebra.atoms import parameters_in
-from occproof.algebra.evaluate import why_undefined
 from occproof.algebra.parser import parse
-from occproof.algebra.piece import explore
 from occproof.algebra.piecewise import Branch, piecewise
-from occproof.algebra.syntax import Call, Expr, Label, is_call
+from occproof.algebra.syntax import Expr, is_call
 from occproof.api.building import MDP, policy_tables, with_declarations
 from occproof.api.data import listed, plain
+from occproof.api.points import at_the_point, enclose_constant, markov_rule, sampled
 from occproof.api.results import ClosedForm, Derivation, Result
 from occproof.api.workers import perform
 from occproof.claims.checker import ClaimChecker, is_statement
 from occproof.claims.evaluator import ClaimEvaluator
-from occproof.claims.terms import discounted
 from occproof.claims.verdict import decide, undecided
-from occproof.errors import InputError, Undecided, Undefined, unknown
+from occproof.errors import InputError, Undecided, unknown
 from occproof.explain.accounts import account, failed
 from occproof.explain.finite import explain_finite
 from occproof.explain.interval import explain_interval
@@ -35,19 +30,16 @@ from occproof.explain.setting import setting
 from occproof.explain.trials import TrialsWriter, long_run
 from occproof.explain.walk import explain_walk
 from occproof.formats.case import build, with_values
+from occproof.formats.export import as_toml
 from occproof.formats.parameters import expression as number
 from occproof.formats.rules import UNIFORM
 from occproof.formats.toml import parse_toml, read_text
 from occproof.model.derivation import Account
-from occproof.model.mdp import FiniteMDP
 from occproof.model.problem import Problem
 from occproof.model.spaces import IntervalMDP, Walk
-from occproof.trials.objectives import count_of
-from occproof.trials.sampling import Estimate, estimate
+from occproof.trials.sampling import Estimate
 
 T = TypeVar("T")
-
-_SET_THEM = "it depends on parameters. Give each of them a value."
 
 
 class Case:
@@ -79,7 +71,7 @@ class Case:
         data["parameters"] = {**mdp._data["parameters"], **data["parameters"]}
         data["assume"] = [*mdp._data["assume"], *data["assume"]]
         data = with_declarations(data, symbols)
-        self._set(data, build(data), symbols, "", list(policies or ()))
+        self._set(data, replace(build(data), notes=mdp.notes), symbols, "", list(policies or ()))
 
     def _set(
         self,
@@ -92,6 +84,7 @@ class Case:
         self._data, self._problem, self._symbols, self._shown = data, problem, symbols, shown
         self.path: str = path
         self.title: str = problem.title
+        self.notes: tuple[str, ...] = problem.notes
         self.parameters: tuple[str, ...] = tuple(problem.region.names)
         self.claims: tuple[str, ...] = tuple(claim.that for claim in problem.claims)
         return self
@@ -99,7 +92,9 @@ class Case:
     def given(self, /, **values: object) -> Case:
         """Return the case with some parameters set, as `--set` does."""
         try:
-            data, problem = with_values(self._data, self._problem, plain(values, {}))
+            data, problem = with_values(
+                self._data, Path(self.path).parent, self._problem, plain(values, {})
+            )
         except InputError as error:
             raise error.at(self.path) from None
         return Case.__new__(Case)._set(data, problem, self._symbols, self.path, self._shown)
@@ -134,7 +129,7 @@ class Case:
         if not isinstance(size, fmpq) or size <= 0:
             raise InputError("the width must be a positive number.")
         [found] = map(
-            _unless_bad, perform(_enclose, [self._problem], [(0, (tree, size))], timeout, 1)
+            _unless_bad, perform(enclose_constant, [self._problem], [(0, (tree, size))], timeout, 1)
         )
         if isinstance(found, Undecided):
             raise found
@@ -146,7 +141,7 @@ class Case:
         tree = ClaimChecker(self._problem).number(parse(term))
         if not is_call(tree, "trials"):
             raise InputError("only trials(f, P, K) and trials(f, P, K, H) can be sampled.")
-        return _at_the_point(self._problem, lambda values: _sampled(values, tree, samples, seed))
+        return at_the_point(self._problem, lambda values: sampled(values, tree, samples, seed))
 
     def derive(
         self, *policies: str, full: bool = False, timeout: float | None = None, jobs: int = 1
@@ -174,6 +169,17 @@ class Case:
                 else _unless_bad(found)
             )
 
+    def to_toml(self, *, markov: Sequence[str] = ()) -> str:
+        """Return a case file that needs no other. For each policy in `markov`, π̃ is added too."""
+        rules = {
+            f"markov_{name}": markov_rule(self._problem, name)
+            for name in listed(markov)
+            if isinstance(name, str)
+        }
+        if taken := rules.keys() & self._problem.policies.keys():
+            raise InputError(f"there is already a policy {min(taken)!r}.")
+        return as_toml(self._data, self._problem, rules)
+
     def __repr__(self) -> str:
         return f"<Case {self.title or self.path!r} with {len(self.claims)} claims>"
 
@@ -187,41 +193,6 @@ def _unless_bad(result: T | InputError) -> T:
 def _evaluate(problem: Problem, tree: Expr) -> list[Branch]:
     method = ClaimEvaluator.truth if is_statement(tree) else ClaimEvaluator.number
     return piecewise(problem.region, lambda piece: method(ClaimEvaluator(piece, problem), tree))
-
-
-def _at_the_point(problem: Problem, compute: Callable[[ClaimEvaluator], T]) -> T:
-    """Return a result that needs no parameter but those that were set."""
-    outcomes = (
-        x
-        for whole in problem.region.pieces
-        for x in explore(whole, lambda p: compute(ClaimEvaluator(p, problem)))
-    )
-    (_, found), *others = islice(outcomes, 2)
-    if others:
-        raise InputError(_SET_THEM)
-    if isinstance(found, Undefined):
-        raise InputError(f"{why_undefined(found)}.")
-    if isinstance(found, Undecided):
-        raise found
-    return found
-
-
-def _enclose(problem: Problem, what: tuple[Expr, fmpq]) -> tuple[fmpq, fmpq]:
-    value = _at_the_point(problem, lambda values: values.piece.closed(values.finite(what[0])))
-    if parameters_in(value):
-        raise InputError(_SET_THEM)
-    return enclosure.within(value, what[1])
-
-
-def _sampled(values: ClaimEvaluator, tree: Call, samples: int, seed: int) -> Estimate:
-    (name, policy, *sizes), mdp = tree.args, values.problem.mdp
-    assert isinstance(name, Label)
-    assert isinstance(mdp, FiniteMDP)
-    trials, *horizon = map(values.number, sizes)
-    if not isinstance(count := count_of(values.piece, trials, "trials"), fmpq):
-        raise InputError("to sample, the number of trials must be a finite constant.")
-    own = discounted(values.analysis(mdp), values.problem.policy(policy), *horizon)
-    return estimate(own, values.utility(name), int(count), samples, seed)
 
 
 def _explain(problem: Problem, what: tuple[str, bool]) -> Account:
@@ -259,7 +230,7 @@ def load(path: str | PathLike[str]) -> Case:
     """Read and validate a case file. Nothing is solved."""
     try:
         data = parse_toml(read_text(Path(path)))
-        problem = build(data)
+        problem = build(data, Path(path).parent)
     except InputError as error:
         raise error.at(str(path)) from None
     shown = [name for name in problem.policies if name != UNIFORM]

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from numbers import Integral, Rational, Real
+from os import PathLike, fspath
 from typing import Any
 
 from flint import fmpq
@@ -25,6 +26,8 @@ def plain(value: object, symbols: dict[str, Any], place: tuple[str | int, ...] =
     """Return `value` as TOML would give it, and add its sympy symbols to `symbols`."""
     if value is None or isinstance(value, str | bool):
         return value
+    if isinstance(value, PathLike):
+        return fspath(value)
     if isinstance(value, Mapping):
         table = {str(key): plain(x, symbols, (*place, str(key))) for key, x in value.items()}
         if len(table) < len(value):

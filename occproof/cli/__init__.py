@@ -20,6 +20,7 @@ app = typer.Typer(
 app.command("derive")(commands.derive)
 app.command("eval", context_settings={"ignore_unknown_options": True})(commands.evaluate)
 app.command("check")(commands.check)
+app.command("export")(commands.export)
 app.command("estimate")(commands.estimate)
 
 

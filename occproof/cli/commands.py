@@ -126,6 +126,28 @@ def estimate(
         typer.echo(str(found))
 
 
+def export(
+    path: CasePath,
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            "--output", "-o", metavar="FILE", help="Write here, and not to standard output."
+        ),
+    ] = None,
+    markov: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Add this policy's Markov policy, as a table."),
+    ] = None,
+    settings: Settings = None,
+) -> None:
+    """Write a case as one file, with an imported model or a learnt policy spelt out."""
+    words = one_case(path, settings).to_toml(markov=markov or ())
+    if output:
+        write(output, words)
+    else:
+        typer.echo(words, nl=False)
+
+
 def check(
     paths: Annotated[
         list[Path], typer.Argument(metavar="PATH...", help="Case files, or folders of them.")
@@ -149,13 +171,19 @@ def check(
                 if results[case]
                 else [printable(": ".join(filter(None, [case.path, case.title])))]
             )
+            lines += [] if results[case] else [f"  {note}" for note in case.notes]
             lines += [f"  {line}" for line in str(result).splitlines()]
             results[case].append(result)
             advance("" if as_json else "\n".join(lines))
     counts = Counter(result.status for found in results.values() for result in found)
     if as_json:
         cases = [
-            {"path": case.path, "title": case.title, "claims": [r.as_json() for r in found]}
+            {
+                "path": case.path,
+                "title": case.title,
+                "notes": case.notes,
+                "claims": [r.as_json() for r in found],
+            }
             for case, found in results.items()
         ]
         print_json(cases=cases, errors=[fault for error in errors for fault in error.faults])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence, Sized
+from collections.abc import Iterator, Mapping, Sequence, Sized
 from dataclasses import dataclass
 from itertools import islice
 
@@ -49,7 +49,7 @@ class _Work:
     measure: Measure
     discount: Scalar
     start: dict[str, Scalar]
-    moves: dict[Pair, dict[str, Scalar]]
+    moves: dict[Pair, Mapping[str, Scalar]]
 
 
 def _subject(number: int, stages: Sized) -> Prose:

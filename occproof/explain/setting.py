@@ -22,6 +22,7 @@ def setting(problem: Problem) -> Iterator[Step]:
     if problem.source:
         yield say(f"Source: {problem.source}")
     yield Heading(1, ("Setting",))
+    yield from map(say, problem.notes)
     integers: list[Expr] = [Name(p.name) for p in region.parameters if p.integer]
     conditions = [*region.conditions, *(compare(Name(n), "==", x) for n, x in region.constants)]
     if conditions or integers:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from occproof.algebra.checker import Checker, is_arithmetic
@@ -16,8 +17,18 @@ from occproof.formats.finite import read_finite
 from occproof.formats.parameters import expression, read_region, statements
 from occproof.formats.policies import read_policies
 from occproof.formats.reader import Reader, label
-from occproof.formats.schema import ClaimTable, IntervalTable, MDPTable, WalkTable, validated
+from occproof.formats.schema import (
+    ClaimTable,
+    GymnasiumTable,
+    IntervalTable,
+    MDPTable,
+    StormTable,
+    WalkTable,
+    validated,
+)
+from occproof.formats.sources import Imported, from_gymnasium, from_storm
 from occproof.formats.spaces import read_interval, read_walk
+from occproof.memory import no_collection
 from occproof.model.problem import Claim, Problem
 from occproof.model.spaces import Model
 
@@ -26,32 +37,43 @@ class OutOfRange(InputError):
     """Parameters were set to values outside their region."""
 
 
-def build(data: Mapping[str, Any], *, narrowed: bool = False) -> Problem:
+def build(data: Mapping[str, Any], folder: Path = Path(), *, narrowed: bool = False) -> Problem:
+    """The paths in `data` start from `folder`."""
     try:
-        return _built(data, narrowed)
+        with no_collection():
+            return _built(data, folder, narrowed)
     except RecursionError:
         raise InputError("its definitions are nested too deeply.") from None
 
 
-def _built(data: Mapping[str, Any], narrowed: bool) -> Problem:
+def _built(data: Mapping[str, Any], folder: Path, narrowed: bool) -> Problem:
     document, source = validated(data)
     faults = Faults()
     region = read_region(document.parameters, document.assume, faults)
     reader = Reader(region, faults)
     claims = []
     with faults.stage():
-        mdp = _model(source, reader)
+        imported = _imported(source, folder, reader)
+        mdp = _model(imported.table if imported else source, reader)
         policies = read_policies(document.policies, mdp, reader)
         problem = Problem(region, mdp, policies, (), document.title, document.source, narrowed)
         utilities = dict.fromkeys(map(label, document.utilities), expression(0))
         for name, raw in document.utilities.items():
             with faults.at("utilities", name):
                 utilities[label(name)] = ClaimChecker(problem).utility(expression(raw))
-        problem = replace(problem, utilities=utilities)
+        problem = replace(
+            problem, utilities=utilities, notes=tuple(imported.notes if imported else ())
+        )
         for i, table in enumerate(document.claims):
             with faults.at("claims", i, "that"):
                 claims.append(_claim(table, i, problem, faults))
     return replace(problem, claims=tuple(claims))
+
+
+def _imported(table: object, folder: Path, reader: Reader) -> Imported | None:
+    if isinstance(table, GymnasiumTable):
+        return from_gymnasium(table)
+    return from_storm(table, folder, reader) if isinstance(table, StormTable) else None
 
 
 def _model(table: object, reader: Reader) -> Model:
@@ -86,11 +108,11 @@ def _excludes_all(conditions: list[Expr], problem: Problem) -> bool:
 
 
 def with_values(
-    data: Mapping[str, Any], problem: Problem, values: Mapping[str, str]
+    data: Mapping[str, Any], folder: Path, problem: Problem, values: Mapping[str, str]
 ) -> tuple[Mapping[str, Any], Problem]:
     """Return the case with some parameters set, or some constants replaced."""
     names, constants = problem.region.names, dict(problem.region.constants)
-    conditions = []
+    conditions: list[Expr] = []
     for name, raw in values.items():
         if name not in names:
             raise InputError(unknown("parameter", name, names))
@@ -102,7 +124,8 @@ def with_values(
             conditions.append(compare(Name(name), "==", value))
     if replaced := {name: raw for name, raw in values.items() if name in constants}:
         data = {**data, "parameters": {**data["parameters"], **replaced}}
-        problem = build(data, narrowed=True)
+        conditions, notes = [*problem.settings, *conditions], problem.notes
+        problem = replace(build(data, folder, narrowed=True), notes=notes)
     region = problem.region.narrowed(conditions)
     try:
         empty = not region.pieces
@@ -113,4 +136,6 @@ def with_values(
         settings = ", ".join(f"{name} = {raw}" for name, raw in values.items())
         assumed = ", with the file's assumptions" * bool(data.get("assume"))
         raise OutOfRange(f"{settings} lies outside the region: {ranges}{assumed}.")
-    return data, replace(problem, region=region, narrowed=True)
+    return data, replace(
+        problem, region=region, narrowed=True, settings=(*problem.settings, *conditions)
+    )

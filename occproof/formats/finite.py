@@ -5,7 +5,7 @@ from typing import Any
 
 from occproof import limits
 from occproof.algebra.scalar import ONE, ZERO
-from occproof.algebra.syntax import Expr, added
+from occproof.algebra.syntax import Expr, sum_of
 from occproof.errors import InputError, unknown
 from occproof.formats.reader import Reader, known_label, label, labelled
 from occproof.formats.schema import MDPTable, described
@@ -85,7 +85,7 @@ def _effect(raw: object, targets: Collection[str], reader: Reader) -> Effect:
         shares.setdefault(str(outcome.next), []).append(outcome.prob)
     paid = any("reward" in entry for entry in entries)
     return Effect(
-        {state: added(parts) for state, parts in shares.items()}, outcomes if paid else ()
+        {state: sum_of(parts) for state, parts in shares.items()}, outcomes if paid else ()
     )
 
 

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import sys
 import unicodedata
 from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
 from typing import TypeVar
 
 from flint import fmpq
@@ -18,7 +20,7 @@ from occproof.algebra.piece import Piece
 from occproof.algebra.present import written
 from occproof.algebra.region import Region, Survey, Test, survey
 from occproof.algebra.scalar import ONE, ZERO, Scalar, total
-from occproof.algebra.syntax import Expr, Name, compare
+from occproof.algebra.syntax import Expr, Name, compare, names_in
 from occproof.errors import InputError, Undecided, Undefined, shortened, unknown
 from occproof.formats.faults import Faults
 from occproof.formats.parameters import expression
@@ -32,9 +34,9 @@ Requirement = Callable[[Piece, Sequence[Scalar]], Complaint]
 
 
 def label(raw: object) -> str:
-    if isinstance(raw, Decimal | bool) or not isinstance(raw, str | int):
+    if type(raw) is not str and (isinstance(raw, Decimal | bool) or not isinstance(raw, str | int)):
         raise InputError(f"expected a name, not {described(raw)}.")
-    return unicodedata.normalize("NFC", str(raw))
+    return sys.intern(unicodedata.normalize("NFC", str(raw)))
 
 
 def known_label(kind: str, raw: object, known: Collection[str]) -> str:
@@ -90,11 +92,20 @@ def _law(piece: Piece, values: Sequence[Scalar]) -> Complaint:
     return lambda at: f"probabilities sum to {shown(whole)}{at}, not 1.{hint}"
 
 
+def _folded(expr: Expr) -> Expr:
+    """Return a formula with no names as its value, if that is rational."""
+    with suppress(Undefined, Undecided):
+        if not names_in(expr) and isinstance(x := Evaluator(_NOWHERE, {}).number(expr), fmpq):
+            return ONE if x == 1 else x if x.height_bits() < _LONGEST_FOLDED else expr
+    return expr
+
+
 class Reader:
     def __init__(self, region: Region, faults: Faults) -> None:
         self.region, self.faults = region, faults
         self._checker = Checker(region.names)
         self._numbers: dict[str, Expr] = {}
+        self._laws: dict[tuple[object, ...], Sequence[Expr]] = {}
         self._proved: set[tuple[Requirement, tuple[Expr, ...]]] = set()
 
     def with_name(
@@ -137,7 +148,7 @@ class Reader:
         if type(raw) is not str:
             return expression(raw)
         if raw not in self._numbers:
-            self._numbers[raw] = self._checker.number(expression(raw))
+            self._numbers[raw] = _folded(self._checker.number(expression(raw)))
         return self._numbers[raw]
 
     def number(self, raw: object) -> Expr:
@@ -153,13 +164,18 @@ class Reader:
         self._require(_round, lengths)
 
     def probabilities(self, raws: Collection[object]) -> Sequence[Expr]:
-        return self._require(_law, [*map(self.unchecked, raws)])
+        key = tuple(raws)
+        if not all(type(raw) is str for raw in key):
+            return self._require(_law, [*map(self.unchecked, key)])
+        if key not in self._laws:
+            self._laws[key] = self._require(_law, [*map(self.unchecked, key)])
+        return self._laws[key]
 
     def law(self, raw: object, kind: str, known: Collection[str]) -> dict[str, Expr]:
         """Read a distribution: one name, or a table of probabilities."""
         if not isinstance(raw, Mapping):
             return {known_label(kind, raw, known): ONE}
-        names = [known_label(kind, key, known) for key in labelled(raw)]
+        names = [key if key in known else known_label(kind, key, known) for key in labelled(raw)]
         return dict(zip(names, self.probabilities(raw.values()), strict=True))
 
     def _require(self, requirement: Requirement, exprs: Sequence[Expr]) -> Sequence[Expr]:
@@ -189,3 +205,4 @@ class Reader:
 
 
 _NOWHERE = Piece({})
+_LONGEST_FOLDED = 1000

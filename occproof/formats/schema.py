@@ -41,6 +41,26 @@ class IntervalTable(_Table):
     next: Any
 
 
+class GymnasiumTable(_Table):
+    discount: Any
+    gymnasium: str
+    options: dict[str, Any] = {}
+
+
+class StormTable(_Table):
+    discount: Any
+    prism: str | None = None
+    jani: str | None = None
+    constants: dict[str, Any] = {}
+    until: str | None = None
+    reward: str | None = None
+
+
+_SOURCES: dict[str, type[BaseModel]] = {
+    "gymnasium": GymnasiumTable,
+    "prism": StormTable,
+    "jani": StormTable,
+}
 _KINDS: dict[object, type[BaseModel]] = {"walk": WalkTable, "interval": IntervalTable}
 
 
@@ -109,7 +129,7 @@ def _complaint(table: type[BaseModel], place: Place, kind: str, message: str, fo
         key, keys = str(place[-1]), _keys_beside(table, place)
         if key in Document.model_fields and key not in keys:
             return f"{key} belongs at the top of the file, above the first [table]."
-        return unknown("key", key, keys)
+        return unknown("key", key, [*keys, *(["kind", *_SOURCES] if table is MDPTable else [])])
     if kind == "missing":
         return "this key is missing."
     wanted = {
@@ -140,7 +160,7 @@ def checked(table: type[T], data: Mapping[str, Any], place: Place, faults: Fault
 
 def _kind_of(mdp: Mapping[str, Any], faults: Faults) -> type[BaseModel] | None:
     if "kind" not in mdp:
-        return MDPTable
+        return next((table for key, table in _SOURCES.items() if key in mdp), MDPTable)
     if not isinstance(mdp["kind"], str) or mdp["kind"] not in _KINDS:
         faults.add(("mdp", "kind"), unknown("kind", str(mdp["kind"]), map(str, _KINDS)))
         return None

@@ -25,20 +25,27 @@ def components(graph: Graph) -> list[list[int]]:
     count, found = connected_components(matrix, connection="strong")
     labels: list[int] = found.tolist()
     members: list[list[int]] = [[] for _ in range(count)]
-    before: dict[int, set[int]] = {label: set() for label in range(count)}
     for node, label in enumerate(labels):
         members[label].append(node)
-        for target in graph[node]:
-            if labels[target] != label:
-                before[labels[target]].add(label)
-    return [members[label] for label in TopologicalSorter(before).static_order()]
+    sources, sinks = np.repeat(found, np.diff(offsets)), found[targets]
+    if (sources >= sinks).all():  # SciPy numbers them so, though it does not promise to.
+        return members[::-1]
+    order = TopologicalSorter[int](dict.fromkeys(range(count), ()))
+    for source, sink in zip(sources.tolist(), sinks.tolist(), strict=True):
+        order.add(sink, *[source] * (source != sink))
+    return [members[label] for label in order.static_order()]
 
 
-def closed_classes(graph: Graph, exits: Collection[int] = ()) -> list[list[int]]:
+def closed_classes(
+    graph: Graph, exits: Collection[int] = (), blocks: Sequence[list[int]] | None = None
+) -> list[list[int]]:
     """Return the components that no edge leaves, and that hold none of `exits`."""
-    return [
-        component
-        for component in components(graph)
-        for inside in [set(component)]
-        if all(node not in exits and inside.issuperset(graph[node]) for node in component)
-    ]
+    found = []
+    for block in components(graph) if blocks is None else blocks:
+        if len(block) > 1:
+            inside = set(block)
+            if all(node not in exits and inside.issuperset(graph[node]) for node in block):
+                found.append(block)
+        elif len(own := graph[block[0]]) == (block[0] in own) and block[0] not in exits:
+            found.append(block)
+    return found

@@ -1,20 +1,25 @@
 """Solve linear systems. No solver is trusted: its answer counts only after substitution."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from flint import fmpq, fmpq_mat
 
 from occproof import limits
 from occproof.algebra.scalar import ONE, ZERO, Formula, Scalar, denominator, ring_of, total
 from occproof.errors import TooLarge, Undecided
+from occproof.linear.adjugate import by_adjugate
 from occproof.linear.elimination import eliminate
 from occproof.linear.graph import components
-from occproof.linear.vector import Matrix, Quotient, Row, gathered, scaled, times
+from occproof.linear.refinement import refine
+from occproof.linear.vector import Matrix, Quotient, Row, gathered, times
 
 Solution = tuple[list[Scalar], Scalar]
+Solver = Callable[[Matrix, Sequence[Scalar]], Solution | None]
+
+_SMALL = 48
 
 
-def _dense(rows: Matrix, right: Sequence[Scalar]) -> Solution:
+def dense(rows: Matrix, right: Sequence[Scalar]) -> Solution:
     """Solve a rational matrix. A symbolic right side is a combination of unit vectors."""
     size = len(rows)
     if size > limits.DENSE_NODES:
@@ -51,24 +56,37 @@ def _in_lowest_terms(above: list[Scalar], below: Scalar) -> Solution:
     )
 
 
-def solve_square(rows: Matrix, right: Sequence[Scalar]) -> Quotient[int]:
+def _solvers_for(rows: Matrix) -> list[Solver]:
+    """Return solvers to try in turn. One that does not suit the system returns None."""
+    if all(isinstance(x, fmpq) for row in rows for x in row.values()):
+        return [refine, dense] if len(rows) >= _SMALL else [dense]
+    return (
+        [by_adjugate, eliminate] if _SMALL // 4 <= len(rows) <= limits.DENSE_NODES else [eliminate]
+    )
+
+
+def solve_square(rows: Matrix, right: Sequence[Scalar], *solvers: Solver) -> Quotient[int]:
     """Return the x with `rows` · x = `right`, checked, as rational functions in lowest terms.
 
     Where the matrix is nonsingular, so by Cramer's rule no denominator vanishes there.
     """
-    rational = all(isinstance(x, fmpq) for row in rows for x in row.values())
-    above, below = (_dense if rational else eliminate)(rows, right)
-    if not below or denominator(below) != 1:
-        raise Undecided("a solver's answer has no proper denominator")
-    above, below = _in_lowest_terms(above, below)
-    for row, b in zip(rows, right, strict=True):
-        if total(x * above[j] for j, x in row.items()) != b * below:
-            raise Undecided("a solver's answer failed its check by substitution")
-    return Quotient(dict(enumerate(above)), below)
+    for solver in solvers or _solvers_for(rows):
+        if (found := solver(rows, right)) and found[1] and denominator(found[1]) == 1:
+            above, below = _in_lowest_terms(*found)
+            if all(
+                total(x * above[j] for j, x in row.items()) == b * below
+                for row, b in zip(rows, right, strict=True)
+            ):
+                return Quotient(dict(enumerate(above)), below)
+    raise Undecided("no solver's answer passed its check by substitution")
 
 
-def solve_flow(matrix: Matrix, start: Row) -> Quotient[int]:
+def solve_flow(
+    matrix: Matrix, start: Row, blocks: Sequence[Sequence[int]] | None = None
+) -> Quotient[int]:
     """Return the x with x = start + x · matrix. The caller knows that there is only one.
+
+    `blocks` are the components in order, or any coarser cut of that order.
 
     >>> half = fmpq(1, 2)
     >>> x = solve_flow([{1: half}, {0: half}], {0: ONE})
@@ -77,13 +95,17 @@ def solve_flow(matrix: Matrix, start: Row) -> Quotient[int]:
     """
     inflow = dict(start)
     loose: dict[int, Scalar] = {}
-    blocks: list[tuple[Scalar, Quotient[int]]] = []
-    for block in components(matrix):
+    solved: list[tuple[Scalar, Quotient[int]]] = []
+    for block in components(matrix) if blocks is None else blocks:
         if len(block) == 1:
-            [i] = block
+            i = block[0]
             row, x = matrix[i], inflow.get(i, ZERO)
+            if not x:
+                continue
             loose[i] = x = x / (1 - row[i]) if i in row else x
-            outflow = scaled(row, x)
+            for j, y in row.items():
+                term = x if y is ONE else x * y
+                inflow[j] = inflow[j] + term if j in inflow else term
         else:
             place = {i: k for k, i in enumerate(block)}
             terms: list[list[tuple[int, Scalar]]] = [[(k, ONE)] for k in range(len(block))]
@@ -93,9 +115,8 @@ def solve_flow(matrix: Matrix, start: Row) -> Quotient[int]:
                         terms[place[j]].append((place[i], -y))
             found = solve_square([*map(gathered, terms)], [inflow.get(i, ZERO) for i in block])
             above = {i: found.numerators[k] for i, k in place.items()}
-            blocks.append((ONE, Quotient(above, found.denominator)))
+            solved.append((ONE, Quotient(above, found.denominator)))
             leaving = [{j: y for j, y in matrix[i].items() if j not in place} for i in block]
-            outflow = scaled(times(found.numerators, leaving), 1 / found.denominator)
-        for j, x in outflow.items():
-            inflow[j] = inflow[j] + x if j in inflow else x
-    return Quotient.combined([(ONE, Quotient(loose)), *blocks])
+            for j, y in times(found.numerators, leaving).items():
+                inflow[j] = inflow.get(j, ZERO) + y / found.denominator
+    return Quotient.combined([(ONE, Quotient(loose)), *solved]) if solved else Quotient(loose)

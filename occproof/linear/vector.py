@@ -19,7 +19,7 @@ def gathered(terms: Iterable[tuple[K, Scalar]]) -> dict[K, Scalar]:
     sums: dict[K, Scalar] = {}
     for key, x in terms:
         sums[key] = sums[key] + x if key in sums else x
-    return {key: x for key, x in sums.items() if x}
+    return sums if all(sums.values()) else {key: x for key, x in sums.items() if x}
 
 
 def scaled(vector: Mapping[K, Scalar], factor: Scalar) -> dict[K, Scalar]:
@@ -30,7 +30,12 @@ def scaled(vector: Mapping[K, Scalar], factor: Scalar) -> dict[K, Scalar]:
 
 def times(vector: Row, matrix: Sequence[Mapping[K, Scalar]]) -> dict[K, Scalar]:
     """Return the row `vector` times `matrix`."""
-    return gathered((j, x * y) for i, x in vector.items() for j, y in matrix[i].items())
+    sums: dict[K, Scalar] = {}
+    for i, x in vector.items():
+        for j, y in matrix[i].items():
+            term = x if y is ONE else x * y  # Most steps of a large model are certain.
+            sums[j] = sums[j] + term if j in sums else term
+    return sums if all(sums.values()) else {key: x for key, x in sums.items() if x}
 
 
 def transposed(matrix: Matrix) -> Matrix:
@@ -58,6 +63,9 @@ class Quotient(Generic[K]):
 
     @staticmethod
     def combined(parts: Sequence[tuple[Scalar, Quotient[K]]]) -> Quotient[K]:
+        parts = [(weight, part) for weight, part in parts if part.numerators]
+        if len(parts) == 1 and parts[0][0] == ONE:
+            return parts[0][1]
         below = common_multiple(part.denominator for _, part in parts)
         above = combined((w * (below / part.denominator), part.numerators) for w, part in parts)
         return Quotient(above, below)

@@ -8,6 +8,7 @@ from functools import cache
 
 from flint import fmpq
 
+from occproof.algebra.scalar import ONE
 from occproof.algebra.syntax import Expr, Label, added, call, names_in, substituted
 from occproof.model.mdp import FiniteMDP, Law
 
@@ -23,7 +24,7 @@ OTHERS, VALUE, DENSITY = "*", "value", "density"
 
 @cache
 def uniform_law(actions: tuple[str, ...]) -> Law:
-    return dict.fromkeys(actions, fmpq(1, len(actions)))
+    return dict.fromkeys(actions, fmpq(1, len(actions)) if len(actions) > 1 else ONE)
 
 
 def uniform_rule(mdp: FiniteMDP) -> Rule:

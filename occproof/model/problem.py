@@ -32,6 +32,10 @@ class Problem:
     source: str = ""
     narrowed: bool = False
     """Whether parameters were set after the claims were written."""
+    settings: tuple[Expr, ...] = ()
+    """Those of the region's conditions that set them."""
+    notes: tuple[str, ...] = ()
+    """What a reader of the results should know about how the model was read."""
     utilities: Mapping[str, Expr] = field(default_factory=dict)
 
     def policy(self, expr: Expr) -> Policy:

@@ -14,7 +14,7 @@ from occproof.algebra.piece import Piece, is_opaque
 from occproof.algebra.scalar import ONE, ZERO, Infinite, Scalar, Value
 from occproof.errors import Undecided, Undefined
 from occproof.linear.graph import closed_classes
-from occproof.linear.vector import gathered
+from occproof.memory import no_collection
 from occproof.model.mdp import END, FiniteMDP, Pair
 from occproof.model.policy import Markov, Policy, within
 from occproof.occupancy.flow import Flow, Reach
@@ -77,7 +77,8 @@ class Analysis:
         def solved() -> tuple[Measure, list[Stage | Rounds]]:
             self.require_defined(policy)
             flow = self.flow(discount, policy)
-            return flow.forever(policy, flow.tables.start()), flow.stages
+            with no_collection():
+                return flow.forever(policy, flow.tables.start()), flow.stages
 
         return self.remember(("visits", policy, discount), solved)
 
@@ -107,23 +108,28 @@ class Analysis:
             raise Undecided("an occupancy failed its check under the Markov policy")
         return measure
 
+    @no_collection()
     def leak(self, measure: Measure) -> tuple[str, Value] | None:
         """Return a state, and its inflow, where μ(s) = start(s) + γ Σ μ(r, a) P(s | r, a) fails."""
         tables, discount = self.tables(exact=bool(measure.infinite)), self.discount()
         below = measure.finite.denominator
-        arriving = gathered(
-            (target, x * y)
-            for pair, x in measure.finite.numerators.items()
-            for target, y in tables.moves(*pair).items()
-        )
+        arriving: dict[str, Scalar] = {}
+        law, effects = tables.law, self.mdp.effects
+        for (state, action), x in measure.finite.numerators.items():
+            for target, y in law(effects[state][action].moves).items():
+                term = x if y is ONE else x * y
+                arriving[target] = arriving[target] + term if target in arriving else term
         flooded = {target for pair in measure.infinite for target in tables.moves(*pair)}
         start, own = tables.start(), measure.of_states.numerators
-        for state in self.mdp.effects:
-            inflow = start.get(state, ZERO) * below + discount * arriving.get(state, ZERO)
-            if state in flooded or state in measure.infinite_states:
-                if (state in flooded) != (state in measure.infinite_states):
+        infinite, discounted = measure.infinite_states, discount != ONE
+        for state in effects:
+            inflow = arriving.get(state, ZERO)
+            inflow = discount * inflow if discounted else inflow
+            inflow = inflow + start[state] * below if state in start else inflow
+            if state in flooded or state in infinite:
+                if (state in flooded) != (state in infinite):
                     return state, Infinite.PLUS if state in flooded else inflow / below
-            elif not self.piece.holds(inflow - own.get(state, ZERO), NULL):
+            elif inflow != (x := own.get(state, ZERO)) and not self.piece.holds(inflow - x, NULL):
                 return state, inflow / below
         return None
 

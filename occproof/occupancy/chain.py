@@ -10,9 +10,9 @@ from occproof.algebra.scalar import Scalar
 from occproof.errors import TooLarge
 from occproof.linear.vector import Row, gathered
 from occproof.model.mdp import END, Pair
-from occproof.model.policy import Policy
+from occproof.model.policy import Policy, Rule, Stationary
 from occproof.occupancy.controller import Controller, Node
-from occproof.occupancy.tables import Weights
+from occproof.occupancy.tables import Tables, Weights
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,31 @@ class Chain:
         return gathered((self.nodes[i][1], x) for i, x in vector.items())
 
 
+def _stationary(tables: Tables, rule: Rule, entries: Sequence[Weights]) -> tuple[Chain, list[Row]]:
+    """The same as `chain_of` with no modes to carry, in a tight loop for large models."""
+    states = [*dict.fromkeys(state for entry in entries for state in entry)]
+    numbers = {state: i for i, state in enumerate(states)}
+    law, effects = tables.law, tables.mdp.effects
+    moves, plays = [], []
+    for state in states:  # The list grows as states are found.
+        row: dict[int, Scalar] = {}
+        own, actions, offered = {}, law(rule[state]), effects[state]
+        certain = len(actions) == 1
+        for action, x in actions.items():
+            own[state, action] = x
+            for target, y in law(offered[action].moves).items():
+                if (j := numbers.get(target)) is None:
+                    if target == END:
+                        continue
+                    j = numbers[target] = len(states)
+                    states.append(target)
+                row[j] = y if certain else row[j] + x * y if j in row else x * y
+        moves.append(row)
+        plays.append(own)
+    starts: list[Row] = [{numbers[state]: x for state, x in entry.items()} for entry in entries]
+    return Chain([(None, state) for state in states], moves, plays), starts
+
+
 def chain_of(
     controller: Controller, policy: Policy, entries: Sequence[Weights], *, moving: bool = True
 ) -> tuple[Chain, list[Row]]:
@@ -34,6 +59,8 @@ def chain_of(
 
     Unless `moving`, the chain stops after its first action, as a discount of 0 does.
     """
+    if isinstance(policy, Stationary) and moving:
+        return _stationary(controller.tables, policy.rule, entries)
     chain = Chain([], [], [])
     numbers: dict[Node, int] = {}
 

@@ -19,7 +19,7 @@ from occproof.algebra.interval import NONNEGATIVE, NULL
 from occproof.algebra.scalar import ONE, Scalar, total
 from occproof.errors import TooLarge, Undecided
 from occproof.linear import series
-from occproof.linear.graph import closed_classes
+from occproof.linear.graph import closed_classes, components
 from occproof.linear.solve import solve_flow
 from occproof.linear.vector import Quotient, Row, combined, scaled, times
 from occproof.model.mdp import Pair
@@ -90,19 +90,26 @@ class Flow:
 
     def _settle(self, policy: Policy, chain: Chain, discount: Scalar, start: Row) -> Measure:
         """Solve x = start + discount · x P. Off the closed classes it has one solution."""
+        blocks, matrix = components(chain.moves), chain.moves
         trapped: frozenset[int] = frozenset()
         if self.discount == ONE:
             # Every node is reached, so a class that cannot be left is visited for ever.
-            exits = {
-                i for i, plays in enumerate(chain.plays) if any(map(self.tables.may_end, plays))
-            }
-            trapped = frozenset().union(*closed_classes(chain.moves, exits))
-        matrix = [
-            {} if i in trapped else scaled(row, discount) for i, row in enumerate(chain.moves)
-        ]
-        visits = solve_flow(matrix, start)
+            trapped = frozenset().union(
+                *(
+                    block
+                    for block in closed_classes(matrix, (), blocks)
+                    if not any(self.tables.may_end(pair) for i in block for pair in chain.plays[i])
+                )
+            )
+        if trapped or discount != ONE:
+            matrix = [{} if i in trapped else scaled(row, discount) for i, row in enumerate(matrix)]
+        visits = solve_flow(matrix, start, None if trapped else blocks)
         self.stages.append(Stage(policy, chain, discount, start, visits, trapped=trapped))
-        above = times({i: x for i, x in visits.numerators.items() if i not in trapped}, chain.plays)
+        passing = visits.numerators
+        above = times(
+            {i: x for i, x in passing.items() if i not in trapped} if trapped else passing,
+            chain.plays,
+        )
         infinite = frozenset(pair for i in trapped for pair in chain.plays[i])
         return Measure(Quotient(above, visits.denominator), infinite)
 

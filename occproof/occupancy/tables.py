@@ -40,17 +40,21 @@ class Tables:
         x = self.scalar(expr)
         return ZERO if self.exact and self.piece.holds(x, NULL) else x
 
-    def law(self, law: Law) -> dict[str, Scalar]:
-        return {key: x for key, expr in law.items() if (x := self.weight(expr))}
+    def law(self, law: Law) -> Weights:
+        for expr in law.values():
+            if type(expr) is not fmpq or not expr:
+                return {key: x for key, expr in law.items() if (x := self.weight(expr))}
+        return law  # type: ignore[return-value]
 
     def start(self) -> dict[str, Scalar]:
         return {state: x for state, x in self.law(self.mdp.start).items() if state != END}
 
-    def moves(self, state: str, action: str) -> dict[str, Scalar]:
+    def moves(self, state: str, action: str) -> Weights:
         return self.law(self.mdp.effects[state][action].moves)
 
     def may_end(self, pair: Pair) -> bool:
-        return bool(self.weight(self.mdp.effects[pair[0]][pair[1]].moves.get(END, ZERO)))
+        moves = self.mdp.effects[pair[0]][pair[1]].moves
+        return END in moves and bool(self.weight(moves[END]))
 
     def outcomes(self, state: str, action: str) -> Iterator[tuple[str, Scalar, Scalar]]:
         """Yield the next state, the reward and the probability of each outcome."""

@@ -1,0 +1,75 @@
+"""Write a case back as one file that needs no other."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import tomli_w
+
+from occproof.algebra.notation import text
+from occproof.algebra.scalar import ONE
+from occproof.formats.schema import FORMAT
+from occproof.model.mdp import Effect, FiniteMDP, Law
+from occproof.model.policy import Rule
+from occproof.model.problem import Problem
+
+
+def law_table(law: Law) -> str | dict[str, str]:
+    return (
+        next(iter(law)) if list(law.values()) == [ONE] else {key: text(x) for key, x in law.items()}
+    )
+
+
+def rule_table(rule: Rule) -> dict[str, Any]:
+    # A bare "uniform" would be read as the uniform law, even where an action has that name.
+    return {
+        s: {"uniform": 1} if (own := law_table(law)) == "uniform" else own
+        for s, law in rule.items()
+    }
+
+
+def _transition(effect: Effect) -> Any:
+    if not any(reward.next for reward in effect.rewards):
+        return law_table(effect.moves)
+    return [{"next": r.next, "reward": text(r.value), "prob": text(r.prob)} for r in effect.rewards]
+
+
+def _reward(effect: Effect) -> Any:
+    lottery = [{"value": text(r.value), "prob": text(r.prob)} for r in effect.rewards if not r.next]
+    return lottery[0]["value"] if len(lottery) == 1 else lottery
+
+
+def mdp_table(mdp: FiniteMDP) -> dict[str, Any]:
+    rewards = {
+        state: paid
+        for state, row in mdp.effects.items()
+        if (paid := {action: own for action, effect in row.items() if (own := _reward(effect))})
+    }
+    return {
+        "discount": text(mdp.discount),
+        "start": law_table(mdp.start),
+        "transitions": {
+            s: {a: _transition(e) for a, e in row.items()} for s, row in mdp.effects.items()
+        },
+        **({"rewards": rewards} if rewards else {}),
+    }
+
+
+def _without_blanks(table: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: x for key, x in table.items() if x not in (None, "", [], {})}
+
+
+def as_toml(data: Mapping[str, Any], problem: Problem, rules: Mapping[str, Rule]) -> str:
+    """`rules` are stationary policies to add, or to write in place of their definitions."""
+    policies = {
+        **data.get("policies", {}),
+        **{name: {"play": rule_table(rule)} for name, rule in rules.items()},
+    }
+    mdp = mdp_table(problem.mdp) if isinstance(problem.mdp, FiniteMDP) else data["mdp"]
+    settings = [text(condition) for condition in problem.settings]
+    own = data.get("assume", [])
+    assume = [*(own if isinstance(own, list) else [own]), *settings]
+    return tomli_w.dumps(
+        _without_blanks(
+            {"format": FORMAT, **data, "assume": assume, "mdp": mdp, "policies": policies}
+        )
+    )

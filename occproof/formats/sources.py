@@ -1,0 +1,163 @@
+"""Other sources of a finite MDP. Each becomes the tables that a case file could have held."""
+
+import json
+import subprocess
+import sys
+import warnings
+from collections import Counter
+from dataclasses import dataclass, field
+from importlib.util import find_spec
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from flint import fmpq
+
+from occproof import limits
+from occproof.algebra.piece import Piece
+from occproof.algebra.syntax import Expr, Name, names_within
+from occproof.errors import InputError, shortened, unknown
+from occproof.formats.floats import Floats
+from occproof.formats.reader import Reader
+from occproof.formats.schema import GymnasiumTable, MDPTable, StormTable
+from occproof.formats.toml import Decimal, read_text
+from occproof.model.mdp import END
+
+
+@dataclass(frozen=True)
+class Imported:
+    table: MDPTable
+    notes: list[str] = field(default_factory=list)
+
+
+def _require(module: str, extra: str, key: str) -> None:
+    if find_spec(module) is None:
+        raise InputError(
+            f'mdp.{key}: this needs {module}. In a clone of occproof, run: pip install ".[{extra}]"'
+        )
+
+
+def _as_python(value: Any) -> Any:
+    if isinstance(value, list):
+        return [*map(_as_python, value)]
+    return float(value) if isinstance(value, Decimal) else value
+
+
+def _environment(table: GymnasiumTable) -> Any:
+    import gymnasium
+
+    # A name is looked up, and never handed to `make`, which imports what precedes a colon.
+    known = {
+        name: spec
+        for name, spec in gymnasium.registry.items()
+        if str(spec.entry_point).startswith("gymnasium.envs.toy_text") and "Blackjack" not in name
+    }
+    if table.gymnasium not in known:
+        raise InputError(unknown("toy-text table", table.gymnasium, known)).at("mdp.gymnasium")
+    options = {key: _as_python(value) for key, value in table.options.items()}
+    if options.get("fickle_passenger"):
+        raise InputError("mdp.options: a fickle passenger is not in Taxi's table of transitions.")
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return gymnasium.make(known[table.gymnasium], **options).unwrapped
+    except Exception as error:  # The environment's own checks raise all kinds.
+        raise InputError(
+            f"mdp.options: Gymnasium refuses them: {shortened(str(error), 300)}"
+        ) from None
+
+
+def from_gymnasium(table: GymnasiumTable) -> Imported:
+    _require("gymnasium", "gymnasium", "gymnasium")
+    environment, floats = _environment(table), Floats()
+    transitions: dict[str, dict[str, Any]] = {}
+    for state, row in environment.P.items():
+        for action, outcomes in row.items():
+            law: Counter[tuple[str, str]] = Counter()
+            for chance, target, reward, terminates in outcomes:
+                law[END if terminates else str(target), str(floats.exact(reward))] += floats.exact(
+                    chance
+                )
+            own = [
+                {"next": target, "reward": reward, "prob": str(x)}
+                for (target, reward), x in law.items()
+            ]
+            transitions.setdefault(str(state), {})[str(action)] = own
+    try:
+        start = {
+            str(s): str(floats.exact(x))
+            for s, x in enumerate(environment.initial_state_distrib)
+            if x
+        }
+    except InputError:
+        raise InputError("mdp.options: the environment has no start state.") from None
+    return Imported(
+        MDPTable(discount=table.discount, start=start, transitions=transitions), floats.notes()
+    )
+
+
+def _constants(table: StormTable, reader: Reader) -> tuple[dict[str, str], dict[str, str]]:
+    """Return the values that the table gives, and those of the case's own constants."""
+    given, values = {}, reader.region.evaluator(Piece({}))
+
+    def constant(expr: Expr) -> fmpq | None:
+        if values.parameters_behind(names_within(expr)):
+            return None
+        return x if isinstance(x := values.finite(reader.finite(expr)), fmpq) else None
+
+    with reader.faults.stage():
+        for name, raw in table.constants.items():
+            with reader.faults.at("mdp", "constants", name):
+                x = str(raw).lower() if isinstance(raw, bool) else constant(reader.number(raw))
+                if x is None:
+                    raise InputError(
+                        "it must be a rational. To leave it open, declare it in [parameters] alone."
+                    )
+                given[name] = str(x)
+    own = {name: constant(Name(name)) for name, _ in reader.region.constants}
+    return given, {name: str(x) for name, x in own.items() if x is not None}
+
+
+def from_storm(table: StormTable, folder: Path, reader: Reader) -> Imported:
+    if (table.prism is None) == (table.jani is None):
+        raise InputError("mdp: give either prism or jani.")
+    kind, name = ("jani", table.jani) if table.prism is None else ("prism", table.prism)
+    _require("stormpy", "storm", kind)
+    try:
+        text = read_text(folder / str(name))
+    except InputError as error:
+        raise error.at(f"mdp.{kind}: {name}") from None
+    given, known = _constants(table, reader)
+    with TemporaryDirectory() as scratch:
+        model, question, answer = (Path(scratch, own) for own in (f"model.{kind}", "in", "out"))
+        model.write_text(text, "utf-8", newline="")
+        request = {
+            "kind": kind,
+            "path": str(model),
+            "until": table.until,
+            "reward": table.reward,
+            "constants": given,
+            "known": known,
+            "parameters": [*reader.region.names],
+            "most_states": limits.STATES,
+            "most_bytes": limits.IMPORT_BYTES,
+        }
+        question.write_text(json.dumps(request), "utf-8")
+        script = Path(__file__).with_name("storm_script.py")
+        try:
+            subprocess.run(
+                [sys.executable, "-P", script, question, answer],
+                capture_output=True,
+                timeout=limits.IMPORT_SECONDS,
+                check=True,
+            )
+        except (subprocess.TimeoutExpired, subprocess.CalledProcessError):
+            raise InputError(
+                f"mdp.{kind}: Storm did not build {name} within the limits of "
+                f"{limits.IMPORT_SECONDS} s and {limits.IMPORT_BYTES // 2**30} GB."
+            ) from None
+        tables = json.loads(answer.read_text("utf-8"))
+    if "fault" in tables:
+        key, cause = tables["fault"]
+        words = " ".join(cause.replace(str(model), str(name)).split()).rstrip(".")
+        raise InputError(f"mdp.{key}: {shortened(words, 400)}.")
+    return Imported(MDPTable.model_construct(discount=table.discount, **tables))

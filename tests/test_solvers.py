@@ -2,8 +2,9 @@ from fractions import Fraction
 
 import mpmath
 import pytest
+import sympy
 from flint import fmpq
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from occproof.algebra.atoms import Parameter
@@ -11,6 +12,7 @@ from occproof.algebra.scalar import ONE, ZERO, substitute, variable
 from occproof.errors import Undecided
 from occproof.linear import solve
 from occproof.linear.series import run
+from occproof.linear.vector import gathered
 
 G = Parameter("g")
 
@@ -58,3 +60,50 @@ def test_a_wrong_answer_of_a_solver_is_not_believed(monkeypatch, answer):
     monkeypatch.setattr(solve, "eliminate", lambda *_: answer)
     with pytest.raises(Undecided, match="solver's answer"):
         solve.solve_flow([{1: variable(G)}, {0: variable(G)}], {0: ONE})
+
+
+SOLVERS = [solve.dense, solve.refine, solve.eliminate, solve.by_adjugate]
+
+
+@given(
+    chains(), st.lists(st.integers(-(10**40), 10**40), min_size=6, max_size=6), st.integers(1, 999)
+)
+def test_every_solver_has_the_answer_of_sympy(matrix, right, thousandths):
+    size, discount = len(matrix), fmpq(thousandths, 1000)
+    right = [fmpq(2 * b + 1, 7) for b in right[:size]]
+    assume(any(matrix))
+
+    def rows(g):
+        return [
+            gathered([(i, ONE), *((j, -g * x) for j, x in row.items())])
+            for i, row in enumerate(matrix)
+        ]
+
+    def rational(x):
+        return sympy.Rational(int(x.p), int(x.q))
+
+    system = sympy.Matrix(
+        [[rational(row.get(j, ZERO)) for j in range(size)] for row in rows(discount)]
+    )
+    expected = list(system.LUsolve(sympy.Matrix([*map(rational, right)])))
+    for solver in SOLVERS:
+        g = discount if solver in SOLVERS[:2] else variable(G)
+        found = solve.solve_square(rows(g), right, solver)
+        assert [rational(substitute(found[i], {G: discount})) for i in range(size)] == expected
+
+
+@pytest.mark.parametrize("gap", [fmpq(1, 10**k) for k in (1, 7, 11, 15, 20)])
+def test_an_ill_conditioned_ring_comes_out_exact(gap):
+    # Around a ring of n nodes, the first is visited at the times 0, n, 2n, ….
+    size, g = 60, 1 - gap
+    found = solve.solve_flow([{(i + 1) % size: g} for i in range(size)], {0: ONE})
+    assert [found[i] for i in range(size)] == [g**i / (1 - g**size) for i in range(size)]
+
+
+def test_a_chain_that_misleads_floats_comes_out_exact():
+    # To leave takes 80 heads in a row, for which a fair coin needs 2^81 - 2 tosses.
+    half = fmpq(1, 2)
+    found = solve.solve_flow(
+        [{0: half, i + 1: half} if i < 79 else {0: half} for i in range(80)], {0: ONE}
+    )
+    assert sum(found[i] for i in range(80)) == 2**81 - 2

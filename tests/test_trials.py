@@ -187,3 +187,31 @@ def test_a_huge_enumeration_is_refused():
 def test_bad_utilities(utility, words):
     with pytest.raises(op.InputError, match=f"utilities.f: .*{words}"):
         build({**FORK, "utilities": {"f": utility}})
+
+
+def test_state_entropy_against_the_sampler():
+    table = {"s": {"a": "s", "b": "u"}, "u": {"a": {"s": "1/3", "u": "2/3"}, "b": "s"}}
+    case = op.Case(op.MDP(table, start="s", discount="3/4"), utilities={"f": "state_negentropy"})
+    low, high = case.enclose("trials(f, uniform, 2)", "1/1000")
+    found = case.estimate("trials(f, uniform, 2)", samples=4000)
+    assert abs(found.mean - (low + high) / 2) < 2 * (found.high - found.mean) + 0.0005
+
+
+@pytest.mark.parametrize(
+    "that",
+    [
+        "abs(trials(f, pi, 1) - trials(f, pi, 1, 50)) < 1/100",
+        "trials(f, pi, 10^6) > trials(f, pi, oo)",
+    ],
+)
+def test_close_values_need_no_narrow_enclosure(that):
+    assert outcome((CASES / "entropy.toml").read_text("utf-8"), that, "gamma == 1/2") == "proved"
+
+
+def test_no_bound_is_cited_without_its_hypotheses():
+    leaky = {"s": "1/2", op.END: "1/2"}
+    mdp = op.MDP({"s": {"a": leaky, "b": leaky}}, start="s", discount="1/2")
+    words = op.Case(mdp, utilities={"f": "d[s, a]^2 + d[s, b]^2 - 10*d[s]^2"}).derive().text(1000)
+    assert "episodes may end" in words
+    assert "bounds the gap" not in words
+    assert "Theorem 4.3 says" not in words

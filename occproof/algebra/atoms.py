@@ -386,3 +386,25 @@ def exp(piece: Piece, x: Scalar) -> Scalar:
                 whole = variable(Root(whole, int(c.q)))
             result *= raised(whole, int(c.p)) if modest else whole
     return result
+
+
+@dataclass(frozen=True)
+class Absolute(Atom):
+    """The size of a constant whose sign would be costly to find, and is seldom needed."""
+
+    argument: Scalar
+
+    costly = True
+
+    @property
+    def arguments(self) -> tuple[Scalar, ...]:
+        return (self.argument,)
+
+    def bounds(self, piece: Piece) -> Interval:
+        return Interval(ZERO, None, True)
+
+    def enclosure(self, arguments: Sequence[arb]) -> arb:
+        return abs(arguments[0])
+
+    def written(self, write: Writer) -> Expr:
+        return call("abs", write(self.argument))

@@ -10,8 +10,8 @@ from flint import fmpq
 from occproof import limits
 from occproof.algebra import points
 from occproof.algebra.atoms import Parameter, parameters_in
-from occproof.algebra.interval import NONNEGATIVE, NONZERO, Signs
-from occproof.algebra.scalar import Formula, Scalar, atoms_within, is_costly, variable
+from occproof.algebra.interval import NONNEGATIVE, Signs
+from occproof.algebra.scalar import Formula, Scalar, atoms_within, variable
 from occproof.errors import Undecided, Undefined
 
 if TYPE_CHECKING:
@@ -38,19 +38,17 @@ def excludes(piece: Piece, x: Scalar, signs: Signs) -> bool:
     return _refutes(piece, conditions)
 
 
-def constant_is_zero(x: Formula) -> bool:
-    from occproof.algebra.piece import Piece
-
-    return _solve(Piece({}), [(x, NONZERO)], limits.SOLVER_SECONDS) is False
+def constant_excludes(piece: Piece, x: Formula, signs: Signs) -> bool:
+    return _solve(piece, [(x, signs)], limits.SOLVER_SECONDS) is False
 
 
 def _solve(piece: Piece, conditions: Sequence[Condition], seconds: float) -> bool | None:
     from occproof.algebra.smt import Encoding
 
-    if any(is_costly(x) for x, _ in conditions):
+    if costly := {atom for x, _ in conditions for atom in atoms_within(x) if atom.costly}:
         conditions = [
             *conditions,
-            *(fact for fact in piece.table.lemmas.items() if is_costly(fact[0])),
+            *(fact for fact in piece.table.lemmas.items() if atoms_within(fact[0]) & costly),
         ]
     return Encoding(piece).require(conditions).solve(seconds)
 

@@ -1,5 +1,7 @@
 """Proved enclosures of constants such as log 2 - 7/10, by Arb's ball arithmetic."""
 
+from math import prod
+
 from flint import arb, ctx, fmpq, fmpq_mpoly, fmpz
 
 from occproof.algebra.interval import Interval
@@ -25,7 +27,8 @@ def ball(x: Scalar) -> arb:
             term = arb(coefficient)
             for atom, k in zip(x.ring.atoms, exponents, strict=True):
                 if k:
-                    term *= balls[atom] ** int(k)
+                    # Arb has no power of a ball around 0.
+                    term *= prod([balls[atom]] * int(k)) if k < 8 else balls[atom] ** int(k)
             result += term
         return result
 

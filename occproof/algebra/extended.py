@@ -2,10 +2,10 @@
 
 from flint import fmpq
 
-from occproof.algebra import atoms
+from occproof.algebra import atoms, enclosure
 from occproof.algebra.interval import NONPOSITIVE, NULL, POSITIVE, Signs
 from occproof.algebra.piece import Piece
-from occproof.algebra.scalar import ONE, ZERO, Infinite, Scalar, Value
+from occproof.algebra.scalar import ONE, ZERO, Formula, Infinite, Scalar, Value, is_costly, variable
 from occproof.errors import Undefined
 
 
@@ -48,6 +48,13 @@ def related(piece: Piece, x: Value, signs: Signs, y: Value) -> bool:
 
 
 def absolute(piece: Piece, x: Value) -> Value:
+    if (
+        isinstance(x, Formula)
+        and is_costly(x)
+        and not atoms.parameters_in(x)
+        and not enclosure.strict_sign(x, 64)
+    ):
+        return variable(atoms.Absolute(x))
     return -x if piece.holds(_stand_in(x), NONPOSITIVE) else x
 
 

@@ -130,7 +130,8 @@ class Notation:
     def quantity(self, quantity: Quantity) -> str:
         written = quantity.letter + "\N{COMBINING TILDE}" * quantity.tilde
         if quantity.lower is not None:
-            written += "_" + self(quantity.lower, ATOM)
+            lower = self(quantity.lower, ATOM)
+            written += "_" + (self.bracket(lower) if is_call(quantity.lower, "list") else lower)
         if quantity.upper is not None:
             written += "^" + self(quantity.upper, ATOM)
         inside = ", ".join(map(self, quantity.args))

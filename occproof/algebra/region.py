@@ -164,6 +164,4 @@ def survey(region: Region, test: Test, probes: int = 0) -> Survey:
 
 def _unconfirmed(region: Region, piece: Piece, failure: str) -> str:
     where = shortened(" and ".join(map(text, conditions(piece, region.parameters))), 200)
-    return (
-        f"no point was found where {where}, nor a proof that there is none; at one it is {failure}"
-    )
+    return f"it could be {failure} only where {where}, and that was neither met nor ruled out"

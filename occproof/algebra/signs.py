@@ -160,7 +160,7 @@ class SignTable:
                     else "a constant is too close to 0 for its sign to be found"
                 )
             core, flip = self.core(x)
-            seen = self._seen(x)
+            seen = frozenset() if is_costly(x) else self._seen(x)
             for side in (possible - signs, possible & signs):
                 if not side & seen and emptiness.excludes(self._piece, core, times(side, flip)):
                     possible -= side
@@ -174,9 +174,12 @@ def _of_constant(piece: Piece, x: Formula) -> Signs:
     for bits in (64, 512, 4096):
         if found := enclosure.strict_sign(x, bits):
             return frozenset({found})
+        for side in (POSITIVE, NEGATIVE) if bits == 64 and piece.table.lemmas else ():
+            if emptiness.constant_excludes(piece, x, ANY_SIGN - side):
+                return side
     if isinstance(reduced := piece.closed(x), fmpq):
         return frozenset({sign(reduced)})
-    if emptiness.constant_is_zero(x):
+    if emptiness.constant_excludes(piece, x, NONZERO):
         return NULL
     found = enclosure.strict_sign(x, 65536)
     return frozenset({found}) if found else ANY_SIGN

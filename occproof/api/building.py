@@ -78,7 +78,11 @@ class MDP:
         """
         floats = Floats(tolerance)
         table = arrays.tables(transitions, rewards, start, layout, floats)
-        mdp = cls.__new__(cls)._declare({**table, "discount": floats.exact(discount)}, None, assume)
+        table["discount"] = floats.exact(discount)
+        try:
+            mdp = cls.__new__(cls)._declare(table, None, assume)
+        except InputError as error:
+            raise InputError(*error.faults, *floats.notes()) from None
         mdp.notes = tuple(floats.notes())
         return mdp
 

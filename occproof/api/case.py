@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from os import PathLike
@@ -16,7 +16,7 @@ from occproof.algebra.piecewise import Branch, piecewise
 from occproof.algebra.syntax import Expr, is_call
 from occproof.api.building import MDP, policy_tables, with_declarations
 from occproof.api.data import listed, plain
-from occproof.api.points import at_the_point, enclose_constant, markov_rule, sampled
+from occproof.api.points import enclose_constant, markov_rule, sampled
 from occproof.api.results import ClosedForm, Derivation, Result
 from occproof.api.workers import perform
 from occproof.claims.checker import ClaimChecker, is_statement
@@ -121,6 +121,12 @@ class Case:
         branches = [Branch((), None, str(found))] if isinstance(found, Undecided) else found
         return ClosedForm(branches, self._symbols)
 
+    def _answer(self, work: Callable[[Problem, Any], T], what: object, timeout: float | None) -> T:
+        [found] = perform(work, [self._problem], [(0, what)], timeout, 1)
+        if isinstance(found, InputError | Undecided):
+            raise found
+        return found
+
     def enclose(
         self, expression: str, width: object, *, timeout: float | None = None
     ) -> tuple[Fraction, Fraction]:
@@ -128,20 +134,18 @@ class Case:
         tree, size = ClaimChecker(self._problem).number(parse(expression)), number(plain(width, {}))
         if not isinstance(size, fmpq) or size <= 0:
             raise InputError("the width must be a positive number.")
-        [found] = map(
-            _unless_bad, perform(enclose_constant, [self._problem], [(0, (tree, size))], timeout, 1)
-        )
-        if isinstance(found, Undecided):
-            raise found
+        found = self._answer(enclose_constant, (tree, size), timeout)
         low, high = (Fraction(int(x.p), int(x.q)) for x in found)
         return low, high
 
-    def estimate(self, term: str, *, samples: int = 10_000, seed: int = 0) -> Estimate:
+    def estimate(
+        self, term: str, *, samples: int = 10_000, seed: int = 0, timeout: float | None = None
+    ) -> Estimate:
         """Sample a term such as "trials(f, pi, 10, 100)". The result proves nothing."""
         tree = ClaimChecker(self._problem).number(parse(term))
         if not is_call(tree, "trials"):
             raise InputError("only trials(f, P, K) and trials(f, P, K, H) can be sampled.")
-        return at_the_point(self._problem, lambda values: sampled(values, tree, samples, seed))
+        return self._answer(sampled, (tree, samples, seed), timeout)
 
     def derive(
         self, *policies: str, full: bool = False, timeout: float | None = None, jobs: int = 1

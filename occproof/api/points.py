@@ -52,7 +52,11 @@ def enclose_constant(problem: Problem, what: tuple[Expr, fmpq]) -> tuple[fmpq, f
     return enclosure.within(value, what[1])
 
 
-def sampled(values: ClaimEvaluator, tree: Call, samples: int, seed: int) -> Estimate:
+def sampled(problem: Problem, what: tuple[Call, int, int]) -> Estimate:
+    return at_the_point(problem, lambda values: _sampled(values, *what))
+
+
+def _sampled(values: ClaimEvaluator, tree: Call, samples: int, seed: int) -> Estimate:
     (name, policy, *sizes), mdp = tree.args, values.problem.mdp
     assert isinstance(name, Label)
     assert isinstance(mdp, FiniteMDP)

@@ -33,8 +33,8 @@ class ClaimChecker(Checker):
         if not isinstance(self.problem.mdp, FiniteMDP):
             raise InputError("utilities need a finite MDP.")
         match expr:
-            case Name("negentropy") if "negentropy" not in self.names:
-                return Label("negentropy")
+            case Name("negentropy" | "state_negentropy" as name) if name not in self.names:
+                return Label(name)
             case Call("kl", (policy,)):
                 return call("kl", self.policy(policy))
             case Name(name) if name not in self.names:

@@ -30,7 +30,7 @@ class ClaimEvaluator(Evaluator):
     def utility(self, name: Label) -> Utility:
         formula = self.problem.utilities[name.text]
         if isinstance(formula, Label):
-            return Entropic()
+            return Entropic(of_states=formula.text == "state_negentropy")
         if is_call(formula, "kl"):
             return Entropic(self.problem.policy(formula.args[0]))
 

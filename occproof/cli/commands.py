@@ -115,11 +115,12 @@ def estimate(
     seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")] = 0,
     as_json: Json = False,
     settings: Settings = None,
+    timeout: Timeout = DEFAULT_TIMEOUT,
 ) -> None:
     """Estimate a finite-trials utility by sampling. This proves nothing."""
     case = one_case(path, settings)
     with progress("Sampling"):
-        found = case.estimate(term, samples=samples, seed=seed)
+        found = case.estimate(term, samples=samples, seed=seed, timeout=timeout or None)
     if as_json:
         print_json(path=case.path, term=term, estimate=asdict(found))
     else:

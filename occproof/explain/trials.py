@@ -6,13 +6,14 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
+from math import isfinite
 
 from flint import fmpq
 
 from occproof.algebra import enclosure, extended
 from occproof.algebra.atoms import Parameter, log, power
 from occproof.algebra.evaluate import greatest, least
-from occproof.algebra.interval import NONNEGATIVE
+from occproof.algebra.interval import NONNEGATIVE, POSITIVE
 from occproof.algebra.piece import Piece, explore
 from occproof.algebra.piecewise import local_conditions, piecewise
 from occproof.algebra.present import written
@@ -44,7 +45,7 @@ from occproof.trials.utility import Entropic, Utility, counts_in
 
 COUNTS = (1, 2, 5, 10)
 _HORIZONS = range(1, 21)
-_DISCOUNTS = [*(fmpq(k, 10) for k in range(1, 10)), fmpq(999, 1000)]
+_DISCOUNTS = [*(fmpq(k, 10) for k in range(1, 10)), *(fmpq(k, 1000) for k in (950, 980, 990, 999))]
 _MOST_PAIRS_PLOTTED = 24
 _MOST_CLASSES = 8
 _BISECTIONS = 24
@@ -111,46 +112,59 @@ class TrialsWriter:
         if isinstance(formula, Label):
             yield say(
                 Quantity("f"),
-                " is the sum over pairs of ",
+                f" is the sum over {'pairs' if formula.text == 'negentropy' else 'states'} of ",
                 multiplied([Quantity("d"), call("log", Quantity("d"))]),
                 ".",
             )
         else:
             yield equal(Quantity("f", (Quantity("d"),)), formula)
-        yield from self._hypotheses(c)
         settings: list[tuple[Setting, str, str]] = [
             (Discounted, "Discounted", "4.2"),
             (Average, "Long-run average", "4.6"),
         ]
         for setting, title, theorem in settings[self._mdp.discount == ONE :]:
             yield Heading(3, (title,))
-            yield from self._gap(setting, theorem, c)
+            missing = self._missing(setting, c)
+            modulus = (" hold, with ", compare(Name("#c"), "==", c), ".")
+            yield say(
+                f"The hypotheses of Theorem {theorem} of Santos, Sardinha and Melo",
+                *((f" do not all hold: {'; '.join(missing)}.",) if missing else modulus),
+            )
+            yield from self._gap(setting, theorem, ZERO if missing else c)
             if setting is Discounted:
                 with suppress(Undecided, Undefined):
                     yield from [*self._deviation(self._point)]
-                with suppress(Undecided, Undefined):
-                    yield from [*self._figures(self._point)]
+                for figure in self._figures(self._point):
+                    yield (
+                        figure
+                        if len(figure.curves) > 1
+                        else say(
+                            "No figure is drawn, for too few of its values can be found: ",
+                            *figure.caption,
+                        )
+                    )
 
-    def _hypotheses(self, c: fmpq) -> Iterator[Step]:
-        missing = []
-        if not isinstance(self._policy, Stationary | Markov):
-            missing.append("the policy is not stationary")
-        if END in self._mdp.start or any(
-            END in e.moves for row in self._mdp.effects.values() for e in row.values()
-        ):
-            missing.append("episodes may end")
-        if not c:
-            missing.append("f was not proved strongly convex in the pairs")
-        modulus = (
-            (" f is strongly convex in the pairs, with ", compare(Name("#c"), "==", c), ".")
-            if c
-            else ()
-        )
-        verdict = f"do not all hold: {'; '.join(missing)}." if missing else "hold."
-        yield say(
-            f"The hypotheses of Theorems 4.2 and 4.6 of Santos, Sardinha and Melo {verdict}",
-            *modulus,
-        )
+    def _may_end(self) -> bool:
+        effects = (effect for row in self._mdp.effects.values() for effect in row.values())
+        return END in self._mdp.start or any(END in effect.moves for effect in effects)
+
+    def _missing(self, setting: Setting, c: fmpq) -> list[str]:
+        """Return the hypotheses of the lower bound that are not known to hold."""
+
+        def is_finite(piece: Piece) -> bool:
+            analysis, f = self._on(piece)
+            if not isinstance(f, Entropic) or f.against is None:
+                return True
+            reference = setting(analysis, f.against)
+            return all(piece.holds(reference.mean(pair), POSITIVE) for pair in self._mdp.pairs())
+
+        faults = {
+            "the policy is not stationary": not isinstance(self._policy, Stationary | Markov),
+            "episodes may end": self._may_end(),
+            "f was not proved strongly convex in the pairs": not c,
+            "f is infinite on a part of the simplex": not self._always(is_finite),
+        }
+        return [fault for fault, found in faults.items() if found]
 
     def _where(self) -> list[Expr]:
         assert self._point is not None
@@ -208,10 +222,15 @@ class TrialsWriter:
     def _deviation(self, point: Piece) -> Iterator[Step]:
         analysis, f = self._on(point)
         terms = None if isinstance(f, Entropic) else f.polynomial(point)
-        if isinstance(f, Entropic) or terms is None or not is_convex(analysis, f, ZERO):
+        if (
+            isinstance(f, Entropic)
+            or terms is None
+            or self._may_end()
+            or not is_convex(analysis, f, ZERO)
+        ):
             yield say(
-                "Theorem 4.3 needs a convex Lipschitz utility, and this one was not proved to be "
-                "so.",
+                "Theorem 4.3 needs a convex Lipschitz utility and episodes that never end. That "
+                "was not proved here.",
             )  # fmt: skip
             return
         # Each coordinate is at most 1, so this bounds every partial derivative.
@@ -257,24 +276,26 @@ class TrialsWriter:
             return
         analysis, f = self._on(point)
 
-        def curves(axis: dict[fmpq, Discounted], *script: Expr) -> tuple[Curve, ...]:
-            def points(count: Value) -> tuple[tuple[float, float], ...]:
-                whole = isinstance(count, Infinite)
-                values = (
-                    (x, own.whole_of(self._policy) if whole else own) for x, own in axis.items()
-                )
-                return tuple(
-                    (float(x), enclosure.rounded(expected(own, f, count, exactly=False), 32))
-                    for x, own in values
-                )
+        def points(axis: dict[fmpq, Discounted], count: Value) -> Iterator[tuple[float, float]]:
+            with suppress(Undecided, Undefined):  # The rest of the curve is harder still.
+                for x, own in axis.items():
+                    own = replace(own, horizon=None) if isinstance(count, Infinite) else own
+                    yield float(x), enclosure.rounded(expected(own, f, count, exactly=False), 32)
 
-            finite = [Curve(_f(fmpq(k), *script), points(fmpq(k)), marks=True) for k in COUNTS]
-            return (*finite, Curve(_f(INFINITY), points(Infinite.PLUS)))
+        def curves(axis: dict[fmpq, Discounted], *script: Expr) -> tuple[Curve, ...]:
+            finite = [
+                Curve(_f(k, *script), tuple(points(axis, k)), marks=True) for k in map(fmpq, COUNTS)
+            ]
+            found = [*finite, Curve(_f(INFINITY), tuple(points(axis, Infinite.PLUS)))]
+            return tuple(curve for curve in found if any(isfinite(y) for _, y in curve.points))
 
         where = self._where()
         at = (", at ", *listed(where)) if where else ()
         by_horizon = {fmpq(h): Discounted(analysis, self._policy, fmpq(h)) for h in _HORIZONS}
-        h, name = Name("#H"), ("The expected utility ", self._utility, " of 1, 2, 5 and 10 trials")
+        h, name = (
+            Name("#H"),
+            ("The expected utility ", self._utility, " of several numbers of trials"),
+        )
         yield Figure((*name, ", by horizon", *at, "."), h, Quantity("f"), curves(by_horizon, h))
         by_discount = {
             x: Discounted(replace(analysis, mdp=replace(self._mdp, discount=x)), self._policy)

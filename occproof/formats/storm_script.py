@@ -45,7 +45,10 @@ def _with_constants(storm: Any, model: Any, request: dict[str, Any]) -> tuple[An
 
 def _names(built: Any) -> list[str]:
     valuations = built.state_valuations
-    variables = sorted(valuations.get_all_variables(), key=lambda variable: variable.name)
+    variables = sorted(
+        (v for v in valuations.get_all_variables() if v.name != "_OutOfBoundsBit"),
+        key=lambda variable: variable.name,
+    )
     columns = [
         [f"{v.name}={str(x).lower()}" for x in valuations.get_values_states(v)] for v in variables
     ]
@@ -103,9 +106,8 @@ def _tables(request: dict[str, Any]) -> dict[str, Any]:
         raise Refused(
             request["kind"], f"it has more than the limit of {request['most_states']} states"
         )
-    if (
-        built.labeling.contains_label("out_of_bounds")
-        and built.labeling.get_states("out_of_bounds").number_of_set_bits()
+    if built.labeling.contains_label("out_of_bounds") and list(
+        built.labeling.get_states("out_of_bounds")
     ):
         raise Refused(request["kind"], "an update takes a variable out of its range")
     condition = goal.get_raw_formula().subformula.subformula

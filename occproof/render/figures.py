@@ -57,6 +57,8 @@ def drawn(figures: Sequence[Figure], *, captions: bool = True) -> Any:
             )
         axes.set(xlabel=_plain(figure.x_label), ylabel=_plain(figure.y_label))
         axes.set_xscale("log" if figure.log_x else "linear")
+        if not figure.log_x and all(x.is_integer() for c in figure.curves for x, _ in c.points):
+            axes.locator_params("x", integer=True)
         if captions:
             axes.set_title(words(figure.caption), fontsize=9, wrap=True, parse_math=False)
         if len(figure.curves) > 1:

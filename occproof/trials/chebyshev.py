@@ -12,14 +12,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from itertools import accumulate
+from itertools import accumulate, product
 from math import factorial
 
 from flint import arb, arb_mat, arb_poly, fmpq, fmpq_poly
 
 from occproof.algebra.enclosure import ball
-from occproof.model.mdp import Pair
 from occproof.trials.branching import Branching
+from occproof.trials.utility import Place, counts_in
 
 _BLOCK = 24
 
@@ -53,15 +53,15 @@ def of_law(outcomes: Iterable[tuple[arb, arb]], degree: int) -> arb_poly:
     return sum((arb_poly(_exponential(x, degree)) * p for x, p in outcomes), arb_poly())
 
 
-def truncated(chain: Branching, discount: arb, pair: Pair, steps: int, degree: int) -> arb_poly:
-    """Return the series of the unnormalised visits to `pair` in some steps."""
+def truncated(chain: Branching, discount: arb, place: Place, steps: int, degree: int) -> arb_poly:
+    """Return the series of the unnormalised visits to a place in some steps."""
     here = {i: arb_poly([ball(x)]) for i, x in chain.start.items()}
     ended, weight = arb_poly([ball(chain.ended)]), arb(1)
     for _ in range(steps):
         growth, later = arb_poly(_exponential(weight, degree)), dict[int, arb_poly]()
         for i, series in here.items():
             for branch in chain.branches[i]:
-                own = _product(series, growth, degree) if branch.pair == pair else series
+                own = _product(series, growth, degree) if counts_in(place, branch.pair) else series
                 ended += own * ball(branch.ending)
                 for j, x in branch.moves.items():
                     later[j] = later.get(j, arb_poly()) + own * ball(x)
@@ -90,29 +90,26 @@ class _Convolution:
 
 
 def untruncated(
-    chain: Branching, discount: arb, pairs: Sequence[Pair], degree: int
+    chain: Branching, discount: arb, places: Sequence[Place], degree: int
 ) -> list[arb_poly]:
-    """Return the series of the unnormalised visits to each pair. Each degree is one solve."""
+    """Return the series of the unnormalised visits to each place. Each degree is one solve."""
     size, exponential = len(chain.moves), _exponential(arb(1), degree)
     moves = arb_mat([[ball(row.get(j, fmpq(0))) for j in range(size)] for row in chain.moves])
     identity = arb_mat([[int(i == j) for j in range(size)] for i in range(size)])
     start = arb_mat([[ball(chain.start.get(j, fmpq(0))) for j in range(size)]])
-    column = {pair: c for c, pair in enumerate(pairs)}
     marked = []
-    for i, branch in (
-        (i, b) for i, own in enumerate(chain.branches) for b in own if b.pair in column
-    ):
-        following = _Convolution(exponential)
-        following.append(ball(branch.chance))
-        marked.append(
-            (i, column[branch.pair], [(j, ball(x)) for j, x in branch.moves.items()], following)
-        )
-    found, weight = [[arb(1)] for _ in pairs], arb(1)
+    steps = [(i, branch) for i, own in enumerate(chain.branches) for branch in own]
+    for (c, place), (i, branch) in product(enumerate(places), steps):
+        if counts_in(place, branch.pair):
+            following = _Convolution(exponential)
+            following.append(ball(branch.chance))
+            marked.append((i, c, [(j, ball(x)) for j, x in branch.moves.items()], following))
+    found, weight = [[arb(1)] for _ in places], arb(1)
     for _ in range(degree):
         weight *= discount
-        right = arb_mat(size, len(pairs))
+        right = arb_mat(size, len(places))
         for i, c, _, following in marked:
-            right[i, c] = following.next_without_its_own()
+            right[i, c] += following.next_without_its_own()
         solved = (identity - moves * weight).solve(right, nonstop=True)
         for _, c, targets, following in marked:
             following.append(weight * sum((x * solved[j, c] for j, x in targets), arb(0)))

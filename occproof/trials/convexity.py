@@ -109,7 +109,9 @@ def is_convex(analysis: Analysis, f: Utility, c: Value, *, on_pairs: bool = Fals
         # For Σ v = 0, Σ v²/d ≥ (Σ |v|)² ≥ 2 Σ v², with equality at two coordinates of 1/2 each.
         if f.against is not None and analysis.support(f.against) != set(mdp.pairs()):
             raise Undecided("the divergence is infinite on a part of the simplex")
-        return len(mdp.pairs()) == 1 or piece.holds(c - 2, NONPOSITIVE)
+        size = len(mdp.effects if f.of_states and not on_pairs else mdp.pairs())
+        flat = f.of_states and size > len(mdp.effects)
+        return size == 1 or piece.holds(c - (0 if flat else 2), NONPOSITIVE)
     on_pairs = on_pairs or any(len(place) == 2 for place in f.places)
     groups = _groups(f, mdp.pairs() if on_pairs else [(state,) for state in mdp.effects])
     simplex, names, hessian = _hessian(piece, f, groups)

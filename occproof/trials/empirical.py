@@ -50,16 +50,19 @@ class Empirical(ABC):
     def law(self, places: Sequence[Place], most: int) -> laws.Law: ...
 
     @abstractmethod
-    def enclosed(self, count: int, degree: int) -> arb:
+    def enclosed(self, places: Sequence[Place], count: int, degree: int) -> arb:
         """Enclose the expected negentropy of a mean of `count`, where nothing is symbolic."""
 
     def whole_of(self, policy: Policy) -> Empirical:
         """Return another policy's occupancy in the same setting, with no horizon."""
         return type(self)(self.analysis, policy)
 
-    def variance(self, place: Place = ()) -> Scalar:
-        """Return the variance at a place, or its sum over pairs."""
-        places = [place] if place else self.pairs()
+    def places(self, of_states: bool) -> Sequence[Place]:
+        return [*dict.fromkeys(pair[:1] for pair in self.pairs())] if of_states else self.pairs()
+
+    def variance(self, place: Place = (), of_states: bool = False) -> Scalar:
+        """Return the variance at a place, or its sum over pairs or states."""
+        places = [place] if place else self.places(of_states)
         moment = self.moments(places)
         return total(moment((c, c)) - raised(moment((c,)), 2) for c in range(len(places)))
 
@@ -119,21 +122,21 @@ class Discounted(Empirical):
         law = laws.of_trajectory(chain, discount, places, self._steps(), most)
         return laws.scaled_by(law, self.scale())
 
-    def enclosed(self, count: int, degree: int) -> arb:
+    def enclosed(self, places: Sequence[Place], count: int, degree: int) -> arb:
         chain, steps = branching(self.analysis, self.policy), self._steps()
-        discount, pairs, error = ball(self.discount()), chain.pairs(), arb(0)
-        if len(chain.moves) ** 2 * len(pairs) * degree > limits.ENCLOSURE_WORK:
+        discount, error = ball(self.discount()), arb(0)
+        if len(chain.moves) ** 2 * len(places) * degree > limits.ENCLOSURE_WORK:
             raise TooLarge("an enclosure of this width would take too long")
         cut = arb(0) if steps is None else discount**steps
         if steps is not None and cut * degree**3 < 1 and not cut.is_zero():
             # The two occupancies differ by at most γ^H, and x log x then by at most -γ^H log γ^H.
-            steps, error, cut = None, arb(0, 1) * cut * cut.log() * len(pairs), arb(0)
+            steps, error, cut = None, arb(0, 1) * cut * cut.log() * len(places), arb(0)
         if steps is None:
-            own = chebyshev.untruncated(chain, discount, pairs, degree)
-        elif steps * len(chain.moves) * len(pairs) * degree > limits.ENCLOSURE_WORK:
+            own = chebyshev.untruncated(chain, discount, places, degree)
+        elif steps * len(chain.moves) * len(places) * degree > limits.ENCLOSURE_WORK:
             raise TooLarge("an enclosure of this width would take too long")
         else:
-            own = [chebyshev.truncated(chain, discount, pair, steps, degree) for pair in pairs]
+            own = [chebyshev.truncated(chain, discount, place, steps, degree) for place in places]
         scale = (1 - discount) / (1 - cut)
         return sum((chebyshev.expected_x_log_x(x, scale, count, degree) for x in own), error)
 
@@ -178,7 +181,7 @@ class Average(Empirical):
         rest = [] if self.piece.holds(ended, NULL) else [((ZERO,) * len(places), ended)]
         return gathered([*outcomes, *rest])
 
-    def enclosed(self, count: int, degree: int) -> arb:
-        own = (self.law([pair], 0).items() for pair in self.pairs())
+    def enclosed(self, places: Sequence[Place], count: int, degree: int) -> arb:
+        own = (self.law([place], 0).items() for place in places)
         series = (chebyshev.of_law([(ball(x), ball(p)) for (x,), p in law], degree) for law in own)
         return sum((chebyshev.expected_x_log_x(x, arb(1), count, degree) for x in series), arb(0))

@@ -18,10 +18,11 @@ from occproof.algebra.syntax import Expr, call, names_within
 from occproof.errors import Undecided, Undefined
 from occproof.model.policy import name_of
 from occproof.trials import chebyshev, laws, moments
-from occproof.trials.empirical import Discounted, Empirical
+from occproof.trials.empirical import Average, Discounted, Empirical
 from occproof.trials.utility import Entropic, Place, Point, Utility, x_log_x
 
 _EXACT_OUTCOMES = 150
+_QUICK_OUTCOMES = 2000
 # The degree that each working precision asks for.
 _DEGREES = ((32, 40), (64, 160), (512, 440), (4096, 1100), (2**16, 2400))
 
@@ -40,6 +41,7 @@ class Negentropy(Atom):
     """An expected negentropy with no closed form. Its `values` are K, any H, and the parameters."""
 
     source: tuple[object, ...]
+    of_states: bool
     parameters: tuple[Parameter, ...]
     values: tuple[Scalar, ...]
     empirical: Empirical = field(compare=False)
@@ -60,7 +62,7 @@ class Negentropy(Atom):
 
     def written(self, write: Callable[[Scalar], Expr]) -> Expr:
         return call(
-            "negentropy" if isinstance(self.empirical, Discounted) else "avg_negentropy",
+            "avg_" * isinstance(self.empirical, Average) + "state_" * self.of_states + "negentropy",
             name_of(self.empirical.policy),
             *map(write, self.values[: len(self.values) - len(self.parameters)]),
         )
@@ -79,13 +81,15 @@ def _enclosed(atom: Negentropy, degree: int) -> arb:
     assert isinstance(count, fmpq)
     try:
         with ctx.workprec(chebyshev.bits_for(degree) + 2 * int(count).bit_length()):
-            return own.enclosed(int(count), degree)
+            return own.enclosed(own.places(atom.of_states), int(count), degree)
     except (Undecided, Undefined):
         return arb("nan")
 
 
-def _negentropy(own: Empirical, count: Scalar | None, exactly: bool = True) -> Scalar:
-    piece, pairs = own.piece, own.pairs()
+def _negentropy(
+    own: Empirical, of_states: bool, count: Scalar | None, exactly: bool = True
+) -> Scalar:
+    piece, pairs = own.piece, own.places(of_states)
     if count is None:
         return total(x_log_x(piece, own.mean(pair)) for pair in pairs)
     analysis = own.analysis
@@ -100,10 +104,12 @@ def _negentropy(own: Empirical, count: Scalar | None, exactly: bool = True) -> S
         own.moments(pairs)  # This is where a policy that is out of reach is refused.
     else:
         return total(chance * x_log_x(piece, x) for law in found for (x,), chance in law.items())
-    value = variable(Negentropy((analysis.mdp, own.policy, type(own)), parameters, values, own))
-    if symbolic:
+    value = variable(
+        Negentropy((analysis.mdp, own.policy, type(own)), of_states, parameters, values, own)
+    )
+    if exactly:
         # x log x - x²/2 is convex on [0, 1], so Jensen's inequality bounds each coordinate.
-        least = _negentropy(own, None) + own.variance() / (2 * count)
+        least = _negentropy(own, of_states, None) + own.variance((), of_states) / (2 * count)
         piece.table.lemma(value - least, NONNEGATIVE)
         piece.table.lemma(-value, NONNEGATIVE)
     return value
@@ -124,7 +130,7 @@ def _cross_entropy(own: Empirical, f: Entropic, at: Callable[[Place], Scalar]) -
 
 
 def places_of(own: Empirical, f: Utility) -> Sequence[Place]:
-    return own.pairs() if isinstance(f, Entropic) else f.places
+    return own.places(f.of_states) if isinstance(f, Entropic) else f.places
 
 
 def value_at(own: Empirical, f: Utility, point: Point) -> Value:
@@ -134,26 +140,32 @@ def value_at(own: Empirical, f: Utility, point: Point) -> Value:
     return extended.add(entropy, _cross_entropy(own, f, point.__getitem__))
 
 
-def values_of(own: Empirical, f: Utility, count: Scalar | None) -> list[tuple[Value, Scalar]]:
+def values_of(
+    own: Empirical, f: Utility, count: Scalar | None, most: int = limits.OUTCOMES
+) -> list[tuple[Value, Scalar]]:
     """Return the law of f, where that of the occupancy is finite."""
     places = places_of(own, f)
     if count is None:
         return [(value_at(own, f, {place: own.mean(place) for place in places}), fmpq(1))]
-    law = laws.of_mean(own.law(places, limits.OUTCOMES), count, limits.OUTCOMES)
+    law = laws.of_mean(own.law(places, most), count, most)
     return [(value_at(own, f, dict(zip(places, x, strict=True))), p) for x, p in law.items()]
 
 
 def expected(own: Empirical, f: Utility, trials: Value, *, exactly: bool = True) -> Value:
-    """Unless `exactly`, no time is spent on a formula for an entropy that can be enclosed."""
+    """Unless `exactly`, little time is spent on listing outcomes."""
     count = count_of(own.piece, trials, "trials")
     own.pairs()  # If the occupancy is undefined, so is even a constant utility.
     if isinstance(f, Entropic):
         cross = _cross_entropy(own, f, own.mean)
-        return cross if isinstance(cross, Infinite) else cross + _negentropy(own, count, exactly)
+        return (
+            cross
+            if isinstance(cross, Infinite)
+            else cross + _negentropy(own, f.of_states, count, exactly)
+        )
     terms = None if count is None else f.polynomial(own.piece)
     if count is None or terms is None:
         found: Value = ZERO
-        for x, chance in values_of(own, f, count):
+        for x, chance in values_of(own, f, count, limits.OUTCOMES if exactly else _QUICK_OUTCOMES):
             found = extended.add(found, x if isinstance(x, Infinite) else x * chance)
         return found
     if all(len(monomial) <= 1 for monomial in terms):

@@ -15,7 +15,7 @@ from occproof.algebra.scalar import Formula, Value
 from occproof.errors import InputError
 from occproof.trials.branching import Branching, branching
 from occproof.trials.empirical import Discounted
-from occproof.trials.objectives import value_at
+from occproof.trials.objectives import places_of, value_at
 from occproof.trials.utility import Entropic, Utility, counts_in
 
 _NORMAL_QUANTILE = 1.959964
@@ -92,13 +92,14 @@ def _utilities(own: Discounted, f: Utility, sampler: _Sampler, d: Any) -> Any:
     import numpy as np
     from scipy.special import rel_entr
 
+    places = places_of(own, f)
+    marks = np.array([[counts_in(place, p) for place in places] for p in sampler.pairs], float)
+    d = d @ marks.reshape(len(sampler.pairs), len(places))
     if isinstance(f, Entropic):
         reference = f.against and own.whole_of(f.against)
-        return rel_entr(
-            d, [_number(reference.mean(p)) if reference else 1 for p in sampler.pairs]
-        ).sum(axis=1)
-    marks = np.array([[counts_in(place, p) for place in f.places] for p in sampler.pairs], float)
-    d = d @ marks.reshape(len(sampler.pairs), len(f.places))
+        return rel_entr(d, [_number(reference.mean(p)) if reference else 1 for p in places]).sum(
+            axis=1
+        )
     if (terms := f.polynomial(own.piece)) is not None:
         return sum(
             (_number(c) * d[:, list(m)].prod(axis=1) for m, c in terms.items()), np.zeros(len(d))

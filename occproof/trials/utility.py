@@ -43,6 +43,8 @@ class Entropic:
     """The sum over pairs of d log d; with a policy `against`, of d log(d / its occupancy)."""
 
     against: Policy | None = None
+    of_states: bool = False
+    """Whether the sum is over states instead."""
 
 
 @dataclass(frozen=True)

@@ -19,11 +19,6 @@ def blocks(language):
     ]
 
 
-@pytest.mark.parametrize("path", sorted(ROOT.glob("cases/**/*.toml")), ids=lambda path: path.stem)
-def test_each_bundled_claim_is_as_expected(path):
-    assert {result.status for result in op.load(path).check()} == {"ok"}
-
-
 @pytest.mark.parametrize("block", blocks("toml"))
 def test_case_files_in_the_manual(block, saved):
     case = op.load(saved(block))

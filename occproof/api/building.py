@@ -143,6 +143,9 @@ class MDP:
         )
         problem = build(with_declarations(self._data, self._symbols))
         self.notes: tuple[str, ...] = problem.notes
+        self.pairs: Sequence[tuple[str, str]] = (
+            problem.mdp.pairs() if isinstance(problem.mdp, FiniteMDP) else ()
+        )
         if isinstance(problem.mdp, FiniteMDP) and "transitions" not in table:
             self._data["mdp"] = mdp_table(problem.mdp)  # So that it is imported only once.
         return self

@@ -19,9 +19,11 @@ from occproof.api.data import listed, plain
 from occproof.api.points import enclose_constant, markov_rule, sampled
 from occproof.api.results import ClosedForm, Derivation, Result
 from occproof.api.workers import perform
+from occproof.certificate.build import for_claim, for_policy, statement
+from occproof.certificate.checker import unlimited_digits
 from occproof.claims.checker import ClaimChecker, is_statement
 from occproof.claims.evaluator import ClaimEvaluator
-from occproof.claims.verdict import decide, undecided
+from occproof.claims.verdict import Decision, decide, undecided
 from occproof.errors import InputError, Undecided, unknown
 from occproof.explain.accounts import account, failed
 from occproof.explain.finite import explain_finite
@@ -35,7 +37,7 @@ from occproof.formats.parameters import expression as number
 from occproof.formats.rules import UNIFORM
 from occproof.formats.toml import parse_toml, read_text
 from occproof.model.derivation import Account
-from occproof.model.problem import Problem
+from occproof.model.problem import Claim, Problem
 from occproof.model.spaces import IntervalMDP, Walk
 from occproof.trials.sampling import Estimate
 
@@ -173,6 +175,26 @@ class Case:
                 else _unless_bad(found)
             )
 
+    def certify(self, *, timeout: float | None = None, jobs: int = 1) -> dict[str, Any]:
+        """Return a certificate, as data for `json.dump`. It lists what it does not cover."""
+        problem, (model, _) = self._problem, statement(self._problem)
+        found: dict[str, Any] = {**model, "occupancies": {}, "claims": [], "not covered": []}
+        subjects: list[str | Claim] = [*problem.policies, *problem.claims]
+        results = perform(_certify, [problem], [(0, x) for x in subjects], timeout, jobs)
+        for subject, result in zip(subjects, map(_unless_bad, results), strict=True):
+            if isinstance(result, Undecided):
+                name = (
+                    f"the policy {subject}"
+                    if isinstance(subject, str)
+                    else subject.name or subject.that
+                )
+                found["not covered"].append({"name": name, "reason": str(result)})
+            elif isinstance(subject, str):
+                found["occupancies"][subject] = result
+            else:
+                found["claims"].append(result)
+        return found
+
     def to_toml(self, *, markov: Sequence[str] = ()) -> str:
         """Return a case file that needs no other. For each policy in `markov`, π̃ is added too."""
         rules = {
@@ -199,6 +221,15 @@ def _evaluate(problem: Problem, tree: Expr) -> list[Branch]:
     return piecewise(problem.region, lambda piece: method(ClaimEvaluator(piece, problem), tree))
 
 
+def _certify(problem: Problem, subject: str | Claim) -> dict[str, Any]:
+    with unlimited_digits():
+        return (
+            for_policy(problem, subject)
+            if isinstance(subject, str)
+            else for_claim(problem, subject)
+        )
+
+
 def _explain(problem: Problem, what: tuple[str, bool]) -> Account:
     name, full = what
     if isinstance(problem.mdp, Walk):
@@ -212,6 +243,14 @@ def _explain(problem: Problem, what: tuple[str, bool]) -> Account:
     return replace(found, steps=(*found.steps, *more))
 
 
+def _result(
+    case: Case, claim: Claim, found: Decision | InputError | Undecided
+) -> Result | InputError:
+    if isinstance(found, InputError):
+        return found.at(case.path)
+    return Result(claim, undecided(str(found)) if isinstance(found, Undecided) else found)
+
+
 def check_all(
     cases: Sequence[Case], timeout: float | None, jobs: int
 ) -> Iterator[tuple[Case, Result | InputError]]:
@@ -221,21 +260,25 @@ def check_all(
     for (i, claim), found in zip(
         tasks, perform(decide, problems, tasks, timeout, jobs), strict=True
     ):
-        if isinstance(found, InputError):
-            yield cases[i], found.at(cases[i].path)
-        else:
-            yield (
-                cases[i],
-                Result(claim, undecided(str(found)) if isinstance(found, Undecided) else found),
-            )
+        yield cases[i], _result(cases[i], claim, found)
+
+
+def check_one(case: Case, number: int, timeout: float | None) -> Result | InputError:
+    claim = case._problem.claims[number]
+    [found] = perform(decide, [case._problem], [(0, claim)], timeout, 1)
+    return _result(case, claim, found)
+
+
+def from_text(words: str, path: str = "") -> Case:
+    data = parse_toml(words)
+    problem = build(data, Path(path).parent)
+    shown = [name for name in problem.policies if name != UNIFORM]
+    return Case.__new__(Case)._set(data, problem, {}, path, shown)
 
 
 def load(path: str | PathLike[str]) -> Case:
     """Read and validate a case file. Nothing is solved."""
     try:
-        data = parse_toml(read_text(Path(path)))
-        problem = build(data, Path(path).parent)
+        return from_text(read_text(Path(path)), str(path))
     except InputError as error:
         raise error.at(str(path)) from None
-    shown = [name for name in problem.policies if name != UNIFORM]
-    return Case.__new__(Case)._set(data, problem, {}, str(path), shown)

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from occproof.cli import commands
+from occproof.cli import commands, proofs
 from occproof.cli.output import BAD_INPUT, UNDECIDED, complain
 from occproof.errors import InputError, Undecided
 
@@ -20,6 +20,9 @@ app = typer.Typer(
 app.command("derive")(commands.derive)
 app.command("eval", context_settings={"ignore_unknown_options": True})(commands.evaluate)
 app.command("check")(commands.check)
+app.command("certify")(proofs.certify)
+app.command("verify")(proofs.verify)
+app.command("falsify")(proofs.falsify)
 app.command("export")(commands.export)
 app.command("estimate")(commands.estimate)
 

@@ -20,6 +20,7 @@ from occproof.cli.options import (
     CasePath,
     Jobs,
     Json,
+    Output,
     Settings,
     Timeout,
     many_cases,
@@ -129,12 +130,7 @@ def estimate(
 
 def export(
     path: CasePath,
-    output: Annotated[
-        Path | None,
-        typer.Option(
-            "--output", "-o", metavar="FILE", help="Write here, and not to standard output."
-        ),
-    ] = None,
+    output: Output = None,
     markov: Annotated[
         list[str] | None,
         typer.Option(metavar="NAME", help="Add this policy's Markov policy, as a table."),
@@ -142,11 +138,7 @@ def export(
     settings: Settings = None,
 ) -> None:
     """Write a case as one file, with an imported model or a learnt policy spelt out."""
-    words = one_case(path, settings).to_toml(markov=markov or ())
-    if output:
-        write(output, words)
-    else:
-        typer.echo(words, nl=False)
+    write(output, one_case(path, settings).to_toml(markov=markov or ()))
 
 
 def check(

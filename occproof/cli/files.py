@@ -1,15 +1,25 @@
 """Write output files, so that a failure leaves an existing one whole."""
 
+from contextlib import suppress
 from pathlib import Path
+
+import typer
 
 from occproof.errors import InputError
 
 
-def write(path: Path, content: str | bytes) -> None:
+def write(path: Path | None, content: str | bytes) -> None:
+    """With no path, write to standard output."""
+    if path is None:
+        typer.echo(content, nl=False)
+        return
+    if path.is_dir():
+        raise InputError(f"{path}: this is a folder, and a file's name is needed.")
     draft = path.with_name(f".{path.name}.part")
     try:
         draft.write_bytes(content.encode() if isinstance(content, str) else content)
         draft.replace(path)
     except OSError as error:
-        draft.unlink(missing_ok=True)
+        with suppress(OSError):
+            draft.unlink()
         raise InputError(f"{path}: cannot be written: {error.strerror}.") from None

@@ -19,6 +19,10 @@ Settings = Annotated[
         "--set", metavar="NAME=VALUE", help="Set a parameter, as in gamma=9/10. May be repeated."
     ),
 ]
+Output = Annotated[
+    Path | None,
+    typer.Option("--output", "-o", metavar="FILE", help="Write here, and not to standard output."),
+]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Timeout = Annotated[
     float,

@@ -7,7 +7,7 @@ import tomli_w
 
 from occproof.algebra.notation import text
 from occproof.algebra.scalar import ONE
-from occproof.formats.schema import FORMAT
+from occproof.formats.schema import FORMAT, Document
 from occproof.model.mdp import Effect, FiniteMDP, Law
 from occproof.model.policy import Rule
 from occproof.model.problem import Problem
@@ -68,8 +68,6 @@ def as_toml(data: Mapping[str, Any], problem: Problem, rules: Mapping[str, Rule]
     settings = [text(condition) for condition in problem.settings]
     own = data.get("assume", [])
     assume = [*(own if isinstance(own, list) else [own]), *settings]
-    return tomli_w.dumps(
-        _without_blanks(
-            {"format": FORMAT, **data, "assume": assume, "mdp": mdp, "policies": policies}
-        )
-    )
+    whole = {**data, "format": FORMAT, "assume": assume, "mdp": mdp, "policies": policies}
+    ordered = {key: whole[key] for key in Document.model_fields if key in whole}
+    return tomli_w.dumps(_without_blanks(ordered))

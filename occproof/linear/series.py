@@ -109,7 +109,7 @@ def _characteristic(matrix: Matrix, block: Sequence[int]) -> Polynomial:
     return coefficients(determinant(rows), DUMMY)
 
 
-def _annihilator(matrix: Matrix, entries: Sequence[Row]) -> tuple[Polynomial, list[list[Row]]]:
+def annihilator(matrix: Matrix, entries: Sequence[Row]) -> tuple[Polynomial, list[list[Row]]]:
     """Return the least monic m with v m(P) = 0 for each entry v, and the vectors v P^j."""
     blocks = Counter(tuple(_characteristic(matrix, block)) for block in components(matrix))
     factors: Counter[tuple[Scalar, ...]] = Counter()
@@ -148,7 +148,7 @@ def run(matrix: Matrix, discount: Scalar, entries: Sequence[Row], steps: Scalar)
         return [({}, {}) for _ in entries]
     if isinstance(steps, fmpq) and steps <= max(64, 4 * len(matrix)):
         return [_unrolled(matrix, discount, entry, int(steps)) for entry in entries]
-    modulus, orbits = _annihilator(matrix, entries)
+    modulus, orbits = annihilator(matrix, entries)
     series = _series(discount, steps, *modulus)
     runs = []
     for orbit in orbits:

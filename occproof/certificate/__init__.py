@@ -1,0 +1,1 @@
+"""Certificates: proofs that a stand-alone checker can replay."""

@@ -1,0 +1,90 @@
+"""The model, as a certificate states it: every constant put in, and every rule written out."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from occproof.algebra.notation import text
+from occproof.algebra.region import Region
+from occproof.algebra.scalar import ONE, ZERO
+from occproof.algebra.syntax import Expr, multiplied, names_in, substituted
+from occproof.errors import Undecided
+from occproof.model.mdp import Effect, FiniteMDP, Reward
+from occproof.model.policy import Markov, Memory, Mix, Policy, Rule, Schedule, Stationary
+
+
+class ModelWriter:
+    def __init__(self, region: Region) -> None:
+        self._constants = dict(region.constants)
+
+    def formula(self, expr: Expr) -> str:
+        while names_in(expr) & self._constants.keys():
+            expr = substituted(expr, self._constants)
+        return text(expr)
+
+    def _law(self, law: Mapping[str, Expr]) -> dict[str, str]:
+        return {key: self.formula(x) for key, x in law.items()}
+
+    def _rule(self, rule: Rule) -> dict[str, dict[str, str]]:
+        return {state: self._law(law) for state, law in rule.items()}
+
+    def _outcomes(self, effect: Effect) -> list[dict[str, str]]:
+        return [
+            {
+                "next": target,
+                "reward": self.formula(value),
+                "prob": self.formula(multiplied([prob, x])),
+            }
+            for value, prob, tied in effect.rewards or [Reward(ZERO, ONE)]
+            for target, x in (effect.moves if tied is None else {tied: ONE}).items()
+        ]
+
+    def mdp(self, mdp: FiniteMDP) -> dict[str, Any]:
+        outcomes = {
+            s: {a: self._outcomes(e) for a, e in row.items()} for s, row in mdp.effects.items()
+        }
+        return {
+            "discount": self.formula(mdp.discount),
+            "start": self._law(mdp.start),
+            "outcomes": outcomes,
+        }
+
+    def policy(self, policy: Policy) -> dict[str, Any]:
+        match policy:
+            case Stationary(rule):
+                return {"play": self._rule(rule)}
+            case Markov(of):
+                return {"markov": self.policy(of)}
+            case Mix(parts):
+                return {
+                    "mix": [[self.formula(weight), self.policy(part)] for weight, part in parts]
+                }
+            case Schedule(phases, grows=False):
+                return {
+                    "phases": [
+                        [None if p.steps is None else self.formula(p.steps), self.policy(p.policy)]
+                        for p in phases
+                    ]
+                }
+            case Memory(start, modes, switches):
+                tables = []
+                for s in switches:
+                    reward = None if s.reward is None else self.formula(s.reward)
+                    keys = {
+                        "from": s.mode,
+                        "state": s.state,
+                        "action": s.action,
+                        "reward": reward,
+                        "next": s.next,
+                    }
+                    tables.append(
+                        {
+                            **{key: x for key, x in keys.items() if x is not None},
+                            "to": self._law(s.to),
+                        }
+                    )
+                return {
+                    "start": self._law(start),
+                    "modes": {m: self._rule(r) for m, r in modes.items()},
+                    "switch": tables,
+                }
+        raise Undecided("its memory is not finite")

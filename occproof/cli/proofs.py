@@ -1,0 +1,99 @@
+"""The commands for certificates and conjectures."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from occproof.algebra.notation import printable
+from occproof.certificate import checker
+from occproof.cli.files import write
+from occproof.cli.options import (
+    DEFAULT_TIMEOUT,
+    CasePath,
+    Jobs,
+    Output,
+    Settings,
+    Timeout,
+    one_case,
+)
+from occproof.cli.output import UNDECIDED, UNEXPECTED, progress
+
+
+def certify(
+    path: CasePath,
+    output: Output = None,
+    settings: Settings = None,
+    timeout: Timeout = DEFAULT_TIMEOUT,
+    jobs: Jobs = 1,
+) -> None:
+    """Write a certificate of each occupancy, Markov policy and equivalence, and of equalities."""
+    case = one_case(path, settings)
+    with progress("Certifying"):
+        found = case.certify(timeout=timeout or None, jobs=jobs)
+    write(output, json.dumps(found, indent=1, ensure_ascii=False) + "\n")
+    lines = [
+        f"Certified: {len(found['occupancies'])} of the policies, and {len(found['claims'])} of "
+        "the claims."
+    ]
+    lines += [f"Not covered: {item['name']} ({item['reason']})" for item in found["not covered"]]
+    typer.echo("\n".join(map(printable, lines)), err=not output)
+
+
+def verify(path: Annotated[Path, typer.Argument(metavar="FILE", help="A certificate.")]) -> None:
+    """Replay a certificate, and print what it establishes. Exit status 1 means rejected."""
+    status, lines = checker.verify(str(path))
+    typer.echo("\n".join(lines), err=bool(status))
+    raise typer.Exit(status)
+
+
+def falsify(
+    claim: Annotated[
+        str,
+        typer.Argument(metavar="CLAIM", help='Such as "realizable(pi)". The discount is gamma.'),
+    ],
+    output: Output = None,
+    assume: Annotated[
+        list[str] | None,
+        typer.Option(metavar="STATEMENT", help='Such as "gamma < 1". May be repeated.'),
+    ] = None,
+    stationary: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Draw this policy from stationary ones only."),
+    ] = None,
+    states: Annotated[int, typer.Option(min=1, max=12, help="The most states.")] = 3,
+    tries: Annotated[int, typer.Option(min=1, help="The most cases to try.")] = 2000,
+    seed: Annotated[int, typer.Option(help="The same seed gives the same search.")] = 0,
+    timeout: Annotated[
+        float, typer.Option(min=0, metavar="SECONDS", help="Stop after this long. 0 is no limit.")
+    ] = DEFAULT_TIMEOUT,
+) -> None:
+    """Search small MDPs for a counterexample, and write it as a case file.
+
+    Exit status: 1 if one is found; 3 if none is, which proves nothing.
+    """
+    from occproof.testing.falsify import Search, falsify
+
+    with progress("Searching"):
+        found = falsify(Search(claim, assume or (), stationary or (), states, tries, seed, timeout))
+    if found.case_file is None:
+        words = {
+            "proved": "held",
+            "undefined": "was undefined",
+            "undecided": "was undecided",
+            "excluded": "was outside its assumptions",
+        }
+        tally = ", ".join(f"{words[word]} in {count}" for word, count in found.counts.items())
+        typer.echo(
+            f"No counterexample was found in {found.counts.total()} cases, which proves nothing. "
+            f"It {tally or 'was never tried'}."
+        )
+        raise typer.Exit(UNDECIDED)
+    write(output, found.case_file)
+    assert found.result is not None
+    typer.echo(
+        printable(f"A counterexample was found and confirmed: {found.result.reason}."),
+        err=not output,
+    )
+    raise typer.Exit(UNEXPECTED)

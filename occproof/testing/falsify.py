@@ -1,0 +1,161 @@
+"""Search small MDPs and policies for a counterexample to a conjecture."""
+
+from __future__ import annotations
+
+import time
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from random import Random
+from tempfile import TemporaryDirectory
+
+import hypothesis
+from hypothesis import strategies as st
+from hypothesis.configuration import set_hypothesis_home_dir
+from hypothesis.errors import NoSuchExample
+
+from occproof.algebra.notation import text
+from occproof.algebra.parser import parse
+from occproof.algebra.syntax import Call, Expr, Label, Name, is_call, walk
+from occproof.api.case import Case, check_one, from_text
+from occproof.api.results import Result
+from occproof.claims.terms import TERMS
+from occproof.claims.verdict import EMPTY
+from occproof.errors import InputError
+from occproof.formats.rules import UNIFORM
+from occproof.model.mdp import END
+from occproof.testing import strategies
+
+DISCOUNT = "gamma"
+"""The name by which a conjecture knows the discount."""
+
+
+class _OutOfTime(BaseException):
+    """Hypothesis would shrink an ordinary exception."""
+
+
+class _BadConjecture(BaseException):
+    pass
+
+
+@dataclass(frozen=True)
+class Search:
+    that: str
+    assume: Sequence[str] = ()
+    stationary: Sequence[str] = ()
+    max_states: int = 3
+    tries: int = 2000
+    seed: int = 0
+    timeout: float | None = None
+
+
+@dataclass(frozen=True)
+class Outcome:
+    counts: Counter[str] = field(default_factory=Counter)
+    """How the conjecture fared on the cases that were tried."""
+    case_file: str | None = None
+    result: Result | None = None
+
+
+def _labels(trees: Sequence[Expr]) -> dict[str, list[str]]:
+    """Return the labels that the conjecture uses, by their letters in the signatures of terms."""
+    found: dict[str, dict[str, None]] = {kind: {} for kind in "PTsa"}
+    for node in (node for tree in trees for node in walk(tree) if isinstance(node, Call)):
+        signature = TERMS[node.head].signature(len(node.args)) if node.head in TERMS else None
+        for kind, arg in zip(signature or "", node.args, strict=False):
+            while is_call(arg, "markov") and arg.args:
+                kind, arg = "P", arg.args[0]
+            label = arg.text if isinstance(arg, Name | Label) else text(arg)
+            if label not in (END, UNIFORM) and not isinstance(arg, Call):
+                found.get("s" if kind == "e" else kind, {})[label] = None
+    return {kind: list(own) for kind, own in found.items()}
+
+
+def _cases(search: Search, size: int) -> st.SearchStrategy[Case | None]:
+    labels = _labels([*map(parse, [search.that, *search.assume])])
+    fixed = {*labels["T"], *search.stationary}
+    names = list(dict.fromkeys([*labels["P"], *labels["T"]]))
+    if strange := fixed - set(names):
+        raise InputError(f"the conjecture has no policy {min(strange)!r}.")
+    claim = {
+        "that": search.that,
+        **({"assume": list(search.assume)} if search.assume else {}),
+        "expect": "refuted",
+    }
+
+    @st.composite
+    def cases(draw: st.DrawFn) -> Case | None:
+        mdp = draw(strategies.mdps(max_states=size, states=labels["s"], actions=labels["a"]))
+        policies = {
+            name: draw(
+                (strategies.stationary_policies if name in fixed else strategies.policies)(mdp)
+            )
+            for name in names
+        }
+        parameters = {DISCOUNT: mdp._data["mdp"]["discount"]}
+        try:
+            return Case(
+                mdp,
+                policies,
+                [claim],
+                title=f"A counterexample to {search.that}",
+                parameters=parameters,
+            )
+        except InputError as error:
+            if EMPTY not in str(error):
+                raise _BadConjecture(
+                    *(fault.split(": ", 1)[-1] for fault in error.faults)
+                ) from None
+        return None
+
+    return cases()
+
+
+def falsify(search: Search) -> Outcome:
+    """A counterexample is shrunk, written as a case file, and confirmed from that text."""
+    counts, started = Counter[str](), time.monotonic()
+    found: list[Case] = []
+
+    def is_false(case: Case | None) -> bool:
+        if search.timeout and time.monotonic() - started > search.timeout:
+            raise _OutOfTime
+        result = case and check_one(case, 0, None)
+        word = (result.cause or result.verdict.value) if isinstance(result, Result) else "excluded"
+        counts[word] += not found
+        found.extend([case] if case and word == "false" else [])
+        return word == "false"
+
+    settings = hypothesis.settings(
+        max_examples=max(1, search.tries // search.max_states),
+        database=None,
+        deadline=None,
+        suppress_health_check=list(hypothesis.HealthCheck),
+        phases=[hypothesis.Phase.generate, hypothesis.Phase.shrink],
+        verbosity=hypothesis.Verbosity.quiet,
+        derandomize=False,
+    )
+    with TemporaryDirectory() as scratch:
+        set_hypothesis_home_dir(scratch)  # It would leave a folder where the user stands.
+        try:
+            for size in range(1, search.max_states + 1):
+                with suppress(NoSuchExample):
+                    hypothesis.find(
+                        _cases(search, size),
+                        is_false,
+                        settings=settings,
+                        random=Random(search.seed),
+                    )
+                    break
+        except _OutOfTime:
+            pass
+        except _BadConjecture as error:
+            raise InputError(*error.args).at("the conjecture") from None
+        finally:
+            set_hypothesis_home_dir(None)
+    if not found:
+        return Outcome(+counts)
+    words = min((case.to_toml() for case in found), key=len)
+    [result] = from_text(words).check()
+    assert result.cause == "false"
+    return Outcome(+counts, words, result)

@@ -1,0 +1,77 @@
+"""The pytest plugin. Each claim of each case file in the folders `occproof_cases` is a test."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from occproof.algebra.notation import printable
+from occproof.api.case import Case, check_one, load
+from occproof.errors import InputError
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addini("occproof_cases", "Folders of case files, whose claims are tests.", type="paths")
+    parser.addini("occproof_timeout", "Seconds for one claim. By default there is no limit.")
+
+
+def _folders(config: pytest.Config) -> list[Path]:
+    return [folder.resolve() for folder in config.getini("occproof_cases")]
+
+
+def _timeout(config: pytest.Config) -> float | None:
+    try:
+        return float(config.getini("occproof_timeout") or 0) or None
+    except ValueError:
+        raise pytest.UsageError("occproof_timeout must be a number of seconds") from None
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    _timeout(config)
+    for folder in _folders(config):
+        if not folder.exists():
+            raise pytest.UsageError(f"occproof_cases: {folder} does not exist")
+        searched = (Path(config.invocation_params.dir, arg).resolve() for arg in config.args)
+        if config.args_source is pytest.Config.ArgsSource.TESTPATHS and not any(
+            map(folder.is_relative_to, searched)
+        ):
+            config.args.append(str(folder))
+
+
+def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
+    is_case = file_path.suffix.lower() == ".toml" and file_path.name != "pyproject.toml"
+    if (
+        is_case
+        and not file_path.name.startswith(".")
+        and any(map(file_path.resolve().is_relative_to, _folders(parent.config)))
+    ):
+        return CaseFile.from_parent(parent, path=file_path)
+    return None
+
+
+class CaseFile(pytest.File):
+    def collect(self) -> Iterator[pytest.Item]:
+        try:
+            case = load(self.path)
+        except InputError as error:
+            raise self.CollectError("\n".join(map(printable, error.faults))) from None
+        for i, claim in enumerate(case._problem.claims):
+            words = " ".join(printable(claim.name or claim.that).replace("::", ":").split())
+            yield ClaimItem.from_parent(self, name=f"{i + 1} {words}", case=case, number=i)
+
+
+class ClaimItem(pytest.Item):
+    def __init__(self, *, case: Case, number: int, **keys: Any) -> None:
+        super().__init__(**keys)
+        self._case, self._number = case, number
+
+    def runtest(self) -> None:
+        result = check_one(self._case, self._number, _timeout(self.config))
+        if isinstance(result, InputError) or result.status != "ok":
+            pytest.fail(str(result), pytrace=False)
+
+    def reportinfo(self) -> tuple[Path, None, str]:
+        return self.path, None, self.name

@@ -1,0 +1,198 @@
+"""The checker accepts what is true, and rejects each kind of fault for its own reason."""
+
+import ast
+import copy
+import json
+import subprocess
+import sys
+from fractions import Fraction
+from functools import cache
+
+import pytest
+from helpers import ROOT
+from hypothesis import given
+from hypothesis import strategies as st
+from oracle import Oracle
+from strategies import cases
+
+from occproof.api.case import from_text
+from occproof.certificate import checker
+from occproof.formats.case import build
+from occproof.formats.export import as_toml
+
+CASE = """
+parameters = { g = "(0, 1]", n = "integer >= 1", p = "[0, 1]" }
+mdp.discount = "g"
+mdp.start = "s"
+mdp.transitions = { s = { a = "s", b = "u", c = "end" }, u = { a = "s" } }
+policies.pi.phases = [{ steps = "n", play = "a" }, { play = "c" }]
+policies.coin.play.s = { a = "p", c = "1 - p" }
+policies.turns.phases = [{ steps = "n", play = "b" }, { play = "c" }]
+claims = [{ that = "mu(pi, s, c) == g^n" }, { that = "mu(coin) >= 1", name = "A bound" }]
+"""
+
+
+@cache
+def good():
+    return from_text(CASE).certify()
+
+
+def leaf(certificate, policy, *keys):
+    node = certificate["occupancies"][policy]
+    for key in keys:
+        node = node[key]
+    return node
+
+
+def discounted(certificate, policy):
+    return leaf(certificate, policy, ">")
+
+
+def coin_leaves(certificate):
+    """Return the leaves with no discount, for 0 < p < 1 and for p = 1."""
+    node = leaf(certificate, "coin", "==", ">")
+    return node[">"], node["=="]
+
+
+def test_it_replays_on_a_bare_python(tmp_path):
+    (path := tmp_path / "proof.json").write_text(json.dumps(good()))
+    done = subprocess.run(
+        [sys.executable, "-I", "-S", checker.__file__, path],
+        capture_output=True,
+        encoding="utf-8",
+        check=True,
+    )
+    assert "mu(s, a) = n" in done.stdout
+    assert "NOT covered: A bound" in done.stdout
+    assert "NOTHING" not in done.stdout
+    assert "ASSUMING" not in done.stdout
+
+
+def test_the_checker_imports_only_the_standard_library():
+    nodes = list(ast.walk(ast.parse((ROOT / "occproof/certificate/checker.py").read_text("utf-8"))))
+    names = [x.module for x in nodes if isinstance(x, ast.ImportFrom)]
+    names += [alias.name for x in nodes if isinstance(x, ast.Import) for alias in x.names]
+    assert {name.split(".")[0] for name in names} <= sys.stdlib_module_names
+
+
+def scaled_by_p(certificate):
+    solution = discounted(certificate, "coin")["witnesses"][0]
+    solution["denominator"] = f"p*({solution['denominator']})"
+    solution["numerators"] = [f"p*({x})" for x in solution["numerators"]]
+
+
+def finite_in_a_closed_class(certificate):
+    coin_leaves(certificate)[1]["witnesses"][0].update(closed=[], denominator="1", numerators=["5"])
+
+
+def unsplit(certificate):
+    certificate["occupancies"]["coin"] = discounted(certificate, "coin")
+
+
+def one_stride(certificate):
+    node = leaf(certificate, "turns", "==")
+    certificate["occupancies"]["turns"]["=="] = {
+        "witnesses": [
+            {"kind": "series", "head": 0, "stride": 1, "modulus": ["-1", "0"], "roots": []}
+        ],
+        "occupancy": {},
+    }
+    assert "residue of" in node
+
+
+FAULTS = [
+    ("format", lambda c: c.update(format=2)),
+    ("region", lambda c: c["region"].append("p")),
+    ("formula", lambda c: c["mdp"].update(discount="exp(g)")),
+    ("size", lambda c: c["mdp"].update(discount="g^1000000")),
+    ("model", lambda c: c["policies"]["coin"]["play"]["s"].update(a="2*p")),
+    ("cases", lambda c: c["occupancies"]["coin"].pop("==")),
+    ("sign", unsplit),
+    ("witness", lambda c: discounted(c, "pi")["witnesses"].pop()),
+    ("solution", lambda c: discounted(c, "coin")["witnesses"][0].update(numerators=["2"])),
+    ("denominator", scaled_by_p),
+    (
+        "denominator",
+        lambda c: discounted(c, "coin")["witnesses"][0].update(denominator="0", numerators=["0"]),
+    ),
+    ("denominator", lambda c: c["claims"][0].update(that="mu(pi, s, c) == g^n*p/p")),
+    ("closed class", lambda c: coin_leaves(c)[0]["witnesses"][0].update(closed=[0])),
+    ("transience", finite_in_a_closed_class),
+    ("series", lambda c: discounted(c, "pi")["witnesses"][0].update(modulus=["-1/2"], roots=[])),
+    ("series", one_stride),
+    ("occupancy", lambda c: discounted(c, "coin")["occupancy"]["s"].update(a="1")),
+    ("markov", lambda c: discounted(c, "coin")["markov"]["s"].update(a="1/2")),
+    ("claim", lambda c: c["claims"][0].update(that="mu(pi, s, c) == g^(n + 1)")),
+    ("scope", lambda c: c["claims"][0].update(that="mu(pi, s, c) == g^n or 1 == 1")),
+]
+
+
+@pytest.mark.parametrize(("rule", "spoil"), FAULTS, ids=[rule for rule, _ in FAULTS])
+def test_each_rule_rejects_its_fault(rule, spoil):
+    spoil(certificate := copy.deepcopy(good()))
+    with pytest.raises(checker.Rejected, match=f"^\\(?'?{rule}: "):
+        list(checker.check(certificate))
+
+
+def places(node, path=()):
+    """Yield the path to each formula or number."""
+    if isinstance(node, dict | list):
+        for key in node if isinstance(node, dict) else range(len(node)):
+            yield from places(node[key], (*path, key))
+    elif not {"distance", "kind", "roots", "quotient"} & set(path):  # These have other good values.
+        yield path
+
+
+@given(st.data())
+def test_an_altered_proof_is_never_valid(tmp_path, data):
+    certificate = copy.deepcopy(good())
+    *path, last = data.draw(
+        st.sampled_from([p for p in places(certificate["occupancies"]) if "sign of" not in p])
+    )
+    node = leaf(certificate, *path)
+    changes = [f"({node[last]}) + 1", f"({node[last]} + 2)/p", None, []]
+    node[last] = data.draw(
+        st.sampled_from(changes if isinstance(node[last], str) else [node[last] + 7, None])
+    )
+    (file := tmp_path / "proof.json").write_text(json.dumps(certificate))
+    assert checker.verify(str(file))[0] in (1, 2)
+
+
+@pytest.mark.parametrize("words", ["", "[1", "[]", "null", '{"format": 1}', "[" * 10**5, "\udcff"])
+def test_a_malformed_file_gets_a_message(words, saved, cli):
+    done = cli("verify", saved(words.encode(errors="surrogateescape"), "proof.json"))
+    assert done.returncode == 2
+    assert "not a well-formed certificate" in done.stderr
+
+
+@given(cases(["0", "1/2", "1"]))
+def test_certified_occupancies_against_the_oracle(data):
+    certificate = from_text(as_toml(data, build(data), {})).certify()
+    list(checker.check(certificate))
+    oracle, table = Oracle(data), certificate["occupancies"]["pi"]["occupancy"]
+    visits = oracle.undiscounted("pi")[0] if oracle.discount == 1 else oracle.unrolled("pi", 24)[0]
+    for (s, a), x in visits.items():
+        found = table.get(s, {}).get(a, "0")
+        assert float("inf" if found == "oo" else Fraction(found)) == pytest.approx(
+            float(x), abs=1e-5
+        )
+
+
+@given(cases(["gamma", "1"], symbolic=True, most_states=2))
+def test_symbolic_certificates_replay(data):
+    certificate = from_text(as_toml(data, build(data), {})).certify()
+    lines = list(checker.check(certificate))
+    assert not [
+        line for line in lines if "NOTHING" in line or "ASSUMING" in line or "NOT covered" in line
+    ]
+
+
+@pytest.mark.parametrize("name", ["loop-then-stop", "no-discount", "two-loops", "zero-discount"])
+def test_the_bundled_cases_certify(name, cli, tmp_path):
+    path = tmp_path / "proof.json"
+    assert (
+        cli("certify", ROOT / f"cases/occupancy-measures/{name}.toml", "-o", path).returncode == 0
+    )
+    status, lines = checker.verify(str(path))
+    assert status == 0
+    assert not [line for line in lines if "NOTHING" in line or "covered: the policy" in line]

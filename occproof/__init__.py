@@ -13,15 +13,18 @@ gamma**n
 from occproof.api.building import (
     MDP,
     Policy,
+    from_history,
     integer,
     markov,
     memory,
     mix,
+    options,
     phases,
     real,
     stationary,
 )
 from occproof.api.case import Case, load
+from occproof.api.logs import Log
 from occproof.api.results import ClosedForm, Derivation, Proof, Result
 from occproof.api.shortcuts import markov_policy, occupancy, prove_equivalence
 from occproof.claims.verdict import Verdict
@@ -37,11 +40,13 @@ __all__ = [
     "Derivation",
     "Estimate",
     "InputError",
+    "Log",
     "Policy",
     "Proof",
     "Result",
     "Undecided",
     "Verdict",
+    "from_history",
     "integer",
     "load",
     "markov",
@@ -49,6 +54,7 @@ __all__ = [
     "memory",
     "mix",
     "occupancy",
+    "options",
     "phases",
     "prove_equivalence",
     "real",

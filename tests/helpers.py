@@ -50,13 +50,13 @@ def at_point(case, **point):
 
     def value(words):
         tree, checker = parse(words), ClaimChecker(problem)
-        if is_statement(tree):
+        if is_statement(checker.either(tree)):
             [(_, found)] = explore(
-                piece, lambda p: ClaimEvaluator(p, problem).truth(checker.truth(tree))
+                piece, lambda p: ClaimEvaluator(p, problem).truth(checker.statement(tree))
             )
         else:
             [(_, found)] = explore(
-                piece, lambda p: ClaimEvaluator(p, problem).number(checker.number(tree))
+                piece, lambda p: ClaimEvaluator(p, problem).number(checker.quantity(tree))
             )
         return as_python(found)
 

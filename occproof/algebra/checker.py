@@ -15,14 +15,14 @@ from occproof.algebra.piece import Piece
 from occproof.algebra.syntax import Call, Expr, Label, Name, call, walk
 from occproof.errors import InputError, TooLarge, Undecided, Undefined, shortened, unknown
 
-_CONNECTIVES = {"and", "or", "not"}
+_CONNECTIVES = {"and", "or", "not", "true", "false"}
 _ARITHMETIC = {*FUNCTIONS, *OPERATORS, "*", "inv", "sum"}
 
 
 def is_arithmetic(expr: Expr) -> bool:
     """Return whether `expr` needs nothing but the parameters."""
     heads = {node.head for node in walk(expr) if isinstance(node, Call)}
-    return heads <= {*_ARITHMETIC, *_CONNECTIVES, "compare"}
+    return heads <= {*_ARITHMETIC, *_CONNECTIVES, "compare", "if"}
 
 
 def quoted(expr: Expr) -> str:
@@ -49,11 +49,17 @@ class Checker:
                 raise InputError(f"{quoted(expr)} is a label, where a number is needed.")
             case Call(head) if head in _CONNECTIVES or head == "compare":
                 raise InputError(f"{quoted(expr)} is true or false, where a number is needed.")
+            case Call("if", (chosen, test, other)):
+                return call("if", self.number(chosen), self.truth(test), self.number(other))
+            case Call(_, (Call("for"),)):
+                raise InputError("'for' is for claims, abbreviations and utilities.")
             case Call("sum", (body, Name(index), first, last)):
                 body = self.binding(index).number(body)
                 return call("sum", body, Name(index), self.number(first), self.number(last))
             case Call("sum"):
-                raise InputError("a sum is written sum(term, index, first, last).")
+                raise InputError(
+                    "a sum is written sum(term, index, first, last), or sum(term for s in states)."
+                )
             case Call(head, args) if head in _ARITHMETIC:
                 if head in FUNCTIONS and (not args or FUNCTIONS[head][0] not in (None, len(args))):
                     wanted = FUNCTIONS[head][0] or "at least 1"
@@ -70,6 +76,8 @@ class Checker:
         match expr:
             case Call(head, args) if head in _CONNECTIVES:
                 return Call(head, tuple(map(self.truth, args)))
+            case Call("if", parts):
+                return Call("if", tuple(map(self.truth, parts)))
             case Call("compare", parts):
                 return call(
                     "compare", *(x if i % 2 else self.number(x) for i, x in enumerate(parts))

@@ -131,6 +131,8 @@ class Evaluator:
                 if not isinstance(result, Infinite):
                     bounded(result)
             return result
+        if expr.head == "if":
+            return self.number(expr.args[0 if self.truth(expr.args[1]) else 2])
         if expr.head == "sum":
             return self._sum(*expr.args)
         if expr.head in OPERATORS or expr.head in FUNCTIONS:
@@ -157,6 +159,11 @@ class Evaluator:
                 return any(map(self.truth, expr.args))
             case "not":
                 return not self.truth(expr.args[0])
+            case "if":
+                return self.truth(expr.args[0 if self.truth(expr.args[1]) else 2])
+            case "true" | "false":
+                self.evidence = Evidence(expr, expr.head == "true")
+                return self.evidence.outcome
             case "compare":
                 return self._chain(expr.args)
         self.evidence = self.predicate(expr)

@@ -8,7 +8,7 @@ from occproof.algebra.parser import KEYWORDS, NAME
 from occproof.algebra.syntax import Call, Expr, Label, Name, Quantity, is_call, negated
 
 # How tightly each form binds.
-OR, AND, NOT, COMPARISON, SUM, PRODUCT, POWER, ATOM = range(8)
+CHOICE, OR, AND, NOT, COMPARISON, SUM, PRODUCT, POWER, ATOM = range(9)
 
 
 def printable(words: str) -> str:
@@ -25,7 +25,7 @@ def binding(expr: Expr) -> int:
     if isinstance(expr, fmpq):
         return SUM if expr < 0 else ATOM if expr.q == 1 else PRODUCT
     levels = {"or": OR, "and": AND, "not": NOT, "compare": COMPARISON, "+": SUM, "neg": SUM}
-    levels |= {"*": PRODUCT, "^": POWER}
+    levels |= {"*": PRODUCT, "^": POWER, "if": CHOICE, "@": POWER}
     return levels.get(expr.head, ATOM) if isinstance(expr, Call) else ATOM
 
 
@@ -35,11 +35,16 @@ class Notation:
     prefixes = False
     """Whether a sum is a sign before its term, so that it takes in all that follows."""
 
-    def __call__(self, expr: Expr, at_least: int = OR) -> str:
+    def __call__(self, expr: Expr, at_least: int = CHOICE) -> str:
         """Write `expr`, in brackets if it binds less tightly than `at_least`."""
         written = self._bare(expr)
         is_open = (
-            self.prefixes and isinstance(expr, Call) and expr.head in ("sum", "product", "rootsum")
+            self.prefixes
+            and isinstance(expr, Call)
+            and (
+                expr.head in ("sum", "product", "rootsum")
+                or any(is_call(x, "for") for x in expr.args)
+            )
         )
         return (
             self.bracket(written) if (PRODUCT if is_open else binding(expr)) < at_least else written
@@ -72,6 +77,23 @@ class Notation:
                 return f" {self.word(expr.head)} ".join(
                     self(x, binding(expr) + 1) for x in operands
                 )
+            case Call("if", (chosen, test, other)):
+                rest = self.word("if"), self(test, OR), self.word("else"), self(other)
+                return " ".join([self(chosen, OR), *rest])
+            case Call("@", (subject, variant)):
+                return f"{self(subject, ATOM)} {self.word('@')} {self(variant)}"
+            case Call("for", (body, *clauses)):
+                return " ".join([self(body), *map(self, clauses)])
+            case Call("in", (Call("list", names), domain, *tests)):
+                head = [
+                    self.word("for"),
+                    ", ".join(map(self, names)),
+                    self.word("in"),
+                    self(domain),
+                ]
+                return " ".join([*head, *(f"{self.word('if')} {self(test, OR)}" for test in tests)])
+            case Call("member", (body, *_)):
+                return self(body)
             case Call("not", (operand,)):
                 return f"{self.word('not')} {self(operand, NOT)}"
             case Call("oo" | "true" | "false" | "undefined", ()):
@@ -123,6 +145,8 @@ class Notation:
 
     def function(self, expr: Call) -> str:
         inside = ", ".join(map(self, expr.args))
+        if expr.head.endswith(" of"):
+            return f"{expr.head.removesuffix(' of')}({inside})"
         return (
             f"{expr.head[:-1]}{inside}]" if expr.head.endswith("[]") else f"{expr.head}({inside})"
         )

@@ -17,7 +17,8 @@ NAME = re.compile(r"[^\W\d]\w*")
 KEYWORDS = frozenset({"and", "or", "not", "oo", "if", "else", "for", "in"})
 
 _GRAMMAR = rf"""
-?start: either
+?start: choice
+?choice: either | either "if" either "else" choice -> choose
 ?either: both | both ("or" both)+ -> any_of
 ?both: denial | denial ("and" denial)+ -> all_of
 ?denial: comparison | "not" denial -> deny
@@ -25,14 +26,18 @@ _GRAMMAR = rf"""
 ?total: product | product (PLUS_MINUS product)+ -> add
 ?product: signed | signed (TIMES_OVER signed)+ -> multiply
 ?signed: power | PLUS_MINUS signed -> sign
-?power: atom | atom _POWER signed -> raise_to
+?power: located | located _POWER signed -> raise_to
+?located: atom | located "@" atom -> locate
 ?atom: NUMBER -> number
      | NAME -> name
      | ("oo" | "∞") -> infinity
      | LABEL -> label
-     | NAME "(" (either ("," either)*)? ")" -> apply
+     | NAME "(" (choice ("," choice)*)? ")" -> apply
+     | NAME "(" choice clause+ ")" -> collect
      | NAME "[" either ("," either)* "]" -> index
-     | "(" either ")"
+     | "(" choice ")"
+clause: "for" variables "in" atom ("if" either)*
+variables: NAME ("," NAME)* | "(" NAME ("," NAME)* ")"
 
 RELATION: "==" | "!=" | "<=" | ">=" | "<" | ">" | "≠" | "≤" | "≥"
 PLUS_MINUS: "+" | "-" | "−" | "–"
@@ -87,8 +92,23 @@ class _Builder(lark.Transformer[lark.Token, Expr]):
 
     def apply(self, head: str, *args: Expr) -> Expr:
         # The tree's own operators are not functions that a user can call.
-        reserved = head in {"neg", "inv", "compare"}
+        reserved = head in {"neg", "inv", "compare", "true", "false", "member", "list", "undefined"}
         return Call(f"{head}()" if reserved else str(head), args)
+
+    def choose(self, chosen: Expr, test: Expr, other: Expr) -> Expr:
+        return call("if", chosen, test, other)
+
+    def locate(self, subject: Expr, variant: Expr) -> Expr:
+        return call("@", subject, variant)
+
+    def collect(self, head: str, body: Expr, *clauses: Expr) -> Expr:
+        return call(str(head), call("for", body, *clauses))
+
+    def clause(self, *parts: Expr) -> Expr:
+        return call("in", *parts)
+
+    def variables(self, *names: str) -> Expr:
+        return call("list", *(Name(str(name)) for name in names))
 
     def index(self, head: str, *args: Expr) -> Expr:
         return Call(f"{head}[]", args)

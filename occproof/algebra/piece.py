@@ -70,6 +70,9 @@ class Piece:
     each polynomial in `constraints` has one of its signs.
     """
 
+    nests = True
+    """Whether `box` and `constraints` say all, so that other pieces can be made from it."""
+
     def __init__(
         self,
         box: Mapping[Parameter, Interval],
@@ -77,6 +80,8 @@ class Piece:
         constraints: Sequence[Condition] = (),
         parent: Piece | None = None,
     ) -> None:
+        if parent and not parent.nests:
+            raise Undecided("a derivative at an edge needs a formula with no index of its own")
         self.box = dict(box)
         self.values = dict(values or {})
         self.constraints = tuple(constraints)

@@ -1,7 +1,7 @@
 """Run an engine over a region, and join the pieces that need no formula of their own."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count, permutations
 
 from flint import fmpq
@@ -96,9 +96,17 @@ def _union(piece: Piece, other: Piece) -> Piece | None:
     return None
 
 
-def piecewise(region: Region, engine: Callable[[Piece], Value | bool]) -> list[Branch]:
+def piecewise(
+    region: Region,
+    engine: Callable[[Piece], Value | bool],
+    note: Callable[[Piece], str] | None = None,
+) -> list[Branch]:
+    """`note` gives words to go beside a piece's value."""
     found = [leaf for whole in region.pieces for leaf in closed_forms(whole, lambda p: [engine(p)])]
     branches = [_branch(local_conditions(region, piece), outcome) for piece, outcome in found]
+    if note:
+        pairs = zip(branches, found, strict=True)
+        branches = [replace(x, reason=x.reason or note(piece)) for x, (piece, _) in pairs]
     if len({(branch.value, branch.reason) for branch in branches}) == 1:
         return [Branch((), branches[0].value, branches[0].reason)]
     return branches

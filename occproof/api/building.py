@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from occproof.api.data import listed, plain
+from occproof.api.data import Plainly, listed, plain
 from occproof.errors import InputError
 from occproof.formats import arrays
 from occproof.formats.case import build
@@ -214,6 +214,24 @@ def memory(
     return Policy({"modes": modes, "start": start, "switch": listed(switch)})
 
 
+def options(inner: Mapping[Any, tuple[object, object]], *, choose: object = None) -> Policy:
+    """Run the option that the rule `choose` draws, until it stops. Each is (rule or policy, stop).
+
+    `stop` is the chance of stopping in each state reached: one number, or a mapping from states.
+    """
+    if not all(isinstance(x, tuple | list) and len(x) == 2 for x in inner.values()):
+        raise InputError("each option is a pair of a rule or policy, and its chance of stopping.")
+    tables = {name: {"follow": _policy(what), "stop": stop} for name, (what, stop) in inner.items()}
+    return Policy({"options": tables, **({} if choose is None else {"choose": choose})})
+
+
+def from_history(function: Callable[[tuple[Any, ...]], object]) -> Policy:
+    """Play what `function` returns for the history (s0, a0, r0, s1, …): an action, or a law."""
+    if not callable(function):
+        raise InputError("a function of the history is needed.")
+    return Policy({"function": Plainly(function)})
+
+
 def markov(policy: Policy) -> Policy:
     """Return π̃, the stationary policy μ(s, a) / μ(s)."""
     return Policy({"markov": _policy(policy)})
@@ -244,6 +262,12 @@ def policy_tables(named: Mapping[str, object]) -> dict[str, object]:
             for i, (weight, part) in enumerate(table["mix"], 1):
                 shares[name_of(part, f"{place}.{i}", anew=names.get(part) in shares)] = weight
             return {"mix": shares}
+        if "options" in table:
+            own = {
+                name: {**x, "follow": name_of(x["follow"], f"{place}.{name}")}
+                for name, x in table["options"].items()
+            }
+            return {**table, "options": own}
         if "phases" in table:
             found = [
                 {**phase, "follow": name_of(phase["follow"], f"{place}.{i}")}

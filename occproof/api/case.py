@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeVar
@@ -16,7 +17,7 @@ from occproof.algebra.piecewise import Branch, piecewise
 from occproof.algebra.syntax import Expr, is_call
 from occproof.api.building import MDP, policy_tables, with_declarations
 from occproof.api.data import listed, plain
-from occproof.api.points import enclose_constant, markov_rule, sampled
+from occproof.api.points import enclose_constant, rule_of, sampled, sampled_rows
 from occproof.api.results import ClosedForm, Derivation, Result
 from occproof.api.workers import perform
 from occproof.certificate.build import for_claim, for_policy, statement
@@ -30,6 +31,7 @@ from occproof.explain.finite import explain_finite
 from occproof.explain.interval import explain_interval
 from occproof.explain.setting import setting
 from occproof.explain.trials import TrialsWriter, long_run
+from occproof.explain.values import best_policy_in_words, values_of
 from occproof.explain.walk import explain_walk
 from occproof.formats.case import build, with_values
 from occproof.formats.export import as_toml
@@ -55,6 +57,8 @@ class Case:
         *,
         title: str = "",
         utilities: Mapping[str, object] | None = None,
+        define: Mapping[str, object] | None = None,
+        variants: Mapping[str, Mapping[str, object]] | None = None,
         parameters: Mapping[str, object] | None = None,
         assume: Sequence[object] = (),
     ) -> None:
@@ -64,6 +68,8 @@ class Case:
         own = {
             "title": title,
             "utilities": utilities or {},
+            "define": define or {},
+            "variants": variants or {},
             "policies": policy_tables(policies or {}),
             "claims": [x if isinstance(x, Mapping) else {"that": x} for x in listed(claims)],
             "parameters": parameters or {},
@@ -113,10 +119,7 @@ class Case:
 
     def eval(self, expression: str, *, timeout: float | None = None) -> ClosedForm:
         """Return the closed form of an expression, or where a statement is true."""
-        tree, checker = parse(expression), ClaimChecker(self._problem)
-        return self._evaluated(
-            checker.truth(tree) if is_statement(tree) else checker.number(tree), timeout
-        )
+        return self._evaluated(ClaimChecker(self._problem).either(parse(expression)), timeout)
 
     def _evaluated(self, tree: Expr, timeout: float | None = None) -> ClosedForm:
         [found] = map(_unless_bad, perform(_evaluate, [self._problem], [(0, tree)], timeout, 1))
@@ -133,7 +136,10 @@ class Case:
         self, expression: str, width: object, *, timeout: float | None = None
     ) -> tuple[Fraction, Fraction]:
         """Return decimals at most `width` apart, between which a constant is proved to lie."""
-        tree, size = ClaimChecker(self._problem).number(parse(expression)), number(plain(width, {}))
+        tree, size = (
+            ClaimChecker(self._problem).quantity(parse(expression)),
+            number(plain(width, {})),
+        )
         if not isinstance(size, fmpq) or size <= 0:
             raise InputError("the width must be a positive number.")
         found = self._answer(enclose_constant, (tree, size), timeout)
@@ -144,7 +150,7 @@ class Case:
         self, term: str, *, samples: int = 10_000, seed: int = 0, timeout: float | None = None
     ) -> Estimate:
         """Sample a term such as "trials(f, pi, 10, 100)". The result proves nothing."""
-        tree = ClaimChecker(self._problem).number(parse(term))
+        tree = ClaimChecker(self._problem).quantity(parse(term))
         if not is_call(tree, "trials"):
             raise InputError("only trials(f, P, K) and trials(f, P, K, H) can be sampled.")
         return self._answer(sampled, (tree, samples, seed), timeout)
@@ -175,6 +181,14 @@ class Case:
                 else _unless_bad(found)
             )
 
+    def sample(
+        self, policy: str, *, episodes: int, horizon: int = 100, seed: int = 0
+    ) -> list[tuple[int, str, str, Fraction, str]]:
+        """Draw the rows of a log. An episode that lasts is cut after `horizon` steps."""
+        if min(episodes, horizon) < 1:
+            raise InputError("the episodes and the horizon must each be at least 1.")
+        return sampled_rows(self._problem, policy, episodes, horizon, seed)
+
     def certify(self, *, timeout: float | None = None, jobs: int = 1) -> dict[str, Any]:
         """Return a certificate, as data for `json.dump`. It lists what it does not cover."""
         problem, (model, _) = self._problem, statement(self._problem)
@@ -197,14 +211,16 @@ class Case:
 
     def to_toml(self, *, markov: Sequence[str] = ()) -> str:
         """Return a case file that needs no other. For each policy in `markov`, π̃ is added too."""
-        rules = {
-            f"markov_{name}": markov_rule(self._problem, name)
-            for name in listed(markov)
-            if isinstance(name, str)
-        }
-        if taken := rules.keys() & self._problem.policies.keys():
+        problem, names = self._problem, [*map(str, listed(markov))]
+        if taken := {f"markov_{name}" for name in names} & problem.policies.keys():
             raise InputError(f"there is already a policy {min(taken)!r}.")
-        return as_toml(self._data, self._problem, rules)
+        tables = self._data.get("policies", {})
+        if any("function" in table for table in tables.values()):
+            raise InputError("a Python function cannot be written to a case file.")
+        learnt = [name for name, table in tables.items() if table.keys() & {"clone", "spibb"}]
+        rules = {name: rule_of(problem, name, markov=False) for name in learnt}
+        rules |= {f"markov_{name}": rule_of(problem, name, markov=True) for name in names}
+        return as_toml(self._data, problem, rules)
 
     def __repr__(self) -> str:
         return f"<Case {self.title or self.path!r} with {len(self.claims)} claims>"
@@ -218,7 +234,10 @@ def _unless_bad(result: T | InputError) -> T:
 
 def _evaluate(problem: Problem, tree: Expr) -> list[Branch]:
     method = ClaimEvaluator.truth if is_statement(tree) else ClaimEvaluator.number
-    return piecewise(problem.region, lambda piece: method(ClaimEvaluator(piece, problem), tree))
+    note = partial(best_policy_in_words, problem, tree) if is_call(tree, "best_value") else None
+    return piecewise(
+        problem.region, lambda piece: method(ClaimEvaluator(piece, problem), tree), note
+    )
 
 
 def _certify(problem: Problem, subject: str | Claim) -> dict[str, Any]:
@@ -237,7 +256,8 @@ def _explain(problem: Problem, what: tuple[str, bool]) -> Account:
     if isinstance(problem.mdp, IntervalMDP):
         return explain_interval(problem, problem.mdp, name)
     found = explain_finite(problem, problem.mdp, name, full=full)
-    more = [*long_run(problem, problem.mdp, name)] if problem.utilities else []
+    more = [*values_of(problem, problem.mdp, name)]
+    more += [*long_run(problem, problem.mdp, name)] if problem.utilities else []
     for utility in problem.utilities:
         more += TrialsWriter(problem, problem.mdp, name, utility).steps()
     return replace(found, steps=(*found.steps, *more))

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from decimal import Decimal
 from numbers import Integral, Rational, Real
 from os import PathLike, fspath
@@ -15,6 +16,17 @@ from occproof.algebra.notation import text
 from occproof.errors import InputError
 from occproof.formats import toml
 from occproof.formats.faults import spelt
+from occproof.offline.log import Counts
+
+
+@dataclass(frozen=True)
+class Plainly:
+    """A user's function, whose answers are turned into the data of a case file."""
+
+    function: Callable[[Any], object]
+
+    def __call__(self, argument: Any) -> object:
+        return plain(self.function(argument), {})
 
 
 def listed(items: object) -> list[object]:
@@ -24,7 +36,7 @@ def listed(items: object) -> list[object]:
 
 def plain(value: object, symbols: dict[str, Any], place: tuple[str | int, ...] = ()) -> Any:
     """Return `value` as TOML would give it, and add its sympy symbols to `symbols`."""
-    if value is None or isinstance(value, str | bool):
+    if value is None or isinstance(value, str | bool | Counts | Plainly):
         return value
     if isinstance(value, PathLike):
         return fspath(value)

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from fractions import Fraction
 from itertools import islice
 from typing import TypeVar
 
 from flint import fmpq
 
+from occproof import limits
 from occproof.algebra import enclosure
 from occproof.algebra.atoms import parameters_in
 from occproof.algebra.evaluate import why_undefined
@@ -18,8 +20,10 @@ from occproof.claims.evaluator import ClaimEvaluator
 from occproof.claims.terms import discounted
 from occproof.errors import InputError, Undecided, Undefined, unknown
 from occproof.model.mdp import FiniteMDP
-from occproof.model.policy import Markov, Rule, uniform_law
+from occproof.model.policy import Markov, Policy, Rule, Stationary, uniform_law
 from occproof.model.problem import Problem
+from occproof.occupancy.properties import row_of
+from occproof.offline.sampling import sample_rows
 from occproof.trials.objectives import count_of
 from occproof.trials.sampling import Estimate, estimate
 
@@ -57,30 +61,61 @@ def sampled(problem: Problem, what: tuple[Call, int, int]) -> Estimate:
 
 
 def _sampled(values: ClaimEvaluator, tree: Call, samples: int, seed: int) -> Estimate:
-    (name, policy, *sizes), mdp = tree.args, values.problem.mdp
+    name, policy, *sizes = tree.args
+    own_policy, mdp = values.problem.located(policy, values.problem.mdp)
     assert isinstance(name, Label)
     assert isinstance(mdp, FiniteMDP)
     trials, *horizon = map(values.number, sizes)
     if not isinstance(count := count_of(values.piece, trials, "trials"), fmpq):
         raise InputError("to sample, the number of trials must be a finite constant.")
-    own = discounted(values.analysis(mdp), values.problem.policy(policy), *horizon)
+    own = discounted(values.analysis(mdp), own_policy, *horizon)
     return estimate(own, values.utility(name), int(count), samples, seed)
 
 
-def markov_rule(problem: Problem, name: str) -> Rule:
-    """Return π̃ as a table. It is uniform where it has no row."""
-    mdp = problem.mdp
+def _named(problem: Problem, name: str) -> tuple[Policy, FiniteMDP]:
     if name not in problem.policies:
         raise InputError(unknown("policy", name, problem.policies))
-    if not isinstance(mdp, FiniteMDP):
-        raise InputError("a Markov policy can be written out only on a finite MDP.")
+    if not isinstance(problem.mdp, FiniteMDP):
+        raise InputError("this needs a finite MDP.")
+    return problem.policies[name], problem.mdp
+
+
+def rule_of(problem: Problem, name: str, *, markov: bool) -> Rule:
+    """Return a stationary policy, or any policy's π̃, which is uniform where it has no row."""
+    policy, mdp = _named(problem, name)
+    if isinstance(policy, Stationary) and not markov:
+        return policy.rule
 
     def rule(values: ClaimEvaluator) -> Rule:
         analysis, found = values.analysis(mdp), {}
         for state, actions in mdp.effects.items():
-            row = analysis.markov_row(Markov(problem.policies[name]), state) or {}
-            law = {action: written(values.piece.closed(x)) for action, x in row.items()}
+            row = (
+                analysis.markov_row(Markov(policy), state)
+                if markov
+                else row_of(analysis, policy, state)
+            )
+            law = {action: written(values.piece.closed(x)) for action, x in (row or {}).items()}
             found[state] = law or uniform_law(tuple(actions))
         return found
 
     return at_the_point(problem, rule)
+
+
+def sampled_rows(
+    problem: Problem, name: str, episodes: int, horizon: int, seed: int
+) -> list[tuple[int, str, str, Fraction, str]]:
+    policy, mdp = _named(problem, name)
+    too_many = InputError(f"a sampled log has at most {limits.SAMPLED_ROWS} rows.")
+    if episodes > limits.SAMPLED_ROWS:
+        raise too_many
+
+    def rows(values: ClaimEvaluator) -> list[tuple[int, str, str, Fraction, str]]:
+        drawn = islice(
+            sample_rows(values.analysis(mdp), policy, episodes, horizon, seed),
+            limits.SAMPLED_ROWS + 1,
+        )
+        return [(int(e), s, a, Fraction(int(r.p), int(r.q)), t) for _, e, s, a, r, t in drawn]
+
+    if len(found := at_the_point(problem, rows)) > limits.SAMPLED_ROWS:
+        raise too_many
+    return found

@@ -87,4 +87,4 @@ class ModelWriter:
                     "modes": {m: self._rule(r) for m, r in modes.items()},
                     "switch": tables,
                 }
-        raise Undecided("its memory is not finite")
+        raise Undecided("certificates have no policy of its kind")

@@ -1,26 +1,37 @@
 """Check a claim against its case, and mark which of its words are labels."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 from flint import fmpq
 
+from occproof.algebra.atoms import Parameter
 from occproof.algebra.checker import Checker, quoted
-from occproof.algebra.syntax import Call, Expr, Label, Name, call
+from occproof.algebra.syntax import Call, Expr, Label, Name, call, is_call
+from occproof.claims.expand import Expander
 from occproof.claims.terms import OF_INTERVALS, TERMS, Term
 from occproof.errors import InputError, unknown
 from occproof.model.mdp import END, FiniteMDP
-from occproof.model.policy import Markov, Stationary, Unsupported
+from occproof.model.policy import is_stationary
 from occproof.model.problem import Problem
 from occproof.model.spaces import IntervalMDP, Walk
 
+_STATEMENTS = {"and", "or", "not", "compare", "true", "false", "all of", "any of", "defined"}
+_USAGES = {
+    "diff": "diff(X, parameter), in a claim",
+    "defined": "defined(X)",
+    "all": "all(statement for s in states)",
+    "any": "any(statement for s in states)",
+}
 _UTILITIES = 'A utility is "negentropy", "kl(POLICY)", or a formula in d[s] and d[s, a].'
 
 
 def is_statement(expr: Expr) -> bool:
     if not isinstance(expr, Call):
         return False
+    if expr.head in ("if", "@"):
+        return is_statement(expr.args[0])
     term = TERMS.get(expr.head)
-    return term.is_predicate if term else expr.head in {"and", "or", "not", "compare"}
+    return term.is_predicate if term else expr.head in _STATEMENTS
 
 
 class ClaimChecker(Checker):
@@ -28,6 +39,18 @@ class ClaimChecker(Checker):
         super().__init__(problem.region.names)
         self.problem = problem
         self._in_utility = False
+
+    def statement(self, expr: Expr) -> Expr:
+        return self.truth(Expander(self.problem)(expr, {}))
+
+    def quantity(self, expr: Expr) -> Expr:
+        return self.number(Expander(self.problem)(expr, {}))
+
+    def either(self, expr: Expr) -> Expr:
+        return self._either(Expander(self.problem)(expr, {}))
+
+    def _either(self, expr: Expr) -> Expr:
+        return self.truth(expr) if is_statement(expr) else self.number(expr)
 
     def utility(self, expr: Expr) -> Expr:
         if not isinstance(self.problem.mdp, FiniteMDP):
@@ -37,11 +60,11 @@ class ClaimChecker(Checker):
                 return Label(name)
             case Call("kl", (policy,)):
                 return call("kl", self.policy(policy))
-            case Name(name) if name not in self.names:
+            case Name(name) if name not in self.names and (name, 0) not in self.problem.definitions:
                 raise InputError(f"{unknown('utility', name, ['negentropy'])} {_UTILITIES}")
         inner = self.binding()
         inner._in_utility = True
-        return inner.number(expr)
+        return inner.quantity(expr)
 
     def unknown_name(self, name: str) -> str:
         if name in self.problem.policies:
@@ -49,14 +72,50 @@ class ClaimChecker(Checker):
         return super().unknown_name(name)
 
     def term(self, expr: Call) -> Expr:
-        if self._looked_up(expr).is_predicate:
+        if expr.head != "@" and is_statement(expr):
             raise InputError(f"{quoted(expr)} is true or false, where a number is needed.")
-        return self._applied(expr)
+        return self._form(expr, self.number)
 
     def predicate(self, expr: Call) -> Expr:
-        if not self._looked_up(expr).is_predicate:
+        if expr.head in {*TERMS, "diff", "min of", "max of"} and not is_statement(expr):
             raise InputError(f"{quoted(expr)} is not a statement. Compare it with something.")
+        return self._form(expr, self.truth)
+
+    def _form(self, expr: Call, check: Callable[[Expr], Expr]) -> Expr:
+        match expr:
+            case Call("@", (subject, variant)):
+                return call("@", check(subject), self._variant(variant))
+            case Call("min of" | "max of" | "all of" | "any of", members):
+                parts = (member.args for member in members if isinstance(member, Call))
+                return Call(
+                    expr.head,
+                    tuple(
+                        call("member", check(x), self.truth(test), words)
+                        for x, test, words in parts
+                    ),
+                )
+            case Call("defined", (subject,)):
+                is_policy = is_call(subject, "markov")
+                return call(
+                    "defined",
+                    call("mu", self.policy(subject)) if is_policy else self._either(subject),
+                )
+            case Call("diff", (subject, Name(name))) if not self._in_utility:
+                meaning = self.problem.region.names.get(name)
+                if name in self.indices or not isinstance(meaning, Parameter) or meaning.integer:
+                    raise InputError(
+                        f"diff needs a real parameter with a range, and {name} is none."
+                    )
+                return call("diff", self.number(subject), Name(name))
+            case Call(head) if head in _USAGES:
+                raise InputError(f"{quoted(expr)} is not written so. Write {_USAGES[head]}.")
+        self._looked_up(expr)
         return self._applied(expr)
+
+    def _variant(self, expr: Expr) -> Label:
+        return self._label(
+            "variant", Label(expr.text) if isinstance(expr, Name) else expr, self.problem.variants
+        )
 
     def _looked_up(self, expr: Call) -> Term:
         if expr.head == "markov":
@@ -67,7 +126,14 @@ class ClaimChecker(Checker):
                 "[utilities]."
             )
         if expr.head not in TERMS:
-            raise self.unknown_function(expr.head, TERMS)
+            for own in self.problem.definitions.values():
+                if own.name == expr.head:
+                    raise InputError(
+                        f"{own.name} is defined with {len(own.arguments)} argument(s)."
+                    )
+            raise self.unknown_function(
+                expr.head, [*TERMS, *_USAGES, *(name for name, _ in self.problem.definitions)]
+            )
         return TERMS[expr.head]
 
     def _applied(self, expr: Call) -> Expr:
@@ -88,9 +154,7 @@ class ClaimChecker(Checker):
         mdp = self.problem.mdp
         if kind in "PT":
             policy = self.policy(arg)
-            if kind == "T" and not isinstance(
-                self.problem.policy(policy), Stationary | Markov | Unsupported
-            ):
+            if kind == "T" and not is_stationary(self.problem.located(policy, mdp)[0]):
                 raise InputError(f"{quoted(arg)} is not stationary. Did you mean markov(…) of it?")
             return policy
         if kind == "f":
@@ -121,6 +185,8 @@ class ClaimChecker(Checker):
         match expr:
             case Call("markov", (inner,)):
                 return call("markov", self.policy(inner))
+            case Call("@", (inner, variant)):
+                return call("@", self.policy(inner), self._variant(variant))
             case Name(name) | Label(name):
                 return self._label("policy", Label(name), self.problem.policies)
         return self._label("policy", expr, self.problem.policies)

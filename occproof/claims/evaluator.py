@@ -1,11 +1,22 @@
 """Evaluate checked claims on one piece, by way of the table of terms."""
 
-from occproof.algebra.evaluate import Evaluator, Evidence
+from __future__ import annotations
+
+from copy import copy
+from dataclasses import replace
+from typing import Any
+
+from occproof.algebra.atoms import Parameter
+from occproof.algebra.checker import is_arithmetic
+from occproof.algebra.evaluate import Evaluator, Evidence, greatest, least
+from occproof.algebra.germ import Germ
 from occproof.algebra.notation import text
 from occproof.algebra.piece import Piece
 from occproof.algebra.scalar import Value
-from occproof.algebra.syntax import Call, Expr, Label, is_call, walk
-from occproof.claims.terms import TERMS
+from occproof.algebra.syntax import Call, Expr, Label, Name, is_call, walk
+from occproof.claims.calculus import partial
+from occproof.claims.checker import is_statement
+from occproof.claims.terms import ACROSS_MODELS, TERMS
 from occproof.errors import Undecided, Undefined, shortened
 from occproof.infinite.interval import IntervalAnalysis
 from occproof.infinite.varying import VaryingAnalysis
@@ -13,46 +24,120 @@ from occproof.infinite.walk import WalkAnalysis
 from occproof.model.finding import Finding
 from occproof.model.mdp import FiniteMDP
 from occproof.model.problem import Problem
-from occproof.model.spaces import Walk
-from occproof.trials.utility import Entropic, Expression, Place, Point, Utility
+from occproof.model.spaces import Model, Walk
+from occproof.trials.utility import Entropic, Expression, Point, Utility
+
+
+def _labels(expr: Call) -> tuple[str, ...]:
+    return tuple(arg.text for arg in expr.args if isinstance(arg, Label))
 
 
 class ClaimEvaluator(Evaluator):
     def __init__(self, piece: Piece, problem: Problem) -> None:
         super().__init__(piece, problem.region.names)
-        self.problem = problem
+        self.problem, self._model = problem, problem.mdp
         self._point: Point = {}
 
+    def _parameters(self) -> Evaluator:
+        """A model sees the parameters alone, never a claim's indices."""
+        return Evaluator(self.piece, self.names)
+
     def analysis(self, mdp: FiniteMDP) -> VaryingAnalysis:
-        # The model sees the parameters alone, never a claim's indices.
-        return VaryingAnalysis(self.problem.region.evaluator(self.piece), mdp)
+        return VaryingAnalysis(self._parameters(), mdp)
 
     def utility(self, name: Label) -> Utility:
         formula = self.problem.utilities[name.text]
         if isinstance(formula, Label):
             return Entropic(of_states=formula.text == "state_negentropy")
         if is_call(formula, "kl"):
-            return Entropic(self.problem.policy(formula.args[0]))
+            return Entropic(self.problem.located(formula.args[0], self._model)[0])
 
         def at(piece: Piece, point: Point) -> Value:
-            values = ClaimEvaluator(piece, self.problem)
-            values._point = point
+            values = self.binding({}, piece)
+            values.bound, values._point = {}, point
             return values.number(formula)
 
-        named = (self._place(node) for node in walk(formula) if is_call(node, "d[]"))
-        return Expression([*dict.fromkeys(named)], at)
+        return Expression(
+            [*dict.fromkeys(_labels(x) for x in walk(formula) if is_call(x, "d[]"))], at
+        )
 
-    def _place(self, expr: Call) -> Place:
-        return tuple(str(self._argument("s", arg)) for arg in expr.args)
+    def _in(self, variant: Expr) -> ClaimEvaluator:
+        assert isinstance(variant, Label)
+        inner = copy(self)
+        inner._model = self.problem.variants[variant.text]
+        return inner
+
+    def _members(self, expr: Call) -> list[Call]:
+        return [x for x in expr.args if isinstance(x, Call) and self.truth(x.args[1])]
 
     def term(self, expr: Call) -> Value:
-        if expr.head == "d[]":
-            return self._point[self._place(expr)]
+        match expr:
+            case Call("d[]"):
+                return self._point[_labels(expr)]
+            case Call("@", (inner, variant)):
+                return self._in(variant).number(inner)
+            case Call("diff", (inner, Name(name))):
+                return self._derivative(inner, name)
+            case Call("min of" | "max of"):
+                if not (values := [self.number(x.args[0]) for x in self._members(expr)]):
+                    raise Undefined("there is nothing to take the extremum of")
+                return (least if expr.head == "min of" else greatest)(self.piece, *values)
         value = self._run(expr)
         assert not isinstance(value, Finding)
         return value
 
+    def _derivative(self, expr: Expr, name: str) -> Value:
+        by = self.names[name]
+        assert isinstance(by, Parameter)
+
+        def moved(piece: Piece, other: Parameter) -> ClaimEvaluator:
+            inner = self.binding({}, piece)
+            inner.names = {**self.names, name: other}
+            return inner
+
+        def is_allowed(germ: Germ) -> bool:
+            # Outside its region, a model's numbers need not be probabilities.
+            conditions = [] if is_arithmetic(expr) else self.problem.declared_conditions()
+            try:
+                return all(map(moved(germ, germ.moved)._parameters().truth, conditions))
+            except Undefined:
+                return False
+
+        return partial(self.piece, lambda *at: moved(*at).number(expr), by, is_allowed)
+
+    def _quantified(self, expr: Call) -> Evidence:
+        """Every member is evaluated, so that one undefined member makes the whole undefined."""
+        usual, exceptions = expr.head == "all of", []
+        for member in self._members(expr):
+            if self.truth(member.args[0]) != usual and self.evidence:
+                remark = ", ".join(
+                    filter(None, [f"for {_labels(member)[-1]}", self.evidence.remark])
+                )
+                exceptions.append(replace(self.evidence, remark=remark))
+        self.evidence = (
+            exceptions[0]
+            if exceptions
+            else Evidence(expr, usual, remark="no member is an exception")
+        )
+        return replace(self.evidence, outcome=usual != bool(exceptions))
+
+    def truth(self, expr: Expr) -> bool:
+        match expr:
+            case Call("all of" | "any of"):
+                return self._quantified(expr).outcome
+            case Call("@", (statement, variant)):
+                inner = self._in(variant)
+                outcome, self.evidence = inner.truth(statement), inner.evidence
+                return outcome
+        return super().truth(expr)
+
     def predicate(self, expr: Call) -> Evidence:
+        if expr.head == "defined":
+            try:
+                (self.truth if is_statement(expr.args[0]) else self.number)(expr.args[0])
+            except Undefined as reason:
+                return Evidence(expr, False, remark=reason.args[0])
+            return Evidence(expr, True, remark="it has a value")
         try:
             finding = self._run(expr)
         except Undefined as reason:
@@ -62,22 +147,38 @@ class ClaimEvaluator(Evaluator):
 
     def _run(self, expr: Call) -> Value | Finding:
         term = TERMS[expr.head]
-        args = [*map(self._argument, term.signature(len(expr.args)) or "", expr.args)]
-        values, mdp = self.problem.region.evaluator(self.piece), self.problem.mdp
-        if isinstance(mdp, FiniteMDP):
-            assert term.engine
-            return term.engine(self.analysis(mdp), *args)
-        analysis = (
-            WalkAnalysis(values, mdp) if isinstance(mdp, Walk) else IntervalAnalysis(values, mdp)
-        )
-        if not hasattr(analysis, expr.head):
-            raise Undecided(f"{expr.head} is found only on finite MDPs")
-        found: Value | Finding = getattr(analysis, expr.head)(*args)
-        return found
-
-    def _argument(self, kind: str, arg: Expr) -> object:
-        if kind in "PT":
-            return self.problem.policy(arg)
-        if kind == "f" and isinstance(arg, Label):
-            return self.utility(arg)
-        return arg.text if isinstance(arg, Label) else self.number(arg)
+        models: list[Model] = []
+        args: list[Any] = []
+        for kind, arg in zip(term.signature(len(expr.args)) or "", expr.args, strict=True):
+            if kind in "PT":
+                policy, model = self.problem.located(arg, self._model)
+                args.append(policy)
+                models.append(model)
+            elif isinstance(arg, Label):
+                args.append(self.utility(arg) if kind == "f" else arg.text)
+            else:
+                args.append(self.number(arg))
+        elsewhere = {model for model in models if model is not self._model}
+        mdp = next(iter(elsewhere), self._model)
+        if not isinstance(mdp, FiniteMDP):
+            values = self._parameters()
+            analysis = (
+                WalkAnalysis(values, mdp)
+                if isinstance(mdp, Walk)
+                else IntervalAnalysis(values, mdp)
+            )
+            if not hasattr(analysis, expr.head):
+                raise Undecided(f"{expr.head} is found only on finite MDPs")
+            found: Value | Finding = getattr(analysis, expr.head)(*args)
+            return found
+        if len(set(models)) > 1 and expr.head in ACROSS_MODELS:
+            own = [
+                self.analysis(m).measure(p)
+                for p, m in zip(args, models, strict=True)
+                if isinstance(m, FiniteMDP)
+            ]
+            return ACROSS_MODELS[expr.head](self.analysis(mdp), *own)
+        if len(elsewhere) > 1 or (len(set(models)) > 1 and expr.head != "surrogate"):
+            raise Undecided(f"the policies of {expr.head} are in different MDPs")
+        assert term.engine
+        return term.engine(self.analysis(mdp), *args)

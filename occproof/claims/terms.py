@@ -7,20 +7,27 @@ method of that name.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TypeVar
 
+from occproof.algebra import extended
 from occproof.algebra.evaluate import greatest, least
+from occproof.algebra.interval import NULL
 from occproof.algebra.notation import text
 from occproof.algebra.scalar import ZERO, Infinite, Value
 from occproof.infinite.shares import share_limits
 from occproof.model.finding import Finding
 from occproof.model.mdp import Pair
 from occproof.model.policy import Policy
-from occproof.occupancy import properties, trajectories
+from occproof.occupancy import properties, trajectories, values
 from occproof.occupancy.analysis import Analysis
+from occproof.occupancy.measure import Measure
+from occproof.occupancy.optimal import best_value
 from occproof.trials import objectives
 from occproof.trials.convexity import convex
 from occproof.trials.empirical import Average, Discounted
 from occproof.trials.unichain import unichain
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -45,8 +52,8 @@ def _place(pair: Pair) -> str:
     return f"({', '.join(map(text.label, pair))})"
 
 
-def _equivalent(analysis: Analysis, first: Policy, second: Policy) -> Finding:
-    gap = properties.difference(analysis, analysis.measure(first), analysis.measure(second))
+def _equivalent(analysis: Analysis, first: Measure, second: Measure) -> Finding:
+    gap = properties.difference(analysis, first, second)
     if gap is None:
         return Finding(True, "the occupancies agree at every pair")
     pair, x, y = gap
@@ -105,6 +112,24 @@ def _predicate(usage: str, signature: str, engine: Callable[..., Finding]) -> Te
     return Term(usage, (signature,), engine, is_predicate=True)
 
 
+def _of_measures(engine: Callable[[Analysis, Measure, Measure], T]) -> Callable[..., T]:
+    return lambda analysis, *policies: engine(analysis, *map(analysis.measure, policies))
+
+
+def _optimal(analysis: Analysis, policy: Policy) -> Finding:
+    own, best = properties.value(analysis, policy), best_value(analysis)
+    return Finding(
+        extended.related(analysis.piece, own, NULL, best),
+        "",
+        (("its value", own), ("the best", best)),
+    )
+
+
+ACROSS_MODELS: dict[str, Callable[..., Value | Finding]] = {
+    "equivalent": _equivalent,
+    "tv_mu": properties.distance,
+}
+"""These compare two measures, each of which may be from its own variant of the MDP."""
 OF_INTERVALS = ("atom", "density", "mass")
 
 TERMS: dict[str, Term] = {
@@ -119,7 +144,7 @@ TERMS: dict[str, Term] = {
     "path": Term(
         "path(P, s0, a0, s1, …)", ("Peae…",), lambda on, p, *steps: trajectories.path(on, p, steps)
     ),
-    "tv_mu": Term("tv_mu(P, Q)", ("PP",), properties.distance),
+    "tv_mu": Term("tv_mu(P, Q)", ("PP",), _of_measures(properties.distance)),
     "share_inf": Term(
         "share_inf(P, s, a)", ("Psa",), lambda on, *args: least(on.piece, *share_limits(on, *args))
     ),
@@ -159,13 +184,22 @@ TERMS: dict[str, Term] = {
         ("fPxxx",),
         lambda on, f, p, k, h, eps: objectives.deviation(discounted(on, p, h), f, k, eps),
     ),
+    "V": Term("V(P, s)", ("Ps",), values.state_value),
+    "Q": Term("Q(P, s, a)", ("Tsa",), values.action_value),
+    "surrogate": Term("surrogate(P, B)", ("TT",), values.surrogate),
+    "reward": Term("reward(s, a)", ("sa",), lambda on, s, a: on.tables().reward(s, a)),
+    "trans": Term(
+        "trans(s, a, next)", ("sae",), lambda on, s, a, t: on.tables().moves(s, a).get(t, ZERO)
+    ),
+    "best_value": Term("best_value() or best_value(s)", ("", "s"), best_value),
+    "optimal": _predicate("optimal(P)", "P", _optimal),
     "d[]": Term("d[s] or d[s, a]", ("s", "sa"), None),
     "convex": _predicate("convex(f, c)", "fx", convex),
     "unichain": _predicate("unichain()", "", unichain),
     "atom": Term("atom(P, x)", ("Px",), None),
     "density": Term("density(P, x) or density(P, x, y)", ("Px", "Pxx"), None),
     "mass": Term("mass(P, low, high)", ("Pxx",), None),
-    "equivalent": _predicate("equivalent(P, Q)", "PP", _equivalent),
+    "equivalent": _predicate("equivalent(P, Q)", "PP", _of_measures(_equivalent)),
     "finite": _predicate("finite(P)", "P", _finite),
     # On finitely many states, a cover by sets of finite mass makes the whole mass finite.
     "sigma_finite": _predicate("sigma_finite(P)", "P", _finite),

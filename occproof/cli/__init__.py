@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from occproof.cli import commands, proofs
+from occproof.cli import commands, logs, proofs
 from occproof.cli.output import BAD_INPUT, UNDECIDED, complain
 from occproof.errors import InputError, Undecided
 
@@ -23,6 +23,8 @@ app.command("check")(commands.check)
 app.command("certify")(proofs.certify)
 app.command("verify")(proofs.verify)
 app.command("falsify")(proofs.falsify)
+app.command("sample")(logs.sample)
+app.command("count")(logs.count)
 app.command("export")(commands.export)
 app.command("estimate")(commands.estimate)
 

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from occproof.api.case import Case, load
+from occproof.cli.output import reading
 from occproof.errors import InputError, shortened, unknown
 from occproof.formats.case import OutOfRange
 
@@ -47,7 +48,8 @@ def values_of(settings: Sequence[str] | None) -> dict[str, str]:
 
 def one_case(path: Path, settings: Sequence[str] | None) -> Case:
     values = values_of(settings)
-    case = load(path)
+    with reading():
+        case = load(path)
     return case.given(**values) if values else case
 
 
@@ -75,7 +77,8 @@ def many_cases(
     applied = broken = False
     for file in dict.fromkeys(file for path in paths for file in _files(path)):
         try:
-            case = load(file)
+            with reading():
+                case = load(file)
             declared.update(case.parameters)
             if own := {name: value for name, value in values.items() if name in case.parameters}:
                 try:

@@ -3,12 +3,14 @@
 import json
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from typing import Any
 
 import typer
 
 from occproof.algebra.notation import printable
 from occproof.errors import InputError
+from occproof.offline.table import on_progress
 
 UNEXPECTED, BAD_INPUT, UNDECIDED = 1, 2, 3
 JSON_FORMAT = 1
@@ -46,3 +48,25 @@ def progress(doing: str, total: int | None = None) -> Iterator[Callable[[str], N
             bar.advance(task)
 
         yield advance
+
+
+@contextmanager
+def reading() -> Iterator[None]:
+    """Show a bar once a log proves long, while standard error is a terminal."""
+    with ExitStack() as stack:
+        bars: list[Any] = []
+
+        def report(share: float) -> None:
+            from rich.console import Console
+            from rich.progress import Progress
+
+            if not bars:
+                bars.append(
+                    stack.enter_context(Progress(console=Console(stderr=True), transient=True))
+                )
+                bars[0].add_task("Reading a log", total=1)
+            bars[0].update(bars[0].task_ids[0], completed=share)
+
+        if sys.stderr.isatty():
+            stack.callback(on_progress.reset, on_progress.set(report))
+        yield

@@ -59,6 +59,9 @@ class RoundsWriter:
 
     def steps(self, subject: Prose) -> Iterator[Step]:
         rounds, k = self._rounds, Name(self._name)
+        if rounds.method == "listed":
+            yield say(*subject, " is a function of the history. All its histories were listed.")
+            return
         if rounds.method == "series":
             yield say(
                 *subject, " changes with time. Its visits are convergent series with no closed "

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from flint import fmpq
 
 from occproof.algebra.scalar import ONE
-from occproof.algebra.syntax import Expr, Label, Name, Quantity, added, call, compare
+from occproof.algebra.syntax import Call, Expr, Label, Name, Quantity, added, call, compare
 from occproof.model.derivation import Heading, Prose, Step, equal, listed, say
-from occproof.model.mdp import END, FiniteMDP, Law
+from occproof.model.mdp import END, Effect, FiniteMDP, Law, Pair
 from occproof.model.policy import VALUE, Unsupported
 from occproof.model.problem import Problem
 from occproof.model.spaces import ACTION, STATE, IntervalMDP, Walk
@@ -37,6 +37,39 @@ def setting(problem: Problem) -> Iterator[Step]:
         yield from _interval(mdp, opening)
     else:
         yield from _finite(mdp, opening)
+        for name, variant in problem.variants.items():
+            yield from _variant(name, mdp, variant)
+    if problem.definitions:
+        yield say("These are abbreviations:")
+    for own in problem.definitions.values():
+        head = Call(own.name, tuple(map(Name, own.arguments))) if own.arguments else Name(own.name)
+        yield equal(head, own.body)
+
+
+def _entries(pair: Pair, effect: Effect) -> Iterator[Step]:
+    given = call("list", *map(Label, pair))
+    for target, chance in effect.moves.items():
+        yield equal(Quantity("P", (Label(target),), given), chance)
+    for value, chance, tied in effect.rewards:
+        when = () if tied is None else ("on the way to ", Label(tied))
+        likely = () if chance == ONE else (*[", "] * bool(when), "with chance ", chance)
+        yield equal(Quantity("r", given.args), value, reason=(*when, *likely))
+
+
+def _variant(name: str, mdp: FiniteMDP, variant: FiniteMDP) -> Iterator[Step]:
+    changed = [(s, a) for s, a in mdp.pairs() if mdp.effects[s][a] != variant.effects[s][a]]
+    discount = (
+        (" The discount is ", variant.discount, ".") if variant.discount != mdp.discount else ()
+    )
+    start = (
+        (" An episode starts in ", *_described(variant.start), ".")
+        if variant.start != mdp.start
+        else ()
+    )
+    pairs = f" It changes {len(changed)} pair{'s' * (len(changed) > 1)}." * bool(changed)
+    yield say(Label(name), " is a variant of the MDP.", *discount, *start, pairs)
+    for state, action in changed[:_MOST_PAIRS]:
+        yield from _entries((state, action), variant.effects[state][action])
 
 
 def _walk(walk: Walk, opening: Prose) -> Iterator[Step]:
@@ -72,9 +105,7 @@ def _finite(mdp: FiniteMDP, opening: Prose) -> Iterator[Step]:
         *opening, ", and an episode starts in ", *_described(mdp.start), ". The transitions are"
     )
     for state, action in pairs:
-        for target, chance in mdp.effects[state][action].moves.items():
-            given = call("list", Label(state), Label(action))
-            yield equal(Quantity("P", (Label(target),), given), chance)
+        yield from _entries((state, action), mdp.effects[state][action])
 
 
 def _described(law: Law) -> Prose:

@@ -33,9 +33,10 @@ from occproof.algebra.syntax import (
 )
 from occproof.claims.evaluator import ClaimEvaluator
 from occproof.errors import Undecided, Undefined
-from occproof.model.derivation import Curve, Figure, Heading, Prose, Step, equal, listed, say
+from occproof.explain.vocabulary import rows_of
+from occproof.model.derivation import Curve, Figure, Heading, Step, equal, listed, say
 from occproof.model.mdp import END, FiniteMDP
-from occproof.model.policy import Markov, Stationary
+from occproof.model.policy import is_stationary
 from occproof.model.problem import Problem
 from occproof.occupancy.analysis import Analysis
 from occproof.trials.convexity import is_convex
@@ -74,16 +75,7 @@ class TrialsWriter:
         return expected(setting(analysis, self._policy), f, count)
 
     def _rows(self, name: Expr, region: Region, engine: Callable[[Piece], Value]) -> Iterator[Step]:
-        for branch in piecewise(region, engine):
-            note: Prose = (
-                *listed(branch.conditions),
-                *[", "] * bool(branch.conditions and branch.reason),
-                *[branch.reason] * bool(branch.reason),
-            )
-            if branch.value is None:
-                yield say(name, " is undecided: ", *note, ".")
-            else:
-                yield equal(name, branch.value, reason=note)
+        return rows_of(name, piecewise(region, engine))
 
     def _always(self, test: Callable[[Piece], bool]) -> bool:
         return survey(self._problem.region, test).holds
@@ -159,7 +151,7 @@ class TrialsWriter:
             return all(piece.holds(reference.mean(pair), POSITIVE) for pair in self._mdp.pairs())
 
         faults = {
-            "the policy is not stationary": not isinstance(self._policy, Stationary | Markov),
+            "the policy is not stationary": not is_stationary(self._policy),
             "episodes may end": self._may_end(),
             "f was not proved strongly convex in the pairs": not c,
             "f is infinite on a part of the simplex": not self._always(is_finite),

@@ -10,12 +10,13 @@ from flint import fmpq
 from occproof.algebra.atoms import Parameter
 from occproof.algebra.index import Index
 from occproof.algebra.notation import text
+from occproof.algebra.piecewise import Branch
 from occproof.algebra.present import written
 from occproof.algebra.scalar import Infinite, Value, is_costly
 from occproof.algebra.syntax import Call, Expr, Label, Quantity, compare, is_call, walk
 from occproof.errors import Undecided, Undefined
 from occproof.infinite.cells import Range
-from occproof.model.derivation import Equation, Step
+from occproof.model.derivation import Equation, Step, equal, listed, say
 
 PI = Quantity("π")
 TILDE = Quantity("π", tilde=True)
@@ -47,6 +48,18 @@ def in_terms_of(index: Index, x: Value, name: str, first: int, step: int = 1) ->
     other = Index(index.outer, parameter=Parameter(f"#{name}'", True, (n, step, first)))
     with other.uniformly():
         return written(other.inner.evaluate(x, {index.parameter: other.variable}))
+
+
+def rows_of(name: Expr, branches: Sequence[Branch]) -> Iterator[Step]:
+    """Write a closed form, with an equation for each part of the region."""
+    for branch in branches:
+        remark = [*[", "] * bool(branch.conditions), branch.reason] if branch.reason else []
+        note = (*listed(branch.conditions), *remark)
+        yield (
+            say(name, " is undecided: ", *note, ".")
+            if branch.value is None
+            else equal(name, branch.value, reason=note)
+        )
 
 
 def tilde(state: str | Expr, action: str | Expr) -> Quantity:

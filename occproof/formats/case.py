@@ -12,13 +12,16 @@ from occproof.algebra.syntax import Expr, Name, compare
 from occproof.claims.checker import ClaimChecker
 from occproof.claims.verdict import EMPTY
 from occproof.errors import InputError, Undecided, unknown
+from occproof.formats.extras import read_definitions, read_variant
 from occproof.formats.faults import Faults, spelt
 from occproof.formats.finite import read_finite
+from occproof.formats.learnt import Logs
 from occproof.formats.parameters import expression, read_region, statements
 from occproof.formats.policies import read_policies
 from occproof.formats.reader import Reader, label
 from occproof.formats.schema import (
     ClaimTable,
+    DataTable,
     GymnasiumTable,
     IntervalTable,
     MDPTable,
@@ -51,12 +54,18 @@ def _built(data: Mapping[str, Any], folder: Path, narrowed: bool) -> Problem:
     faults = Faults()
     region = read_region(document.parameters, document.assume, faults)
     reader = Reader(region, faults)
-    claims = []
+    claims, logs = [], Logs(folder)
     with faults.stage():
         imported = _imported(source, folder, reader)
-        mdp = _model(imported.table if imported else source, reader)
-        policies = read_policies(document.policies, mdp, reader)
+        mdp = _model(imported.table if imported else source, reader, logs)
+        policies = read_policies(document.policies, mdp, reader, logs)
         problem = Problem(region, mdp, policies, (), document.title, document.source, narrowed)
+        variants = {}
+        for name, variant in document.variants.items():
+            with faults.at("variants", name):
+                variants[label(name)] = read_variant(name, variant, mdp, reader)
+        definitions = read_definitions(document.define, problem, faults)
+        problem = replace(problem, variants=variants, definitions=definitions)
         utilities = dict.fromkeys(map(label, document.utilities), expression(0))
         for name, raw in document.utilities.items():
             with faults.at("utilities", name):
@@ -76,7 +85,14 @@ def _imported(table: object, folder: Path, reader: Reader) -> Imported | None:
     return from_storm(table, folder, reader) if isinstance(table, StormTable) else None
 
 
-def _model(table: object, reader: Reader) -> Model:
+def _model(table: object, reader: Reader, logs: Logs) -> Model:
+    if isinstance(table, DataTable):
+        with reader.faults.stage():
+            with reader.faults.at("mdp", "discount"):
+                discount = reader.unit(table.discount)
+            with reader.faults.at("mdp", "data"):
+                counts = logs(table.data)
+        return counts.model(discount)
     if isinstance(table, WalkTable):
         return read_walk(table, reader)
     if isinstance(table, IntervalTable):
@@ -90,10 +106,10 @@ def _model(table: object, reader: Reader) -> Model:
 
 def _claim(table: ClaimTable, i: int, problem: Problem, faults: Faults) -> Claim:
     checker = ClaimChecker(problem)
-    assumptions = statements(table.assume, ("claims", i, "assume"), checker, faults)
+    assumptions = statements(table.assume, ("claims", i, "assume"), checker.statement, faults)
     if not problem.narrowed and _excludes_all([*filter(is_arithmetic, assumptions)], problem):
         faults.add(("claims", i, "assume"), f"{EMPTY}, so nothing would be proved.")
-    statement = checker.truth(parse(table.that))
+    statement = checker.statement(parse(table.that))
     return Claim(
         table.that, statement, tuple(assumptions), table.expect, table.name, spelt(("claims", i))
     )

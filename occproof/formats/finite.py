@@ -39,14 +39,14 @@ def read_finite(table: MDPTable, reader: Reader) -> FiniteMDP:
             for action, raw in labelled(row).items():
                 effects[state][action] = Effect({})
                 with faults.at("mdp", "transitions", state, action):
-                    effects[state][action] = _effect(raw, targets, reader)
+                    effects[state][action] = read_effect(raw, targets, reader)
     for state, row in table.rewards.items():
         with faults.at("mdp", "rewards", state):
             actions = effects[known_label("state", state, effects)]
             for action, raw in row.items():
                 with faults.at("mdp", "rewards", state, action):
                     effect = actions[known_label("action", action, actions)]
-                    actions[label(action)] = _rewarded(effect, raw, reader)
+                    actions[label(action)] = read_reward(effect, raw, reader)
     return FiniteMDP(discount, start, effects)
 
 
@@ -67,7 +67,7 @@ def _entries(
     return entries
 
 
-def _effect(raw: object, targets: Collection[str], reader: Reader) -> Effect:
+def read_effect(raw: object, targets: Collection[str], reader: Reader) -> Effect:
     if not isinstance(raw, list):
         return Effect(reader.law(raw, "state", targets))
     entries = _entries(raw, "next", ["prob", "reward"])
@@ -89,7 +89,7 @@ def _effect(raw: object, targets: Collection[str], reader: Reader) -> Effect:
     )
 
 
-def _rewarded(effect: Effect, raw: object, reader: Reader) -> Effect:
+def read_reward(effect: Effect, raw: object, reader: Reader) -> Effect:
     if effect.rewards:
         raise InputError("this action's transition already lists its rewards.")
     if not isinstance(raw, list):

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
@@ -32,14 +32,16 @@ def expression(raw: object) -> Expr:
     raise InputError(f"expected a number or a formula, not {described(raw)}.")
 
 
-def statements(raw: object, place: Place, checker: Checker, faults: Faults) -> list[Expr]:
+def statements(
+    raw: object, place: Place, check: Callable[[Expr], Expr], faults: Faults
+) -> list[Expr]:
     """Read the value of `assume`: an array of statements, or one."""
     found = []
     for i, entry in enumerate(raw if isinstance(raw, list) else [raw]):
         with faults.at(*place, *[i] * isinstance(raw, list)):
             if not isinstance(entry, str):
                 raise InputError(f'expected a statement such as "p > 0", not {described(entry)}.')
-            found.append(checker.truth(parse(entry)))
+            found.append(check(parse(entry)))
     return found
 
 
@@ -113,7 +115,9 @@ def read_region(table: Mapping[str, Any], assume: object, faults: Faults) -> Reg
                         raise InputError(f"{error} {_FORMS}") from None
                 else:
                     constants[name] = checker.number(declared)
-        conditions += [(("assume",), c) for c in statements(assume, ("assume",), checker, faults)]
+        conditions += [
+            (("assume",), c) for c in statements(assume, ("assume",), checker.truth, faults)
+        ]
         try:
             TopologicalSorter({name: names_in(x) for name, x in constants.items()}).prepare()
         except CycleError as cycle:

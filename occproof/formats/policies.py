@@ -9,16 +9,19 @@ from occproof.algebra.scalar import ONE, ZERO
 from occproof.algebra.syntax import Expr, Name, added, call, compare, names_within
 from occproof.errors import InputError, Undecided
 from occproof.formats.faults import Place, spelt
+from occproof.formats.learnt import Logs, read_learnt
 from occproof.formats.reader import Reader, known_label, label, labelled
 from occproof.formats.rules import UNIFORM, read_rule
-from occproof.formats.schema import PhaseTable, PolicyTable, SwitchTable
+from occproof.formats.schema import OptionTable, PhaseTable, PolicyTable, SwitchTable
 from occproof.formats.spaces import position, read_interval_rule, read_walk_rule
-from occproof.model.mdp import END, FiniteMDP
+from occproof.model.mdp import END, Effect, FiniteMDP
 from occproof.model.policy import (
+    OTHERS,
     Clocked,
     Markov,
     Memory,
     Mix,
+    Options,
     Phase,
     Policy,
     Rule,
@@ -32,12 +35,21 @@ from occproof.model.policy import (
 from occproof.model.spaces import IntervalMDP, Model, Walk
 
 # The key that makes a kind of policy, and the others that it may have.
-_KINDS = {"play": ["clock"], "mix": [], "phases": ["repeat", "clock"], "modes": ["start", "switch"]}
+_KINDS = {
+    "play": ["clock"],
+    "mix": [],
+    "phases": ["repeat", "clock"],
+    "modes": ["start", "switch"],
+    "options": ["choose"],
+    "clone": ["discounted"],
+    "spibb": ["threshold"],
+    "function": [],
+}
 _ROUND = "round_number"
 
 
 def read_policies(
-    tables: Mapping[str, PolicyTable], mdp: Model, reader: Reader
+    tables: Mapping[str, PolicyTable], mdp: Model, reader: Reader, logs: Logs
 ) -> dict[str, Policy]:
     tables = {label(name): table for name, table in tables.items()}
     if UNIFORM in tables:
@@ -53,7 +65,7 @@ def read_policies(
         raise InputError(
             f"policies.{names[0]}: it is defined in a circle: {' → '.join(names)}."
         ) from None
-    builder = _Builder(mdp, reader, [UNIFORM, *tables])
+    builder = _Builder(mdp, reader, logs, [UNIFORM, *tables])
     for name in order:
         with reader.faults.at("policies", name):
             builder.add(name, tables[name])
@@ -61,7 +73,8 @@ def read_policies(
 
 
 def _named_by(table: PolicyTable) -> list[str]:
-    return [*(table.mix or ()), *(p.follow for p in table.phases or () if p.follow is not None)]
+    parts: list[PhaseTable | OptionTable] = [*(table.phases or ()), *(table.options or {}).values()]
+    return [*(table.mix or ()), *(part.follow for part in parts if part.follow is not None)]
 
 
 def _unwrapped(name: str, known: Mapping[str, object]) -> tuple[str, int]:
@@ -94,7 +107,8 @@ class _Times:
 
 
 class _Builder:
-    def __init__(self, mdp: Model, reader: Reader, names: list[str]) -> None:
+    def __init__(self, mdp: Model, reader: Reader, logs: Logs, names: list[str]) -> None:
+        self._logs = logs
         self._mdp, self._reader, self._faults = mdp, reader, reader.faults
         # A policy with a fault stays uniform, so that those that name it can be read.
         uniform = (
@@ -110,7 +124,7 @@ class _Builder:
         keys = sorted(table.model_fields_set)
         kind = next((key for key in _KINDS if key in keys), None)
         if kind is None:
-            raise InputError(f"a policy needs one of the keys {', '.join(_KINDS)}.")
+            raise InputError(f"a policy needs one of the keys {', '.join(list(_KINDS)[:-1])}.")
         if others := [key for key in keys if key != kind and key not in _KINDS[kind]]:
             raise InputError(f"{others[0]!r} does not go with {kind!r}.")
         policy: Policy
@@ -124,6 +138,13 @@ class _Builder:
             policy = self._schedule(table.phases, table.repeat, table.clock, place)
         elif table.modes is not None:
             policy = self._memory(table, labelled(table.modes), place)
+        elif kind != "play":
+            if not isinstance(self._mdp, FiniteMDP):
+                raise InputError(f"a policy with {kind!r} needs a finite MDP.")
+            if table.options is not None:
+                policy = self._options(labelled(table.options), table.choose, self._mdp, place)
+            else:
+                policy = read_learnt(kind, table, self._mdp, self._reader, self._logs)
         else:
             policy = self._playing(
                 table.play, place, table.clock and _Times(table.clock, self._reader)
@@ -150,7 +171,7 @@ class _Builder:
         name, depth = _unwrapped(label(words), self.policies)
         policy = self.policies[known_label("policy", name, self.policies)]
         for _ in range(depth):
-            policy = Markov(policy)
+            policy = Markov(policy, self._mdp if isinstance(self._mdp, FiniteMDP) else None)
         return policy
 
     def _rule(self, raw: object, place: Place, reader: Reader) -> Rule:
@@ -226,6 +247,44 @@ class _Builder:
                 )
                 phases.append(Phase(length, inner))
         return Schedule(tuple(phases), bool(repeat), name)
+
+    def _options(
+        self, tables: Mapping[str, OptionTable], choose: object, mdp: FiniteMDP, place: Place
+    ) -> Options:
+        if not tables or (choose is None and len(tables) > 1):
+            raise InputError(
+                "it needs options, and with several the key 'choose': a rule over them."
+            )
+        inner: dict[str, Policy] = {}
+        stops: dict[str, dict[str, Expr]] = {}
+        for name, table in tables.items():
+            with self._faults.at(*place, "options", name):
+                if (table.play is None) == (table.follow is None):
+                    raise InputError("an option needs either play or follow.")
+                inner[name] = (
+                    self._playing(table.play, (*place, "options", name))
+                    if table.follow is None
+                    else self._named(table.follow)
+                )
+            with self._faults.at(*place, "options", name, "stop"):
+                raws = (
+                    labelled(table.stop)
+                    if isinstance(table.stop, Mapping)
+                    else {OTHERS: table.stop}
+                )
+                stops[name] = dict.fromkeys(mdp.effects, self._reader.unit(raws.pop(OTHERS, 0)))
+                stops[name] |= {
+                    known_label("state", s, mdp.effects): self._reader.unit(x)
+                    for s, x in raws.items()
+                }
+        # The rule over options is read as a rule for an MDP whose actions they are.
+        offering = replace(
+            mdp, effects=dict.fromkeys(mdp.effects, dict.fromkeys(tables, Effect({})))
+        )
+        rule = read_rule(
+            UNIFORM if choose is None else choose, (*place, "choose"), offering, self._reader
+        )
+        return Options(rule, inner, stops)
 
     def _memory(self, table: PolicyTable, raws: Mapping[str, object], place: Place) -> Policy:
         reader = self._reader

@@ -56,7 +56,20 @@ class StormTable(_Table):
     reward: str | None = None
 
 
+class DataTable(_Table):
+    discount: Any
+    data: Any
+
+
+class VariantTable(_Table):
+    discount: Any = None
+    start: Any = None
+    transitions: dict[str, dict[str, Any]] = {}
+    rewards: dict[str, dict[str, Any]] = {}
+
+
 _SOURCES: dict[str, type[BaseModel]] = {
+    "data": DataTable,
     "gymnasium": GymnasiumTable,
     "prism": StormTable,
     "jani": StormTable,
@@ -79,6 +92,12 @@ class SwitchTable(_Table):
     next: Any = None
 
 
+class OptionTable(_Table):
+    play: Any = None
+    follow: str | None = None
+    stop: Any
+
+
 class PolicyTable(_Table):
     play: Any = None
     mix: dict[str, Any] | None = None
@@ -88,6 +107,13 @@ class PolicyTable(_Table):
     start: Any = None
     modes: dict[str, Any] | None = None
     switch: list[SwitchTable] | None = None
+    options: dict[str, OptionTable] | None = None
+    choose: Any = None
+    clone: Any = None
+    discounted: bool = True
+    spibb: Any = None
+    threshold: Any = None
+    function: Any = None
 
 
 class ClaimTable(_Table):
@@ -105,6 +131,8 @@ class Document(_Table):
     parameters: dict[str, Any] = {}
     mdp: dict[str, Any]
     policies: dict[str, PolicyTable] = {}
+    variants: dict[str, VariantTable] = {}
+    define: dict[str, Any] = {}
     utilities: dict[str, Any] = {}
     claims: list[ClaimTable] = []
 
@@ -115,7 +143,7 @@ def _keys_beside(table: type[BaseModel], place: Place) -> list[str]:
     for key in place[:-1]:
         if isinstance(key, str) and not named:
             kinds = [table.model_fields[key].annotation]
-            named = key == "policies"
+            named = key in ("policies", "variants", "options")
             while not (isinstance(kinds[0], type) and issubclass(kinds[0], BaseModel)):
                 kinds = [*kinds[1:], *get_args(kinds[0])]
             table = kinds[0]

@@ -22,11 +22,12 @@ from occproof.algebra.piece import Piece
 from occproof.algebra.scalar import ONE, ZERO, Atom, Scalar, is_costly, total, variable
 from occproof.algebra.syntax import Expr, Label, call, names_within
 from occproof.errors import Undecided, Undefined
+from occproof.infinite.histories import unrolled
 from occproof.infinite.rounds import Varying, along, one_round, phases_of
 from occproof.linear.solve import solve_flow
 from occproof.linear.vector import gathered
 from occproof.model.mdp import END, FiniteMDP, Pair
-from occproof.model.policy import Clocked, name_of, varies, within
+from occproof.model.policy import Clocked, Function, name_of, varies, within
 from occproof.occupancy.flow import Flow
 from occproof.occupancy.tables import Weights
 
@@ -39,7 +40,7 @@ class Source:
     """A policy that is run for ever. Its `values` are the discount, parameters and entry."""
 
     mdp: FiniteMDP
-    policy: Varying
+    policy: Varying | Function
     parameters: tuple[Parameter, ...]
     states: tuple[str, ...]
     values: tuple[Scalar, ...]
@@ -64,7 +65,9 @@ class Visits(Atom):
         return Interval(ZERO, None, True)
 
     def enclosure(self, arguments: Sequence[arb]) -> arb:
-        found, tail = _enclosed(self.source, min(ctx.prec, 512))
+        found, tail = _enclosed(
+            self.source, 64 if isinstance(self.source.policy, Function) else min(ctx.prec, 512)
+        )
         least = found.get(self.pair, arb(0))
         return least.union(least + tail)
 
@@ -78,6 +81,12 @@ def _enclosed(source: Source, bits: int) -> tuple[dict[Pair, arb], arb]:
     discount, *values = source.values
     point = Piece({}, dict(zip(source.parameters, values, strict=False)))
     flow = source.flow_at(point, discount)
+    if isinstance(source.policy, Function):
+        entry = dict(zip(source.states, values[len(source.parameters) :], strict=True))
+        *_, (early, left) = unrolled(flow, source.policy, entry)
+        return {p: enclosure.ball(x) for p, x in early.items()}, enclosure.ball(
+            total(left.values()) / (1 - discount)
+        )
     visits: dict[Pair, arb] = {}
     best = visits, arb("nan")
     work = 0
@@ -137,7 +146,7 @@ def _steps_left(flow: Flow, policy: Varying, k: int) -> arb:
 def unknown_visits(
     flow: Flow,
     flow_at: Callable[[Piece, Scalar], Flow],
-    policy: Varying,
+    policy: Varying | Function,
     entry: Weights,
     pairs: Sequence[Pair],
 ) -> dict[Pair, Scalar]:
@@ -151,11 +160,13 @@ def unknown_visits(
     return {pair: variable(Visits(source, pair)) for pair in pairs}
 
 
-def balanced(flow: Flow, entry: Weights, visits: Mapping[Pair, Scalar]) -> dict[Pair, Scalar]:
-    """Return the same finite, positive occupancy, written so that its flow equation is plain."""
+def balanced(
+    flow: Flow, entry: Weights, visits: Mapping[Pair, Scalar], *, positive: bool = True
+) -> dict[Pair, Scalar]:
+    """Return the same finite occupancy, written so that its flow equation is plain."""
     tables, discount = flow.tables, flow.discount
     for x in visits.values():
-        tables.piece.table.learn(x, POSITIVE)
+        tables.piece.table.learn(x, POSITIVE if positive else NONNEGATIVE)
     if not any(map(is_costly, visits.values())):
         return dict(visits)
     # The chosen pairs form a policy that ends the episode, so their visits are determined.
@@ -186,5 +197,5 @@ def balanced(flow: Flow, entry: Weights, visits: Mapping[Pair, Scalar]) -> dict[
     )
     result = {**visits, **{pair: found_visits[number[s]] for s, pair in chosen.items()}}
     for x in result.values():
-        tables.piece.table.learn(x, POSITIVE)
+        tables.piece.table.learn(x, POSITIVE if positive else NONNEGATIVE)
     return result

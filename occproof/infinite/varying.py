@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import islice
 
 from flint import fmpq
 
+from occproof import limits
 from occproof.algebra.antidifference import partial_sum
 from occproof.algebra.index import Index, eventually
 from occproof.algebra.interval import NONPOSITIVE, NULL, POSITIVE
@@ -14,9 +16,10 @@ from occproof.algebra.piece import Piece
 from occproof.algebra.present import written
 from occproof.algebra.scalar import ONE, ZERO, Infinite, Scalar, total
 from occproof.algebra.series import infinite_sum
-from occproof.errors import Undecided, Undefined
+from occproof.errors import TooLarge, Undecided, Undefined
 from occproof.infinite.bounded import balanced, unknown_visits
 from occproof.infinite.epochs import epochs_of, played_for_ever
+from occproof.infinite.histories import unrolled
 from occproof.infinite.rounds import (
     History,
     Varying,
@@ -30,6 +33,7 @@ from occproof.linear.vector import Quotient, combined, scaled
 from occproof.model.mdp import Pair
 from occproof.model.policy import (
     Clocked,
+    Function,
     Policy,
     Schedule,
     Stationary,
@@ -43,6 +47,9 @@ from occproof.occupancy.measure import Measure
 from occproof.occupancy.stages import Rounds
 from occproof.occupancy.tables import Weights
 
+_HISTORIES = (
+    f"the policy has more than {limits.HISTORIES} histories, or {limits.HISTORY_STEPS} steps"
+)
 _SMALL = 4
 _ALWAYS_UNROLLED = 64
 _FORMULA = "a rule that reads the clock, or the length of a phase,"
@@ -54,7 +61,39 @@ class VaryingFlow(Flow):
 
     flow_at: Callable[[Piece, Scalar], Flow] = field(kw_only=True)
 
-    def varying(self, policy: Varying, entry: Weights) -> Measure:
+    def during(self, policy: Policy, entries: Sequence[Weights], steps: Scalar) -> list[Stretch]:
+        if not isinstance(policy, Function):
+            return super().during(policy, entries, steps)
+        if not isinstance(steps, fmpq):
+            raise Undecided("a function of the history is followed for a symbolic number of steps")
+        runs = [[*islice(unrolled(self, policy, entry), int(steps) + 1)] for entry in entries]
+        if any(len(own) <= steps and own[-1].left for own in runs):
+            raise TooLarge(_HISTORIES)
+        return [own[-1] for own in runs]
+
+    def _of_function(self, policy: Function, entry: Weights) -> Measure:
+        *_, (visits, left) = unrolled(self, policy, entry)
+        if left and self.discount == ONE:
+            raise TooLarge(_HISTORIES)
+        if left:
+            pairs = dict.fromkeys([*visits, *self._reach().under_any_policy(left)])
+            visits = balanced(
+                self,
+                entry,
+                unknown_visits(self, self.flow_at, policy, entry, [*pairs]),
+                positive=False,
+            )
+        measure = Measure(Quotient(visits))
+        self.stages.append(
+            Rounds(
+                policy, "series" if left else "listed", measure, Index(self.tables.piece).parameter
+            )
+        )
+        return measure
+
+    def varying(self, policy: Varying | Function, entry: Weights) -> Measure:
+        if isinstance(policy, Function):
+            return self._of_function(policy, entry)
         history = History(self, policy, entry)
         if not self.discount:
             return Measure(Quotient(history.after(1).visits))
@@ -204,7 +243,15 @@ class VaryingFlow(Flow):
 
 
 class VaryingReach(Reach, VaryingFlow):
-    def varying(self, policy: Varying, entry: Weights) -> Measure:
+    def under_any_policy(self, entry: Weights) -> list[Pair]:
+        return self.forever(Stationary(uniform_rule(self.tables.mdp)), entry).pairs
+
+    def varying(self, policy: Varying | Function, entry: Weights) -> Measure:
+        if isinstance(policy, Function):
+            for visits, left in unrolled(self, policy, entry):
+                if visits.keys() >= set(self.under_any_policy(left)):
+                    return Measure(Quotient(visits))
+            raise Undecided("which pairs are ever played could not be found")
         history = History(self, policy, entry)
         if not self.discount:
             return Measure(Quotient(history.after(1).visits))
@@ -232,9 +279,7 @@ class VaryingReach(Reach, VaryingFlow):
             ):
                 later = reachable_at_most(self, policy, done.left)
             else:
-                later = set(
-                    self.forever(Stationary(uniform_rule(self.tables.mdp)), done.left).pairs
-                )
+                later = set(self.under_any_policy(done.left))
             if later <= done.visits.keys():
                 return [*done.visits]
         raise Undecided("which pairs are ever played could not be found")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 
@@ -129,14 +129,56 @@ class Schedule(_Named):
         ]
 
 
+@dataclass(frozen=True, eq=False)
+class Options(_Named):
+    """In each state reached, the running option may stop. The next then starts afresh."""
+
+    choose: Rule
+    """A law on the options' names."""
+    inner: Mapping[str, Policy]
+    stops: Mapping[str, Mapping[str, Expr]]
+
+
+@dataclass(frozen=True, eq=False)
+class Improved(_Named):
+    """The stationary policy that is best in `model`, among those with rows from `choices`."""
+
+    choices: Mapping[str, Sequence[Law]]
+    model: FiniteMDP
+
+
+@dataclass(frozen=True, eq=False)
+class Function(_Named):
+    """A law of the action for each history (s0, a0, r0, s1, …), whose rewards are rationals."""
+
+    law: Callable[[tuple[str | fmpq, ...]], Law]
+
+
 @dataclass(frozen=True)
 class Markov:
     """The stationary policy μ(s, a) / μ(s) of another."""
 
     of: Policy
+    home: FiniteMDP | None = None
+    """The MDP that μ is from, if that may not be the one in which the policy is run."""
 
 
-Policy = Stationary | Clocked | Memory | Mix | Schedule | Markov | Unsupported
+Policy = (
+    Stationary
+    | Clocked
+    | Memory
+    | Mix
+    | Schedule
+    | Options
+    | Markov
+    | Improved
+    | Function
+    | Unsupported
+)
+
+
+def is_stationary(policy: Policy) -> bool:
+    return isinstance(policy, Stationary | Markov | Improved | Unsupported)
 
 
 def name_of(policy: Policy) -> Expr:
@@ -145,7 +187,7 @@ def name_of(policy: Policy) -> Expr:
 
 def varies(policy: Policy) -> bool:
     """Return whether a policy's own memory, apart from that of its parts, is unbounded."""
-    return isinstance(policy, Clocked) or (isinstance(policy, Schedule) and policy.grows)
+    return isinstance(policy, Clocked | Function) or (isinstance(policy, Schedule) and policy.grows)
 
 
 def within(policy: Policy) -> Iterator[Policy]:
@@ -162,6 +204,8 @@ def parts_of(policy: Policy) -> list[Policy]:
             return [part for _, part in parts]
         case Schedule(phases):
             return [phase.policy for phase in phases]
+        case Options(inner=inner):
+            return list(inner.values())
         case Markov(of):
             return [of]
     return []

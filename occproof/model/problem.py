@@ -6,6 +6,7 @@ from typing import Literal
 
 from occproof.algebra.region import Region
 from occproof.algebra.syntax import Call, Expr, Label
+from occproof.model.mdp import FiniteMDP
 from occproof.model.policy import Markov, Policy
 from occproof.model.spaces import Model
 
@@ -20,6 +21,13 @@ class Claim:
     expected: Expectation = "proved"
     name: str | None = None
     place: str = ""
+
+
+@dataclass(frozen=True)
+class Definition:
+    name: str
+    arguments: tuple[str, ...]
+    body: Expr
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,10 +45,21 @@ class Problem:
     notes: tuple[str, ...] = ()
     """What a reader of the results should know about how the model was read."""
     utilities: Mapping[str, Expr] = field(default_factory=dict)
+    definitions: Mapping[tuple[str, int], Definition] = field(default_factory=dict)
+    """By name and number of arguments."""
+    variants: Mapping[str, FiniteMDP] = field(default_factory=dict)
 
-    def policy(self, expr: Expr) -> Policy:
-        """Return the policy that a checked expression names."""
-        if isinstance(expr, Label):
-            return self.policies[expr.text]
-        assert isinstance(expr, Call)
-        return Markov(self.policy(expr.args[0]))
+    def declared_conditions(self) -> tuple[Expr, ...]:
+        """Return the conditions of the region over which the model was validated."""
+        return self.region.conditions[: len(self.region.conditions) - len(self.settings)]
+
+    def located(self, expr: Expr, mdp: Model) -> tuple[Policy, Model]:
+        """Return the policy that a checked expression names, and the MDP in which it is run."""
+        match expr:
+            case Call("@", (inner, Label(variant))):
+                return self.located(inner, mdp)[0], self.variants[variant]
+            case Call("markov", (inner,)):
+                policy, home = self.located(inner, mdp)
+                return Markov(policy, home if isinstance(home, FiniteMDP) else None), home
+        assert isinstance(expr, Label)
+        return self.policies[expr.text], mdp

@@ -8,6 +8,7 @@ from typing import Self, TypeVar
 
 from flint import fmpq
 
+from occproof.algebra import extended
 from occproof.algebra.evaluate import Evaluator
 from occproof.algebra.interval import NONNEGATIVE, NULL, POSITIVE
 from occproof.algebra.piece import Piece, is_opaque
@@ -16,7 +17,7 @@ from occproof.errors import Undecided, Undefined
 from occproof.linear.graph import closed_classes
 from occproof.memory import no_collection
 from occproof.model.mdp import END, FiniteMDP, Pair
-from occproof.model.policy import Markov, Policy, within
+from occproof.model.policy import Improved, Markov, Policy, parts_of
 from occproof.occupancy.flow import Flow, Reach
 from occproof.occupancy.measure import Measure
 from occproof.occupancy.stages import Rounds, Stage
@@ -50,7 +51,7 @@ class Analysis:
         return replace(self, values=Evaluator(piece, self.values.names))
 
     def tables(self, *, exact: bool = False) -> Tables:
-        return Tables(self.values, self.mdp, exact, self._completed_row)
+        return Tables(self.values, self.mdp, exact, self._learnt_row)
 
     def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
         return self.piece.remember((key, self.mdp, self.completion), compute)
@@ -69,9 +70,15 @@ class Analysis:
 
     def require_defined(self, policy: Policy) -> None:
         """A policy made from an undefined one is undefined, even where that one has no weight."""
-        for part in within(policy):
-            if isinstance(part, Markov):
-                self.measure(part)
+        if isinstance(policy, Markov):
+            self._home(policy).measure(policy)
+        else:
+            for part in parts_of(policy):
+                self.require_defined(part)
+
+    def _home(self, policy: Markov) -> Self:
+        is_here = policy.home in (None, self.mdp)
+        return self if is_here else replace(self, mdp=policy.home or self.mdp, completion=())
 
     def _solved(self, policy: Policy, discount: Scalar) -> tuple[Measure, list[Stage | Rounds]]:
         def solved() -> tuple[Measure, list[Stage | Rounds]]:
@@ -90,7 +97,7 @@ class Analysis:
         return self._solved(policy, self.discount() if discount is None else discount)[1]
 
     def measure(self, policy: Policy) -> Measure:
-        if isinstance(policy, Markov):
+        if isinstance(policy, Markov) and self._home(policy) is self:
             return self.remember(("markov", policy), lambda: self._of_markov(policy))
         return self.visits(policy, self.discount())
 
@@ -156,7 +163,7 @@ class Analysis:
     def support(self, policy: Policy) -> frozenset[Pair]:
         """Return the pairs whose occupancy is positive all over the piece. The others' is 0."""
         measure, discount = self.measure(policy), self.discount()
-        if isinstance(policy, Markov):
+        if isinstance(policy, Markov) and self._home(policy) is self:
             return self.support(policy.of)
         if discount == ONE or all(isinstance(x, fmpq) for x in measure.finite.numerators.values()):
             return self.remember(("support", policy), lambda: frozenset(measure.pairs))
@@ -164,13 +171,15 @@ class Analysis:
 
     def mu(self, policy: Policy, state: str | None = None, action: str | None = None) -> Value:
         """Return an occupancy. If its formula is opaque, tell the piece what the graph shows."""
-        value = self.measure(policy).at(state, action)
+        value = self.whatever_the_value(policy, lambda on: on.measure(policy).at(state, action))
         if not isinstance(value, Infinite) and is_opaque(value):
             self.piece.table.lemma(value, POSITIVE if self.discount() == ONE else NONNEGATIVE)
         return value
 
     def markov_row(self, policy: Markov, state: str) -> Weights | None:
         """Return π̃(· | state), whose entries are positive, or None where μ(state) = 0."""
+        if (home := self._home(policy)) is not self:
+            return home.markov_row(policy, state)
         measure, support = self.measure(policy), self.support(policy)
         above = measure.finite.numerators
         actions = [action for action in self.mdp.effects[state] if (state, action) in support]
@@ -181,7 +190,13 @@ class Analysis:
             self.piece.table.lemma(x, POSITIVE)
         return (row if len(row) > 1 else dict.fromkeys(row, ONE)) or None
 
-    def _completed_row(self, policy: Markov, state: str) -> Weights:
+    def _learnt_row(self, policy: Markov | Improved, state: str) -> Weights:
+        if isinstance(policy, Improved):
+            from occproof.occupancy.optimal import best_among
+
+            learnt = replace(self, mdp=policy.model, completion=())
+            chosen_rows = learnt.remember(policy, lambda: best_among(learnt, policy.choices)).chosen
+            return self.tables(exact=True).law(policy.choices[state][chosen_rows[state]])
         actions = list(self.mdp.effects[state])
         if row := replace(self, completion=()).markov_row(policy, state):
             return row
@@ -191,6 +206,11 @@ class Analysis:
         chosen = [action for action in tried if action is not None] or actions
         return dict.fromkeys(chosen, fmpq(1, len(chosen)))
 
+    def whatever_the_value(self, policy: Policy, compute: Callable[[Analysis], Value]) -> Value:
+        return self.whatever_the_rows(
+            [policy], compute, lambda x, y: extended.related(self.piece, x, NULL, y)
+        )
+
     def whatever_the_rows(
         self,
         policies: list[Policy],
@@ -199,8 +219,8 @@ class Analysis:
     ) -> T:
         """Return `compute`, which is undefined if it depends on a row that `policies` lack.
 
-        Each single action and the uniform row are tried. That is enough for a chance of ending,
-        whose extremes are at single actions, and for what is monotone in a row's support.
+        Each single action and the uniform row are tried. That is enough for a value or a chance of
+        ending, whose extremes are at single actions, and for what is monotone in a row's support.
         """
         results: list[T] = []
         pending, missing = [self], ""

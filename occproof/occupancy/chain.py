@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from occproof import limits
 from occproof.algebra.scalar import Scalar
-from occproof.errors import TooLarge
+from occproof.errors import TooLarge, Undecided
 from occproof.linear.vector import Row, gathered
 from occproof.model.mdp import END, Pair
-from occproof.model.policy import Policy, Rule, Stationary
-from occproof.occupancy.controller import Controller, Node
+from occproof.model.policy import Markov, Policy, Rule, Stationary, varies, within
+from occproof.occupancy.controller import Controller, Node, deadlines
 from occproof.occupancy.tables import Tables, Weights
 
 
@@ -61,20 +61,27 @@ def chain_of(
     """
     if isinstance(policy, Stationary) and moving:
         return _stationary(controller.tables, policy.rule, entries)
-    chain = Chain([], [], [])
+    if any(map(varies, [policy] if isinstance(policy, Markov) else within(policy))):
+        raise Undecided("this needs a policy of finite memory")
+    controller, chain = replace(controller, longest_counted=limits.CHAIN_NODES), Chain([], [], [])
     numbers: dict[Node, int] = {}
 
     def number(node: Node) -> int:
         if node not in numbers:
+            if any(True for _ in deadlines(node[0])):
+                raise Undecided("this needs phases of constant length")
             if len(numbers) == limits.CHAIN_NODES:
                 raise TooLarge(f"a chain has more than the limit of {limits.CHAIN_NODES} nodes")
             numbers[node] = len(numbers)
             chain.nodes.append(node)
         return numbers[node]
 
-    modes = controller.enter(policy).items()
     starts: list[Row] = [
-        {number((mode, state)): x * y for state, x in entry.items() for mode, y in modes}
+        {
+            number((mode, state)): x * y
+            for state, x in entry.items()
+            for mode, y in controller.enter(policy, state).items()
+        }
         for entry in entries
     ]
     for mode, state in chain.nodes:  # The list grows as nodes are found.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from flint import fmpq
@@ -10,12 +10,18 @@ from flint import fmpq
 from occproof.algebra.interval import NULL
 from occproof.algebra.present import written
 from occproof.algebra.scalar import ONE, ZERO, Scalar
+from occproof.algebra.syntax import added, negated
+from occproof.errors import Undecided
 from occproof.linear.vector import gathered
+from occproof.model.mdp import END
 from occproof.model.policy import (
     Clocked,
+    Function,
+    Improved,
     Markov,
     Memory,
     Mix,
+    Options,
     Policy,
     Schedule,
     Stationary,
@@ -29,9 +35,9 @@ Node = tuple[Mode, str]
 
 @dataclass(frozen=True)
 class Drawn:
-    """The mode of a mixture."""
+    """The mode of a mixture, or of options."""
 
-    part: int
+    part: int | str
     inner: Mode
 
 
@@ -74,8 +80,8 @@ class Controller:
     tables: Tables
     longest_counted: int = 16
 
-    def enter(self, policy: Policy, now: Scalar = ZERO) -> dict[Mode, Scalar]:
-        """Return the law of the first mode, for a policy that starts at time `now`."""
+    def enter(self, policy: Policy, state: str, now: Scalar = ZERO) -> dict[Mode, Scalar]:
+        """Return the law of the first mode, for a policy that starts in `state` at time `now`."""
         match policy:
             case Memory(start):
                 return dict(self.tables.law(start).items())
@@ -84,15 +90,25 @@ class Controller:
                     Drawn(i, mode): weight * x
                     for i, (share, part) in enumerate(parts)
                     if (weight := self.tables.weight(share))
-                    for mode, x in self.enter(part, now).items()
+                    for mode, x in self.enter(part, state, now).items()
                 }
             case Schedule():
-                return self._enter_phase(policy, 0, 0, now)
+                return self._enter_phase(policy, 0, 0, state, now)
+            case Options(choose, inner) if state != END:
+                return {
+                    Drawn(name, mode): weight * x
+                    for name, weight in self.tables.law(choose[state]).items()
+                    for mode, x in self.enter(inner[name], state, now).items()
+                }
+            case Function():
+                return {(state,): ONE}
             case Clocked(offset=offset):
                 return {Ticking(self.tables.scalar(offset)): ONE}
         return {None: ONE}
 
-    def _enter_phase(self, policy: Schedule, k: int, i: int, now: Scalar) -> dict[Mode, Scalar]:
+    def _enter_phase(
+        self, policy: Schedule, k: int, i: int, state: str, now: Scalar
+    ) -> dict[Mode, Scalar]:
         left = deadline = None
         while True:
             if i == len(policy.phases):
@@ -109,7 +125,7 @@ class Controller:
                     deadline = now + steps
                 break
             i += 1
-        inner = self.enter(part, now)
+        inner = self.enter(part, state, now)
         return {Timed(k, i, left, deadline, mode): x for mode, x in inner.items()}
 
     def row(self, policy: Policy, mode: Mode, state: str) -> Weights:
@@ -119,12 +135,16 @@ class Controller:
                 return self.tables.law(rule[state])
             case Clocked(rule, clock), Ticking(time):
                 return self.tables.law(law_with(rule[state], {clock: written(time)}))
-            case Markov() as markov, _:
-                return self.tables.markov_row(markov, state)
+            case (Markov() | Improved()) as learnt, _:
+                return self.tables.learnt_row(learnt, state)
+            case Function(law), tuple(history):
+                return self.tables.law(law(history))
+            case Options(inner=parts), Drawn(str(name), inner):
+                return self.row(parts[name], inner, state)
             case Memory(_, modes), str(name):
                 return self.tables.law(modes[name][state])
-            case Mix(parts), Drawn(part, inner):
-                return self.row(parts[part][1], inner, state)
+            case Mix(shares), Drawn(int(part), inner):
+                return self.row(shares[part][1], inner, state)
             case Schedule(phases), Timed(phase=phase, inner=inner):
                 return self.row(phases[phase].policy, inner, state)
         raise AssertionError(mode)
@@ -136,15 +156,33 @@ class Controller:
         match policy, mode:
             case Memory() as memory, str(name):
                 return self._switched(memory, name, state, action)
-            case Mix(parts), Drawn(part, inner):
-                moved = self.after(parts[part][1], inner, state, action, now)
+            case Mix(shares), Drawn(int(part), inner):
+                moved = self.after(shares[part][1], inner, state, action, now)
                 return {(Drawn(part, new), target): x for (new, target), x in moved.items()}
+            case Options() as options, Drawn(str(name), inner):
+                return gathered(
+                    self._stopped(
+                        options,
+                        name,
+                        self.after(options.inner[name], inner, state, action, now),
+                        now,
+                    )
+                )
+            case Function(), tuple(history):
+                outcomes = list(self.tables.outcomes(state, action))
+                if not all(isinstance(reward, fmpq) for _, reward, _ in outcomes):
+                    raise Undecided("a function of the history can be shown only rational rewards")
+                return gathered(
+                    (((*history, action, r, target), target), x) for target, r, x in outcomes
+                )
             case Schedule() as schedule, Timed(k, i, left, deadline, inner):
                 due = deadline is not None and self.tables.piece.holds(deadline - now - 1, NULL)
                 if due or left == 1:
-                    modes = self._enter_phase(schedule, k, i + 1, now + 1).items()
-                    moves = self.tables.moves(state, action).items()
-                    return {(new, target): x * y for new, x in modes for target, y in moves}
+                    return {
+                        (new, target): x * y
+                        for target, y in self.tables.moves(state, action).items()
+                        for new, x in self._enter_phase(schedule, k, i + 1, target, now + 1).items()
+                    }
                 moved = self.after(schedule.phases[i].policy, inner, state, action, now)
                 return {
                     (Timed(k, i, left and left - 1, deadline, new), target): x
@@ -152,6 +190,18 @@ class Controller:
                 }
         later = Ticking(mode.time + 1) if isinstance(mode, Ticking) else None
         return {(later, target): x for target, x in self.tables.moves(state, action).items()}
+
+    def _stopped(
+        self, policy: Options, name: str, moved: Mapping[Node, Scalar], now: Scalar
+    ) -> Iterator[tuple[Node, Scalar]]:
+        for (mode, target), x in moved.items():
+            stop = ZERO if target == END else policy.stops[name][target]
+            yield (Drawn(name, mode), target), x * self.tables.weight(added([ONE, negated(stop)]))
+            if chance := self.tables.weight(stop):
+                yield from (
+                    ((new, target), x * chance * y)
+                    for new, y in self.enter(policy, target, now + 1).items()
+                )
 
     def _switched(self, policy: Memory, mode: str, state: str, action: str) -> dict[Node, Scalar]:
         tables = self.tables

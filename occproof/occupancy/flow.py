@@ -23,7 +23,7 @@ from occproof.linear.graph import closed_classes, components
 from occproof.linear.solve import solve_flow
 from occproof.linear.vector import Quotient, Row, combined, scaled, times
 from occproof.model.mdp import Pair
-from occproof.model.policy import Clocked, Mix, Policy, Schedule
+from occproof.model.policy import Clocked, Function, Mix, Policy, Schedule
 from occproof.occupancy.chain import Chain, chain_of
 from occproof.occupancy.controller import Controller
 from occproof.occupancy.measure import Measure
@@ -64,7 +64,7 @@ class Flow:
                     done = done.then(*self.during(phase.policy, [done.left], steps))
                 last = self.forever(phases[-1].policy, done.left)
                 return Measure.sum([Measure(Quotient(done.visits)), last])
-            case Clocked() | Schedule(grows=True):
+            case Clocked() | Function() | Schedule(grows=True):
                 return self.varying(policy, entry)
             case Schedule():
                 chain, [start] = self._rounds(policy, [entry])
@@ -72,7 +72,7 @@ class Flow:
         chain, [start] = self._chain(policy, [entry])
         return self._settle(policy, chain, self.discount, start)
 
-    def varying(self, policy: Clocked | Schedule, entry: Weights) -> Measure:
+    def varying(self, policy: Clocked | Function | Schedule, entry: Weights) -> Measure:
         raise Undecided("the policy's memory is not finite")
 
     def clocked(self, policy: Clocked, entry: Weights, steps: Scalar) -> Stretch:

@@ -11,7 +11,7 @@ from occproof.algebra.interval import NULL
 from occproof.algebra.scalar import ONE, ZERO, Scalar, Value
 from occproof.errors import Undefined
 from occproof.model.mdp import END, Pair
-from occproof.model.policy import Markov, Policy, Stationary
+from occproof.model.policy import Improved, Markov, Policy, Stationary
 from occproof.occupancy.analysis import Analysis
 from occproof.occupancy.measure import Measure
 from occproof.occupancy.tables import Weights
@@ -19,13 +19,17 @@ from occproof.occupancy.tables import Weights
 
 def value(analysis: Analysis, policy: Policy) -> Value:
     """Return the sum of mean reward times occupancy (first paper, Lemma 1)."""
-    return analysis.measure(policy).integral(analysis.piece, analysis.tables().reward)
+    return analysis.whatever_the_value(
+        policy, lambda on: on.measure(policy).integral(on.piece, on.tables().reward)
+    )
 
 
 def row_of(analysis: Analysis, policy: Policy, state: str) -> Weights:
     """Return the law of a stationary policy's action."""
     if isinstance(policy, Stationary):
         return analysis.tables().law(policy.rule[state])
+    if isinstance(policy, Improved):
+        return analysis.tables().learnt_row(policy, state)
     assert isinstance(policy, Markov)
     row = analysis.markov_row(policy, state)
     if row is None:
@@ -44,9 +48,7 @@ def ends(analysis: Analysis, policy: Policy) -> Value:
         later = measure.integral(trial.piece, lambda *pair: tables.moves(*pair).get(END, ZERO))
         return extended.add(later, tables.law(trial.mdp.start).get(END, ZERO))
 
-    return analysis.whatever_the_rows(
-        [policy], chance, lambda x, y: extended.related(analysis.piece, x, NULL, y)
-    )
+    return analysis.whatever_the_value(policy, chance)
 
 
 def _side_by_side(first: Measure, second: Measure) -> Iterator[tuple[Pair, Value, Value]]:
@@ -65,9 +67,9 @@ def difference(
     return None
 
 
-def distance(analysis: Analysis, first: Policy, second: Policy) -> Value:
+def distance(analysis: Analysis, first: Measure, second: Measure) -> Value:
     """Return half the sum over pairs of the absolute difference in occupancy."""
-    sides = _side_by_side(analysis.measure(first), analysis.measure(second))
+    sides = _side_by_side(first, second)
     gaps = [extended.absolute(analysis.piece, extended.add(x, -y)) for _, x, y in sides]
     zero: Value = ZERO
     return extended.multiply(analysis.piece, reduce(extended.add, gaps, zero), fmpq(1, 2))
@@ -85,7 +87,7 @@ def obstacle_to_realizing(analysis: Analysis, policy: Policy) -> tuple[Pair, Val
         analysis.measure(Markov(policy))
         return None
 
-    def row(_: Markov, state: str) -> dict[str, Scalar]:
+    def row(_: Markov | Improved, state: str) -> dict[str, Scalar]:
         actions = [a for a in analysis.mdp.effects[state] if (state, a) in measure.infinite]
         if actions or state not in measure.of_states.numerators:
             actions = actions or list(analysis.mdp.effects[state])
@@ -96,7 +98,7 @@ def obstacle_to_realizing(analysis: Analysis, policy: Policy) -> tuple[Pair, Val
         }
 
     flow = analysis.flow(ONE)
-    flow.tables = replace(flow.tables, markov_row=row)
+    flow.tables = replace(flow.tables, learnt_row=row)
     return difference(analysis, measure, flow.forever(Markov(policy), flow.tables.start()))
 
 

@@ -32,11 +32,11 @@ class Rounds:
     """A policy whose rounds all differ. A rule that reads the clock has rounds of one step.
 
     The formulas are in `index`, and describe round `first + index`. With the method "rates" each
-    is right to within a constant, and with "series" there are none.
+    is right to within a constant, and with "series" or "listed" there are none.
     """
 
     policy: Policy
-    method: Literal["exact", "rates", "series"]
+    method: Literal["exact", "rates", "series", "listed"]
     measure: Measure
     index: Parameter
     first: int = 0

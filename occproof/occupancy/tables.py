@@ -11,7 +11,7 @@ from occproof.algebra.piece import Piece
 from occproof.algebra.scalar import ONE, ZERO, Scalar, total
 from occproof.algebra.syntax import Expr
 from occproof.model.mdp import END, FiniteMDP, Law, Pair
-from occproof.model.policy import Markov
+from occproof.model.policy import Improved, Markov
 
 Weights = Mapping[str, Scalar]
 
@@ -25,7 +25,8 @@ class Tables:
     values: Evaluator
     mdp: FiniteMDP
     exact: bool
-    markov_row: Callable[[Markov, str], Weights]
+    learnt_row: Callable[[Markov | Improved, str], Weights]
+    """The rows that have to be solved for."""
 
     @property
     def piece(self) -> Piece:

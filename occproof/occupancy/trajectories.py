@@ -12,7 +12,7 @@ from occproof.algebra.scalar import ZERO, Scalar, total
 from occproof.errors import TooLarge
 from occproof.linear.vector import gathered
 from occproof.model.mdp import END, Pair
-from occproof.model.policy import Markov, Policy, Stationary
+from occproof.model.policy import Policy, is_stationary
 from occproof.occupancy.analysis import Analysis
 from occproof.occupancy.controller import Controller, Mode, deadlines, seen_from
 
@@ -27,7 +27,9 @@ def path(analysis: Analysis, policy: Policy, steps: Sequence[str]) -> Scalar:
     def chance(trial: Analysis) -> Scalar:
         controller = Controller(trial.tables())
         first = controller.tables.law(trial.mdp.start).get(steps[0], ZERO)
-        modes = gathered((mode, first * x) for mode, x in controller.enter(policy).items())
+        modes = gathered(
+            (mode, first * x) for mode, x in controller.enter(policy, steps[0]).items()
+        )
         for t in range(len(steps) // 2):
             state, action, *target = steps[2 * t : 2 * t + 3]
             modes = gathered(
@@ -59,7 +61,7 @@ def uncovered(analysis: Analysis, cover: Policy, other: Policy) -> Pair | None:
 
     def search(trial: Analysis) -> Pair | None:
         controller = Controller(trial.tables(exact=True))
-        if not isinstance(cover, Stationary | Markov):
+        if not is_stationary(cover):
             return _Race(controller, cover, other).first_gap()
         pairs = trial.reached(other)
         gaps = (
@@ -84,8 +86,11 @@ class _Race:
         self._piece = controller.tables.piece
 
     def first_gap(self) -> Pair | None:
-        first, second = (frozenset(self._controller.enter(policy)) for policy in self._policies)
-        views = frozenset((state, first, second) for state in self._controller.tables.start())
+        enter, (first, second) = self._controller.enter, self._policies
+        views = frozenset(
+            (s, frozenset(enter(first, s)), frozenset(enter(second, s)))
+            for s in self._controller.tables.start()
+        )
         now: Scalar = ZERO
         met: set[View] = set()
         history: list[frozenset[View]] = []

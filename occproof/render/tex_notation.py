@@ -7,7 +7,7 @@ from flint import fmpq
 
 from occproof.algebra.enclosure import ball_text
 from occproof.algebra.notation import ATOM, POWER, PRODUCT, Notation, printable
-from occproof.algebra.syntax import Call, Expr, Quantity, is_call
+from occproof.algebra.syntax import Call, Expr, Name, Quantity, is_call
 from occproof.render.symbols import GREEK, decimal
 
 _SIGNS = {letter: f"\\{name}" for name, letter in GREEK.items()} | {
@@ -160,6 +160,12 @@ class TeX(Notation):
                 return re.sub(r"e(.*)", r" \\cdot 10^{\1}", ball_text(low, high)).replace(
                     "±", r"\pm"
                 )
+            case "sum" | "min" | "max", (Call("for", (body, *clauses)),):
+                return " ".join(
+                    [*(self._ranging(expr.head, clause) for clause in clauses), self(body, PRODUCT)]
+                )
+            case "diff", (x, by):
+                return f"\\partial_{{{self(by)}}} {self(x, ATOM)}"
             case "d[]", place:
                 return f"d[{', '.join(map(self, place))}]"
             case "set", (x,):
@@ -176,6 +182,12 @@ class TeX(Notation):
                 return self._fenced(self(x), *(f"{fence} " for fence in _FENCES[head]))
         name = _symbol(expr.head, "operatorname")
         return name + self.bracket(", ".join(map(self, expr.args)))
+
+    def _ranging(self, head: str, clause: Expr) -> str:
+        assert isinstance(clause, Call)
+        names, domain, *tests = clause.args
+        within = "" if isinstance(domain, Name) else f" \\in {self(domain)}"
+        return f"\\{head}_{{{self(names)}{within}{''.join(f' : {self(test)}' for test in tests)}}}"
 
     def quantity(self, quantity: Quantity) -> str:
         written = _symbol(quantity.letter, "mathrm")

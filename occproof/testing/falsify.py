@@ -60,20 +60,25 @@ class Outcome:
 
 def _labels(trees: Sequence[Expr]) -> dict[str, list[str]]:
     """Return the labels that the conjecture uses, by their letters in the signatures of terms."""
-    found: dict[str, dict[str, None]] = {kind: {} for kind in "PTsa"}
-    for node in (node for tree in trees for node in walk(tree) if isinstance(node, Call)):
+    found: dict[str, dict[str, None]] = {kind: {} for kind in "PTsa@"}
+    nodes = [node for tree in trees for node in walk(tree) if isinstance(node, Call)]
+    bound = {text(name) for node in nodes if node.head == "list" for name in node.args}
+    found["@"] = {text(node.args[1]): None for node in nodes if node.head == "@"}
+    for node in nodes:
         signature = TERMS[node.head].signature(len(node.args)) if node.head in TERMS else None
         for kind, arg in zip(signature or "", node.args, strict=False):
-            while is_call(arg, "markov") and arg.args:
-                kind, arg = "P", arg.args[0]
+            while isinstance(arg, Call) and arg.head in ("markov", "@") and arg.args:
+                kind, arg = "P" if arg.head == "markov" else kind, arg.args[0]
             label = arg.text if isinstance(arg, Name | Label) else text(arg)
-            if label not in (END, UNIFORM) and not isinstance(arg, Call):
+            if label not in {END, UNIFORM, *bound} and not isinstance(arg, Call):
                 found.get("s" if kind == "e" else kind, {})[label] = None
     return {kind: list(own) for kind, own in found.items()}
 
 
 def _cases(search: Search, size: int) -> st.SearchStrategy[Case | None]:
-    labels = _labels([*map(parse, [search.that, *search.assume])])
+    trees = [*map(parse, [search.that, *search.assume])]
+    labels = _labels(trees)
+    symbolic = any(is_call(node, "diff") for tree in trees for node in walk(tree))
     fixed = {*labels["T"], *search.stationary}
     names = list(dict.fromkeys([*labels["P"], *labels["T"]]))
     if strange := fixed - set(names):
@@ -93,7 +98,10 @@ def _cases(search: Search, size: int) -> st.SearchStrategy[Case | None]:
             )
             for name in names
         }
-        parameters = {DISCOUNT: mdp._data["mdp"]["discount"]}
+        table = mdp._data["mdp"]
+        parameters = {DISCOUNT: "(0, 1)" if symbolic else table["discount"]}
+        variants = {name: draw(strategies.variants(mdp)) for name in labels["@"]}
+        mdp._data = {**mdp._data, "mdp": {**table, "discount": DISCOUNT}}
         try:
             return Case(
                 mdp,
@@ -101,6 +109,7 @@ def _cases(search: Search, size: int) -> st.SearchStrategy[Case | None]:
                 [claim],
                 title=f"A counterexample to {search.that}",
                 parameters=parameters,
+                variants=variants,
             )
         except InputError as error:
             if EMPTY not in str(error):

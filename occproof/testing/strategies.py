@@ -68,6 +68,16 @@ def mdps(
     )
 
 
+def variants(mdp: MDP) -> st.SearchStrategy[dict[str, object]]:
+    """Return changes to the transition and the reward of one pair."""
+
+    def change(pair: tuple[str, str], law: object, reward: int) -> dict[str, object]:
+        return {"transitions": {pair[0]: {pair[1]: law}}, "rewards": {pair[0]: {pair[1]: reward}}}
+
+    states = [*dict.fromkeys(state for state, _ in mdp.pairs)]
+    return st.builds(change, st.sampled_from(mdp.pairs), _laws(states), st.sampled_from([0, 1, -1]))
+
+
 def _rules(mdp: MDP) -> st.SearchStrategy[object]:
     table: dict[str, list[str]] = {}
     for state, action in mdp.pairs:

@@ -8,13 +8,12 @@ from typing import NamedTuple
 
 from occproof import limits
 from occproof.algebra.scalar import ZERO, Scalar, total
-from occproof.errors import Undecided
 from occproof.linear.vector import Matrix, Row, gathered
 from occproof.model.mdp import END, Pair
-from occproof.model.policy import Markov, Policy, varies, within
+from occproof.model.policy import Markov, Policy, within
 from occproof.occupancy.analysis import Analysis
 from occproof.occupancy.chain import chain_of
-from occproof.occupancy.controller import Controller, deadlines
+from occproof.occupancy.controller import Controller
 
 
 class Branch(NamedTuple):
@@ -45,13 +44,9 @@ def branching(analysis: Analysis, policy: Policy, *, exact: bool = False) -> Bra
 
 
 def _built(analysis: Analysis, policy: Policy, exact: bool) -> Branching:
-    if any(map(varies, within(policy))):
-        raise Undecided("the law of one trajectory needs a policy of finite memory")
     tables = analysis.tables(exact=exact)
     controller, moving = Controller(tables, limits.CHAIN_NODES), bool(analysis.discount())
     chain, [start] = chain_of(controller, policy, [tables.start()], moving=moving)
-    if any(True for mode, _ in chain.nodes for _ in deadlines(mode)):
-        raise Undecided("the law of one trajectory needs phases of constant length")
     number = {node: i for i, node in enumerate(chain.nodes)}
 
     def branch(i: int, pair: Pair, chance: Scalar) -> Branch:

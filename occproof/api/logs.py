@@ -1,0 +1,101 @@
+"""Logs in Python."""
+
+from __future__ import annotations
+
+import csv
+import io
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from flint import fmpq
+
+from occproof.algebra.checker import Checker
+from occproof.algebra.notation import text
+from occproof.algebra.syntax import Expr, call
+from occproof.api.building import MDP, Policy
+from occproof.api.data import plain
+from occproof.errors import InputError
+from occproof.formats.parameters import expression
+from occproof.offline.log import COLUMNS, Counts, Row
+from occproof.offline.table import clean_label, read_csv
+
+
+def _rows(rows: Iterable[Any]) -> Iterator[Row]:
+    for number, row in enumerate(rows, 1):
+        try:
+            if isinstance(row, Mapping):
+                row = [row[name] for name in COLUMNS if name in row]
+            if (
+                isinstance(row, str)
+                or not isinstance(row, Iterable)
+                or len(cells := list(row)) != len(COLUMNS)
+            ):
+                raise InputError(f"expected the five entries {', '.join(COLUMNS)}.")
+            reward = expression(plain(cells.pop(3), {}))
+            if not isinstance(reward, fmpq):
+                raise InputError(f"the reward {text(reward)!r} is not a number.")
+        except InputError as error:
+            raise error.at(f"row {number}") from None
+        episode, state, action, target = (clean_label(str(cell)) for cell in cells)
+        yield Row(number, episode, state, action, reward, target)
+
+
+def as_csv(rows: Iterable[Sequence[object]]) -> str:
+    """Return rows as a CSV table, under its header."""
+    buffer = io.StringIO()
+    csv.writer(buffer, lineterminator="\n").writerows([COLUMNS, *rows])
+    return buffer.getvalue()
+
+
+class Log:
+    """Trajectories, from a CSV file or from rows (episode, state, action, reward, next)."""
+
+    def __init__(self, source: str | PathLike[str] | Iterable[Any]) -> None:
+        if isinstance(source, str | PathLike):
+            try:
+                self._counts = read_csv(Path(source))
+            except InputError as error:
+                raise error.at(str(source)) from None
+        else:
+            self._counts = Counts.of(_rows(source))
+        self.episodes: int = self._counts.starts.total()
+        self.counts: dict[tuple[str, str], int] = {
+            pair: own.total() for pair, own in self._counts.times.items()
+        }
+
+    def _visits(
+        self, discount: object, symbols: dict[str, Any] | None = None
+    ) -> dict[tuple[str, str], Expr]:
+        symbols = {} if symbols is None else symbols
+        own = Checker(symbols).number(expression(plain(discount, symbols)))
+        if isinstance(own, fmpq) and not 0 <= own <= 1:
+            raise InputError("the discount must lie in [0, 1].")
+        weights = {pair: self._counts.weight(pair, own) for pair in self.counts}
+        share = fmpq(1, self.episodes)
+        return {
+            pair: x * share if isinstance(x, fmpq) else call("*", share, x)
+            for pair, x in weights.items()
+        }
+
+    def occupancy(self, discount: object) -> dict[tuple[str, str], Any]:
+        """Return each pair's mean discounted visits in an episode, as sympy expressions."""
+        from occproof.algebra.symbolic import to_sympy
+
+        symbols: dict[str, Any] = {}
+        return {pair: to_sympy(x, symbols) for pair, x in self._visits(discount, symbols).items()}
+
+    def mdp(self, discount: object) -> MDP:
+        """Return the maximum-likelihood MDP."""
+        return MDP.from_source(discount=discount, data=self._counts)
+
+    def clone(self, *, discounted: bool = True) -> Policy:
+        """Return behaviour cloning with the weights γ^t, or with plain counts."""
+        return Policy({"clone": self._counts, "discounted": discounted})
+
+    def spibb(self, threshold: int) -> Policy:
+        return Policy({"spibb": self._counts, "threshold": threshold})
+
+    def __repr__(self) -> str:
+        return f"<Log of {self.episodes} episodes and {sum(self.counts.values())} steps>"

@@ -1,0 +1,51 @@
+"""The commands for logs."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from occproof.algebra.notation import printable, text
+from occproof.api.logs import Log, as_csv
+from occproof.cli.files import write
+from occproof.cli.options import CasePath, Json, Output, Settings, one_case
+from occproof.cli.output import print_json, progress, reading
+
+
+def sample(
+    path: CasePath,
+    policy: Annotated[str, typer.Argument(metavar="POLICY", help="One of the case's policies.")],
+    episodes: Annotated[int, typer.Option(min=1, help="How many to draw.")] = 100,
+    horizon: Annotated[int, typer.Option(min=1, help="Cut an episode after so many steps.")] = 100,
+    seed: Annotated[int, typer.Option(help="The same seed gives the same log.")] = 0,
+    output: Output = None,
+    settings: Settings = None,
+) -> None:
+    """Draw a log of trajectories, as CSV."""
+    case = one_case(path, settings)
+    with progress("Sampling"):
+        rows = case.sample(policy, episodes=episodes, horizon=horizon, seed=seed)
+    write(output, as_csv(rows))
+
+
+def count(
+    path: Annotated[Path, typer.Argument(metavar="LOG", help="A CSV file of trajectories.")],
+    discount: Annotated[str, typer.Option(metavar="NUMBER", help="For the occupancy.")] = "1",
+    as_json: Json = False,
+) -> None:
+    """Print each pair's count in a log, and its empirical discounted occupancy."""
+    with reading():
+        log = Log(path)
+    visits = log._visits(discount)
+    rows = [(*pair, str(n), text(visits[pair])) for pair, n in sorted(log.counts.items())]
+    header = ("state", "action", "count", "occupancy")
+    if as_json:
+        print_json(
+            episodes=log.episodes, pairs=[dict(zip(header, row, strict=True)) for row in rows]
+        )
+        return
+    table = [header, *(tuple(map(printable, row)) for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    typer.echo(f"{log.episodes} episodes")
+    for row in table:
+        typer.echo("  ".join(map(str.ljust, row[:-1], widths)) + "  " + row[-1])

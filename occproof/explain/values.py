@@ -1,0 +1,120 @@
+"""Values in a derivation: the Bellman equations of a policy, and their solution."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+
+from flint import fmpq
+
+from occproof.algebra import extended
+from occproof.algebra.interval import NULL
+from occproof.algebra.notation import text
+from occproof.algebra.piece import Piece, explore
+from occproof.algebra.piecewise import piecewise
+from occproof.algebra.scalar import ONE
+from occproof.algebra.syntax import (
+    Call,
+    Expr,
+    Label,
+    Quantity,
+    added,
+    multiplied,
+    sum_of,
+)
+from occproof.claims.evaluator import ClaimEvaluator
+from occproof.errors import Undecided, Undefined, shortened
+from occproof.explain.vocabulary import PI, rows_of, with_names
+from occproof.model.derivation import Heading, Step, equal, say
+from occproof.model.mdp import END, FiniteMDP
+from occproof.model.policy import Stationary
+from occproof.model.problem import Problem
+from occproof.occupancy import properties
+from occproof.occupancy.optimal import optimum
+from occproof.occupancy.values import state_value
+
+_MOST_PAIRS = 12
+
+
+def _v(state: str) -> Quantity:
+    return Quantity("V", (Label(state),), upper=PI)
+
+
+def _q(state: str, action: str) -> Quantity:
+    return Quantity("Q", (Label(state), Label(action)), upper=PI)
+
+
+def values_of(problem: Problem, mdp: FiniteMDP, name: str) -> Iterator[Step]:
+    """Write V and Q of a stationary policy, on a small MDP that has rewards."""
+    policy, effects = problem.policies[name], [mdp.effects[s][a] for s, a in mdp.pairs()]
+    if (
+        not isinstance(policy, Stationary)
+        or len(effects) > _MOST_PAIRS
+        or not any(e.rewards for e in effects)
+    ):
+        return
+    yield Heading(2, ("Values",))
+    yield say("The Bellman equations are")
+    for state, law in policy.rule.items():
+        yield equal(
+            _v(state), added(multiplied([x, _q(state, action)]) for action, x in law.items())
+        )
+    for (state, action), effect in zip(mdp.pairs(), effects, strict=True):
+        paid = sum_of(
+            [
+                r.prob * r.value
+                if isinstance(r.prob, fmpq) and isinstance(r.value, fmpq)
+                else multiplied([r.prob, r.value])
+                for r in effect.rewards
+            ]
+        )
+        later = added(
+            multiplied([x, _v(target)]) for target, x in effect.moves.items() if target != END
+        )
+        yield equal(
+            _q(state, action),
+            added([paid, *([multiplied([mdp.discount, later])] if later != 0 else [])]),
+        )
+    yield say("Their solution was checked by substitution:")
+
+    def value(state: str) -> Iterator[Step]:
+        found = piecewise(
+            problem.region,
+            lambda p: state_value(ClaimEvaluator(p, problem).analysis(mdp), policy, state),
+        )
+        return rows_of(_v(state), found)
+
+    yield from with_names(
+        [step for state in mdp.effects for step in value(state)], {*problem.region.names, "D"}
+    )
+
+
+def best_policy_in_words(problem: Problem, term: Expr, piece: Piece) -> str:
+    """Name a policy that attains `best_value` all over the piece, if one is found."""
+    mdp = problem.mdp
+    assert isinstance(term, Call)
+    if not isinstance(mdp, FiniteMDP):
+        return ""
+    states = [x.text for x in term.args if isinstance(x, Label)]
+
+    def attains(part: Piece, policy: Stationary) -> bool:
+        values = ClaimEvaluator(part, problem)
+        analysis = values.analysis(mdp)
+        own = (
+            state_value(analysis, policy, *states) if states else properties.value(analysis, policy)
+        )
+        return extended.related(part, own, NULL, values.number(term))
+
+    for point in piece.samples[:3]:
+        with suppress(Undecided, Undefined):
+            analysis = ClaimEvaluator(point, problem).analysis(mdp)
+            chosen = optimum(analysis, states or analysis.tables().start()).chosen
+            actions = {state: list(row)[chosen.get(state, 0)] for state, row in mdp.effects.items()}
+            policy = Stationary({state: {action: ONE} for state, action in actions.items()})
+            if all(found is True for _, found in explore(piece, partial(attains, policy=policy))):
+                choices = (
+                    f"{text.label(actions[s])} at {text.label(s)}"
+                    for s in chosen
+                    if len(mdp.effects[s]) > 1
+                )
+                return f"by playing {shortened(', '.join(choices) or 'the only policy', 200)}"
+    return ""

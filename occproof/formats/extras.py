@@ -1,0 +1,93 @@
+"""Read a case's abbreviations, and its variants of the MDP."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from graphlib import CycleError, TopologicalSorter
+
+from occproof.algebra.parser import parse
+from occproof.algebra.syntax import Call, Name, walk
+from occproof.errors import InputError
+from occproof.formats.faults import Faults
+from occproof.formats.finite import read_effect, read_reward
+from occproof.formats.parameters import expression
+from occproof.formats.reader import Reader, known_label, label
+from occproof.formats.schema import VariantTable
+from occproof.model.mdp import END, Effect, FiniteMDP
+from occproof.model.problem import Definition, Problem
+from occproof.model.spaces import Model
+
+Key = tuple[str, int]
+
+
+def _definition(words: str, raw: object, problem: Problem) -> tuple[Key, Definition]:
+    head = parse(words)
+    name, args = (
+        (head.head, head.args) if isinstance(head, Call) else (getattr(head, "text", ""), ())
+    )
+    names = [arg.text for arg in args if isinstance(arg, Name)]
+    if not name.isidentifier() or not words.strip().startswith(name) or len(set(names)) < len(args):
+        raise InputError('the key is a name, or one with distinct arguments, such as "A(s, a)".')
+    mdp = problem.mdp
+    labels = {x for pair in mdp.pairs() for x in pair} if isinstance(mdp, FiniteMDP) else set()
+    if not args and name in {*problem.region.names, *problem.policies, *labels}:
+        raise InputError(f"{name} already names a parameter, a policy, a state or an action.")
+    return (name, len(args)), Definition(name, tuple(names), expression(raw))
+
+
+def _uses(own: Definition) -> set[Key]:
+    calls = {(x.head, len(x.args)) for x in walk(own.body) if isinstance(x, Call)}
+    return calls | {
+        (x.text, 0) for x in walk(own.body) if isinstance(x, Name) and x.text not in own.arguments
+    }
+
+
+def read_definitions(
+    table: Mapping[str, object], problem: Problem, faults: Faults
+) -> dict[Key, Definition]:
+    found: dict[Key, Definition] = {}
+    for words, raw in table.items():
+        with faults.at("define", words):
+            key, own = _definition(words, raw, problem)
+            if found.setdefault(key, own) is not own:
+                raise InputError("it is defined twice.")
+    try:
+        TopologicalSorter({key: _uses(own) for key, own in found.items()}).prepare()
+    except CycleError as cycle:
+        faults.add(
+            ("define",),
+            f"these are defined in a circle: {' → '.join(name for name, _ in cycle.args[1])}.",
+        )
+        return {}
+    return found
+
+
+def read_variant(name: str, table: VariantTable, mdp: Model, reader: Reader) -> FiniteMDP:
+    if not isinstance(mdp, FiniteMDP):
+        raise InputError("variants need a finite MDP.")
+    faults, targets = reader.faults, {**dict.fromkeys(mdp.effects), END: None}
+    effects = {state: dict(row) for state, row in mdp.effects.items()}
+    with faults.at("variants", name, "discount"):
+        mdp = mdp if table.discount is None else replace(mdp, discount=reader.unit(table.discount))
+    with faults.at("variants", name, "start"):
+        mdp = (
+            mdp
+            if table.start is None
+            else replace(mdp, start=reader.law(table.start, "state", targets))
+        )
+    for key, entries in (("rewards", table.rewards), ("transitions", table.transitions)):
+        for state, action, raw in ((s, a, x) for s, row in entries.items() for a, x in row.items()):
+            with faults.at("variants", name, key, state, action):
+                row = effects[known_label("state", state, effects)]
+                old = row[known_label("action", action, row)]
+                if key == "rewards":
+                    row[label(action)] = read_reward(Effect(old.moves), raw, reader)
+                    continue
+                new = read_effect(raw, targets, reader)
+                if new.rewards and action in table.rewards.get(state, ()):
+                    raise InputError("its rewards are given twice.")
+                if not new.rewards and any(r.next and r.value != 0 for r in old.rewards):
+                    raise InputError("its rewards went with the old outcomes. Give them anew.")
+                row[label(action)] = Effect(
+                    new.moves, new.rewards or tuple(r for r in old.rewards if not r.next)
+                )
+    return replace(mdp, effects=effects)

@@ -1,0 +1,81 @@
+"""Read the policies that come from a log, or from a Python function."""
+
+from collections.abc import Callable
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+from flint import fmpq
+
+from occproof.algebra.scalar import ONE
+from occproof.algebra.syntax import Name
+from occproof.errors import InputError, shortened
+from occproof.formats.reader import Reader
+from occproof.formats.rules import read_row
+from occproof.formats.schema import PolicyTable, described
+from occproof.model.mdp import FiniteMDP, Law
+from occproof.model.policy import Function, Policy, Stationary
+from occproof.offline.log import Counts
+from occproof.offline.table import read_csv
+
+
+class Logs:
+    """Reads each file once."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder, self._read = folder, dict[str, Counts]()
+
+    def __call__(self, source: object) -> Counts:
+        if isinstance(source, Counts):
+            return source
+        if type(source) is not str:
+            raise InputError(f"expected the name of a CSV file, not {described(source)}.")
+        if source not in self._read:
+            try:
+                self._read[source] = read_csv(self._folder / source)
+            except InputError as error:
+                raise error.at(source) from None
+        return self._read[source]
+
+
+class _Asked:
+    """Asks a function once about each history, and validates its answer."""
+
+    def __init__(self, function: Callable[[Any], object], mdp: FiniteMDP, reader: Reader) -> None:
+        self._function, self._mdp, self._reader = function, mdp, reader
+        self._answers: dict[tuple[str | fmpq, ...], Law] = {}
+
+    def __call__(self, history: tuple[str | fmpq, ...]) -> Law:
+        if history not in self._answers:
+            own = tuple(x if isinstance(x, str) else Fraction(int(x.p), int(x.q)) for x in history)
+            try:
+                self._answers[history] = read_row(
+                    self._function(own), self._mdp.effects[str(history[-1])], self._reader
+                )
+            except InputError as error:
+                raise error.at(f"the policy's answer to {shortened(str(history))}") from None
+        return self._answers[history]
+
+
+def read_learnt(
+    kind: str, table: PolicyTable, mdp: FiniteMDP, reader: Reader, logs: Logs
+) -> Policy:
+    if kind == "function":
+        if not callable(table.function):
+            raise InputError("a function of the history can be given only in Python.")
+        return Function(_Asked(table.function, mdp, reader))
+    source = getattr(table, kind)
+    counts = logs(source)
+    if kind == "spibb" and table.threshold is None:
+        raise InputError("the key 'threshold' is missing.")
+    threshold = reader.count(table.threshold) if kind == "spibb" else ONE
+    if isinstance(threshold, Name):
+        threshold = dict(reader.region.constants).get(threshold.text, threshold)
+    if not isinstance(threshold, fmpq):
+        raise InputError("the threshold must be a constant.")
+    try:
+        if kind == "spibb":
+            return counts.spibb(mdp, int(threshold))
+        return Stationary(counts.clone(mdp, mdp.discount if table.discounted else ONE))
+    except InputError as error:
+        raise error.at(source if isinstance(source, str) else "the log") from None

@@ -1,0 +1,152 @@
+"""A log, held as its counts, so that its memory grows no faster than its rows."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from flint import fmpq, fmpz
+
+from occproof import limits
+from occproof.algebra.scalar import ONE, ZERO
+from occproof.algebra.syntax import Expr, added, call, compare, multiplied, sum_of
+from occproof.errors import InputError, shortened, unknown
+from occproof.model.mdp import END, Effect, FiniteMDP, Law, Pair, Reward
+from occproof.model.policy import Improved, Rule, uniform_law
+
+COLUMNS = ("episode", "state", "action", "reward", "next")
+
+
+class Row(NamedTuple):
+    number: int
+    episode: str
+    state: str
+    action: str
+    reward: fmpq
+    next: str
+
+
+@dataclass
+class Counts:
+    starts: Counter[str] = field(default_factory=Counter)
+    outcomes: dict[Pair, Counter[tuple[str, fmpq]]] = field(default_factory=dict)
+    times: dict[Pair, Counter[int]] = field(default_factory=dict)
+    first_rows: dict[Pair, int] = field(default_factory=dict)
+
+    @staticmethod
+    def of(rows: Iterable[Row]) -> Counts:
+        """The rows of each episode are in order of time, and episodes may be interleaved."""
+        counts, latest = Counts(), dict[str, tuple[int, int, str]]()
+        for number, episode, state, action, reward, target in rows:
+            before, time, expected = latest.get(episode, (0, -1, state))
+            if state in (END, "*"):
+                raise InputError(
+                    f"row {number}: {state!r} has a meaning of its own, and is no state."
+                )
+            if state != expected:
+                went = "ended" if expected == END else f"went to {shortened(expected)!r}"
+                raise InputError(
+                    f"row {number}: episode {shortened(episode)} is in {shortened(state)!r}, but "
+                    f"in row {before} it {went}."
+                )
+            latest[episode] = number, time + 1, target
+            if (pair := (state, action)) not in counts.times:
+                counts.times[pair], counts.outcomes[pair], counts.first_rows[pair] = (
+                    Counter(),
+                    Counter(),
+                    number,
+                )
+            counts.times[pair][time + 1] += 1
+            counts.outcomes[pair][target, reward] += 1
+            if time < 0:
+                counts.starts[state] += 1
+        if not latest:
+            raise InputError("the log has no rows.")
+        return counts
+
+    def weight(self, pair: Pair, discount: Expr) -> Expr:
+        """Return the sum of γ^t over the times at which a pair was played."""
+        times = sorted(self.times[pair].items(), reverse=True)
+        if discount == ONE:
+            return fmpq(self.times[pair].total())
+        last = times[0][0]
+        if last > limits.EXPONENT or (
+            isinstance(discount, fmpq) and last * discount.height_bits() > limits.NUMBER_BITS
+        ):
+            raise InputError(
+                f"an episode of {last + 1} steps is too long for exact discounted counts."
+            )
+        if not isinstance(discount, fmpq):
+            return added(
+                multiplied([fmpq(n), call("^", discount, fmpq(t)) if t else ONE])
+                for t, n in times[::-1]
+            )
+        above, below, previous = fmpz(0), fmpz(1), last
+        for t, n in [*times, (0, 0)]:  # Horner's rule, on integers.
+            below *= discount.q ** (previous - t)
+            above, previous = above * discount.p ** (previous - t) + n * below, t
+        return fmpq(above, below)
+
+    def model(self, discount: Expr) -> FiniteMDP:
+        """Return the maximum-likelihood MDP. A state that is never left ends the episode."""
+        effects: dict[str, dict[str, Effect]] = {state: {} for state, _ in self.outcomes}
+        for (state, action), seen in self.outcomes.items():
+            joint, moves, whole = Counter[tuple[str, fmpq]](), Counter[str](), seen.total()
+            for (target, reward), n in seen.items():
+                joint[target if target in effects else END, reward] += n
+                moves[target if target in effects else END] += n
+            rewards = tuple(
+                Reward(reward, fmpq(n, whole), target) for (target, reward), n in joint.items()
+            )
+            effects[state][action] = Effect({t: fmpq(n, whole) for t, n in moves.items()}, rewards)
+        episodes = self.starts.total()
+        return FiniteMDP(discount, {s: fmpq(n, episodes) for s, n in self.starts.items()}, effects)
+
+    def clone(self, mdp: FiniteMDP, discount: Expr) -> Rule:
+        """Return each action's share of the weight (first paper, Eq. 8); uniform where none."""
+        for (state, action), number in self.first_rows.items():
+            if state not in mdp.effects:
+                raise InputError(f"row {number}: {unknown('state', state, mdp.effects)}")
+            if action not in mdp.effects[state]:
+                raise InputError(f"row {number}: {unknown('action', action, mdp.effects[state])}")
+        rule: dict[str, Law] = {}
+        for state, actions in mdp.effects.items():
+            weights = {
+                a: self.weight((state, a), discount) for a in actions if (state, a) in self.times
+            }
+            whole, uniform = sum_of([*weights.values()]), uniform_law(tuple(actions))
+            if isinstance(whole, fmpq):
+                rule[state] = {
+                    a: x / whole for a, x in weights.items() if isinstance(x, fmpq) and x
+                } or uniform
+            else:  # The whole weight is 0 at γ = 0, if no episode starts here.
+                shares = {a: call("*", weights.get(a, ZERO), call("inv", whole)) for a in actions}
+                seen = compare(whole, ">", ZERO)
+                rule[state] = {
+                    a: x if state in self.starts else call("if", x, seen, uniform[a])
+                    for a, x in shares.items()
+                }
+        return rule
+
+    def spibb(self, mdp: FiniteMDP, threshold: int) -> Improved:
+        """Pairs seen fewer times keep the clone's probability. The rest goes to one action."""
+        clone, learnt = self.clone(mdp, mdp.discount), self.model(mdp.discount)
+        choices: dict[str, list[Law]] = {}
+        for state, law in clone.items():
+            seen = {
+                a: self.times[state, a].total()
+                for a in mdp.effects[state]
+                if (state, a) in self.times
+            }
+            trusted = [action for action, n in seen.items() if n >= threshold]
+            kept = {action: x for action, x in law.items() if action not in trusted}
+            free = sum_of([law.get(action, ZERO) for action in trusted])
+            choices[state] = [{**kept, action: free} for action in trusted] or [law]
+        # A pair that was never seen has a weight only at γ = 0, where nothing follows from it.
+        effects = {
+            s: {a: learnt.effects.get(s, {}).get(a, Effect({END: ONE})) for a in actions}
+            for s, actions in mdp.effects.items()
+        }
+        return Improved(choices, replace(learnt, effects=effects))

@@ -1,0 +1,80 @@
+"""Draw a log from an MDP and a policy, with exact probabilities and a seed."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from math import lcm
+from random import Random
+from typing import TypeVar
+
+from flint import fmpq
+
+from occproof.algebra.scalar import ONE, Scalar
+from occproof.errors import InputError
+from occproof.linear.vector import gathered
+from occproof.model.mdp import END
+from occproof.model.policy import Policy
+from occproof.occupancy.analysis import Analysis
+from occproof.occupancy.controller import Controller
+from occproof.occupancy.tables import Tables, Weights
+from occproof.offline.log import Row
+
+T = TypeVar("T")
+
+
+def _rational(x: Scalar) -> fmpq:
+    if not isinstance(x, fmpq):
+        raise InputError(
+            "to sample, give each parameter of the model a value that makes its numbers rational."
+        )
+    return x
+
+
+def _drawn(random: Random, law: Mapping[T, Scalar]) -> T:
+    chances = [_rational(x) for x in law.values()]
+    scale = lcm(*(int(x.q) for x in chances))
+    left = random.randrange(scale)
+    for key, x in zip(law, chances, strict=True):
+        if (left := left - int(x * scale)) < 0:
+            return key
+    raise AssertionError(law)
+
+
+@dataclass(frozen=True)
+class _Settled(Tables):
+    """The tables, once the outcome of one step is known."""
+
+    target: str
+    paid: Scalar
+
+    def moves(self, state: str, action: str) -> Weights:
+        return {self.target: ONE}
+
+    def outcomes(self, state: str, action: str) -> Iterator[tuple[str, Scalar, Scalar]]:
+        yield self.target, self.paid, ONE
+
+
+def sample_rows(
+    analysis: Analysis, policy: Policy, episodes: int, horizon: int, seed: int
+) -> Iterator[Row]:
+    """An episode is cut after `horizon` steps. One that ends before its first has no row."""
+    analysis.require_defined(policy)
+    tables, random, number = analysis.tables(), Random(seed), 1
+    controller = Controller(tables)
+    for episode in range(1, episodes + 1):
+        if (state := _drawn(random, tables.law(tables.mdp.start))) == END:
+            continue
+        mode = _drawn(random, controller.enter(policy, state))
+        for time in range(horizon):
+            action = _drawn(random, controller.row(policy, mode, state))
+            target, reward = _drawn(
+                random, gathered(((t, r), x) for t, r, x in tables.outcomes(state, action))
+            )
+            yield Row(number := number + 1, str(episode), state, action, _rational(reward), target)
+            if target == END:
+                break
+            settled = Controller(
+                _Settled(tables.values, tables.mdp, False, tables.learnt_row, target, reward)
+            )
+            mode, state = _drawn(random, settled.after(policy, mode, state, action, fmpq(time)))

@@ -103,6 +103,8 @@ def one_stride(certificate):
 FAULTS = [
     ("format", lambda c: c.update(format=2)),
     ("region", lambda c: c["region"].append("p")),
+    ("region", lambda c: c["region"].extend(["p == 1", "p == 1/2"])),
+    ("region", lambda c: c["parameters"].update({"p + g": "real"})),
     ("formula", lambda c: c["mdp"].update(discount="exp(g)")),
     ("size", lambda c: c["mdp"].update(discount="g^1000000")),
     ("model", lambda c: c["policies"]["coin"]["play"]["s"].update(a="2*p")),
@@ -132,6 +134,12 @@ def test_each_rule_rejects_its_fault(rule, spoil):
     spoil(certificate := copy.deepcopy(good()))
     with pytest.raises(checker.Rejected, match=f"^\\(?'?{rule}: "):
         list(checker.check(certificate))
+
+
+def test_a_key_cannot_be_overridden_out_of_sight(saved):
+    words = json.dumps(good()).replace('"discount":', '"discount": "0", "discount":')
+    status, [line] = checker.verify(str(saved(words, "proof.json")))
+    assert (status, "a key twice" in line) == (1, True)
 
 
 def places(node, path=()):

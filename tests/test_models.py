@@ -208,6 +208,13 @@ def test_a_parametric_jani_chain(saved):
         ({"parameters": {}}, "mdp.constants: p needs a value here, or a range"),
         ({"constants": {}}, "N shapes the model"),
         ({"constants": {"N": 3, "M": 1}}, "no constant 'M'"),
+        ({"constants": {"N": 3, "p": 0.5}}, "p is in .parameters., but has a value"),
+        ({"words": RUIN.replace("double p", "double p = 0.5")}, "p is in .parameters."),
+        ({"words": RUIN.replace("x = 2 : 1", "p > 0.5 : 1")}, "p occurs in"),
+        ({"words": RUIN.replace("true : 2", "true : (p > 0.5 ? 1 : 0)")}, "p occurs in"),
+        ({"until": '"over" | x > 4*p'}, "p occurs in"),
+        ({"until": '"over" | x*0.1 > 0.3'}, "floating point, and may be wrong at x=3"),
+        ({"words": RUIN.replace("x < N", "x*0.1 < 0.3")}, "floating point"),
         ({"until": "y = 1"}, "mdp.until"),
         ({"reward": "gain"}, "no reward structure 'gain'"),
         ({"words": RUIN.replace("1 - p", "p")}, "probabilities sum to"),
@@ -218,6 +225,16 @@ def test_a_parametric_jani_chain(saved):
 def test_bad_prism(saved, change, words):
     with pytest.raises(op.InputError, match=words):
         ruin(saved, **change)
+
+
+@needs_storm
+def test_clear_decisions_are_read_and_no_action_is_lost(saved):
+    words = RUIN.replace("x < N", "x/3 < 0.9 & floor(x/2) < 2").replace(
+        "[wait] x = 1 -> true;", "[bet] x = 1 -> true; [bet_1] x = 1 -> true;"
+    )
+    mdp = ruin(saved, words, reward=None)
+    assert len([action for state, action in mdp.pairs if state == "x=1"]) == 3
+    assert "names none" in mdp.notes[0]
 
 
 def as_prism(data, kind, rule):

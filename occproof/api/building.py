@@ -82,7 +82,7 @@ class MDP:
         try:
             mdp = cls.__new__(cls)._declare(table, None, assume)
         except InputError as error:
-            raise InputError(*error.faults, *floats.notes()) from None
+            raise InputError(*error.faults, *floats.notes(), *floats.advice()) from None
         mdp.notes = tuple(floats.notes())
         return mdp
 

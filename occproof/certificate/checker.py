@@ -209,7 +209,7 @@ class Case:
 
     values: dict[str, Poly]  # Each declared parameter, in terms of those of the box.
     box: dict[str, tuple[End, End]]
-    integers: frozenset[str]
+    integers: frozenset[str]  # With each quotient that was ever named, so that none is named twice.
     facts: tuple[tuple[Poly, set[int]], ...] = ()
     words: tuple[str, ...] = ()
 
@@ -637,7 +637,8 @@ class Replay:
         meaning = f"the sum of ({shown(g)} z)^t over t < {k}, modulo {words}"
         stem = "c"
         while any(
-            re.fullmatch(stem + r"\d+_\d+", name) for name in [*self.case.values, *self.case.box]
+            re.fullmatch(stem + r"\d+_\d+", name)
+            for name in [*self.case.values, *self.case.integers]
         ):
             stem += "c"
         name = self.symbols.setdefault(meaning, f"{stem}{len(self.symbols) + 1}")
@@ -729,6 +730,8 @@ class Replay:
         require(
             error.keys() <= {"end"}, "markov", "the occupancy fails the Markov policy's equation"
         )
+        # As μ(s) is at least the chance of starting in s:
+        self.nonzero += [own[s].num for s, x in start.items() if self.never_zero(x.num)]
         return measure
 
     # Statements.
@@ -844,7 +847,7 @@ def equal(x: Ratio | None, y: Ratio | None) -> bool:
 
 def cleared(entry: Vector) -> tuple[Poly, Vector]:
     """Return a common denominator, and the vector times it."""
-    dens = [*{str(x.den): x.den for x in entry.values()}.values()]
+    dens = [*{frozenset(x.den.items()): x.den for x in entry.values()}.values()]
 
     def product(factors: Iterable[Poly]) -> Poly:
         return reduce(Poly.__mul__, factors, constant(1))
@@ -854,9 +857,14 @@ def cleared(entry: Vector) -> tuple[Poly, Vector]:
     }
 
 
+def is_name(word: str) -> bool:
+    return bool(re.fullmatch(r"[^\W\d]\w*", word)) and word not in ("oo", "and", "equivalent")
+
+
 def region(certificate: Any, conditions: list[str]) -> Case:
     kinds = certificate["parameters"]
     require(set(kinds.values()) <= {"real", "integer"}, "region", "a parameter is real or integer")
+    require(all(map(is_name, kinds)), "region", "a parameter's name is one word, and not oo")
     integers = frozenset(name for name, kind in kinds.items() if kind == "integer")
     case = Case({x: symbol(x) for x in kinds}, dict.fromkeys(kinds, UNBOUNDED), integers)
     for text in [*certificate["region"], *conditions]:
@@ -865,6 +873,7 @@ def region(certificate: Any, conditions: list[str]) -> Case:
         for left, relation, right in zip(parts[::2], parts[1::2], parts[2::2], strict=False):
             gap = polynomial(left, case.values) - polynomial(right, case.values)
             case = case.assume(gap, SIGNS[relation])
+    require(all(case.signs(poly) for poly, _ in case.facts), "region", "it is empty")
     return case
 
 
@@ -873,13 +882,14 @@ def branches(case: Case, node: Any) -> Iterator[tuple[str, Case]]:
     names = {x: symbol(x) for x in case.box}
     if "sign of" in node:
         poly = polynomial(node["sign of"], names)
+        require(case.signs(poly), "cases", "the case to split is empty")
         for relation in ("<", "==", ">"):
             if SIGNS[relation] & case.signs(poly):
                 own = case.assume(poly, SIGNS[relation])
                 yield relation, replace(own, words=(*case.words, f"{poly} {relation} 0"))
         return
     name, modulus, new = node["residue of"], node["modulus"], node["quotient"]
-    fresh = new.isidentifier() and new not in case.values and new not in case.box
+    fresh = is_name(new) and new not in case.values and new not in case.integers
     require(
         name in case.integers & case.box.keys() and fresh, "cases", f"{name} cannot be split so"
     )
@@ -943,14 +953,17 @@ def unlimited_digits() -> Iterator[None]:
         sys.set_int_max_str_digits(limit)
 
 
+def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    require(len(dict(pairs)) == len(pairs), "format", "an object has a key twice")
+    return dict(pairs)
+
+
 def verify(path: str) -> tuple[int, list[str]]:
     """Return the exit status, and the lines to print."""
     try:
         with unlimited_digits():
-            status, lines = (
-                0,
-                [*check(json.loads(Path(path).read_bytes())), "The certificate is valid."],
-            )
+            certificate = json.loads(Path(path).read_bytes(), object_pairs_hook=without_repeats)
+            status, lines = 0, [*check(certificate), "The certificate is valid."]
     except Rejected as error:
         status, lines = 1, [f"{path}: REJECTED by the rule {error.args[0]}."]
     except OSError as error:

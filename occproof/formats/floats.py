@@ -50,3 +50,9 @@ class Floats:
             f"Each float was read as the simplest fraction within a relative {self._tolerance:g} "
             f"of it, such as {x} as {exact}."
         ]
+
+    def advice(self) -> list[str]:
+        return [
+            "For float32, pass tolerance=1e-6. For random floats, make each a Fraction, and divide "
+            "each row by its sum."
+        ] * bool(self.notes())

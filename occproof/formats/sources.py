@@ -133,7 +133,7 @@ def from_storm(table: StormTable, folder: Path, reader: Reader) -> Imported:
         request = {
             "kind": kind,
             "path": str(model),
-            "until": table.until,
+            "until": table.until or "false",
             "reward": table.reward,
             "constants": given,
             "known": known,
@@ -160,4 +160,5 @@ def from_storm(table: StormTable, folder: Path, reader: Reader) -> Imported:
         key, cause = tables["fault"]
         words = " ".join(cause.replace(str(model), str(name)).split()).rstrip(".")
         raise InputError(f"mdp.{key}: {shortened(words, 400)}.")
-    return Imported(MDPTable.model_construct(discount=table.discount, **tables))
+    notes = ["The model has rewards, but `reward` names none, so each is 0."] * tables.pop("unpaid")
+    return Imported(MDPTable.model_construct(discount=table.discount, **tables), notes)

@@ -107,6 +107,7 @@ FAULTS = [
     ("region", lambda c: c["parameters"].update({"p + g": "real"})),
     ("formula", lambda c: c["mdp"].update(discount="exp(g)")),
     ("size", lambda c: c["mdp"].update(discount="g^1000000")),
+    ("size", lambda c: c["mdp"].update(discount="((9^5000)^5000)^5000")),
     ("model", lambda c: c["policies"]["coin"]["play"]["s"].update(a="2*p")),
     ("cases", lambda c: c["occupancies"]["coin"].pop("==")),
     ("sign", unsplit),

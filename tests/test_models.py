@@ -215,6 +215,10 @@ def test_a_parametric_jani_chain(saved):
         ({"until": '"over" | x > 4*p'}, "p occurs in"),
         ({"until": '"over" | x*0.1 > 0.3'}, "floating point, and may be wrong at x=3"),
         ({"words": RUIN.replace("x < N", "x*0.1 < 0.3")}, "floating point"),
+        (
+            {"words": RUIN.replace("true : 2", "true : p/p"), "parameters": {"p": "[0, 1]"}},
+            "division by 0 at p = 0",
+        ),
         ({"until": "y = 1"}, "mdp.until"),
         ({"reward": "gain"}, "no reward structure 'gain'"),
         ({"words": RUIN.replace("1 - p", "p")}, "probabilities sum to"),
@@ -235,6 +239,23 @@ def test_clear_decisions_are_read_and_no_action_is_lost(saved):
     mdp = ruin(saved, words, reward=None)
     assert len([action for state, action in mdp.pairs if state == "x=1"]) == 3
     assert "names none" in mdp.notes[0]
+
+
+@needs_storm
+def test_a_deadlock_keeps_its_reward(saved):
+    words = """dtmc const double p; module m x : [0..1]; [] x = 0 -> (x' = 1); endmodule
+    rewards x = 1 : 3*p; x > 0 : x/3; endrewards"""
+    mdp = op.MDP.from_source(
+        discount="1/2", prism=saved(words, "m.prism"), reward="", parameters={"p": "real"}
+    )
+    assert str(op.Case(mdp).eval("value(uniform) == 3*p + 1/3")) == "true"
+
+
+def test_floats_near_one_and_whole_floats_keep_their_meaning():
+    moves = [[[1 - 1e-7, 1e-7]], [[0.0, 1.0]]]
+    mdp = op.MDP.from_arrays(moves, [[1e13], [0]], layout="quantecon", start=0, discount=1 - 1e-13)
+    claim = "finite(uniform) and reward(0, 0) == 10^13 and trans(0, 0, 1) == 1/10^7"
+    assert str(op.Case(mdp).eval(claim)) == "true"
 
 
 def as_prism(data, kind, rule):
@@ -275,3 +296,18 @@ def by_storm(tmp_path, data, kind, rule):
 def test_values_against_storm(tmp_path, data):
     expected = by_storm(tmp_path, data, "dtmc", [{"a": F(1, 2), "b": F(1, 2)}])
     assert at_point(data)("value(uniform)") == expected
+
+
+@needs_storm
+@settings(max_examples=25)
+@given(cases(["1/2", "9/10"], most_states=5))
+def test_best_values_against_storm(tmp_path, data):
+    assert at_point(data)("best_value()") == by_storm(tmp_path, data, "mdp", [{"a": 1}, {"b": 1}])
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"), [("FrozenLake-v1", "14/17"), ("CliffWalking-v1", "-13")]
+)
+def test_known_optima_with_no_discount(name, expected):
+    case = op.Case(op.MDP.from_source(discount=1, gymnasium=name))
+    assert str(case.eval("best_value()").sympy()) == expected

@@ -144,6 +144,9 @@ class Ratio:
     def power(self, k: int) -> Ratio:
         require(k <= LARGEST, "size", f"an exponent is past {LARGEST}")
         half = self.power(k // 2) if k > 1 else ONE
+        parts = [*half.num.items(), *half.den.items()]
+        size = sum(len(m) + c.numerator.bit_length() + c.denominator.bit_length() for m, c in parts)
+        require(size <= 400 * LARGEST, "size", "a power is too large")
         return half * half * self if k % 2 else half * half
 
 

@@ -14,7 +14,7 @@ from flint import fmpz
 from occproof.algebra.notation import printable
 from occproof.api.case import Case, check_all
 from occproof.api.results import Result
-from occproof.cli.files import write
+from occproof.cli.files import spare, write
 from occproof.cli.options import (
     DEFAULT_TIMEOUT,
     CasePath,
@@ -138,6 +138,7 @@ def export(
     settings: Settings = None,
 ) -> None:
     """Write a case as one file, with an imported model or a learnt policy spelt out."""
+    spare(output, path)
     write(output, one_case(path, settings).to_toml(markov=markov or ()))
 
 

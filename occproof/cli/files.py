@@ -8,6 +8,11 @@ import typer
 from occproof.errors import InputError
 
 
+def spare(output: Path | None, *inputs: Path) -> None:
+    if output and any(output.resolve() == path.resolve() for path in inputs):
+        raise InputError(f"{output}: this is the input, and it would be lost. Name another file.")
+
+
 def write(path: Path | None, content: str | bytes) -> None:
     """With no path, write to standard output."""
     if path is None:

@@ -7,7 +7,7 @@ import typer
 
 from occproof.algebra.notation import printable, text
 from occproof.api.logs import Log, as_csv
-from occproof.cli.files import write
+from occproof.cli.files import spare, write
 from occproof.cli.options import CasePath, Json, Output, Settings, one_case
 from occproof.cli.output import print_json, progress, reading
 
@@ -22,6 +22,7 @@ def sample(
     settings: Settings = None,
 ) -> None:
     """Draw a log of trajectories, as CSV."""
+    spare(output, path)
     case = one_case(path, settings)
     with progress("Sampling"):
         rows = case.sample(policy, episodes=episodes, horizon=horizon, seed=seed)

@@ -8,7 +8,7 @@ import typer
 
 from occproof.algebra.notation import printable
 from occproof.certificate import checker
-from occproof.cli.files import write
+from occproof.cli.files import spare, write
 from occproof.cli.options import (
     DEFAULT_TIMEOUT,
     CasePath,
@@ -29,6 +29,7 @@ def certify(
     jobs: Jobs = 1,
 ) -> None:
     """Write a certificate of each occupancy, Markov policy and equivalence, and of equalities."""
+    spare(output, path)
     case = one_case(path, settings)
     with progress("Certifying"):
         found = case.certify(timeout=timeout or None, jobs=jobs)

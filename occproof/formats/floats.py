@@ -1,7 +1,7 @@
 """Turn the floats of a library's table into fractions, and keep a note of it."""
 
 from fractions import Fraction
-from math import floor, isfinite
+from math import floor, isfinite, ulp
 from numbers import Rational
 from typing import Any
 
@@ -37,7 +37,9 @@ class Floats:
         if not isfinite(x := float(x)):
             raise InputError(f"{x} is not a finite number.")
         if x not in self._read:
-            margin = abs(Fraction(x)) * Fraction(self._tolerance)
+            # Near 1 it narrows, so that a small chance of the contrary is kept too.
+            near_one = max(1000 * self._tolerance * abs(1 - x), 4 * ulp(1))
+            margin = Fraction(0 if x.is_integer() else min(self._tolerance * abs(x), near_one))
             self._read[x] = simplest(Fraction(x) - margin, Fraction(x) + margin)
         return self._read[x]
 

@@ -6,6 +6,7 @@ import sys
 import warnings
 from collections import Counter
 from dataclasses import dataclass, field
+from fractions import Fraction
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -20,6 +21,7 @@ from occproof.errors import InputError, shortened, unknown
 from occproof.formats.floats import Floats
 from occproof.formats.reader import Reader
 from occproof.formats.schema import GymnasiumTable, MDPTable, StormTable
+from occproof.formats.storm_audit import audit, deadlock_reward
 from occproof.formats.toml import Decimal, read_text
 from occproof.model.mdp import END
 
@@ -155,10 +157,23 @@ def from_storm(table: StormTable, folder: Path, reader: Reader) -> Imported:
                 f"mdp.{kind}: Storm did not build {name} within the limits of "
                 f"{limits.IMPORT_SECONDS} s and {limits.IMPORT_BYTES // 2**30} GB."
             ) from None
-        tables = json.loads(answer.read_text("utf-8"))
-    if "fault" in tables:
-        key, cause = tables["fault"]
+        built = json.loads(answer.read_text("utf-8"))
+    if "fault" in built:
+        key, cause = built["fault"]
         words = " ".join(cause.replace(str(model), str(name)).split()).rstrip(".")
         raise InputError(f"mdp.{key}: {shortened(words, 400)}.")
-    notes = ["The model has rewards, but `reward` names none, so each is 0."] * tables.pop("unpaid")
+    with reader.faults.stage(), reader.faults.at("mdp", kind):
+        tables = _audited(built, table, reader)
+    notes = ["The model has rewards, but `reward` names none, so each is 0."] * built["unpaid"]
     return Imported(MDPTable.model_construct(discount=table.discount, **tables), notes)
+
+
+def _audited(built: dict[str, Any], table: StormTable, reader: Reader) -> Any:
+    jani, columns = json.loads(built["jani"], parse_float=Fraction), built["columns"]
+    reward = "default_reward_model" if table.reward == "" else table.reward
+    for words in audit(jani, columns, reward, table.until or ""):
+        reader.finite(reader.number(words))
+    for number, state, action in built["deadlocks"]:
+        point = {name: own[number] for name, own in columns.items()}
+        built["tables"]["rewards"][state] = {action: deadlock_reward(jani, reward, point)}
+    return built["tables"]

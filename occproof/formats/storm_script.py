@@ -4,12 +4,9 @@ Both files are JSON. In its own process, Storm can be limited, and its log stays
 """
 
 import json
-import math
-import operator
 import re
 import sys
-from collections.abc import Callable, Iterator
-from fractions import Fraction
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -73,49 +70,7 @@ def _names(columns: dict[str, list[Any]], count: int) -> list[str]:
     return names if len(set(names)) == count else [*map(str, range(count))]
 
 
-# Storm's probabilities and rewards are exact, but it takes each decision in floating point, and
-# with a symbolic constant at 0. So each decision is shown not to depend on either.
-
-_COMPARISONS: dict[str, Callable[..., Any]] = {
-    "=": operator.eq,
-    "≠": operator.ne,
-    "<": operator.lt,
-    "≤": operator.le,
-    ">": operator.gt,
-    "≥": operator.ge,
-}
-_ROUNDINGS: dict[str, Callable[..., Any]] = {"floor": math.floor, "ceil": math.ceil, "trc": int}
-_DECISIONS = {*_COMPARISONS, *_ROUNDINGS, "%", "min", "max"}
-_OPERATIONS: dict[str, Callable[..., Any]] = {
-    **_COMPARISONS,
-    **_ROUNDINGS,
-    "+": operator.add,
-    "-": operator.sub,
-    "*": operator.mul,
-    "/": operator.truediv,
-    "pow": operator.pow,
-    "log": math.log,
-    "%": lambda x, y: x - y * int(x / y),
-    "min": min,
-    "max": max,
-    "ite": lambda test, x, y: x if test else y,
-    "¬": operator.not_,
-    "∧": lambda x, y: x and y,
-    "∨": lambda x, y: x or y,
-    "⇒": lambda x, y: y or not x,
-}
-
-
-def _operands(expr: Any) -> list[Any]:
-    keys = ("exp", "left", "right", "if", "then", "else") if isinstance(expr, dict) else ()
-    return [expr[key] for key in keys if key in expr]
-
-
-def _nodes(expr: Any) -> list[Any]:
-    return [expr, *(node for operand in _operands(expr) for node in _nodes(operand))]
-
-
-def _as_jani(model: Any, kind: str, until: Any) -> Any:
+def _as_jani(model: Any, kind: str, until: Any) -> str:
     """Return the model as JANI's JSON, with `until` joined to its restriction on the start."""
     if kind == "prism":
         model = model.substitute_formulas().substitute_constants().to_jani([])[0]
@@ -124,62 +79,7 @@ def _as_jani(model: Any, kind: str, until: Any) -> Any:
     if hasattr(until, "get_expression"):
         own = model.initial_states_restriction
         model.initial_states_restriction = type(own).Iff(own, until.get_expression())
-    return json.loads(str(model), parse_float=Fraction)
-
-
-def _decisions(node: Any, unused: set[str], words: str = "`until`") -> Iterator[tuple[Any, str]]:
-    """Yield each decision, and the text of the expression that holds it."""
-    if isinstance(node, dict) and str(node.get("ref")) not in unused:
-        words = node.get("comment", words)
-        yield from [(node, words)] if node.get("op") in _DECISIONS else []
-        node = [*node.values()]
-    for part in node if isinstance(node, list) else ():
-        yield from _decisions(part, unused, words)
-
-
-def _evaluated(expr: Any, point: dict[str, Any]) -> tuple[Fraction, bool]:
-    """Return the exact value, and whether floating point would round on the way to it."""
-    if not isinstance(expr, dict):
-        x = Fraction(point[expr] if isinstance(expr, str) else expr)
-        return x, float(x) != x
-    values, rounded = zip(*(_evaluated(x, point) for x in _operands(expr)), strict=True)
-    y = _OPERATIONS[expr["op"]](*values)
-    carried = any(rounded) and expr["op"] not in {*_COMPARISONS, *_ROUNDINGS}
-    return Fraction(y), carried or isinstance(y, float) or float(y) != y
-
-
-def _is_close(decision: Any, point: dict[str, Any]) -> bool:
-    try:
-        values, rounded = zip(*(_evaluated(x, point) for x in _operands(decision)), strict=True)
-        x = values[0] / values[1] if decision["op"] == "%" else values[0]
-        size = max(abs(_evaluated(node, point)[0]) for node in _nodes(decision))
-    except (ZeroDivisionError, ValueError):
-        return False
-    other = values[1] if decision["op"] in _COMPARISONS else round(x)
-    return any(rounded) and bool(abs(x - other) <= size / 10**9)
-
-
-def _confirm(jani: Any, columns: dict[str, list[Any]], request: dict[str, Any]) -> None:
-    used = {*re.findall(r"\w+", request["until"]), request["reward"]}
-    used |= {"default_reward_model"} if request["reward"] == "" else set()
-    unused = {x["name"] for x in jani["variables"] if x.get("transient")} - used
-    for decision, words in _decisions([jani["automata"], jani["restrict-initial"]], unused):
-        nodes = _nodes(decision)
-        names = sorted({x for x in nodes if isinstance(x, str)})
-        if unknown := {*names} - columns.keys():
-            raise Refused(request["kind"], f"{min(unknown)} occurs in {words}, so it needs a value")
-        heads = {x.get("op") for x in nodes if isinstance(x, dict)}
-        whole = not heads & {"/", "pow", "log"} and Fraction not in map(type, nodes)
-        if whole or decision["op"] in ("min", "max"):
-            continue
-        for values in set(zip(*(columns[name] for name in names), strict=True)) or [()]:
-            if _is_close(decision, point := dict(zip(names, values, strict=True))):
-                where = ", ".join(f"{name}={x}" for name, x in point.items())
-                raise Refused(
-                    request["kind"],
-                    f"Storm decides {words} in floating point, and may be wrong at {where}. "
-                    "Write it with integers alone, as x <= 3 for x*0.1 <= 0.3",
-                )
+    return str(model)
 
 
 def _choices(built: Any, state: int) -> Iterator[tuple[str, int]]:
@@ -246,12 +146,15 @@ def _tables(request: dict[str, Any]) -> dict[str, Any]:
         raise Refused(request["kind"], "an update takes a variable out of its range")
     condition = goal.get_raw_formula().subformula.subformula
     columns, paid = _columns(built), _rewards(built, request["reward"])
-    names = _names(columns, built.nr_states)
     # With something that cannot be folded away in place of each label, `until` is one expression.
     filler = next((f"({x}={x})" for x in columns if not x.startswith("_")), "true")
     plain = _goal(storm, original, constants, re.sub(r'"[^"]*"', filler, request["until"]))
     until = plain.get_raw_formula().subformula.subformula
-    _confirm(_as_jani(model, request["kind"], until), columns, request)
+    jani = _as_jani(model, request["kind"], until)
+    transient = {x["name"] for x in json.loads(jani)["variables"] if x.get("transient")}
+    names = _names({x: own for x, own in columns.items() if x not in transient}, built.nr_states)
+    deadlocks = []
+    stuck = set(built.labeling.get_states("deadlock")) if paid else ()
     for state in storm.model_checking(built, condition).get_truth_values_vector():
         names[state] = "end"
 
@@ -271,6 +174,8 @@ def _tables(request: dict[str, Any]) -> dict[str, Any]:
             moves = law((entry.column, entry.value) for entry in matrix.get_row(row))
             tables["transitions"].setdefault(name, {})[action] = moves
             parts = [paid.get_state_reward(state)] if paid and paid.has_state_rewards else []
+            if state in stuck:
+                deadlocks.append((state, name, action))
             parts += (
                 [paid.get_state_action_reward(row)]
                 if paid and paid.has_state_action_rewards
@@ -279,7 +184,8 @@ def _tables(request: dict[str, Any]) -> dict[str, Any]:
             if words := " + ".join(x for x in map(str, parts) if x != "0"):
                 tables["rewards"].setdefault(name, {})[action] = words
     unpaid = request["reward"] is None and request["kind"] == "prism" and original.reward_models
-    return {**tables, "unpaid": bool(unpaid)}
+    facts = {"jani": jani, "columns": columns, "deadlocks": deadlocks, "unpaid": bool(unpaid)}
+    return {"tables": tables, **facts}
 
 
 def main(source: Path, target: Path) -> None:
@@ -303,7 +209,7 @@ def main(source: Path, target: Path) -> None:
             "Storm's exact engine lacks a function, such as mod or log, in a reward or probability"
         )
         answer = {"fault": [request["kind"], inexact if "any_cast" in str(error) else str(error)]}
-    target.write_text(json.dumps(answer), "utf-8")
+    target.write_text(json.dumps(answer, default=str), "utf-8")
 
 
 if __name__ == "__main__":

@@ -3,7 +3,9 @@
 import tempfile
 import time
 import tomllib
+import tracemalloc
 from pathlib import Path
+from random import Random
 
 import tomli_w
 from workloads import write
@@ -66,10 +68,39 @@ def enclosure(_):
     )
 
 
+def log_of(folder, rows):
+    """Write episodes of 50 steps on 100 states and 4 actions."""
+    random, path = Random(0), folder / f"{rows}.csv"
+    states = [random.randrange(100) for _ in range(rows + 1)]
+    lines = (
+        f"{i // 50},s{states[i]},a{random.randrange(4)},{random.randrange(8) / 4},s{states[i + 1]}"
+        for i in range(rows)
+    )
+    path.write_text("\n".join(["episode,state,action,reward,next", *lines]))
+    return path
+
+
+def log_time(folder):
+    return [seconds(lambda n=n: log_of(folder, n), op.Log, 2) for n in (10**6, 10**5)]
+
+
+def log_memory(folder):
+    def peak(path):
+        tracemalloc.start()
+        op.Log(path)
+        used = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return used / 2**20
+
+    return [peak(log_of(folder, rows)) for rows in (10**6, 10**5)]
+
+
 PAIRS = {
     "The equivalence for four modes on grid-10 | its occupancy alone": equivalence,
     "A quadratic utility on grid-10, for each of 5 states | one occupancy": quadratic,
     "Enclosing an entropy to ±0.0001 (γ = 0.9, K = 10) | sampling to that 95% width": enclosure,
+    "Reading a log of 1,000,000 rows | of 100,000 rows": log_time,
+    "The same, as the peak of allocated MB | of 100,000 rows": log_memory,
 }
 
 

@@ -50,3 +50,9 @@ def test_a_bad_conjecture_is_refused(cli):
     done = cli("falsify", "valu(pi) > 0")
     assert done.returncode == 2
     assert "Did you mean 'value'" in done.stderr
+
+
+def test_a_conjecture_of_everyday_theory_is_falsified(saved):
+    that = "all(Q(b, s, a) <= V(b, s) for s, a in pairs)"
+    case = op.load(saved(falsify(Search(that, ["gamma < 1"], ["b"])).case_file))
+    assert [result.cause for result in case.check()] == ["false"]

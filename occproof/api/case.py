@@ -10,8 +10,6 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, TypeVar
 
-from flint import fmpq
-
 from occproof.algebra.parser import parse
 from occproof.algebra.piecewise import Branch, piecewise
 from occproof.algebra.syntax import Expr, is_call
@@ -35,7 +33,7 @@ from occproof.explain.values import best_policy_in_words, values_of
 from occproof.explain.walk import explain_walk
 from occproof.formats.case import build, with_values
 from occproof.formats.export import as_toml
-from occproof.formats.parameters import expression as number
+from occproof.formats.parameters import rational
 from occproof.formats.rules import UNIFORM
 from occproof.formats.toml import parse_toml, read_text
 from occproof.model.derivation import Account
@@ -136,11 +134,9 @@ class Case:
         self, expression: str, width: object, *, timeout: float | None = None
     ) -> tuple[Fraction, Fraction]:
         """Return decimals at most `width` apart, between which a constant is proved to lie."""
-        tree, size = (
-            ClaimChecker(self._problem).quantity(parse(expression)),
-            number(plain(width, {})),
-        )
-        if not isinstance(size, fmpq) or size <= 0:
+        tree = ClaimChecker(self._problem).quantity(parse(expression))
+        size = rational(plain(width, {}))
+        if size is None or size <= 0:
             raise InputError("the width must be a positive number.")
         found = self._answer(enclose_constant, (tree, size), timeout)
         low, high = (Fraction(int(x.p), int(x.q)) for x in found)

@@ -62,7 +62,10 @@ class Expander:
                 own = definitions[head, len(args)]
                 return self(
                     own.body,
-                    {x: self(arg, scope) for x, arg in zip(own.arguments, args, strict=True)},
+                    {
+                        x: self._passed(arg, scope)
+                        for x, arg in zip(own.arguments, args, strict=True)
+                    },
                 )
             case Call("sum", (body, Name(index), first, last)):
                 # The index must not capture a name that an abbreviation or an argument brings.
@@ -101,6 +104,16 @@ class Expander:
             case Call(head, args):
                 return Call(head, tuple(self(arg, scope) for arg in args))
         return expr
+
+    def _passed(self, argument: Expr, scope: Scope) -> Expr:
+        """Mark a bare label as one, since the abbreviation may compare it with another."""
+        own = self(argument, scope)
+        is_bare = isinstance(argument, Name) and argument.text not in scope and own == argument
+        if is_bare and isinstance(self.problem.mdp, FiniteMDP):
+            name = text(argument)
+            if name in self._labels and name not in self.problem.region.names:
+                return Label(name)
+        return own
 
     def _joined(self, head: str, operands: Sequence[Expr], scope: Scope, guard: bool) -> Expr:
         """Stop where a comparison of labels settles it: what follows may name a missing pair."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from fractions import Fraction
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,8 @@ from occproof.model.mdp import FiniteMDP, Law
 from occproof.model.policy import Function, Policy, Stationary
 from occproof.offline.log import Counts
 from occproof.offline.table import read_csv
+
+_fraction = lru_cache(maxsize=1024)(Fraction)
 
 
 class Logs:
@@ -43,11 +46,11 @@ class _Asked:
 
     def __init__(self, function: Callable[[Any], object], mdp: FiniteMDP, reader: Reader) -> None:
         self._function, self._mdp, self._reader = function, mdp, reader
-        self._answers: dict[tuple[str | fmpq, ...], Law] = {}
+        self._answers: dict[tuple[str, ...], Law] = {}
 
-    def __call__(self, history: tuple[str | fmpq, ...]) -> Law:
+    def __call__(self, history: tuple[str, ...]) -> Law:
         if history not in self._answers:
-            own = tuple(x if isinstance(x, str) else Fraction(int(x.p), int(x.q)) for x in history)
+            own = tuple(_fraction(x) if i % 3 == 2 else x for i, x in enumerate(history))
             try:
                 self._answers[history] = read_row(
                     self._function(own), self._mdp.effects[str(history[-1])], self._reader

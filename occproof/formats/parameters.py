@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
@@ -11,10 +12,12 @@ from flint import fmpq
 from occproof import limits
 from occproof.algebra.atoms import Parameter
 from occproof.algebra.checker import Checker
+from occproof.algebra.evaluate import Evaluator
 from occproof.algebra.parser import KEYWORDS, NAME, exact_decimal, parse
+from occproof.algebra.piece import Piece
 from occproof.algebra.region import Region
 from occproof.algebra.syntax import INFINITY, Call, Expr, Name, call, compare, names_in, negated
-from occproof.errors import InputError, Undecided
+from occproof.errors import InputError, Undecided, Undefined
 from occproof.formats.faults import Faults, Place
 from occproof.formats.schema import described
 from occproof.formats.toml import Decimal
@@ -144,3 +147,11 @@ def _has_no_point(region: Region, faults: Faults) -> bool:
         faults.add(("parameters",), f"the region cannot be set up: {reason}.")
         return False
     return not pieces
+
+
+def rational(raw: object) -> fmpq | None:
+    """Return the value of a formula with no parameters, if that is a rational."""
+    with suppress(Undefined, Undecided):
+        x = Evaluator(Piece({}), {}).number(Checker(()).number(expression(raw)))
+        return x if isinstance(x, fmpq) else None
+    return None

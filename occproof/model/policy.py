@@ -151,7 +151,7 @@ class Improved(_Named):
 class Function(_Named):
     """A law of the action for each history (s0, a0, r0, s1, …), whose rewards are rationals."""
 
-    law: Callable[[tuple[str | fmpq, ...]], Law]
+    law: Callable[[tuple[str, ...]], Law]
 
 
 @dataclass(frozen=True)

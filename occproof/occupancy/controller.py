@@ -172,8 +172,9 @@ class Controller:
                 outcomes = list(self.tables.outcomes(state, action))
                 if not all(isinstance(reward, fmpq) for _, reward, _ in outcomes):
                     raise Undecided("a function of the history can be shown only rational rewards")
+                # A reward is kept as text, which is far quicker to hash.
                 return gathered(
-                    (((*history, action, r, target), target), x) for target, r, x in outcomes
+                    (((*history, action, str(r), target), target), x) for target, r, x in outcomes
                 )
             case Schedule() as schedule, Timed(k, i, left, deadline, inner):
                 due = deadline is not None and self.tables.piece.holds(deadline - now - 1, NULL)

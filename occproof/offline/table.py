@@ -14,6 +14,7 @@ from flint import fmpq
 
 from occproof.algebra.parser import exact_decimal
 from occproof.errors import InputError, shortened
+from occproof.model.mdp import END
 from occproof.offline.log import COLUMNS, Counts, Row
 
 on_progress: ContextVar[Callable[[float], None]] = ContextVar("on_progress", default=lambda _: None)
@@ -124,10 +125,26 @@ def _rows(file: TextIO, size: int) -> Iterator[Row]:
     rewards.confirm()
 
 
+def _spelt_alike(counts: Counts) -> Counts:
+    """Refuse two spellings of what is likely one word. Single letters may well differ by case."""
+    spellings: dict[tuple[str, str], str] = {}
+    for (state, action), number in counts.first_rows.items():
+        states = [state, *(target for target, _ in counts.outcomes[state, action] if target != END)]
+        for kind, label in [("action", action), *(("state", own) for own in states)]:
+            plain = unicodedata.normalize("NFKC", label).casefold().rstrip(".")
+            other = spellings.setdefault((kind, plain), label)
+            if other != label and sum(map(str.isalpha, plain)) > 2 and plain != END:
+                raise InputError(
+                    f"from row {number}: the {kind} {shortened(label)!r} is also spelt "
+                    f"{shortened(other)!r}. Use one spelling, or names that differ by more."
+                )
+    return counts
+
+
 def read_csv(path: Path) -> Counts:
     try:
         with path.open(encoding="utf-8-sig", newline="") as file:
-            return Counts.of(_rows(file, max(path.stat().st_size, 1)))
+            return _spelt_alike(Counts.of(_rows(file, max(path.stat().st_size, 1))))
     except OSError as error:
         raise InputError(f"cannot be read: {error.strerror}.") from None
     except UnicodeDecodeError:

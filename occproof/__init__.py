@@ -25,7 +25,7 @@ from occproof.api.building import (
 )
 from occproof.api.case import Case, load
 from occproof.api.logs import Log
-from occproof.api.results import ClosedForm, Derivation, Proof, Result
+from occproof.api.results import ClosedForm, Derivation, Proof, Report, Result
 from occproof.api.shortcuts import markov_policy, occupancy, prove_equivalence
 from occproof.claims.verdict import Verdict
 from occproof.errors import InputError, Undecided
@@ -43,6 +43,7 @@ __all__ = [
     "Log",
     "Policy",
     "Proof",
+    "Report",
     "Result",
     "Undecided",
     "Verdict",

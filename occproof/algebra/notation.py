@@ -35,6 +35,8 @@ class Notation:
     prefixes = False
     """Whether a sum is a sign before its term, so that it takes in all that follows."""
 
+    minus, gap = "-", " "
+
     def __call__(self, expr: Expr, at_least: int = CHOICE) -> str:
         """Write `expr`, in brackets if it binds less tightly than `at_least`."""
         written = self._bare(expr)
@@ -63,7 +65,7 @@ class Notation:
             case Call("+", terms):
                 return " ".join(self.terms(terms))
             case Call("neg", (operand,)):
-                return "-" + self(operand, PRODUCT)
+                return self.minus + self(operand, PRODUCT)
             case Call("*", factors):
                 return self.product(factors)
             case Call("^", (base, exponent)):
@@ -103,10 +105,28 @@ class Notation:
     def terms(self, terms: tuple[Expr, ...]) -> list[str]:
         """Return the terms of a sum, each but the first after its sign."""
         rest = [
-            f"- {self(negated(term), PRODUCT)}" if is_negative(term) else f"+ {self(term, PRODUCT)}"
+            f"{self.minus} {self(negated(term), PRODUCT)}"
+            if is_negative(term)
+            else f"+ {self(term, PRODUCT)}"
             for term in terms[1:]
         ]
         return [self(terms[0], SUM), *rest]
+
+    def range_of(self, clause: Expr) -> str:
+        """Write the clause `for s, a in pairs if test` as it stands under a sign."""
+        assert isinstance(clause, Call)
+        names, domain, *tests = clause.args
+        within = [] if isinstance(domain, Name) else [self.word("∈"), self(domain)]
+        conditions = [word for test in tests for word in (self.word(":"), self(test))]
+        return " ".join([self(names), *within, *conditions])
+
+    def quantified(self, expr: Call) -> str:
+        [generator] = expr.args
+        assert isinstance(generator, Call)
+        body, *clauses = generator.args
+        sign = self.word("∀" if expr.head == "all" else "∃")
+        heads = [self.bracket(f"{sign} {self.range_of(clause)}") for clause in clauses]
+        return self.gap.join([*heads, self(body, COMPARISON)])
 
     def bracket(self, written: str) -> str:
         return f"({written})"

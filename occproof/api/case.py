@@ -1,4 +1,4 @@
-"""A case, and the three things to do with it: check, eval and derive."""
+"""A case, and what can be asked of it."""
 
 from __future__ import annotations
 
@@ -15,8 +15,9 @@ from occproof.algebra.piecewise import Branch, piecewise
 from occproof.algebra.syntax import Expr, is_call
 from occproof.api.building import MDP, policy_tables, with_declarations
 from occproof.api.data import listed, plain
+from occproof.api.findings import Findings, as_account, examine
 from occproof.api.points import enclose_constant, rule_of, sampled, sampled_rows
-from occproof.api.results import ClosedForm, Derivation, Result
+from occproof.api.results import ClosedForm, Derivation, Report, Result
 from occproof.api.workers import perform
 from occproof.certificate.build import for_claim, for_policy, statement
 from occproof.certificate.checker import unlimited_digits
@@ -24,13 +25,9 @@ from occproof.claims.checker import ClaimChecker, is_statement
 from occproof.claims.evaluator import ClaimEvaluator
 from occproof.claims.verdict import Decision, decide, undecided
 from occproof.errors import InputError, Undecided, unknown
-from occproof.explain.accounts import account, failed
-from occproof.explain.finite import explain_finite
-from occproof.explain.interval import explain_interval
+from occproof.explain.dispatch import explain
 from occproof.explain.setting import setting
-from occproof.explain.trials import TrialsWriter, long_run
-from occproof.explain.values import best_policy_in_words, values_of
-from occproof.explain.walk import explain_walk
+from occproof.explain.values import best_policy_in_words
 from occproof.formats.case import build, with_values
 from occproof.formats.export import as_toml
 from occproof.formats.parameters import rational
@@ -38,7 +35,6 @@ from occproof.formats.rules import UNIFORM
 from occproof.formats.toml import parse_toml, read_text
 from occproof.model.derivation import Account
 from occproof.model.problem import Claim, Problem
-from occproof.model.spaces import IntervalMDP, Walk
 from occproof.trials.sampling import Estimate
 
 T = TypeVar("T")
@@ -57,6 +53,7 @@ class Case:
         utilities: Mapping[str, object] | None = None,
         define: Mapping[str, object] | None = None,
         variants: Mapping[str, Mapping[str, object]] | None = None,
+        latex: Mapping[str, str] | None = None,
         parameters: Mapping[str, object] | None = None,
         assume: Sequence[object] = (),
     ) -> None:
@@ -68,6 +65,7 @@ class Case:
             "utilities": utilities or {},
             "define": define or {},
             "variants": variants or {},
+            "latex": latex or {},
             "policies": policy_tables(policies or {}),
             "claims": [x if isinstance(x, Mapping) else {"that": x} for x in listed(claims)],
             "parameters": parameters or {},
@@ -122,7 +120,7 @@ class Case:
     def _evaluated(self, tree: Expr, timeout: float | None = None) -> ClosedForm:
         [found] = map(_unless_bad, perform(_evaluate, [self._problem], [(0, tree)], timeout, 1))
         branches = [Branch((), None, str(found))] if isinstance(found, Undecided) else found
-        return ClosedForm(branches, self._symbols)
+        return ClosedForm(branches, self._symbols, self._problem.spellings)
 
     def _answer(self, work: Callable[[Problem, Any], T], what: object, timeout: float | None) -> T:
         [found] = perform(work, [self._problem], [(0, what)], timeout, 1)
@@ -158,24 +156,27 @@ class Case:
 
         Large models are summarised, unless `full`.
         """
-        return Derivation(setting(self._problem), [*self._accounts(policies, full, timeout, jobs)])
+        accounts = self._accounts(policies, full, timeout, jobs)
+        return Derivation(setting(self._problem), accounts, self._problem.spellings)
 
     def _accounts(
         self, policies: Sequence[str], full: bool, timeout: float | None, jobs: int
-    ) -> Iterator[Account]:
+    ) -> list[Account]:
         names = policies or self._shown or [UNIFORM]
         for name in names:
             if name not in self._problem.policies:
                 raise InputError(unknown("policy", name, self._problem.policies))
-        tasks = [(0, (name, full)) for name in names]
-        for name, found in zip(
-            names, perform(_explain, [self._problem], tasks, timeout, jobs), strict=True
-        ):
-            yield (
-                account(name, [failed((), found)], ())
-                if isinstance(found, Undecided)
-                else _unless_bad(found)
-            )
+        tasks = [(0, name) for name in names]
+        found = perform(partial(explain, full=full), [self._problem], tasks, timeout, jobs)
+        return [as_account(*each) for each in zip(names, found, strict=True)]
+
+    def _findings(self) -> Findings:
+        return Findings(self._problem, self._shown or [UNIFORM], self.path)
+
+    def report(self, *, timeout: float | None = None, jobs: int = 1) -> Report:
+        """Return the setting with a diagram, each claim with its verdict, and each derivation."""
+        examine([found := self._findings()], timeout, jobs)
+        return Report(found)
 
     def sample(
         self, policy: str, *, episodes: int, horizon: int = 100, seed: int = 0
@@ -243,20 +244,6 @@ def _certify(problem: Problem, subject: str | Claim) -> dict[str, Any]:
             if isinstance(subject, str)
             else for_claim(problem, subject)
         )
-
-
-def _explain(problem: Problem, what: tuple[str, bool]) -> Account:
-    name, full = what
-    if isinstance(problem.mdp, Walk):
-        return explain_walk(problem, problem.mdp, name)
-    if isinstance(problem.mdp, IntervalMDP):
-        return explain_interval(problem, problem.mdp, name)
-    found = explain_finite(problem, problem.mdp, name, full=full)
-    more = [*values_of(problem, problem.mdp, name)]
-    more += [*long_run(problem, problem.mdp, name)] if problem.utilities else []
-    for utility in problem.utilities:
-        more += TrialsWriter(problem, problem.mdp, name, utility).steps()
-    return replace(found, steps=(*found.steps, *more))
 
 
 def _result(

@@ -3,16 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any, NoReturn
 
 from occproof.algebra.notation import printable, text
 from occproof.algebra.piecewise import Branch
 from occproof.algebra.syntax import Expr, Name, compare
+from occproof.api.findings import Findings
 from occproof.claims.verdict import Decision, Verdict
 from occproof.errors import InputError
-from occproof.model.derivation import Account, Figure, Place, Step, listed, say
+from occproof.explain.claims import NOTATION
+from occproof.model.derivation import Account, Figure, Heading, Place, Step, listed, say
 from occproof.model.problem import Claim
-from occproof.render import figures, latex, terminal
+from occproof.model.spelling import Spellings
+from occproof.render import figures, html, latex, terminal
+from occproof.render.markdown import derivation_markdown
+from occproof.render.symbols import spelling
 
 Symbols = Mapping[str, Any]
 
@@ -65,8 +71,6 @@ class Result:
         raise TypeError("a result has three values; compare its verdict with Verdict.PROVED")
 
     def __str__(self) -> str:
-        word = "undefined" if self.cause == "undefined" else self.verdict.value
-        word = "skipped" if self.status == "skipped" else word
         note = {"unexpected": f"  [EXPECTED {self.expected.upper()}]"}.get(self.status, "")
         note = "  [as expected]" if self.status == "ok" and self.cause else note
         title = " ".join(f"{self.name}: {self.that}".split() if self.name else self.that.split())
@@ -74,7 +78,10 @@ class Result:
             f"{name} = {x}" for name, x in _texts(self._decision.witness or {}).items()
         )
         reason = f"at {point}: {self.reason}" if point else self.reason
-        lines = [f"{word:10} {title}{note}", *([f"{'':10} {reason}"] if reason else [])]
+        lines = [
+            f"{self._decision.word:10} {title}{note}",
+            *([f"{'':10} {reason}"] if reason else []),
+        ]
         return "\n".join(map(printable, lines))
 
     __repr__ = __str__
@@ -83,16 +90,14 @@ class Result:
         point = [compare(Name(name), "==", x) for name, x in (self._decision.witness or {}).items()]
         at = (" at ", *listed(point)) if point else ()
         reason = f": {self.reason}" if self.reason else ""
-        return latex.derivation_markdown(
-            [say(f"{self.that} is {self.verdict.value}", *at, reason, ".")]
-        )
+        return derivation_markdown([say(f"{self.that} is {self.verdict.value}", *at, reason, ".")])
 
 
 class ClosedForm:
     """The value of an expression over a region, piecewise where it must be."""
 
-    def __init__(self, branches: Sequence[Branch], symbols: Symbols) -> None:
-        self._branches, self._symbols = branches, symbols
+    def __init__(self, branches: Sequence[Branch], symbols: Symbols, spellings: Spellings) -> None:
+        self._branches, self._symbols, self._spellings = branches, symbols, spellings
         self.complete: bool = all(branch.value is not None for branch in branches)
         """Whether a value, or that there is none, was found on every part of the region."""
 
@@ -103,7 +108,13 @@ class ClosedForm:
         return branches_to_sympy(self._branches, self._symbols)
 
     def latex(self) -> str:
-        return latex.branches_latex(self._branches)
+        """Return a formula for math mode. A long one is set in a box, in which it breaks."""
+        with spelling(self._spellings):
+            return latex.branches_latex(self._branches, boxed=True)
+
+    def _mathjax(self) -> str:
+        with spelling(self._spellings):
+            return latex.branches_latex(self._branches, boxed=False)
 
     def as_json(self) -> list[dict[str, object]]:
         return [
@@ -121,14 +132,16 @@ class ClosedForm:
     __repr__ = __str__
 
     def _repr_latex_(self) -> str:
-        return f"$\\displaystyle {self.latex()}$"
+        return f"$\\displaystyle {self._mathjax()}$"
 
 
 class Derivation:
     """For some policies: μ, π̃ and the proof that μ^π̃ = μ^π, or why there is none."""
 
-    def __init__(self, opening: Iterable[Step], accounts: Sequence[Account]) -> None:
-        self._accounts = accounts
+    def __init__(
+        self, opening: Iterable[Step], accounts: Sequence[Account], spellings: Spellings
+    ) -> None:
+        self._accounts, self._spellings = accounts, spellings
         self._steps = [*opening, *(step for account in accounts for step in account.steps)]
 
     def text(self, width: int = 100) -> str:
@@ -136,8 +149,21 @@ class Derivation:
 
     def latex(self, *, document: bool = False) -> str:
         """Return headings, sentences and `align*` environments; or a whole document of them."""
-        body = latex.derivation_latex(self._steps)
+        with spelling(self._spellings):
+            body = latex.derivation_latex(self._steps)
         return latex.document(body) if document else body
+
+    def _body_html(self) -> str:
+        with spelling(self._spellings):
+            return html.body_html(self._steps)
+
+    def _title(self) -> str:
+        titles = (x for x in self._steps if isinstance(x, Heading) and x.level == 0)
+        return next((terminal.words(x.words) for x in titles), "occproof")
+
+    def html(self) -> str:
+        """Return one page, which needs no script and no network."""
+        return html.page(self._title(), self._body_html())
 
     def _figures(self) -> list[Figure]:
         if found := [step for step in self._steps if isinstance(step, Figure)]:
@@ -183,7 +209,21 @@ class Derivation:
     __repr__ = __str__
 
     def _repr_markdown_(self) -> str:
-        return latex.derivation_markdown(self._steps)
+        with spelling(self._spellings):
+            return derivation_markdown(self._steps)
+
+
+class Report(Derivation):
+    """A case's derivations, after a diagram of its MDP and the verdicts on its claims."""
+
+    def __init__(self, found: Findings) -> None:
+        opening = [*found.opening(found.decisions)]
+        untitled = [Heading(0, (Path(found.path).stem,))] if found.path else []
+        opening[:0] = [] if found.problem.title else untitled
+        if found.decisions:
+            opening.insert(-len(found.decisions), NOTATION)
+        super().__init__(opening, found.accounts, found.problem.spellings)
+        self.results: list[Result] = [Result(*each) for each in found.decisions]
 
 
 class Proof(Derivation):
@@ -192,7 +232,7 @@ class Proof(Derivation):
     def __init__(
         self, opening: Iterable[Step], accounts: Sequence[Account], result: Result
     ) -> None:
-        super().__init__(opening, accounts)
+        super().__init__(opening, accounts, {})
         self.result, self.verdict = result, result.verdict
 
     def __bool__(self) -> NoReturn:

@@ -85,7 +85,7 @@ class Table(Mapping[Any, Any]):
     def _repr_latex_(self) -> str | None:
         if not isinstance(self._case._problem.mdp, FiniteMDP):
             return None
-        rows = [f"{tex(name)} &= {form.latex()}" for name, form in self._rows()]
+        rows = [f"{tex(name)} &= {form._mathjax()}" for name, form in self._rows()]
         rows += [r"&\vdots"] * (len(self) > _MOST_SHOWN)
         return "$$\\begin{aligned}" + r" \\ ".join(rows) + "\\end{aligned}$$"
 
@@ -104,4 +104,4 @@ def prove_equivalence(mdp: MDP, policy: object, *, assume: Sequence[object] = ()
     """Decide μ^π̃ = μ^π, and derive it."""
     case = Case(mdp, {"pi": policy}, ["equivalent('pi', markov('pi'))"], assume=assume)
     [result] = case.check()
-    return Proof(setting(case._problem), [*case._accounts(["pi"], False, None, 1)], result)
+    return Proof(setting(case._problem), case._accounts(["pi"], False, None, 1), result)

@@ -17,12 +17,14 @@ from occproof.algebra.scalar import Infinite, Value
 from occproof.algebra.syntax import Expr
 from occproof.claims.evaluator import ClaimEvaluator
 from occproof.errors import InputError, Undefined, shortened
+from occproof.model.derivation import Prose, joined
 from occproof.model.problem import Claim, Problem
 
 Status = Literal["ok", "unexpected", "undecided", "skipped"]
 
 EMPTY = "no values of the parameters meet the assumptions"
 _PROBES = 2
+_LONGEST_SHOWN = 120
 
 
 class Verdict(Enum):
@@ -45,6 +47,14 @@ class Decision:
     cause: Literal["false", "undefined"] | None = None
     witness: Mapping[str, Expr] | None = None
     sides: Mapping[str, Expr] = field(default_factory=dict)
+    account: Prose = ()
+    """The reason for a refutation, with its values as formulas."""
+
+    @property
+    def word(self) -> str:
+        if self.status == "skipped":
+            return "skipped"
+        return "undefined" if self.cause == "undefined" else self.verdict.value
 
 
 def undecided(reason: str) -> Decision:
@@ -127,6 +137,18 @@ def _refutation(problem: Problem, claim: Claim, point: Piece) -> Decision:
         for i, (name, x) in enumerate(evidence.sides)
     )
     words = ": ".join(filter(None, [evidence.remark, values]))
+    shown_sides = (
+        (f"{name} is ", enclosure.displayed(x) if _is_unwieldy(x, sides[name]) else sides[name])
+        for name, x in evidence.sides
+    )
+    parts = [(evidence.remark,) * bool(evidence.remark), joined(shown_sides, ", and ")]
+    account = joined(filter(None, parts), ": ")
     if evidence.test != claim.statement:
+        is_member = evidence.remark.startswith("for ")
+        account = account if is_member else ("in the part that settles it, ", *account)
         words = f"{shortened(text(evidence.test))} is {str(evidence.outcome).lower()}: {words}"
-    return Decision(Verdict.REFUTED, reason=words, cause="false", witness=witness, sides=sides)
+    return Decision(Verdict.REFUTED, "undecided", words, "false", witness, sides, account)
+
+
+def _is_unwieldy(x: Value, formula: Expr) -> bool:
+    return bool(enclosure.in_words(x)) or len(text(formula)) > _LONGEST_SHOWN

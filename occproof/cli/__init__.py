@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from occproof.cli import commands, logs, proofs
+from occproof.cli import commands, documents, logs, proofs
 from occproof.cli.output import BAD_INPUT, UNDECIDED, complain
 from occproof.errors import InputError, Undecided
 
@@ -20,6 +20,8 @@ app = typer.Typer(
 app.command("derive")(commands.derive)
 app.command("eval", context_settings={"ignore_unknown_options": True})(commands.evaluate)
 app.command("check")(commands.check)
+app.command("report")(documents.report)
+app.command("reproduce")(documents.reproduce)
 app.command("certify")(proofs.certify)
 app.command("verify")(proofs.verify)
 app.command("falsify")(proofs.falsify)

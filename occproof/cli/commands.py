@@ -18,6 +18,7 @@ from occproof.cli.files import spare, write
 from occproof.cli.options import (
     DEFAULT_TIMEOUT,
     CasePath,
+    CasePaths,
     Jobs,
     Json,
     Output,
@@ -26,8 +27,17 @@ from occproof.cli.options import (
     many_cases,
     one_case,
 )
-from occproof.cli.output import BAD_INPUT, UNDECIDED, UNEXPECTED, complain, print_json, progress
-from occproof.errors import InputError
+from occproof.cli.output import (
+    BAD_INPUT,
+    UNDECIDED,
+    as_json_text,
+    complain,
+    exit_status,
+    print_json,
+    progress,
+    summary,
+)
+from occproof.errors import InputError, Undecided
 from occproof.render.figures import image
 
 
@@ -76,6 +86,7 @@ def evaluate(
     width: Annotated[
         str | None, typer.Option(metavar="NUMBER", help="Print a proved enclosure this narrow.")
     ] = None,
+    output: Output = None,
     as_json: Json = False,
     settings: Settings = None,
     timeout: Timeout = DEFAULT_TIMEOUT,
@@ -83,24 +94,28 @@ def evaluate(
 ) -> None:
     """Print one closed form, piecewise where it must be, or where a statement is true."""
     _one_form(latex, as_json)
-    case = one_case(path, settings)
+    spare(output, path)
+    case, about = one_case(path, settings), {"path": str(path), "expression": expression}
     if width is not None:
         with progress("Enclosing"):
             low, high = map(_decimal, case.enclose(expression, width, timeout=timeout or None))
-        if as_json:
-            print_json(path=case.path, expression=expression, low=low, high=high)
-        else:
-            typer.echo(f"[{low}, {high}]")
+        shown = as_json_text(**about, low=low, high=high) if as_json else f"[{low}, {high}]"
+        write(output, shown + "\n")
         return
     with progress("Evaluating"):
         try:
             found = case.eval(expression, timeout=timeout or None)
         except InputError as error:
             raise error.at(f"{path}: the expression") from None
+    if output and not found.complete:
+        typer.echo(str(found), err=True)
+        raise Undecided(f"{output} was not written")
     if as_json:
-        print_json(path=case.path, expression=expression, branches=found.as_json())
+        shown = as_json_text(**about, branches=found.as_json())
     else:
-        typer.echo(found.latex() if latex else str(found))
+        # The % keeps the file's last line break out of the formula that inputs it.
+        shown = found.latex() + "%" * bool(output) if latex else str(found)
+    write(output, shown + "\n")
     raise typer.Exit(0 if found.complete else UNDECIDED)
 
 
@@ -143,9 +158,7 @@ def export(
 
 
 def check(
-    paths: Annotated[
-        list[Path], typer.Argument(metavar="PATH...", help="Case files, or folders of them.")
-    ],
+    paths: CasePaths,
     as_json: Json = False,
     settings: Settings = None,
     timeout: Timeout = DEFAULT_TIMEOUT,
@@ -182,25 +195,7 @@ def check(
         ]
         print_json(cases=cases, errors=[fault for error in errors for fault in error.faults])
     elif counts or not errors:
-        typer.echo(_summary(counts))
+        typer.echo(summary(counts))
     for error in errors:
         complain(error)
-    failures = {BAD_INPUT: errors, UNEXPECTED: counts["unexpected"], UNDECIDED: counts["undecided"]}
-    raise typer.Exit(next((status for status, found in failures.items() if found), 0))
-
-
-def _summary(counts: Counter[str]) -> str:
-    if not counts:
-        return (
-            "There are no claims to check. For the occupancies and the proof, run occproof derive."
-        )
-    words = {
-        "ok": "as expected",
-        "unexpected": "NOT as expected",
-        "undecided": "undecided",
-        "skipped": "skipped",
-    }
-    tally = ", ".join(
-        f"{counts[status]} {word}" for status, word in words.items() if counts[status]
-    )
-    return f"{counts.total()} claim{'s' * (counts.total() != 1)}: {tally}."
+    raise typer.Exit(BAD_INPUT if errors else exit_status(counts))

@@ -14,6 +14,9 @@ from occproof.formats.case import OutOfRange
 DEFAULT_TIMEOUT = 100.0
 
 CasePath = Annotated[Path, typer.Argument(metavar="CASE", help="A case file.", show_default=False)]
+CasePaths = Annotated[
+    list[Path], typer.Argument(metavar="PATH...", help="Case files, or folders of them.")
+]
 Settings = Annotated[
     list[str] | None,
     typer.Option(

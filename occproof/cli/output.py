@@ -2,6 +2,7 @@
 
 import json
 import sys
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
@@ -21,15 +22,40 @@ def complain(error: InputError) -> None:
         typer.echo(printable(fault), err=True)
 
 
+def as_json_text(**fields: object) -> str:
+    return json.dumps({"format": JSON_FORMAT, **fields}, indent=2)
+
+
 def print_json(**fields: object) -> None:
-    typer.echo(json.dumps({"format": JSON_FORMAT, **fields}, indent=2))
+    typer.echo(as_json_text(**fields))
+
+
+def summary(counts: Counter[str]) -> str:
+    if not counts:
+        return (
+            "There are no claims to check. For the occupancies and the proof, run occproof derive."
+        )
+    words = {
+        "ok": "as expected",
+        "unexpected": "NOT as expected",
+        "undecided": "undecided",
+        "skipped": "skipped",
+    }
+    tally = ", ".join(
+        f"{counts[status]} {word}" for status, word in words.items() if counts[status]
+    )
+    return f"{counts.total()} claim{'s' * (counts.total() != 1)}: {tally}."
+
+
+def exit_status(counts: Counter[str]) -> int:
+    return UNEXPECTED if counts["unexpected"] else UNDECIDED if counts["undecided"] else 0
 
 
 @contextmanager
-def progress(doing: str, total: int | None = None) -> Iterator[Callable[[str], None]]:
+def progress(doing: str, total: int | None = None) -> Iterator[Callable[..., None]]:
     """Show a bar while standard error is a terminal. Yields a function that prints and advances."""
     if not sys.stderr.isatty():
-        yield lambda lines: typer.echo(lines) if lines else None
+        yield lambda lines="": typer.echo(lines) if lines else None
         return
     from rich import progress as bars
     from rich.console import Console
@@ -40,7 +66,7 @@ def progress(doing: str, total: int | None = None) -> Iterator[Callable[[str], N
     with bars.Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
         task = bar.add_task("", total=total)
 
-        def advance(lines: str) -> None:
+        def advance(lines: str = "") -> None:
             if lines and sys.stdout.isatty():
                 console.out(lines, highlight=False)
             elif lines:

@@ -1,12 +1,13 @@
 """Put the derivations for the parts of a region together."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 
 from occproof.algebra.piece import Piece, explore
 from occproof.algebra.piecewise import local_conditions
-from occproof.algebra.syntax import Expr, Label, Name
+from occproof.algebra.syntax import Expr, Label
 from occproof.errors import Undecided, Undefined
+from occproof.explain.terms import policy_symbol
 from occproof.explain.vocabulary import PI, with_names
 from occproof.model.derivation import Account, Heading, Part, Step, listed, say
 from occproof.model.problem import Problem
@@ -19,10 +20,13 @@ def failed(conditions: tuple[Expr, ...], reason: Undefined | Undecided) -> Case:
     return Part(conditions, word, reason.args[0]), [say(f"{word.title()}: {reason.args[0]}.")]
 
 
-def account(name: str, cases: Sequence[Case], taken: Collection[str]) -> Account:
-    steps: list[Step] = [Heading(1, ("The policy ", Name(name) if name == "pi" else Label(name)))]
+def account(
+    name: str, cases: Sequence[Case], taken: Collection[str], about: Iterable[Step] = ()
+) -> Account:
+    steps: list[Step] = [Heading(1, ("The policy ", policy_symbol(Label(name))))]
+    steps += about
     if name not in ("pi", "π"):
-        steps.append(say("Write ", PI, " for this policy."))
+        steps.append(say("In this section, write ", PI, " for it."))
     for number, (part, own) in enumerate(cases, 1):
         if len(cases) > 1:
             steps.append(Heading(2, (f"Case {number}: ", *listed(part.conditions))))

@@ -18,6 +18,7 @@ from occproof.algebra.scalar import ONE, ZERO, Infinite, Scalar, Value, atoms_wi
 from occproof.algebra.syntax import Expr, Name, Quantity, added, call, compare, multiplied
 from occproof.errors import Undecided, Undefined
 from occproof.explain.accounts import account, failed
+from occproof.explain.policies import policy_in_words
 from occproof.explain.rounds import RoundsWriter, shares
 from occproof.explain.stages import Show, StageWriter
 from occproof.explain.vocabulary import PI, SAME, TILDE, letters, mu, tilde
@@ -94,7 +95,7 @@ def explain_finite(problem: Problem, mdp: FiniteMDP, name: str, *, full: bool = 
             cases += _Writer(problem, policy, work, full).cases(
                 piece, full or number < _CASES_IN_FULL
             )
-    return account(name, cases, region.names.keys())
+    return account(name, cases, region.names.keys(), policy_in_words(problem, mdp, name))
 
 
 def _is_unwieldy(measure: Measure) -> bool:

@@ -6,8 +6,10 @@ from flint import fmpq
 
 from occproof.algebra.scalar import ONE
 from occproof.algebra.syntax import Call, Expr, Label, Name, Quantity, added, call, compare
+from occproof.explain.policies import law_in_words
+from occproof.explain.terms import typeset, variables_of
 from occproof.model.derivation import Heading, Prose, Step, equal, listed, say
-from occproof.model.mdp import END, Effect, FiniteMDP, Law, Pair
+from occproof.model.mdp import END, Effect, FiniteMDP, Pair
 from occproof.model.policy import VALUE, Unsupported
 from occproof.model.problem import Problem
 from occproof.model.spaces import ACTION, STATE, IntervalMDP, Walk
@@ -43,7 +45,7 @@ def setting(problem: Problem) -> Iterator[Step]:
         yield say("These are abbreviations:")
     for own in problem.definitions.values():
         head = Call(own.name, tuple(map(Name, own.arguments))) if own.arguments else Name(own.name)
-        yield equal(head, own.body)
+        yield equal(head, typeset(own.body, {*variables_of(problem), *own.arguments}))
 
 
 def _entries(pair: Pair, effect: Effect) -> Iterator[Step]:
@@ -62,7 +64,7 @@ def _variant(name: str, mdp: FiniteMDP, variant: FiniteMDP) -> Iterator[Step]:
         (" The discount is ", variant.discount, ".") if variant.discount != mdp.discount else ()
     )
     start = (
-        (" An episode starts in ", *_described(variant.start), ".")
+        (" An episode starts in ", *law_in_words(variant.start), ".")
         if variant.start != mdp.start
         else ()
     )
@@ -73,7 +75,7 @@ def _variant(name: str, mdp: FiniteMDP, variant: FiniteMDP) -> Iterator[Step]:
 
 
 def _walk(walk: Walk, opening: Prose) -> Iterator[Step]:
-    n, start = Name(walk.position), _described({str(n): x for n, x in walk.start.items()})
+    n, start = Name(walk.position), law_in_words({str(n): x for n, x in walk.start.items()})
     yield say(
         *opening, ". The states are the positions 0, 1, 2, …, and an episode starts in ", *start,
         ". A step below 0 stays at 0. The transitions are",
@@ -102,14 +104,7 @@ def _finite(mdp: FiniteMDP, opening: Prose) -> Iterator[Step]:
         yield say(*opening, f". The MDP has {len(mdp.effects)} states and {len(pairs)} pairs.")
         return
     yield say(
-        *opening, ", and an episode starts in ", *_described(mdp.start), ". The transitions are"
+        *opening, ", and an episode starts in ", *law_in_words(mdp.start), ". The transitions are"
     )
     for state, action in pairs:
         yield from _entries((state, action), mdp.effects[state][action])
-
-
-def _described(law: Law) -> Prose:
-    if list(law.values()) == [ONE]:
-        return (Label(*law),)
-    words = [(", ", Label(state), " with chance ", chance) for state, chance in law.items()]
-    return tuple(word for group in words for word in group)[1:]

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 from occproof.algebra.scalar import ONE, ZERO, Infinite, Value
 from occproof.algebra.syntax import Expr, Label, Name, Quantity, added, call, multiplied
 from occproof.model.derivation import Prose, Step, equal, say
 from occproof.model.mdp import Pair
-from occproof.model.policy import Memory, Policy, Schedule
+from occproof.model.policy import Memory, Options, Policy, Schedule
+from occproof.occupancy.controller import Drawn, Mode
 from occproof.occupancy.stages import Stage
 
 Show = Callable[[Value], Expr]
@@ -22,9 +24,20 @@ class StageWriter:
     time: Name
     show: Show
 
+    @cached_property
+    def _modes(self) -> dict[Mode, list[str]]:
+        """Name each mode, unless the states alone tell the nodes apart."""
+        nodes = self.stage.chain.nodes
+        modes = dict.fromkeys(mode for mode, _ in nodes)
+        names = [x.part if isinstance(x, Drawn) and x.inner is None else x for x in modes]
+        if all(isinstance(name, str) for name in names):
+            return {mode: [str(name)] for mode, name in zip(modes, names, strict=True)}
+        needed = len({state for _, state in nodes}) < len(nodes)
+        return {mode: [f"m{k}"] * needed for k, mode in enumerate(modes, 1)}
+
     def _at(self, i: int, time: Expr | None = None) -> Quantity:
         mode, state = self.stage.chain.nodes[i]
-        place = [mode, state] if isinstance(mode, str) else [state]
+        place = [*self._modes[mode], state]
         return Quantity(self.letter, tuple(map(Label, place)), lower=time)
 
     def _visits(self, i: int) -> Expr:
@@ -49,7 +62,7 @@ class StageWriter:
     def steps(self, subject: Prose, names: Mapping[Policy, str]) -> Iterator[Step]:
         stage = self.stage
         nodes = range(len(stage.chain.nodes))
-        where = "each mode and state" if isinstance(stage.policy, Memory) else "each state"
+        where = "each mode and state" if any(self._modes.values()) else "each state"
         rounds = isinstance(stage.policy, Schedule)
         doing = _doing(stage, names)
         if stage.steps is None:
@@ -104,4 +117,6 @@ def _doing(stage: Stage, names: Mapping[Policy, str]) -> Prose:
         return " plays ", Label(*actions)
     if stage.policy in names:
         return " follows ", Label(names[stage.policy])
-    return (" follows its rules" if isinstance(stage.policy, Memory) else " follows its rule",)
+    return (
+        " follows its rules" if isinstance(stage.policy, Memory | Options) else " follows its rule",
+    )

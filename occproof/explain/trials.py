@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
-from math import isfinite
 
 from flint import fmpq
 
@@ -33,8 +32,9 @@ from occproof.algebra.syntax import (
 )
 from occproof.claims.evaluator import ClaimEvaluator
 from occproof.errors import Undecided, Undefined
+from occproof.explain.curves import COUNTS, Curves, objective
 from occproof.explain.vocabulary import rows_of
-from occproof.model.derivation import Curve, Figure, Heading, Step, equal, listed, say
+from occproof.model.derivation import Figure, Heading, Step, equal, listed, say
 from occproof.model.mdp import END, FiniteMDP
 from occproof.model.policy import is_stationary
 from occproof.model.problem import Problem
@@ -44,19 +44,12 @@ from occproof.trials.empirical import Average, Discounted
 from occproof.trials.objectives import distances, expected
 from occproof.trials.utility import Entropic, Utility, counts_in
 
-COUNTS = (1, 2, 5, 10)
-_HORIZONS = range(1, 21)
-_DISCOUNTS = [*(fmpq(k, 10) for k in range(1, 10)), *(fmpq(k, 1000) for k in (950, 980, 990, 999))]
 _MOST_PAIRS_PLOTTED = 24
 _MOST_CLASSES = 8
 _BISECTIONS = 24
 _SMALL_COUNT, _SMALL_HORIZON, _RISK = fmpq(2), fmpq(3), fmpq(1, 10)
 
 Setting = type[Discounted] | type[Average]
-
-
-def _f(*scripts: Expr) -> Quantity:
-    return Quantity("f", lower=scripts[0] if len(scripts) == 1 else call("list", *scripts))
 
 
 class TrialsWriter:
@@ -96,7 +89,7 @@ class TrialsWriter:
         simple = fmpq(*Fraction(int(low.p), int(low.q)).limit_denominator(100).as_integer_ratio())
         return next(c for c in (simple, fmpq((low * 1000).floor(), 1000), low) if c and serves(c))
 
-    def steps(self) -> Iterator[Step]:
+    def steps(self, *, figures: bool) -> Iterator[Step]:
         yield Heading(2, ("The utility ", self._utility))
         if self._point is None:
             return
@@ -126,7 +119,7 @@ class TrialsWriter:
             if setting is Discounted:
                 with suppress(Undecided, Undefined):
                     yield from [*self._deviation(self._point)]
-                for figure in self._figures(self._point):
+                for figure in self._figures(self._point) if figures else ():
                     yield (
                         figure
                         if len(figure.curves) > 1
@@ -175,7 +168,7 @@ class TrialsWriter:
             return extended.add(finite, -limit)
 
         yield from self._rows(
-            _f(INFINITY), region, lambda p: self._objective(setting, p, Infinite.PLUS)
+            objective(INFINITY), region, lambda p: self._objective(setting, p, Infinite.PLUS)
         )
         yield from self._rows(Quantity("V"), region, variance)
         bound = multiplied([Name("#c"), Quantity("V"), call("inv", multiplied([fmpq(2), k]))])
@@ -189,7 +182,9 @@ class TrialsWriter:
                 return piece.evaluate(variable(self._count))
 
             yield from self._rows(
-                added([_f(k), negated(_f(INFINITY))]), wider, lambda p: gap(p, count(p))
+                added([objective(k), negated(objective(INFINITY))]),
+                wider,
+                lambda p: gap(p, count(p)),
             )
             if c:
                 yield from self._rows(bound, wider, lambda p: c * variance(p) / (2 * count(p)))
@@ -200,7 +195,7 @@ class TrialsWriter:
             " are the gaps, with the bounds beside them:",
         )
         for own in map(fmpq, COUNTS):
-            name = added([_f(own), negated(_f(INFINITY))])
+            name = added([objective(own), negated(objective(INFINITY))])
             [(_, found)] = explore(point, lambda p: (gap(p, own), c * variance(p) / (2 * own)))  # noqa: B023
             if isinstance(found, Exception):
                 yield say(name, f" has no value here: {found.args[0]}.")
@@ -257,8 +252,8 @@ class TrialsWriter:
         ]
         yield say(
             "With ", *listed([*self._where(), *settings]), ", Theorem 4.3 says that f of the "
-            "estimate is more than ", enclosure.displayed(bound), " away from ", _f(INFINITY), " "
-            "with a chance of at most ", Name("#δ"), ". The exact chance is ",
+            "estimate is more than ", enclosure.displayed(bound), " away from ",
+            objective(INFINITY), " with a chance of at most ", Name("#δ"), ". The exact chance is ",
             written(beyond(bound)), ", and the least distance that would do is ",
             enclosure.displayed(enough), ".",
         )  # fmt: skip
@@ -268,38 +263,16 @@ class TrialsWriter:
             return
         analysis, f = self._on(point)
 
-        def points(axis: dict[fmpq, Discounted], count: Value) -> Iterator[tuple[float, float]]:
-            with suppress(Undecided, Undefined):  # The rest of the curve is harder still.
-                for x, own in axis.items():
-                    own = replace(own, horizon=None) if isinstance(count, Infinite) else own
-                    yield float(x), enclosure.rounded(expected(own, f, count, exactly=False), 32)
-
-        def curves(axis: dict[fmpq, Discounted], *script: Expr) -> tuple[Curve, ...]:
-            finite = [
-                Curve(_f(k, *script), tuple(points(axis, k)), marks=True) for k in map(fmpq, COUNTS)
-            ]
-            found = [*finite, Curve(_f(INFINITY), tuple(points(axis, Infinite.PLUS)))]
-            return tuple(curve for curve in found if any(isfinite(y) for _, y in curve.points))
-
+        curves = Curves(analysis, self._policy, f)
         where = self._where()
         at = (", at ", *listed(where)) if where else ()
-        by_horizon = {fmpq(h): Discounted(analysis, self._policy, fmpq(h)) for h in _HORIZONS}
-        h, name = (
-            Name("#H"),
-            ("The expected utility ", self._utility, " of several numbers of trials"),
-        )
-        yield Figure((*name, ", by horizon", *at, "."), h, Quantity("f"), curves(by_horizon, h))
-        by_discount = {
-            x: Discounted(replace(analysis, mdp=replace(self._mdp, discount=x)), self._policy)
-            for x in _DISCOUNTS
-        }
+        name = "The expected utility ", self._utility, " of several numbers of trials"
+        yield curves.by_horizon((*name, ", by horizon", *at, "."))
         others = self._problem.region.settings(
             point, (replace(self._mdp, discount=ONE), self._policy)
         )
         at = (", at ", *listed(others)) if others else ()
-        yield Figure(
-            (*name, ", by discount", *at, "."), Name("#gamma"), Quantity("f"), curves(by_discount)
-        )
+        yield curves.by_discount((*name, ", by discount", *at, "."))
 
 
 def long_run(problem: Problem, mdp: FiniteMDP, policy: str) -> Iterator[Step]:

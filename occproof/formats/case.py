@@ -12,7 +12,7 @@ from occproof.algebra.syntax import Expr, Name, compare
 from occproof.claims.checker import ClaimChecker
 from occproof.claims.verdict import EMPTY
 from occproof.errors import InputError, Undecided, unknown
-from occproof.formats.extras import read_definitions, read_variant
+from occproof.formats.extras import read_definitions, read_spellings, read_variant
 from occproof.formats.faults import Faults, spelt
 from occproof.formats.finite import read_finite
 from occproof.formats.learnt import Logs
@@ -73,6 +73,7 @@ def _built(data: Mapping[str, Any], folder: Path, narrowed: bool) -> Problem:
         problem = replace(
             problem, utilities=utilities, notes=tuple(imported.notes if imported else ())
         )
+        problem = replace(problem, spellings=read_spellings(document.latex, problem, faults))
         for i, table in enumerate(document.claims):
             with faults.at("claims", i, "that"):
                 claims.append(_claim(table, i, problem, faults))
@@ -110,8 +111,10 @@ def _claim(table: ClaimTable, i: int, problem: Problem, faults: Faults) -> Claim
     if not problem.narrowed and _excludes_all([*filter(is_arithmetic, assumptions)], problem):
         faults.add(("claims", i, "assume"), f"{EMPTY}, so nothing would be proved.")
     statement = checker.statement(parse(table.that))
+    typed = statements(table.assume, (), lambda x: x, Faults())
+    place = spelt(("claims", i))
     return Claim(
-        table.that, statement, tuple(assumptions), table.expect, table.name, spelt(("claims", i))
+        table.that, statement, tuple(assumptions), table.expect, table.name, place, tuple(typed)
     )
 
 

@@ -1,4 +1,4 @@
-"""Read a case's abbreviations, and its variants of the MDP."""
+"""Read a case's abbreviations, its variants of the MDP, and its LaTeX for symbols."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -6,7 +6,7 @@ from graphlib import CycleError, TopologicalSorter
 
 from occproof.algebra.parser import parse
 from occproof.algebra.syntax import Call, Name, walk
-from occproof.errors import InputError
+from occproof.errors import InputError, unknown
 from occproof.formats.faults import Faults
 from occproof.formats.finite import read_effect, read_reward
 from occproof.formats.parameters import expression
@@ -14,7 +14,8 @@ from occproof.formats.reader import Reader, known_label, label
 from occproof.formats.schema import VariantTable
 from occproof.model.mdp import END, Effect, FiniteMDP
 from occproof.model.problem import Definition, Problem
-from occproof.model.spaces import Model
+from occproof.model.spaces import Model, Walk
+from occproof.model.spelling import Spelling, read_spelling
 
 Key = tuple[str, int]
 
@@ -91,3 +92,19 @@ def read_variant(name: str, table: VariantTable, mdp: Model, reader: Reader) -> 
                     new.moves, new.rewards or tuple(r for r in old.rewards if not r.next)
                 )
     return replace(mdp, effects=effects)
+
+
+def read_spellings(
+    table: Mapping[str, str], problem: Problem, faults: Faults
+) -> dict[str, Spelling]:
+    mdp, found = problem.mdp, {}
+    pairs = mdp.pairs() if table and isinstance(mdp, FiniteMDP) else []
+    known = [*problem.region.names, *problem.policies, *problem.variants]
+    known += [*(name for name, _ in problem.definitions), *(x for pair in pairs for x in pair)]
+    known += [*mdp.moves, mdp.position] if isinstance(mdp, Walk) else []
+    for name, words in table.items():
+        with faults.at("latex", name):
+            if label(name) not in known:
+                raise InputError(unknown("name", name, dict.fromkeys(known)))
+            found[label(name)] = read_spelling(words)
+    return found

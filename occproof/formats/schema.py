@@ -134,6 +134,7 @@ class Document(_Table):
     variants: dict[str, VariantTable] = {}
     define: dict[str, Any] = {}
     utilities: dict[str, Any] = {}
+    latex: dict[str, str] = {}
     claims: list[ClaimTable] = []
 
 

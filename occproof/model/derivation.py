@@ -1,8 +1,9 @@
 """Derivations: what renderers are given. Words are plain text, and formulas are trees."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from occproof.algebra.notation import CHOICE, NOT
 from occproof.algebra.syntax import Expr
 
 Prose = tuple[str | Expr, ...]
@@ -44,7 +45,37 @@ class Figure:
     log_x: bool = False
 
 
-Step = Heading | Paragraph | Equation | Figure
+@dataclass(frozen=True)
+class Diagram:
+    nodes: tuple[str, ...]
+    starts: tuple[str, ...]
+    arrows: Mapping[tuple[str, str], tuple[Prose, ...]]
+    """The lines of each label, by source and target."""
+
+
+@dataclass(frozen=True)
+class Statement:
+    """A claim, with its verdict."""
+
+    verdict: str
+    status: str
+    name: str
+    given: Prose
+    formulas: tuple[Expr, ...]
+    """The parts that "and" joins."""
+    remark: Prose
+
+    @property
+    def head(self) -> Prose:
+        given = (" (" if self.name else "(", *self.given, ")") if self.given else ()
+        return self.name, *given
+
+    @property
+    def binding(self) -> int:
+        return NOT if len(self.formulas) > 1 else CHOICE
+
+
+Step = Heading | Paragraph | Equation | Figure | Diagram | Statement
 Place = tuple[str, ...]
 """A state, or a state and an action."""
 
@@ -80,7 +111,13 @@ def equal(*sides: Expr, reason: Prose = ()) -> Equation:
     return Equation(tuple(kept) if len(kept) > 1 else sides[:2], reason)
 
 
+def joined(items: Iterable[Prose], joint: str, last: str | None = None) -> Prose:
+    found: list[str | Expr] = []
+    for i, item in enumerate(own := list(items)):
+        found += [*[last if last and i == len(own) - 1 else joint] * bool(i), *item]
+    return tuple(found)
+
+
 def listed(items: Sequence[Expr]) -> Prose:
     """Return "a", "a and b", or "a, b and c"."""
-    joints = [*[", "] * (len(items) - 2), " and "][: max(len(items) - 1, 0)]
-    return (*items[:1], *(word for pair in zip(joints, items[1:], strict=True) for word in pair))
+    return joined(((item,) for item in items), ", ", " and ")

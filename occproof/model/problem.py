@@ -9,6 +9,7 @@ from occproof.algebra.syntax import Call, Expr, Label
 from occproof.model.mdp import FiniteMDP
 from occproof.model.policy import Markov, Policy
 from occproof.model.spaces import Model
+from occproof.model.spelling import Spellings
 
 Expectation = Literal["proved", "refuted", "undefined"]
 
@@ -21,6 +22,8 @@ class Claim:
     expected: Expectation = "proved"
     name: str | None = None
     place: str = ""
+    typed_assumptions: tuple[Expr, ...] = ()
+    """As they were written, for display."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,7 @@ class Problem:
     definitions: Mapping[tuple[str, int], Definition] = field(default_factory=dict)
     """By name and number of arguments."""
     variants: Mapping[str, FiniteMDP] = field(default_factory=dict)
+    spellings: Spellings = field(default_factory=dict)
 
     def declared_conditions(self) -> tuple[Expr, ...]:
         """Return the conditions of the region over which the model was validated."""

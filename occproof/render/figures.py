@@ -16,25 +16,39 @@ _COLOURS = ["0072B2", "D55E00", "009E73", "CC79A7", "E69F00", "000000"]
 _DASHES = ["solid", "dashed", "dotted", "dashdotted"]
 
 
-def figure_latex(figure: Figure) -> str:
+def _style(i: int) -> str:
+    red, green, blue = bytes.fromhex(_COLOURS[i % len(_COLOURS)])
+    return f"color={{rgb,255:red,{red};green,{green};blue,{blue}}}, thick, {_DASHES[i % 4]}"
+
+
+def figure_latex(figure: Figure, panel: str = "") -> str:
+    """With `panel`, its title, the figure is small and has no key."""
     options = [
-        "width=0.7\\linewidth, height=5.5cm, unbounded coords=jump",
-        "legend pos=outer north east, legend cell align=left",
+        f"width=0.3\\linewidth, height=4.4cm, font=\\footnotesize, title={{{panel}}}, "
+        "title style={yshift=-1.5ex}, xlabel near ticks"
+        if panel
+        else f"width=0.7\\linewidth, height=5.5cm, ylabel={{${breakable_tex(figure.y_label)}$}}",
+        "unbounded coords=jump, legend pos=outer north east, legend cell align=left",
         "scaled ticks=false, tick label style={/pgf/number format/.cd, fixed, precision=4}",
         f"xlabel={{${breakable_tex(figure.x_label)}$}}",
-        f"ylabel={{${breakable_tex(figure.y_label)}$}}",
         *["xmode=log"] * figure.log_x,
     ]
     lines = ["\\begin{tikzpicture}", "\\begin{axis}[" + ",\n  ".join(options) + "]"]
     for i, curve in enumerate(figure.curves):
-        red, green, blue = bytes.fromhex(_COLOURS[i % len(_COLOURS)])
-        style = f"color={{rgb,255:red,{red};green,{green};blue,{blue}}}, thick, {_DASHES[i % 4]}"
-        marks = "mark=*, mark size=1.2pt, mark options=solid" if curve.marks else "no marks"
+        has_marks = curve.marks and not panel
+        marks = "mark=*, mark size=1.2pt, mark options=solid" if has_marks else "no marks"
         points = "\n".join(f"({x:.6g},{y:.6g})" for x, y in curve.points)
-        lines.append(f"\\addplot[{style}, {marks}] coordinates {{\n{points}\n}};")
-        if len(figure.curves) > 1:
+        lines.append(f"\\addplot[{_style(i)}, {marks}] coordinates {{\n{points}\n}};")
+        if len(figure.curves) > 1 and not panel:
             lines.append(f"\\addlegendentry{{${breakable_tex(curve.label)}$}}")
     return "\n".join([*lines, "\\end{axis}", "\\end{tikzpicture}"])
+
+
+def legend_latex(figure: Figure) -> str:
+    return "\\quad\n".join(
+        f"\\tikz[baseline=-0.5ex]\\draw[{_style(i)}] (0,0) -- (0.7,0);~${breakable_tex(x.label)}$"
+        for i, x in enumerate(figure.curves)
+    )
 
 
 def _plain(label: Expr) -> str:

@@ -7,18 +7,19 @@ from collections.abc import Iterator, Sequence
 from flint import fmpq
 
 from occproof.algebra.enclosure import ball_text
+from occproof.algebra.letters import GREEK
 from occproof.algebra.notation import PRODUCT, SUM, Notation, printable, text
 from occproof.algebra.piecewise import Branch
 from occproof.algebra.syntax import Call
-from occproof.model.derivation import Equation, Figure, Heading, Prose, Step
-from occproof.render.symbols import GREEK, decimal
+from occproof.model.derivation import Diagram, Equation, Figure, Heading, Prose, Statement, Step
+from occproof.render.symbols import decimal
 
 _WORDS = {"==": "=", "!=": "≠", "<=": "≤", ">=": "≥", "oo": "∞"}
 _SHORT = 30
 _GLUE = "\N{NO-BREAK SPACE}"
 
 
-class _Pretty(Notation):
+class Pretty(Notation):
     prefixes = True
 
     def name(self, name: str) -> str:
@@ -52,7 +53,7 @@ class _Pretty(Notation):
         return super().function(expr)
 
 
-pretty = _Pretty()
+pretty = Pretty()
 
 
 def _words(prose: Prose) -> str:
@@ -104,6 +105,7 @@ def _equation(equation: Equation, width: int) -> Iterator[str]:
 
 def derivation_text(steps: Sequence[Step], width: int = 100) -> str:
     lines: list[str] = []
+    steps = [step for step in steps if not isinstance(step, Diagram)]
     for i, step in enumerate(steps):
         if i and not (isinstance(step, Equation) and isinstance(steps[i - 1], Equation)):
             lines.append("")
@@ -117,7 +119,12 @@ def derivation_text(steps: Sequence[Step], width: int = 100) -> str:
             title = _wrapped(_words(step.words), width) or [""]
             rule = ["=", "=", "-", ""][step.level] * max(map(len, title))
             lines += [*title, rule] if rule else [f"## {' '.join(title)}"]
-        else:
+        elif isinstance(step, Statement):
+            formula = " and ".join(_glued(pretty(x, step.binding)) for x in step.formulas)
+            lines += _wrapped(f"{step.verdict.title()}. {_words(step.head)}", width)
+            lines += _wrapped(f"    {formula}", width, " " * 10)
+            lines += _wrapped(_words(step.remark), width)
+        elif not isinstance(step, Diagram):
             lines += _wrapped(_words(step.words), width)
     return "\n".join(lines)
 

@@ -6,13 +6,15 @@ import unicodedata
 from flint import fmpq
 
 from occproof.algebra.enclosure import ball_text
+from occproof.algebra.letters import GREEK
 from occproof.algebra.notation import ATOM, POWER, PRODUCT, Notation, printable
-from occproof.algebra.syntax import Call, Expr, Name, Quantity, is_call
-from occproof.render.symbols import GREEK, decimal
+from occproof.algebra.syntax import Call, Expr, Quantity, is_call
+from occproof.model.spelling import Spelling
+from occproof.render.symbols import decimal, is_literal, spelling_of, stem_and_script
 
 _SIGNS = {letter: f"\\{name}" for name, letter in GREEK.items()} | {
     "≤": r"\le", "≥": r"\ge", "≠": r"\ne", "∞": r"\infty", "×": r"\times", "·": r"\cdot",
-    "→": r"\to", "−": "-", "∈": r"\in", "≈": r"\approx", "±": r"\pm", "…": r"\ldots",
+    "→": r"\to", "−": "-", "∈": r"\in", "≈": r"\approx", "±": r"\pm", "†": r"\dagger", "…": r"\ldots",
     "\\": r"\backslash", "~": r"\sim", "^": r"\wedge", "<": "<", ">": ">", "|": "|",
 }  # fmt: skip
 _MARKS = {"’": "'", "‘": "`", "“": "``", "”": "''", "–": "--", "—": "---", '"': "''"}
@@ -26,6 +28,7 @@ _ACCENTS = {
 }
 _ACCENTS |= {"\u0304": "=", "\u030a": "r", "\u030c": "v"}
 _WORDS = {"==": "=", "!=": r"\ne", "<=": r"\le", ">=": r"\ge", "<": "<", ">": ">", "oo": r"\infty"}
+_WORDS |= {"∈": r"\in", "∀": r"\forall", "∃": r"\exists", "@": r"\mathbin{@}", ":": ":"}
 _FENCES = {
     "abs": (r"\lvert", r"\rvert"),
     "floor": (r"\lfloor", r"\rfloor"),
@@ -70,24 +73,34 @@ def _in_math(words: str) -> str:
             return f"{{{_SIGNS[c]}}}"
         if c in "#$%&_{} ":
             return f"\\{c}"
-        return c if c.isascii() and c.isalnum() else f"\\text{{{escaped(c)}}}"
+        return c if c.isascii() and (c.isalnum() or c == "*") else f"\\text{{{escaped(c)}}}"
 
     return "".join(map(one, printable(words)))
 
 
 def _symbol(name: str, font: str) -> str:
     """Write s1 and s_1 with a subscript, and gamma as a letter."""
-    match = re.fullmatch(r"([^\W\d_]+)(?:_?([0-9]+)|_([^\W_]+))?", name)
-    if match and (len(match[1]) == 1 or match[1] in GREEK):
-        stem, lower = _in_math(GREEK.get(match[1], match[1])), match[2] or match[3]
+    if parts := stem_and_script(name):
+        stem, lower = _in_math(parts[0]), parts[1]
         return f"{stem}_{{{_symbol(lower, 'mathrm')}}}" if lower else stem
     return name if name.isascii() and name.isdecimal() else f"\\{font}{{{_in_math(name)}}}"
+
+
+def _spelt(own: Spelling) -> str:
+    inner = "".join(map(_spelt, own.parts))
+    head = f"\\{own.head} " if len(own.head) > 1 else own.head.strip("{")
+    return f"{head}{{{inner}}}" if own.parts or own.head == "{" else head
+
+
+def _chosen(name: str) -> str:
+    return _spelt(own) if (own := spelling_of(name)) else ""
 
 
 class TeX(Notation):
     """With `breakable`, nothing is stacked or boxed, so TeX can break a line at any sign."""
 
     prefixes = True
+    gap = r"\;"
 
     def __init__(self, *, breakable: bool = False) -> None:
         self._breakable = breakable
@@ -100,7 +113,7 @@ class TeX(Notation):
         return self._fenced(written, "(", ")")
 
     def word(self, word: str) -> str:
-        return _WORDS.get(word) or f"\\text{{ {word} }}"
+        return _WORDS.get(word) or f"\\text{{ {word} }}\\allowbreak "
 
     def rational(self, x: fmpq) -> str:
         if self._breakable:
@@ -108,12 +121,12 @@ class TeX(Notation):
         return str(x) if x.q == 1 else f"{'-' * (x < 0)}\\frac{{{abs(x.p)}}}{{{x.q}}}"
 
     def name(self, name: str) -> str:
-        return _symbol(name, "mathit")
+        return _chosen(name) or _symbol(name, "mathit")
 
     def label(self, label: str) -> str:
-        # s_1 is a label of its own beside s1, and gamma is no letter here.
-        plain = "_" not in label and label not in GREEK
-        return _symbol(label, "mathrm") if plain else f"\\mathrm{{{_in_math(label)}}}"
+        if is_literal(label):
+            return _chosen(label) or f"\\mathrm{{{_in_math(label)}}}"
+        return _chosen(label) or _symbol(label, "mathrm")
 
     def _joined(self, factors: list[Expr]) -> str:
         if len(factors) <= 1:
@@ -161,9 +174,10 @@ class TeX(Notation):
                     "±", r"\pm"
                 )
             case "sum" | "min" | "max", (Call("for", (body, *clauses)),):
-                return " ".join(
-                    [*(self._ranging(expr.head, clause) for clause in clauses), self(body, PRODUCT)]
-                )
+                signs = (f"\\{expr.head}_{{{self.range_of(clause)}}}" for clause in clauses)
+                return " ".join([*signs, self(body, PRODUCT)])
+            case "all" | "any", (Call("for"),):
+                return self.quantified(expr)
             case "diff", (x, by):
                 return f"\\partial_{{{self(by)}}} {self(x, ATOM)}"
             case "d[]", place:
@@ -180,14 +194,8 @@ class TeX(Notation):
                 return f"{self(x, POWER)} \\bmod {self(y, POWER)}"
             case head, (x,) if head in _FENCES:
                 return self._fenced(self(x), *(f"{fence} " for fence in _FENCES[head]))
-        name = _symbol(expr.head, "operatorname")
+        name = _chosen(expr.head) or _symbol(expr.head, "operatorname")
         return name + self.bracket(", ".join(map(self, expr.args)))
-
-    def _ranging(self, head: str, clause: Expr) -> str:
-        assert isinstance(clause, Call)
-        names, domain, *tests = clause.args
-        within = "" if isinstance(domain, Name) else f" \\in {self(domain)}"
-        return f"\\{head}_{{{self(names)}{within}{''.join(f' : {self(test)}' for test in tests)}}}"
 
     def quantity(self, quantity: Quantity) -> str:
         written = _symbol(quantity.letter, "mathrm")

@@ -1,0 +1,74 @@
+"""Everything that a report says of some cases: each claim's verdict, and each derivation."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+from occproof.api.workers import perform
+from occproof.claims.verdict import Decision, decide, undecided
+from occproof.errors import InputError, Undecided
+from occproof.explain.accounts import account, failed
+from occproof.explain.claims import diagram, statement
+from occproof.explain.dispatch import explain
+from occproof.explain.setting import setting
+from occproof.model.derivation import Account, Heading, Step
+from occproof.model.problem import Claim, Problem
+
+
+@dataclass(frozen=True)
+class Findings:
+    """A case and the policies to derive. `examine` fills in the rest."""
+
+    problem: Problem
+    policies: Sequence[str]
+    path: str = ""
+    decisions: list[tuple[Claim, Decision]] = field(default_factory=list)
+    accounts: list[Account] = field(default_factory=list)
+
+    def opening(self, decisions: Sequence[tuple[Claim, Decision]]) -> Iterator[Step]:
+        """Yield the setting with its diagram, and these claims."""
+        yield from setting(self.problem)
+        yield from diagram(self.problem)
+        if decisions:
+            yield Heading(1, ("Claims",))
+            yield from (statement(self.problem, *each) for each in decisions)
+
+
+def as_account(name: str, found: Account | InputError | Undecided) -> Account:
+    if isinstance(found, InputError):
+        raise found
+    return account(name, [failed((), found)], ()) if isinstance(found, Undecided) else found
+
+
+def _work(problem: Problem, subject: Claim | str, *, figures: bool) -> Decision | Account:
+    if isinstance(subject, Claim):
+        return decide(problem, subject)
+    return explain(problem, subject, figures=figures)
+
+
+def tasks_of(cases: Sequence[Findings]) -> list[tuple[int, Claim | str]]:
+    subjects: list[list[Claim | str]] = [[*x.problem.claims, *x.policies] for x in cases]
+    return [(i, x) for i, own in enumerate(subjects) for x in own]
+
+
+def examine(
+    cases: Sequence[Findings],
+    timeout: float | None,
+    jobs: int,
+    advance: Callable[[], None] = lambda: None,
+    *,
+    figures: bool = True,
+) -> None:
+    tasks, problems = tasks_of(cases), [case.problem for case in cases]
+    results = perform(partial(_work, figures=figures), problems, tasks, timeout, jobs)
+    for (i, subject), found in zip(tasks, results, strict=True):
+        if isinstance(found, InputError):
+            raise found.at(cases[i].path)
+        if isinstance(subject, Claim):
+            assert not isinstance(found, Account)
+            decision = undecided(str(found)) if isinstance(found, Undecided) else found
+            cases[i].decisions.append((subject, decision))
+        else:
+            assert not isinstance(found, Decision)
+            cases[i].accounts.append(as_account(subject, found))
+        advance()

@@ -1,0 +1,113 @@
+"""The commands that write documents."""
+
+import os
+import shutil
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from occproof.algebra.notation import printable
+from occproof.api.case import Case
+from occproof.api.findings import Findings, examine, tasks_of
+from occproof.api.results import Report
+from occproof.cli.files import spare, write
+from occproof.cli.options import DEFAULT_TIMEOUT, CasePaths, Jobs, Settings, Timeout, many_cases
+from occproof.cli.output import exit_status, progress, summary
+from occproof.errors import InputError
+from occproof.render import html, latex
+
+_CORES = min(os.cpu_count() or 1, 8)
+
+
+def _conclude(cases: Sequence[Findings], gaps: Sequence[str] = ()) -> typer.Exit:
+    """Print what is not as expected, and a tally. `gaps` names what else is undecided."""
+    counts: Counter[str] = Counter()
+    gaps = list(gaps)
+    for case in cases:
+        report = Report(case)
+        counts.update(result.status for result in report.results)
+        for result in report.results:
+            if result.status in ("unexpected", "undecided"):
+                typer.echo(f"{printable(case.path)}\n{result}")
+        gaps += [f"a derivation in {case.path}"] * (not report.complete)
+    for gap in gaps:
+        typer.echo(printable(f"Undecided in part: {gap}."))
+    if counts:
+        typer.echo(summary(counts))
+    return typer.Exit(exit_status(counts + Counter(undecided=len(gaps))))
+
+
+def _save(path: Path, content: str | bytes) -> None:
+    write(path, content)
+    typer.echo(printable(f"Wrote {path}"))
+
+
+def report(
+    paths: CasePaths,
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="FILE", help="A .tex or .html file.")
+    ],
+    settings: Settings = None,
+    timeout: Timeout = DEFAULT_TIMEOUT,
+    jobs: Jobs = 1,
+) -> None:
+    """Write each case's MDP, verdicts and derivations, as LaTeX or as one HTML page."""
+    kind = output.suffix.lower()
+    if kind not in (".tex", ".html", ".htm"):
+        raise InputError(f"{output}: the name must end in .tex or .html.")
+    spare(output, *paths)
+    loaded = list(many_cases(paths, settings))
+    if faults := [fault for x in loaded if isinstance(x, InputError) for fault in x.faults]:
+        raise InputError(*faults)
+    cases = [case._findings() for case in loaded if isinstance(case, Case)]
+    with progress("Reporting", len(tasks_of(cases))) as advance:
+        examine(cases, timeout or None, jobs, advance)
+        reports = [*map(Report, cases)]
+        if kind == ".tex":
+            text = latex.document("\n\\clearpage\n".join(x.latex() for x in reports))
+        else:
+            title = reports[0]._title() if len(reports) == 1 else output.stem
+            text = html.page(title, "\n".join(x._body_html() for x in reports))
+    _save(output, text + "\n")
+    raise _conclude(cases)
+
+
+def reproduce(
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="FOLDER", help="Made if it is not there.")
+    ],
+    pdf: Annotated[bool, typer.Option(help="Make PDFs too, if pdflatex is installed.")] = True,
+    timeout: Timeout = DEFAULT_TIMEOUT,
+    jobs: Jobs = _CORES,
+) -> None:
+    """Check the bundled cases, and write a LaTeX companion to each of the two papers."""
+    from occproof.companion import figures, papers
+    from occproof.companion.writer import Companion
+    from occproof.render.pdf import TeXFailure, compiled
+
+    try:
+        output.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"{output}: this folder cannot be made: {error.strerror}.") from None
+    cases, gaps = papers.bundled_cases(), []
+    with progress("Checking and deriving", len(tasks_of([*cases.values()]))) as advance:
+        examine([*cases.values()], timeout or None, jobs, advance, figures=False)
+    for paper in papers.both():
+        with progress("Drawing", len(figures.panels_of(paper))) as advance:
+            drawn = figures.draw(paper, cases, timeout or None, jobs, advance)
+        gaps += [f"a figure of {x.model.case}" for x in figures.panels_of(paper) if x not in drawn]
+        text = Companion(paper, cases, drawn).latex() + "\n"
+        _save(output / f"{paper.folder}.tex", text)
+        if pdf and shutil.which("pdflatex"):
+            try:
+                with progress("Running pdflatex"):
+                    made = compiled(text)
+                _save(output / f"{paper.folder}.pdf", made)
+            except TeXFailure as failure:
+                typer.echo(printable(f"No PDF was made. pdflatex says: {failure}"), err=True)
+    if pdf and not shutil.which("pdflatex"):
+        typer.echo("No PDFs were made, since pdflatex is not installed.")
+    raise _conclude([*cases.values()], gaps)

@@ -1,0 +1,1 @@
+"""The companions to the two papers."""

@@ -1,0 +1,183 @@
+"""A paper's companion, from the findings on its instances."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from importlib.metadata import version
+from typing import NamedTuple
+
+from occproof.algebra.parser import parse
+from occproof.api.findings import Findings
+from occproof.claims.verdict import Decision
+from occproof.companion.figures import Panel, panels_in
+from occproof.companion.papers import Erratum, Grid, Item, Paper
+from occproof.explain.claims import VERDICTS, statement
+from occproof.explain.terms import typeset
+from occproof.model.derivation import Figure, Heading, Prose, Step, say
+from occproof.model.problem import Claim
+from occproof.render import layout
+from occproof.render.latex import derivation_latex
+
+_SOURCE = (
+    "The findings concern a text that was converted from the paper's PDF. The authors' own PDF and "
+    "later versions were not compared, so a slip of one symbol may be the conversion's. No novelty "
+    "is claimed for them. Each statement is paraphrased; the paper's own wording is what counts."
+)
+
+
+class Checked(NamedTuple):
+    case: str
+    claim: Claim
+    decision: Decision
+
+
+def _prose(words: str) -> Prose:
+    parts = enumerate(" ".join(words.split()).split("$"))
+    return tuple(typeset(parse(x), "sanxKHf") if i % 2 else x for i, x in parts)
+
+
+def _mentions(claim: Claim, names: Iterable[str]) -> bool:
+    return any(re.search(rf"{re.escape(x)}(?!\.?\d)", claim.name or "") for x in names)
+
+
+def _numbers(numbers: Iterable[int]) -> str:
+    return ", ".join(map(str, sorted(set(numbers))))
+
+
+def _tally(checked: Sequence[Checked]) -> str:
+    words = Counter(
+        x.decision.word + " (not as expected)" * (x.decision.status == "unexpected")
+        for x in checked
+    )
+    return ", ".join(f"{count} {word}" for word, count in sorted(words.items())) or "unchecked"
+
+
+class Companion:
+    def __init__(
+        self, paper: Paper, cases: Mapping[str, Findings], drawn: Mapping[Panel, Figure]
+    ) -> None:
+        self._paper, self._cases, self._drawn = paper, cases, drawn
+        self._number = {name: i for i, name in enumerate(paper.instances, 1)}
+        self._checked = [
+            Checked(name, *each) for name in paper.instances for each in cases[name].decisions
+        ]
+
+    def _of_erratum(self, erratum: Erratum) -> list[Checked]:
+        named = {(x.case, x.claim.name): x for x in self._checked}
+        return [named[case, name] for case, names in erratum.claims.items() for name in names]
+
+    def _errata_of(self, item: Item) -> dict[int, Erratum]:
+        return {i: x for i, x in enumerate(self._paper.errata, 1) if x.item == item.name}
+
+    def _of_item(self, item: Item) -> list[Checked]:
+        faulted = [
+            x for erratum in self._errata_of(item).values() for x in self._of_erratum(erratum)
+        ]
+        names = item.name, *item.also
+        return [x for x in self._checked if x in faulted or _mentions(x.claim, names)]
+
+    def _statement(self, checked: Checked) -> Step:
+        found = statement(self._cases[checked.case].problem, checked.claim, checked.decision)
+        return replace(found, verdict=f"{found.verdict} on instance {self._number[checked.case]}")
+
+    def _overview(self) -> Iterator[str]:
+        paper = self._paper
+        yield derivation_latex(
+            [
+                say(
+                    f"This document checks the paper of {paper.authors} on small instances, in "
+                    "exact arithmetic. ", *VERDICTS.words,
+                ),
+                say(_SOURCE),
+                say(*_prose(paper.notation)),
+            ]
+        )  # fmt: skip
+        yield layout.CONTENTS
+        yield layout.section("Summary", new_page=True)
+        rows = []
+        for item in paper.items:
+            checked = self._of_item(item)
+            errata = (f"{i}{'†' * (not x.claims)}" for i, x in self._errata_of(item).items())
+            instances = _numbers(self._number[x.case] for x in checked)
+            rows.append([(x,) for x in (item.name, _tally(checked), instances, ", ".join(errata))])
+        yield layout.table(["In the paper", "Claims", "On instances", "Errata"], rows)
+        yield derivation_latex(
+            [
+                say(
+                    "A refuted claim is either an erratum, or shows that a hypothesis is needed or "
+                    "that two things differ; its name says which. An erratum marked † is argued "
+                    "in words, and is not checked."
+                )
+            ]
+        )
+
+    def _items(self) -> Iterator[Step]:
+        in_errata = [x for erratum in self._paper.errata for x in self._of_erratum(erratum)]
+        for item in self._paper.items:
+            errata, checked = self._errata_of(item), self._of_item(item)
+            see = f" See errat{'a' if len(errata) > 1 else 'um'} {_numbers(errata)}." * bool(errata)
+            unchecked = () if checked else (" Unchecked: ", *_prose(item.unchecked))
+            yield Heading(2, (item.name,))
+            yield say(*_prose(item.says), *unchecked, see)
+            yield from (self._statement(x) for x in checked if x not in in_errata)
+
+    def _errata(self) -> Iterator[Step]:
+        for number, erratum in enumerate(self._paper.errata, 1):
+            argued = "" if erratum.claims else " † (argued, not checked)"
+            yield Heading(2, (f"Erratum {number}: {erratum.item}{argued}",))
+            yield say(*_prose(erratum.finding))
+            yield say("Correction: ", *_prose(erratum.correction))
+            yield from map(self._statement, self._of_erratum(erratum))
+
+    def _cell(self, grid: Grid, row: str, column: str) -> Prose:
+        found = [
+            x for x in self._checked if _mentions(x.claim, [f"{grid.name}: {row} and {column}"])
+        ]
+        if not found or any(x.decision.status != "ok" for x in found):
+            return ("not settled",)
+        gaps = [x for x in found if x.claim.expected == "refuted"]
+        where = _numbers(self._number[x.case] for x in gaps or found)
+        return (f"{'differ' if gaps else 'equal'} (instance{'s' * (',' in where)} {where})",)
+
+    def _results(self) -> Iterator[str]:
+        paper = self._paper
+        if grid := paper.table:
+            yield layout.section(f"{grid.name} and the figures", new_page=True)
+            yield derivation_latex([say(*_prose(grid.caption))])
+            rows = [[(x,), *(self._cell(grid, x, y) for y in grid.columns)] for x in grid.rows]
+            yield layout.table(["", *grid.columns], rows)
+        yield derivation_latex([say(*_prose(x)) for x in paper.about_figures])
+        for plate in paper.figures:
+            panels, caption = panels_in(paper, plate), _prose(plate.caption)
+            if any(panel not in self._drawn for panel in panels):
+                yield derivation_latex([say(*caption, " It was not drawn within the time limit.")])
+                continue
+            titles = (f"γ = {x.discount}" if x.discount else x.model.title for x in panels)
+            figures = [
+                replace(self._drawn[x], caption=(y,)) for x, y in zip(panels, titles, strict=True)
+            ]
+            yield layout.panels(figures, caption)
+
+    def _instance(self, name: str) -> Iterator[str]:
+        found = self._cases[name]
+        cited = [x for item in self._paper.items for x in self._of_item(item)]
+        others = [(x.claim, x.decision) for x in self._checked if x.case == name and x not in cited]
+        _title, *opening = found.opening(others)
+        heading = f"Instance {self._number[name]}: {found.problem.title}"
+        yield layout.section(heading, new_page=name == self._paper.instances[0])
+        file = say(f"Its case file is cases/{self._paper.folder}/{name}.toml.")
+        yield derivation_latex([file, *opening, *(x for own in found.accounts for x in own.steps)])
+
+    def latex(self) -> str:
+        blocks = [
+            *self._overview(),
+            layout.section("Errata"),
+            derivation_latex([*self._errata()]),
+            layout.section("Statements and examples", new_page=True),
+            derivation_latex([*self._items()]),
+            *self._results(),
+            *(block for name in self._paper.instances for block in self._instance(name)),
+        ]
+        byline = f"Written by occproof {version('occproof')}"
+        return layout.titled(["An exact companion to", self._paper.title], byline, blocks)

@@ -1,0 +1,117 @@
+"""A policy on a finite MDP, in words."""
+
+from collections.abc import Iterable, Iterator
+
+from occproof.algebra.scalar import ONE, ZERO
+from occproof.algebra.syntax import Expr, Label, Name, added
+from occproof.explain.terms import policy_symbol
+from occproof.model.derivation import Prose, Step, joined, say
+from occproof.model.mdp import FiniteMDP, Law
+from occproof.model.policy import (
+    Clocked,
+    Function,
+    Improved,
+    Markov,
+    Memory,
+    Mix,
+    Options,
+    Policy,
+    Rule,
+    Schedule,
+    Stationary,
+    Switch,
+    uniform_law,
+)
+from occproof.model.problem import Problem
+
+_MOST_PAIRS = 24
+
+
+def law_in_words(law: Law) -> Prose:
+    if list(law.values()) == [ONE]:
+        return (Label(*law),)
+    return joined(((Label(key), " with chance ", x) for key, x in law.items()), ", ", " and ")
+
+
+def _rule(rule: Rule, offered: dict[str, tuple[str, ...]]) -> Prose:
+    def law(state: str) -> Prose:
+        is_uniform = rule[state] == uniform_law(offered[state])
+        return ("uniformly",) if is_uniform else law_in_words(rule[state])
+
+    laws = {state: law(state) for state in rule if len(offered[state]) > 1}
+    if len(set(laws.values())) <= 1:
+        return next(iter(laws.values()), ("the only action",))
+    return joined(((*own, " in ", Label(state)) for state, own in laws.items()), ", ", ", and ")
+
+
+def _switch(switch: Switch) -> Prose:
+    keys = {"in mode": switch.mode, "from": switch.state, "by": switch.action, "to": switch.next}
+    given: list[Prose] = [(f" {word} ", Label(x)) for word, x in keys.items() if x is not None]
+    given += [] if switch.reward is None else [(" with the reward ", switch.reward)]
+    return " After a step", *joined(given, ""), " the mode is ", *law_in_words(switch.to), "."
+
+
+class _Describer:
+    def __init__(self, problem: Problem, mdp: FiniteMDP) -> None:
+        self._offered = {state: tuple(row) for state, row in mdp.effects.items()}
+        self._names = {policy: name for name, policy in problem.policies.items()}
+
+    def _inner(self, policy: Policy) -> Prose:
+        if isinstance(policy, Stationary) or policy not in self._names:
+            return self(policy)
+        return "follows the policy ", policy_symbol(Label(self._names[policy]))
+
+    def _phases(self, policy: Schedule) -> Iterator[Prose]:
+        for phase in policy.phases:
+            unit = " step" if phase.steps == ONE else " steps"
+            length = (" for ever",) if phase.steps is None else (" for ", phase.steps, unit)
+            yield *self._inner(phase.policy), *length
+
+    def _options(self, policy: Options) -> Iterable[Prose]:
+        names = dict.fromkeys(self._offered, tuple(policy.inner))
+        yield "draws an option: ", *_rule(policy.choose, names)
+        for name, stops in policy.stops.items():
+            chances = [(x, " in ", Label(state)) for state, x in stops.items()]
+            same: set[Expr] = set(stops.values())
+            stop = same if len(same) == 1 else joined(chances, ", ", " and ")
+            doing = self._inner(policy.inner[name])
+            yield "The option ", Label(name), " ", *doing, ", and stops with chance ", *stop
+
+    def __call__(self, policy: Policy) -> Prose:
+        """Return a sentence, without its subject and its last full stop."""
+        match policy:
+            case Stationary(rule):
+                return "plays ", *_rule(rule, self._offered)
+            case Clocked(rule, clock, offset):
+                first = () if offset == ZERO else (", from ", added([offset]))
+                return "plays ", *_rule(rule, self._offered), " at time ", Name(clock), *first
+            case Mix(parts):
+                shares = (("with chance ", w, " ", *self._inner(part)) for w, part in parts)
+                return "draws once an episode, and ", *joined(shares, "; ", "; or ")
+            case Schedule(_, repeats, k):
+                rounds = (", in round ", Name(k), " = 0, 1, 2, …") if k else (", over and over",)
+                return *joined(self._phases(policy), ", then "), *(rounds if repeats else ())
+            case Memory(start, modes, switches):
+                rules = (
+                    (" In mode ", Label(mode), " it plays ", *_rule(rule, self._offered), ".")
+                    for mode, rule in modes.items()
+                )
+                return (
+                    "starts in the mode ", *law_in_words(start), ".",
+                    *joined([*rules, *map(_switch, switches)], ""),
+                    " The first of these that fits is made, and if none does, the mode stays",
+                )  # fmt: skip
+            case Options():
+                return joined(self._options(policy), ". ")
+            case Markov(of):
+                return "plays the Markov policy of one that ", *self._inner(of)
+            case Improved():
+                return ("is SPIBB's improvement on the clone of a log",)
+            case Function():
+                return ("is a Python function of the history",)
+        return ("lies outside the supported classes",)
+
+
+def policy_in_words(problem: Problem, mdp: FiniteMDP, name: str) -> Iterator[Step]:
+    if len(mdp.pairs()) <= _MOST_PAIRS:
+        yield say("It ", *_Describer(problem, mdp)(problem.policies[name]), ".")

@@ -1,0 +1,93 @@
+"""Claims, as they were typed, in the letters of a paper: mu(pi, s) becomes μ^π(s)."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+from occproof.algebra.syntax import (
+    Call,
+    Expr,
+    Label,
+    Name,
+    Quantity,
+    call,
+    compare,
+    is_call,
+    walk,
+)
+from occproof.claims.terms import TERMS
+from occproof.model.problem import Problem
+
+_BEST = Quantity("*")
+_LETTERS = {"mu": "μ", "value": "ρ", "d": "d", "V": "V", "Q": "Q"}
+
+
+def policy_symbol(policy: Expr) -> Expr:
+    match policy:
+        case Name("pi" | "π") | Label("pi" | "π"):
+            return Quantity("π")
+        case Name("beta") | Label("beta"):
+            return Quantity("β")
+        case Call("markov", (inner,)):
+            own = policy_symbol(inner)
+            if isinstance(own, Quantity) and not own.tilde:
+                return replace(own, tilde=True)
+            return call("markov", own)
+        case Call("@", (inner, variant)):
+            return call("@", policy_symbol(inner), _as_label(variant, ()))
+    return _as_label(policy, ())
+
+
+def _as_label(expr: Expr, bound: Collection[str]) -> Expr:
+    return Label(expr.text) if isinstance(expr, Name) and expr.text not in bound else expr
+
+
+def _term(head: str, args: list[Expr]) -> Expr:
+    match head, args:
+        case _, [policy, *place] if head in _LETTERS:
+            return Quantity(_LETTERS[head], tuple(place), upper=policy)
+        case "prob", [Quantity() as policy, state, action]:
+            return replace(policy, args=(action,), given=state)
+        case "prob", [policy, state, action]:
+            return Quantity("Pr", (action,), state, upper=policy)
+        case "equivalent", [first, second]:
+            return compare(Quantity("μ", upper=first), "==", Quantity("μ", upper=second))
+        case "reward", _:
+            return Quantity("r", tuple(args))
+        case "trans", [state, action, target]:
+            return Quantity("P", (target,), call("list", state, action))
+        case "best_value", _:
+            return Quantity("V" if args else "ρ", tuple(args), upper=_BEST)
+        case "trials" | "avg_trials", [Name(f) | Label(f), policy, *counts]:
+            upper = Label("avg") if head == "avg_trials" else None
+            return Quantity(f, (policy,), lower=call("list", *counts), upper=upper)
+    return Call(head, tuple(args))
+
+
+def typeset(expr: Expr, known: Collection[str] = ()) -> Expr:
+    """`known` holds the names that are variables. Other bare words are labels."""
+    lists = [node for node in walk(expr) if is_call(node, "list")]
+    bound = {*known, *(x.text for node in lists for x in node.args if isinstance(x, Name))}
+
+    def shown(node: Expr) -> Expr:
+        if not isinstance(node, Call):
+            return node
+        kinds = TERMS[node.head].signature(len(node.args)) if node.head in TERMS else None
+        if kinds is None:
+            if node.head == "markov":
+                return policy_symbol(node)
+            return Call(node.head, tuple(map(shown, node.args)))
+        args = [
+            policy_symbol(x)
+            if kind in "PT"
+            else _as_label(shown(x), bound)
+            if kind != "x"
+            else shown(x)
+            for kind, x in zip(kinds, node.args, strict=True)
+        ]
+        return _term(node.head, args)
+
+    return shown(expr)
+
+
+def variables_of(problem: Problem) -> set[str]:
+    return {*problem.region.names, *(name for name, _ in problem.definitions)}

@@ -1,0 +1,162 @@
+"""Write a tree as HTML, which breaks like text and needs no script. Users' text stays text."""
+
+import re
+import unicodedata
+from html import escape
+
+from flint import fmpq
+
+from occproof.algebra.enclosure import ball_text
+from occproof.algebra.notation import ATOM, POWER, PRODUCT, printable
+from occproof.algebra.syntax import Call, Expr, Quantity, is_call
+from occproof.model.spelling import ACCENTS, FONTS, SIGNS, Spelling
+from occproof.render.symbols import is_literal, spelling_of, stem_and_script
+from occproof.render.terminal import Pretty
+
+STYLE = """
+.fraction { display: inline-flex; flex-direction: column; vertical-align: middle;
+  text-align: center; margin: 0.15em 0.1em; white-space: nowrap }
+.fraction > :first-child { border-bottom: 1px solid; padding: 0 0.2em }
+.scripts { display: inline-flex; flex-direction: column; vertical-align: middle;
+  font-size: 72%; line-height: 1.1; white-space: nowrap }
+sub, sup { font-size: 72%; line-height: 0 }
+.root { border-top: 1px solid }
+.tilde { position: relative }
+.tilde::after { content: "˜"; position: absolute; left: 0.15em; top: 0; line-height: normal }
+"""
+_FENCES = {"abs": "||", "floor": "⌊⌋", "ceil": "⌈⌉"}
+_ALPHABETS = {"mathcal": "SCRIPT", "mathbb": "DOUBLE-STRUCK", "mathsf": "SANS-SERIF"}
+
+
+def escaped(words: str) -> str:
+    return escape(printable(words))
+
+
+def _in_alphabet(c: str, alphabet: str) -> str:
+    for prefix in ("MATHEMATICAL ", "") if c.isascii() and c.isalpha() else ():
+        try:
+            return unicodedata.lookup(f"{prefix}{alphabet} {'CAPITAL' if c < 'a' else 'SMALL'} {c}")
+        except KeyError:
+            continue
+    return escape(c)
+
+
+def _spelt(own: Spelling, font: str = "mathit") -> str:
+    inner = "".join(_spelt(x, own.head if own.head in FONTS else font) for x in own.parts)
+    if own.head in ("_", "^"):
+        return f"<sub>{inner}</sub>" if own.head == "_" else f"<sup>{inner}</sup>"
+    if own.head in ACCENTS:
+        return re.sub(r"((?:</\w+>)*)$", ACCENTS[own.head] + r"\1", inner, count=1)
+    if own.parts or own.head == "{":
+        return f"<b>{inner}</b>" if own.head in ("mathbf", "boldsymbol") else inner
+    c = SIGNS.get(own.head, own.head)
+    if font in _ALPHABETS:
+        return _in_alphabet(c, _ALPHABETS[font])
+    return f"<i>{c}</i>" if font == "mathit" and len(c) == 1 and c.isalpha() else escape(c)
+
+
+def _symbol(name: str, italic: bool) -> str:
+    if parts := stem_and_script(name):
+        lower = f"<sub>{_symbol(parts[1], False)}</sub>" if parts[1] else ""
+        return f"<i>{escaped(parts[0])}</i>{lower}"
+    return f"<i>{escaped(name)}</i>" if italic else escaped(name)
+
+
+def _chosen(name: str) -> str:
+    return _spelt(own) if (own := spelling_of(name)) else ""
+
+
+def _stacked(kind: str, above: str, below: str) -> str:
+    return f'<span class="{kind}"><span>{above}</span><span>{below}</span></span>'
+
+
+def _scripts(lower: str, upper: str) -> str:
+    if lower and upper:
+        return _stacked("scripts", upper, lower)
+    return f"<sub>{lower}</sub>" if lower else f"<sup>{upper}</sup>" if upper else ""
+
+
+class HTML(Pretty):
+    """With `breakable`, nothing is stacked."""
+
+    minus = "−"
+
+    def __init__(self, *, breakable: bool = False) -> None:
+        self._breakable = breakable
+
+    def word(self, word: str) -> str:
+        return escape(super().word(word))
+
+    def rational(self, x: fmpq) -> str:
+        if self._breakable or x.q == 1:
+            return str(x).replace("-", self.minus)
+        return self.minus * (x < 0) + _stacked("fraction", str(abs(x.p)), str(x.q))
+
+    def name(self, name: str) -> str:
+        return _chosen(name) or _symbol(name, True)
+
+    def label(self, label: str) -> str:
+        return _chosen(label) or (escaped(label) if is_literal(label) else _symbol(label, False))
+
+    def times(self) -> str:
+        return "\N{HAIR SPACE}·\N{HAIR SPACE}"
+
+    def product(self, factors: tuple[Expr, ...]) -> str:
+        def flat(own: list[Expr]) -> str:
+            return (
+                Pretty.product(self, tuple(own)) if len(own) > 1 else self(own[0]) if own else "1"
+            )
+
+        below = [factor.args[0] for factor in factors if is_call(factor, "inv")]
+        if self._breakable or not below:
+            return super().product(factors)
+        return _stacked(
+            "fraction", flat([x for x in factors if not is_call(x, "inv")]), flat(below)
+        )
+
+    def power(self, base: Expr, exponent: Expr) -> str:
+        written = self(base, ATOM)
+        written = self.bracket(written) if isinstance(base, Quantity) and base.upper else written
+        return f"{written}<sup>{breakable_html(exponent)}</sup>"
+
+    def function(self, expr: Call) -> str:
+        match expr.head, expr.args:
+            case "sum" | "product", (term, index, first, last):
+                ends = _scripts(f"{self(index)}={breakable_html(first)}", breakable_html(last))
+                return f"{'∑' if expr.head == 'sum' else '∏'}{ends} {self(term, PRODUCT)}"
+            case "sum" | "min" | "max", (Call("for", (body, *clauses)),):
+                sign = "∑" if expr.head == "sum" else expr.head
+                signs = (sign + _scripts(self.range_of(clause), "") for clause in clauses)
+                return " ".join([*signs, self(body, PRODUCT)])
+            case "between", (fmpq() as low, fmpq() as high):
+                return ball_text(low, high).replace("-", self.minus)
+            case "diff", (x, by):
+                return f"∂<sub>{self(by)}</sub>{self(x, ATOM)}"
+            case "d[]", place:
+                return f"<i>d</i>[{', '.join(map(self, place))}]"
+            case "sqrt", (x,):
+                return f'√<span class="root">{self(x)}</span>'
+            case "mod", (x, y):
+                return f"{self(x, POWER)} mod {self(y, POWER)}"
+            case head, (x,) if head in _FENCES:
+                return self(x).join(_FENCES[head])
+            case "all" | "any", (Call("for"),):
+                return self.quantified(expr)
+            case "rootsum" | "list" | "rounded" | "set" | "lim" | "qed", _:
+                return super().function(expr)
+        name = _chosen(expr.head) or _symbol(expr.head, False)
+        return name + self.bracket(", ".join(map(self, expr.args)))
+
+    def quantity(self, quantity: Quantity) -> str:
+        written = _symbol(quantity.letter, False)
+        written = f'<span class="tilde">{written}</span>' if quantity.tilde else written
+        lower, upper = (
+            "" if x is None else breakable_html(x) for x in (quantity.lower, quantity.upper)
+        )
+        inside = ", ".join(map(self, quantity.args))
+        inside += "" if quantity.given is None else f" | {self(quantity.given)}"
+        return written + _scripts(lower, upper) + (self.bracket(inside) if inside else "")
+
+
+html = HTML()
+breakable_html = HTML(breakable=True)

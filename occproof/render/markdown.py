@@ -1,0 +1,44 @@
+"""Derivations as Markdown with LaTeX formulas, for notebooks."""
+
+from base64 import b64encode
+from collections.abc import Iterator, Sequence
+
+from occproof.algebra.notation import printable
+from occproof.model.derivation import Diagram, Figure, Heading, Paragraph, Statement, Step
+from occproof.render.figures import image
+from occproof.render.html import diagram_svg
+from occproof.render.latex import blocks, flowing, prose
+
+
+def _inert(words: str) -> str:
+    """Return `words` for Markdown, with nothing that it, HTML or MathJax would act on."""
+    coded = "".join(c if c.isalnum() or c in " ,.:;'" else f"&#{ord(c)};" for c in printable(words))
+    return coded.replace("&#36;", "<span>&#36;</span>").replace("&#92;", "<span>&#92;</span>")
+
+
+def _parts(steps: Sequence[Step]) -> Iterator[str]:
+    for block in blocks(steps):
+        match block:
+            case Heading(level, words):
+                yield f"{'#' * (level + 2)} {prose(words, _inert)}"
+            case Paragraph(words):
+                yield prose(words, _inert)
+            case Figure(caption):
+                picture = b64encode(image([block], "png", captions=False)).decode()
+                yield from (f"![](data:image/png;base64,{picture})", prose(caption, _inert))
+            case Diagram():
+                picture = b64encode(diagram_svg(block).encode()).decode()
+                yield f'<img alt="The MDP" src="data:image/svg+xml;base64,{picture}">'
+            case Statement():
+                yield f"**{block.verdict.title()}.** {prose(block.head, _inert)}"
+                formulas = (f"$\\displaystyle {flowing(x, block.binding)}$" for x in block.formulas)
+                yield "> " + " and ".join(formulas)
+                yield prose(block.remark, _inert)
+            case str():
+                yield f"$\\displaystyle {block}$"
+            case list():
+                yield "$$\\begin{aligned}" + r" \\ ".join(block) + "\\end{aligned}$$"
+
+
+def derivation_markdown(steps: Sequence[Step]) -> str:
+    return "\n\n".join(filter(None, _parts(steps))).replace(r"\allowbreak", "")

@@ -1,0 +1,24 @@
+"""Run pdflatex on a document."""
+
+import subprocess
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+_COMMAND = ["pdflatex", "-no-shell-escape", "-halt-on-error", "-interaction=nonstopmode", "a.tex"]
+
+
+class TeXFailure(Exception):
+    pass
+
+
+def compiled(document: str) -> bytes:
+    with TemporaryDirectory() as folder:
+        Path(folder, "a.tex").write_text(document, "utf-8")
+        for _ in range(2):  # The second run reads the table of contents.
+            done = subprocess.run(
+                _COMMAND, cwd=folder, capture_output=True, text=True, errors="replace", check=False
+            )
+            if done.returncode:
+                errors = (line for line in done.stdout.splitlines() if line.startswith("!"))
+                raise TeXFailure(next(errors, f"exit status {done.returncode}"))
+        return Path(folder, "a.pdf").read_bytes()

@@ -1,0 +1,37 @@
+"""Estimates of typeset widths, in characters."""
+
+from flint import fmpq
+
+from occproof.algebra.syntax import Call, Expr, Label, is_call
+from occproof.model.derivation import Prose
+from occproof.render.terminal import pretty
+from occproof.render.tex_notation import width_of
+
+
+def width(expr: Expr) -> int:
+    """Estimate the typeset width, in characters."""
+    if isinstance(expr, fmpq):
+        return max(len(str(expr.p)), len(str(expr.q)))
+    if is_call(expr, "between") or is_call(expr, "rounded"):
+        return len(pretty(expr))
+    if is_call(expr, "*"):
+        below = sum(width(x.args[0]) for x in expr.args if is_call(x, "inv"))
+        return max(
+            below, sum(width(x) + 2 * is_call(x, "+") for x in expr.args if not is_call(x, "inv"))
+        )
+    if is_call(expr, "+"):
+        return sum(width(x) + 2 for x in expr.args) - 2
+    if isinstance(expr, Call):
+        own = {"^": 0, "neg": 1, "sum": -3, "product": -3, "compare": 2}.get(
+            expr.head, len(expr.head) + 2
+        )
+        return own + sum(width(x) + 2 * is_call(x, "+") for x in expr.args)
+    return sum(map(width_of, pretty(expr)))
+
+
+def inline_width(prose: Prose) -> int:
+    """Return the width of words and formulas on one line, with nothing stacked."""
+    texts = (
+        x if isinstance(x, str) else x.text if isinstance(x, Label) else pretty(x) for x in prose
+    )
+    return sum(max(width_of(c), c == " ") for own in texts for c in own)

@@ -27,8 +27,7 @@ class Findings:
 
     def opening(self, decisions: Sequence[tuple[Claim, Decision]]) -> Iterator[Step]:
         """Yield the setting with its diagram, and these claims."""
-        yield from setting(self.problem)
-        yield from diagram(self.problem)
+        yield from setting(self.problem, diagram(self.problem))
         if decisions:
             yield Heading(1, ("Claims",))
             yield from (statement(self.problem, *each) for each in decisions)

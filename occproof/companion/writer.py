@@ -12,7 +12,7 @@ from occproof.api.findings import Findings
 from occproof.claims.verdict import Decision
 from occproof.companion.figures import Panel, panels_in
 from occproof.companion.papers import Erratum, Grid, Item, Paper
-from occproof.explain.claims import VERDICTS, statement
+from occproof.explain.claims import VERDICTS, meanings, statement, words_of
 from occproof.explain.terms import typeset
 from occproof.model.derivation import Figure, Heading, Prose, Step, say
 from occproof.model.problem import Claim
@@ -77,9 +77,16 @@ class Companion:
         names = item.name, *item.also
         return [x for x in self._checked if x in faulted or _mentions(x.claim, names)]
 
-    def _statement(self, checked: Checked) -> Step:
-        found = statement(self._cases[checked.case].problem, checked.claim, checked.decision)
-        return replace(found, verdict=f"{found.verdict} on instance {self._number[checked.case]}")
+    def _statements(self, checked: Iterable[Checked]) -> Iterator[Step]:
+        """Yield each claim, after what it abbreviates if that has not just been said."""
+        said: set[Step] = set()
+        for case, claim, decision in checked:
+            problem, number = self._cases[case].problem, self._number[case]
+            if new := [x for x in meanings(problem, claim) if x not in said]:
+                yield from (say(f"On instance {number}:"), *new)
+                said.update(new)
+            found = statement(problem, claim, decision)
+            yield replace(found, verdict=f"{found.verdict} on instance {number}")
 
     def _overview(self) -> Iterator[str]:
         paper = self._paper
@@ -107,7 +114,8 @@ class Companion:
                 say(
                     "A refuted claim is either an erratum, or shows that a hypothesis is needed or "
                     "that two things differ; its name says which. An erratum marked † is argued "
-                    "in words, and is not checked."
+                    "in words, and is not checked. The ranges of the parameters, the MDPs and the "
+                    "policies are given with each instance, at the end."
                 )
             ]
         )
@@ -120,7 +128,7 @@ class Companion:
             unchecked = () if checked else (" Unchecked: ", *_prose(item.unchecked))
             yield Heading(2, (item.name,))
             yield say(*_prose(item.says), *unchecked, see)
-            yield from (self._statement(x) for x in checked if x not in in_errata)
+            yield from self._statements(x for x in checked if x not in in_errata)
 
     def _errata(self) -> Iterator[Step]:
         for number, erratum in enumerate(self._paper.errata, 1):
@@ -128,7 +136,7 @@ class Companion:
             yield Heading(2, (f"Erratum {number}: {erratum.item}{argued}",))
             yield say(*_prose(erratum.finding))
             yield say("Correction: ", *_prose(erratum.correction))
-            yield from map(self._statement, self._of_erratum(erratum))
+            yield from self._statements(self._of_erratum(erratum))
 
     def _cell(self, grid: Grid, row: str, column: str) -> Prose:
         found = [
@@ -167,14 +175,17 @@ class Companion:
         heading = f"Instance {self._number[name]}: {found.problem.title}"
         yield layout.section(heading, new_page=name == self._paper.instances[0])
         file = say(f"Its case file is cases/{self._paper.folder}/{name}.toml.")
-        yield derivation_latex([file, *opening, *(x for own in found.accounts for x in own.steps)])
+        used = {x for claim, _ in found.decisions for x in words_of(found.problem, claim)}
+        # A policy that is only a part of another gets its heading and its description.
+        accounts = (own.steps if own.policy in used else own.steps[:2] for own in found.accounts)
+        yield derivation_latex([file, *opening, *(x for steps in accounts for x in steps)])
 
     def latex(self) -> str:
         blocks = [
             *self._overview(),
             layout.section("Errata"),
             derivation_latex([*self._errata()]),
-            layout.section("Statements and examples", new_page=True),
+            layout.section("Statements and examples"),
             derivation_latex([*self._items()]),
             *self._results(),
             *(block for name in self._paper.instances for block in self._instance(name)),

@@ -7,6 +7,7 @@ from occproof.algebra.piece import Piece, explore
 from occproof.algebra.piecewise import local_conditions
 from occproof.algebra.syntax import Expr, Label
 from occproof.errors import Undecided, Undefined
+from occproof.explain.policies import policy_in_words
 from occproof.explain.terms import policy_symbol
 from occproof.explain.vocabulary import PI, with_names
 from occproof.model.derivation import Account, Heading, Part, Step, listed, say
@@ -26,7 +27,7 @@ def account(
     steps: list[Step] = [Heading(1, ("The policy ", policy_symbol(Label(name))))]
     steps += about
     if name not in ("pi", "π"):
-        steps.append(say("In this section, write ", PI, " for it."))
+        steps.append(say("In the rest of this section, write ", PI, " for it."))
     for number, (part, own) in enumerate(cases, 1):
         if len(cases) > 1:
             steps.append(Heading(2, (f"Case {number}: ", *listed(part.conditions))))
@@ -43,4 +44,4 @@ def by_pieces(problem: Problem, name: str, write: Callable[[Piece], Case]) -> Ac
             cases.append(failed(conditions, found))
         else:
             cases.append((replace(found[0], conditions=conditions), found[1]))
-    return account(name, cases, region.names.keys())
+    return account(name, cases, region.names.keys(), policy_in_words(problem, name))

@@ -1,18 +1,20 @@
 """What a report adds to a derivation: claims with their verdicts, and a diagram of the MDP."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Collection, Iterator
 
 from occproof.algebra.notation import text
 from occproof.algebra.parser import parse
 from occproof.algebra.scalar import ONE
-from occproof.algebra.syntax import Label, Name, compare, is_call
+from occproof.algebra.syntax import Call, Label, Name, compare, is_call, names_within, walk
 from occproof.claims.verdict import Decision
+from occproof.explain.setting import abbreviation, utility_in_words
 from occproof.explain.terms import typeset, variables_of
-from occproof.model.derivation import Diagram, Prose, Statement, joined, listed, say
+from occproof.model.derivation import Diagram, Prose, Statement, Step, joined, listed, say
 from occproof.model.mdp import END, FiniteMDP
 from occproof.model.problem import Claim, Problem
 
-_MOST_NODES, _MOST_ARROWS, _LONGEST_NAME, _LONGEST_CHANCE = 6, 14, 14, 14
+_MOST_NODES, _MOST_MOVES, _LONGEST_NAME, _LONGEST_CHANCE = 6, 16, 14, 14
 
 
 def _code(words: str) -> Prose:
@@ -30,11 +32,24 @@ NOTATION = say(
 )  # fmt: skip
 
 
+def _relevant(problem: Problem, claim: Claim, witness: Collection[str]) -> list[str]:
+    """Leave out each parameter that neither the claim nor the model mentions."""
+    model = problem.mdp, problem.policies, problem.utilities, problem.variants
+    used = names_within((claim.statement, claim.assumptions, problem.region.constants, model))
+    return [name for name in witness if name in used] if witness else []
+
+
 def statement(problem: Problem, claim: Claim, decision: Decision) -> Statement:
     known = variables_of(problem)
     tree = parse(claim.that)
-    point = [compare(Name(name), "==", x) for name, x in (decision.witness or {}).items()]
+    witness = decision.witness or {}
+    point = [
+        compare(Name(name), "==", witness[name]) for name in _relevant(problem, claim, witness)
+    ]
     remark = decision.account or (decision.reason,) * bool(decision.reason)
+    remark = tuple(
+        re.sub(r"(?<= )(-?)oo\b", r"\1∞", x) if isinstance(x, str) else x for x in remark
+    )
     if remark:
         remark = (*(("At ", *listed(point), ": ") if point else ("Reason: ",)), *remark, ".")
     if decision.status == "unexpected":
@@ -50,6 +65,26 @@ def statement(problem: Problem, claim: Claim, decision: Decision) -> Statement:
     )
 
 
+def words_of(problem: Problem, claim: Claim) -> set[str]:
+    """Return every name in a claim as typed, and in the abbreviations behind it."""
+    found: set[str] = set()
+    trees = [parse(claim.that)]
+    while trees:
+        nodes = [*walk(trees.pop())]
+        new = {x.text for x in nodes if isinstance(x, Name | Label)}
+        new = (new | {x.head for x in nodes if isinstance(x, Call)}) - found
+        found |= new
+        trees += [own.body for own in problem.definitions.values() if own.name in new]
+    return found
+
+
+def meanings(problem: Problem, claim: Claim) -> Iterator[Step]:
+    """Yield the abbreviations and the utilities that a claim uses."""
+    used = words_of(problem, claim)
+    yield from (abbreviation(problem, x) for x in problem.definitions.values() if x.name in used)
+    yield from (utility_in_words(problem, x, x) for x in problem.utilities if x in used)
+
+
 def diagram(problem: Problem) -> Iterator[Diagram]:
     mdp = problem.mdp
     if not isinstance(mdp, FiniteMDP) or len(mdp.effects) > _MOST_NODES:
@@ -62,7 +97,7 @@ def diagram(problem: Problem) -> Iterator[Diagram]:
             )
             arrows.setdefault((state, target), []).append((Label(action), *chance))
     names = [label for pair in mdp.pairs() for label in pair]
-    if len(arrows) > _MOST_ARROWS or max(map(len, names)) > _LONGEST_NAME:
+    if sum(map(len, arrows.values())) > _MOST_MOVES or max(map(len, names)) > _LONGEST_NAME:
         return
     labels = {
         ends: tuple(own) if any(len(x) > 1 for x in own) or len(own) > 2 else (joined(own, ", "),)

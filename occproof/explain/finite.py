@@ -95,7 +95,7 @@ def explain_finite(problem: Problem, mdp: FiniteMDP, name: str, *, full: bool = 
             cases += _Writer(problem, policy, work, full).cases(
                 piece, full or number < _CASES_IN_FULL
             )
-    return account(name, cases, region.names.keys(), policy_in_words(problem, mdp, name))
+    return account(name, cases, region.names.keys(), policy_in_words(problem, name))
 
 
 def _is_unwieldy(measure: Measure) -> bool:

@@ -1,6 +1,6 @@
-"""A policy on a finite MDP, in words."""
+"""A policy, in words."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from occproof.algebra.scalar import ONE, ZERO
 from occproof.algebra.syntax import Expr, Label, Name, added
@@ -8,6 +8,8 @@ from occproof.explain.terms import policy_symbol
 from occproof.model.derivation import Prose, Step, joined, say
 from occproof.model.mdp import FiniteMDP, Law
 from occproof.model.policy import (
+    OTHERS,
+    VALUE,
     Clocked,
     Function,
     Improved,
@@ -23,6 +25,7 @@ from occproof.model.policy import (
     uniform_law,
 )
 from occproof.model.problem import Problem
+from occproof.model.spaces import IntervalMDP, Walk
 
 _MOST_PAIRS = 24
 
@@ -33,15 +36,26 @@ def law_in_words(law: Law) -> Prose:
     return joined(((Label(key), " with chance ", x) for key, x in law.items()), ", ", " and ")
 
 
-def _rule(rule: Rule, offered: dict[str, tuple[str, ...]]) -> Prose:
+def draw_in_words(draw: Law) -> Prose:
+    """Write a value or a density on an interval."""
+    [(kind, x)] = draw.items()
+    if kind == VALUE:
+        return (x,)
+    return ("at random, with the density ", x)
+
+
+def _rule(rule: Rule, offered: Callable[[str], tuple[str, ...]]) -> Prose:
     def law(state: str) -> Prose:
-        is_uniform = rule[state] == uniform_law(offered[state])
+        is_uniform = rule[state] == uniform_law(offered(state))
         return ("uniformly",) if is_uniform else law_in_words(rule[state])
 
-    laws = {state: law(state) for state in rule if len(offered[state]) > 1}
+    def place(state: str) -> Prose:
+        return (" elsewhere",) if state == OTHERS else (" in ", Label(state))
+
+    laws = {state: law(state) for state in rule if len(offered(state)) > 1}
     if len(set(laws.values())) <= 1:
         return next(iter(laws.values()), ("the only action",))
-    return joined(((*own, " in ", Label(state)) for state, own in laws.items()), ", ", ", and ")
+    return joined(((*own, *place(state)) for state, own in laws.items()), ", ", ", and ")
 
 
 def _switch(switch: Switch) -> Prose:
@@ -52,9 +66,14 @@ def _switch(switch: Switch) -> Prose:
 
 
 class _Describer:
-    def __init__(self, problem: Problem, mdp: FiniteMDP) -> None:
-        self._offered = {state: tuple(row) for state, row in mdp.effects.items()}
+    def __init__(self, problem: Problem) -> None:
+        self._mdp = problem.mdp
         self._names = {policy: name for name, policy in problem.policies.items()}
+
+    def _rule(self, rule: Rule) -> Prose:
+        if isinstance(mdp := self._mdp, IntervalMDP):
+            return draw_in_words(rule[OTHERS])
+        return _rule(rule, lambda s: tuple(mdp.moves if isinstance(mdp, Walk) else mdp.effects[s]))
 
     def _inner(self, policy: Policy) -> Prose:
         if isinstance(policy, Stationary) or policy not in self._names:
@@ -68,8 +87,7 @@ class _Describer:
             yield *self._inner(phase.policy), *length
 
     def _options(self, policy: Options) -> Iterable[Prose]:
-        names = dict.fromkeys(self._offered, tuple(policy.inner))
-        yield "draws an option: ", *_rule(policy.choose, names)
+        yield "draws an option: ", *_rule(policy.choose, lambda _: tuple(policy.inner))
         for name, stops in policy.stops.items():
             chances = [(x, " in ", Label(state)) for state, x in stops.items()]
             same: set[Expr] = set(stops.values())
@@ -81,10 +99,10 @@ class _Describer:
         """Return a sentence, without its subject and its last full stop."""
         match policy:
             case Stationary(rule):
-                return "plays ", *_rule(rule, self._offered)
+                return "plays ", *self._rule(rule)
             case Clocked(rule, clock, offset):
                 first = () if offset == ZERO else (", from ", added([offset]))
-                return "plays ", *_rule(rule, self._offered), " at time ", Name(clock), *first
+                return "plays ", *self._rule(rule), " at time ", Name(clock), *first
             case Mix(parts):
                 shares = (("with chance ", w, " ", *self._inner(part)) for w, part in parts)
                 return "draws once an episode, and ", *joined(shares, "; ", "; or ")
@@ -93,7 +111,7 @@ class _Describer:
                 return *joined(self._phases(policy), ", then "), *(rounds if repeats else ())
             case Memory(start, modes, switches):
                 rules = (
-                    (" In mode ", Label(mode), " it plays ", *_rule(rule, self._offered), ".")
+                    (" In mode ", Label(mode), " it plays ", *self._rule(rule), ".")
                     for mode, rule in modes.items()
                 )
                 return (
@@ -112,6 +130,6 @@ class _Describer:
         return ("lies outside the supported classes",)
 
 
-def policy_in_words(problem: Problem, mdp: FiniteMDP, name: str) -> Iterator[Step]:
-    if len(mdp.pairs()) <= _MOST_PAIRS:
-        yield say("It ", *_Describer(problem, mdp)(problem.policies[name]), ".")
+def policy_in_words(problem: Problem, name: str) -> Iterator[Step]:
+    if not isinstance(problem.mdp, FiniteMDP) or len(problem.mdp.pairs()) <= _MOST_PAIRS:
+        yield say("It ", *_Describer(problem)(problem.policies[name]), ".")

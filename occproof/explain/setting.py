@@ -1,23 +1,33 @@
 """The opening of a derivation: the parameters' conditions, and the MDP."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from flint import fmpq
 
 from occproof.algebra.scalar import ONE
-from occproof.algebra.syntax import Call, Expr, Label, Name, Quantity, added, call, compare
-from occproof.explain.policies import law_in_words
-from occproof.explain.terms import typeset, variables_of
+from occproof.algebra.syntax import (
+    Call,
+    Expr,
+    Label,
+    Name,
+    Quantity,
+    added,
+    call,
+    compare,
+    multiplied,
+)
+from occproof.explain.policies import draw_in_words, law_in_words
+from occproof.explain.terms import policy_symbol, typeset, variables_of
 from occproof.model.derivation import Heading, Prose, Step, equal, listed, say
 from occproof.model.mdp import END, Effect, FiniteMDP, Pair
 from occproof.model.policy import VALUE, Unsupported
-from occproof.model.problem import Problem
+from occproof.model.problem import Definition, Problem
 from occproof.model.spaces import ACTION, STATE, IntervalMDP, Walk
 
 _MOST_PAIRS = 24
 
 
-def setting(problem: Problem) -> Iterator[Step]:
+def setting(problem: Problem, pictures: Iterable[Step] = ()) -> Iterator[Step]:
     region, mdp = problem.region, problem.mdp
     if problem.title:
         yield Heading(0, (problem.title,))
@@ -39,13 +49,30 @@ def setting(problem: Problem) -> Iterator[Step]:
         yield from _interval(mdp, opening)
     else:
         yield from _finite(mdp, opening)
+        yield from pictures
         for name, variant in problem.variants.items():
             yield from _variant(name, mdp, variant)
     if problem.definitions:
         yield say("These are abbreviations:")
-    for own in problem.definitions.values():
-        head = Call(own.name, tuple(map(Name, own.arguments))) if own.arguments else Name(own.name)
-        yield equal(head, typeset(own.body, {*variables_of(problem), *own.arguments}))
+    yield from (abbreviation(problem, own) for own in problem.definitions.values())
+
+
+def abbreviation(problem: Problem, own: Definition) -> Step:
+    head = Call(own.name, tuple(map(Name, own.arguments))) if own.arguments else Name(own.name)
+    return equal(head, typeset(own.body, {*variables_of(problem), *own.arguments}))
+
+
+def utility_in_words(problem: Problem, name: str, letter: str) -> Step:
+    match problem.utilities[name]:
+        case Label(kind):
+            places = "pairs" if kind == "negentropy" else "states"
+            term = multiplied([Quantity("d"), call("log", Quantity("d"))])
+            return say(Quantity(letter), f" is the sum over {places} of ", term, ".")
+        case Call("kl", (policy,)):
+            against = " is the KL divergence from the occupancy of the policy "
+            return say(Quantity(letter), against, policy_symbol(policy), ".")
+        case formula:
+            return equal(Quantity(letter, (Quantity("d"),)), formula)
 
 
 def _entries(pair: Pair, effect: Effect) -> Iterator[Step]:
@@ -89,8 +116,11 @@ def _walk(walk: Walk, opening: Prose) -> Iterator[Step]:
 def _interval(mdp: IntervalMDP, opening: Prose) -> Iterator[Step]:
     start: Prose = ()
     if not isinstance(mdp.start, Unsupported):
-        [(kind, x)] = mdp.start.items()
-        start = (" An episode starts " + ("at " if kind == VALUE else "with the density "), x, ".")
+        start = (
+            " An episode starts " + "at " * (VALUE in mdp.start),
+            *draw_in_words(mdp.start),
+            ".",
+        )
     yield say(
         *opening, ". The states are ", mdp.states.around(Name(STATE)), " and the actions ",
         mdp.actions.around(Name(ACTION)), ". The next state is ", mdp.next,

@@ -3,6 +3,8 @@
 from collections.abc import Collection
 from dataclasses import replace
 
+from flint import fmpq
+
 from occproof.algebra.syntax import (
     Call,
     Expr,
@@ -51,6 +53,13 @@ def _term(head: str, args: list[Expr]) -> Expr:
             return Quantity("Pr", (action,), state, upper=policy)
         case "equivalent", [first, second]:
             return compare(Quantity("μ", upper=first), "==", Quantity("μ", upper=second))
+        case "avg" | "d_var" | "avg_var", [policy, *place]:
+            lower = None if head == "d_var" else Label("avg")
+            return Quantity(
+                "d" if head == "avg" else "Var", tuple(place), lower=lower, upper=policy
+            )
+        case "sigma_finite", _:
+            return Call("σ-finite", tuple(args))
         case "reward", _:
             return Quantity("r", tuple(args))
         case "trans", [state, action, target]:
@@ -63,6 +72,16 @@ def _term(head: str, args: list[Expr]) -> Expr:
     return Call(head, tuple(args))
 
 
+def _as_typed(x: fmpq) -> Expr:
+    """Write 0.0353 as a decimal, since nobody types 353/10000."""
+    places = next((k for k in range(2, 30) if 10**k % x.q == 0), None)
+    if places is None or x.q < 100 or abs(x.p) < 10:
+        return x
+    digits = str(abs(x * 10**places)).rjust(places + 1, "0")
+    written = Name(f"{digits[:-places]}.{digits[-places:]}")
+    return call("neg", written) if x < 0 else written
+
+
 def typeset(expr: Expr, known: Collection[str] = ()) -> Expr:
     """`known` holds the names that are variables. Other bare words are labels."""
     lists = [node for node in walk(expr) if is_call(node, "list")]
@@ -70,7 +89,10 @@ def typeset(expr: Expr, known: Collection[str] = ()) -> Expr:
 
     def shown(node: Expr) -> Expr:
         if not isinstance(node, Call):
-            return node
+            return _as_typed(node) if isinstance(node, fmpq) else node
+        if node.head == "not" and is_call(node.args[0], "equivalent"):
+            first, second = (Quantity("μ", upper=policy_symbol(x)) for x in node.args[0].args)
+            return compare(first, "!=", second)
         kinds = TERMS[node.head].signature(len(node.args)) if node.head in TERMS else None
         if kinds is None:
             if node.head == "markov":

@@ -33,6 +33,7 @@ from occproof.algebra.syntax import (
 from occproof.claims.evaluator import ClaimEvaluator
 from occproof.errors import Undecided, Undefined
 from occproof.explain.curves import COUNTS, Curves, objective
+from occproof.explain.setting import utility_in_words
 from occproof.explain.vocabulary import rows_of
 from occproof.model.derivation import Figure, Heading, Step, equal, listed, say
 from occproof.model.mdp import END, FiniteMDP
@@ -93,16 +94,8 @@ class TrialsWriter:
         yield Heading(2, ("The utility ", self._utility))
         if self._point is None:
             return
-        formula, c = self._problem.utilities[self._utility.text], self._modulus()
-        if isinstance(formula, Label):
-            yield say(
-                Quantity("f"),
-                f" is the sum over {'pairs' if formula.text == 'negentropy' else 'states'} of ",
-                multiplied([Quantity("d"), call("log", Quantity("d"))]),
-                ".",
-            )
-        else:
-            yield equal(Quantity("f", (Quantity("d"),)), formula)
+        c = self._modulus()
+        yield utility_in_words(self._problem, self._utility.text, "f")
         settings: list[tuple[Setting, str, str]] = [
             (Discounted, "Discounted", "4.2"),
             (Average, "Long-run average", "4.6"),
@@ -192,7 +185,7 @@ class TrialsWriter:
         where = self._where()
         yield say(
             *(("At ", *listed(where), ", these") if where else ("These",)),
-            " are the gaps, with the bounds beside them:",
+            " are the gaps" + ", with the bounds beside them" * bool(c) + ":",
         )
         for own in map(fmpq, COUNTS):
             name = added([objective(own), negated(objective(INFINITY))])

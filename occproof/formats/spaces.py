@@ -101,6 +101,8 @@ def _draw(raw: object, name: str, span: Span, reader: Reader) -> Law:
     if raw == UNIFORM:
         if {span.low, span.high} & {INFINITY, negated(INFINITY)}:
             raise Undecided("an unbounded interval has no uniform law")
+        if isinstance(span.low, fmpq) and isinstance(span.high, fmpq) and span.low < span.high:
+            return {DENSITY: 1 / (span.high - span.low)}
         return {DENSITY: call("*", ONE, call("inv", call("+", span.high, negated(span.low))))}
     if not isinstance(raw, Mapping):
         value = reader.number(raw)

@@ -67,7 +67,8 @@ def _places(curve: Bezier, half: complex, is_loop: bool, has_twin: bool) -> Iter
         left = _turned(_along(curve, t + 0.01) - _along(curve, t - 0.01), 90)
         sides = [left] if is_loop or has_twin else [left, -left]
         for side in sides:
-            clearance = abs(side.real) * half.real + abs(side.imag) * half.imag + 0.08
+            reach = abs(side.real) * half.real, abs(side.imag) * half.imag
+            clearance = (hypot(*reach) if is_loop else sum(reach)) + 0.08
             yield _along(curve, t) + side * clearance, half
 
 

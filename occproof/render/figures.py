@@ -24,7 +24,7 @@ def _style(i: int) -> str:
 def figure_latex(figure: Figure, panel: str = "") -> str:
     """With `panel`, its title, the figure is small and has no key."""
     options = [
-        f"width=0.3\\linewidth, height=4.4cm, font=\\footnotesize, title={{{panel}}}, "
+        f"width=0.345\\linewidth, height=4.6cm, font=\\footnotesize, title={{{panel}}}, "
         "title style={yshift=-1.5ex}, xlabel near ticks"
         if panel
         else f"width=0.7\\linewidth, height=5.5cm, ylabel={{${breakable_tex(figure.y_label)}$}}",

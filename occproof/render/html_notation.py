@@ -10,7 +10,7 @@ from occproof.algebra.enclosure import ball_text
 from occproof.algebra.notation import ATOM, POWER, PRODUCT, printable
 from occproof.algebra.syntax import Call, Expr, Quantity, is_call
 from occproof.model.spelling import ACCENTS, FONTS, SIGNS, Spelling
-from occproof.render.symbols import is_literal, spelling_of, stem_and_script
+from occproof.render.symbols import is_literal, is_numeral, spelling_of, stem_and_script
 from occproof.render.terminal import Pretty
 
 STYLE = """
@@ -59,7 +59,7 @@ def _symbol(name: str, italic: bool) -> str:
     if parts := stem_and_script(name):
         lower = f"<sub>{_symbol(parts[1], False)}</sub>" if parts[1] else ""
         return f"<i>{escaped(parts[0])}</i>{lower}"
-    return f"<i>{escaped(name)}</i>" if italic else escaped(name)
+    return f"<i>{escaped(name)}</i>" if italic and not is_numeral(name) else escaped(name)
 
 
 def _chosen(name: str) -> str:

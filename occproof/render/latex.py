@@ -79,8 +79,18 @@ def blocks(steps: Sequence[Step]) -> Iterator[Step | str | list[str]]:
 
 def flowing(side: Expr, at_least: int = SUM) -> str:
     """Stack only what is narrow, since TeX cannot break a line inside a fraction or brackets."""
+    if is_call(side, "+") and at_least <= SUM:
+        stacked, flat = tex.terms(side.args), breakable_tex.terms(side.args)
+        return " ".join(
+            x if _is_narrow(term) else y
+            for term, x, y in zip(side.args, stacked, flat, strict=True)
+        )
     pieces = side.args[::2] if is_call(side, "compare") else [side]
-    return (tex if max(map(width, pieces)) <= _LINE * 0.7 else breakable_tex)(side, at_least)
+    return (tex if all(map(_is_narrow, pieces)) else breakable_tex)(side, at_least)
+
+
+def _is_narrow(expr: Expr) -> bool:
+    return width(expr) <= _LINE * 0.7
 
 
 def _short_lines(formula: str) -> str:
@@ -88,10 +98,13 @@ def _short_lines(formula: str) -> str:
     return formula.replace(r"\allowbreak ", "\\allowbreak\n").replace(" + ", "\n+ ")
 
 
-def _quoted(*formulas: str) -> str:
-    lines = map(_short_lines, formulas)
-    body = "\\\\[0.4em]\nand ".join(f"$\\displaystyle {line}$" for line in lines)
-    return f"\\begin{{quote}}\\raggedright\n{body}\n\\end{{quote}}"
+def _quoted(*formulas: str, joint: str = "") -> str:
+    body = joint.join(f"$\\displaystyle {_short_lines(x)}$" for x in formulas)
+    # A line breaks at a sign outside brackets, and only if it must at one inside π(a | s).
+    body = body.replace(r" \mid ", r" \mid\penalty9000\relax ")
+    return (
+        f"\\begin{{quote}}\\raggedright\\lineskiplimit=3pt \\lineskip=5pt\n{body}\n\\end{{quote}}"
+    )
 
 
 def _tikz(diagram: Diagram) -> str:
@@ -119,8 +132,9 @@ def _tikz(diagram: Diagram) -> str:
 def _latex(block: Step | str | list[str]) -> str:
     match block:
         case Heading(level, words):
-            return f"\n{_HEADINGS[level]}{{{prose(words)}{'.' * (level == 3)}}}" + "\\mbox{}" * (
-                level == 3
+            return (
+                f"\n{_HEADINGS[level]}{{{prose(words)}{'.' * (level == 3)}}}"
+                + "\\mbox{}\\nopagebreak" * (level == 3)
             )
         case Paragraph(words):
             return f"\n{prose(words)}"
@@ -130,10 +144,13 @@ def _latex(block: Step | str | list[str]) -> str:
         case Diagram():
             return f"\\begin{{center}}\n{_tikz(block)}\n\\end{{center}}"
         case Statement():
-            head = f"\n\\textbf{{{block.verdict.capitalize()}.}} {prose(block.head)}\\nopagebreak"
-            formulas = _quoted(*(flowing(x, block.binding) for x in block.formulas))
+            head = f"\\textbf{{{block.verdict.capitalize()}.}} {prose(block.head)}"
+            fit = sum(width(x) + 6 for x in block.formulas) <= _LINE
+            parts = (flowing(x, block.binding) for x in block.formulas)
+            formulas = _quoted(*parts, joint="\\quad and\\quad\n" if fit else "\\\\*\nand ")
             whole = "\n".join([head, formulas, *[prose(block.remark)] * bool(block.remark)])
-            return f"\n\\begin{{samepage}}{whole}\\par\\end{{samepage}}"
+            opening = "\\medskip\\pagebreak[1]\\begin{samepage}\\setlength{\\parskip}{0pt}"
+            return f"\n{opening}\n{whole}\\par\\end{{samepage}}"
         case str():
             return _quoted(block)
     assert isinstance(block, list)

@@ -7,11 +7,14 @@ from occproof.render.figures import figure_latex, legend_latex
 from occproof.render.latex import document, prose
 from occproof.render.tex_notation import escaped
 
-CONTENTS = "\\tableofcontents"
+CONTENTS = "{\\setlength{\\parskip}{0.2em}\\tableofcontents}"
 _PREAMBLE = r"""\usepackage{booktabs}
 \usepackage[hidelinks,bookmarks=false]{hyperref}
 \setcounter{secnumdepth}{0}
 \setcounter{tocdepth}{1}
+\makeatletter
+\renewcommand{\l@section}{\@dottedtocline{1}{0pt}{0pt}}
+\makeatother
 """
 _IN_A_ROW = 3
 

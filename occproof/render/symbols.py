@@ -39,6 +39,10 @@ def stem_and_script(name: str) -> tuple[str, str] | None:
     return None
 
 
+def is_numeral(name: str) -> bool:
+    return bool(re.fullmatch(r"[0-9]+(\.[0-9]+)?", name))
+
+
 def is_literal(label: str) -> bool:
     """s_1 is a label of its own beside s1, and gamma is no letter here."""
     return "_" in label or label in GREEK

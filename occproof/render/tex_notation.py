@@ -10,12 +10,13 @@ from occproof.algebra.letters import GREEK
 from occproof.algebra.notation import ATOM, POWER, PRODUCT, Notation, printable
 from occproof.algebra.syntax import Call, Expr, Quantity, is_call
 from occproof.model.spelling import Spelling
-from occproof.render.symbols import decimal, is_literal, spelling_of, stem_and_script
+from occproof.render.symbols import decimal, is_literal, is_numeral, spelling_of, stem_and_script
 
 _SIGNS = {letter: f"\\{name}" for name, letter in GREEK.items()} | {
     "≤": r"\le", "≥": r"\ge", "≠": r"\ne", "∞": r"\infty", "×": r"\times", "·": r"\cdot",
-    "→": r"\to", "−": "-", "∈": r"\in", "≈": r"\approx", "±": r"\pm", "†": r"\dagger", "…": r"\ldots",
+    "→": r"\to", "−": "-", "∈": r"\in", "≈": r"\approx", "±": r"\pm", "…": r"\ldots",
     "\\": r"\backslash", "~": r"\sim", "^": r"\wedge", "<": "<", ">": ">", "|": "|",
+    "†": r"\dagger",
 }  # fmt: skip
 _MARKS = {"’": "'", "‘": "`", "“": "``", "”": "''", "–": "--", "—": "---", '"': "''"}
 _ACCENTS = {
@@ -35,6 +36,7 @@ _FENCES = {
     "ceil": (r"\lceil", r"\rceil"),
 }
 _DIGITS_IN_A_ROW = 20
+_FACTORS, _FACTOR = 5, 24
 
 
 def _other(c: str) -> str:
@@ -83,7 +85,7 @@ def _symbol(name: str, font: str) -> str:
     if parts := stem_and_script(name):
         stem, lower = _in_math(parts[0]), parts[1]
         return f"{stem}_{{{_symbol(lower, 'mathrm')}}}" if lower else stem
-    return name if name.isascii() and name.isdecimal() else f"\\{font}{{{_in_math(name)}}}"
+    return name if is_numeral(name) else f"\\{font}{{{_in_math(name)}}}"
 
 
 def _spelt(own: Spelling) -> str:
@@ -113,11 +115,13 @@ class TeX(Notation):
         return self._fenced(written, "(", ")")
 
     def word(self, word: str) -> str:
-        return _WORDS.get(word) or f"\\text{{ {word} }}\\allowbreak "
+        return _WORDS.get(word) or f"\\text{{{' ' * (word != 'not')}{word} }}\\allowbreak "
 
     def rational(self, x: fmpq) -> str:
         if self._breakable:
-            return re.sub(f"([0-9]{{{_DIGITS_IN_A_ROW}}}|/)", r"\1\\allowbreak ", str(x))
+            places = f"([0-9]{{{_DIGITS_IN_A_ROW}}}|/)"
+            is_long = len(str(x)) > _DIGITS_IN_A_ROW
+            return re.sub(places, r"\1\\allowbreak ", str(x)) if is_long else str(x)
         return str(x) if x.q == 1 else f"{'-' * (x < 0)}\\frac{{{abs(x.p)}}}{{{x.q}}}"
 
     def name(self, name: str) -> str:
@@ -134,13 +138,20 @@ class TeX(Notation):
         written = self.leading(factors[0])
         for factor in factors[1:]:
             later = self(factor, PRODUCT if is_call(factor, "*") else POWER)
-            joint = r" \cdot " if later[0].isdigit() else r"\,"
-            written += joint + r"\allowbreak " * self._breakable + later
+            # TeX may break a line after a dot, and not at a thin space.
+            is_long = self._breakable and (len(factors) > _FACTORS or len(later) > _FACTOR)
+            written += (r" \cdot " if later[0].isdigit() or is_long else r"\,") + later
         return written
 
     def product(self, factors: tuple[Expr, ...]) -> str:
         if self._breakable:
-            return super().product(factors)
+            *above, last = factors
+            is_divided = any(is_call(x, "inv") or (isinstance(x, fmpq) and x.q > 1) for x in above)
+            if is_divided or not above:
+                return super().product(factors)
+            if is_call(last, "inv"):
+                return f"{self._joined(above)}/{self(last.args[0], POWER)}"
+            return self._joined(list(factors))
         cut = max((i + 1 for i, factor in enumerate(factors) if is_call(factor, "inv")), default=0)
         if not cut:
             return self._joined(list(factors))

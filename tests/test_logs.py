@@ -33,6 +33,8 @@ SAVED = {
     "empty rows": written(end="\n\n,,,,\n"),
     "a title": "Patients, in May\n\n" + written(),
     "spaces": written(mark=" , "),
+    "a note of two lines": written([(*TABLE[0], "note"), *((*x, '"a,\nb"') for x in ROWS)]),
+    "invisible marks and floats": written().replace("2,icu,", "2.0,icu\u200b,"),
     "interleaved": written([TABLE[i] for i in (0, 3, 1, 4, 2, 5)]),
 }
 
@@ -62,6 +64,40 @@ def test_a_log_as_people_save_it(words, saved):
 def test_a_bad_log_names_its_row(old, new, words, saved):
     with pytest.raises(op.InputError, match=f"log.csv: .*{words}"):
         op.Log(saved(written().replace(old, new), "log.csv"))
+
+
+@pytest.mark.parametrize(
+    ("rows", "words"),
+    [
+        ('1,s,a,end,1,"new\n2,s,a,end,1,\n3,s,a,end,1,', "row 2: a quote is left open"),
+        ('1,s,a,end,1,ok\n2,s,a,end,1,"\n3,s,a,end,1,"', "row 3: a quote is left open"),
+        ("1,s,a,end,1\n2,s,a,end,1,5", "row 3 has more cells than other rows"),
+        ("1,s,up,end,1,\n2,s,Up,end,1,", "'Up' is also spelt 'up'"),
+    ],
+)
+def test_a_spare_column_hides_no_fault(rows, words, saved):
+    with pytest.raises(op.InputError, match=words):
+        op.Log(saved(f"episode,state,action,next,reward,note\n{rows}\n", "log.csv"))
+
+
+def test_a_zero_after_the_point_stays_only_beside_other_decimals():
+    log = op.Log([(1, 3, 0.5, 0, -4.0), (1.0, -4, 1.0, 0, "end")])
+    assert [*log.counts] == [("3", "0.5"), ("-4", "1.0")]
+    grid = op.Log([(1, "0,0", "go", 0, "0,1"), (1, "0,1", "go", 0, "end")])
+    assert [*grid.counts] == [("0,0", "go"), ("0,1", "go")]
+    with pytest.raises(op.InputError, match="row 1: the cell under 'next' is empty"):
+        op.Log([(1, "s", "a", 0, float("nan"))])
+
+
+@pytest.mark.parametrize("order", ["ab", "ba"])
+def test_spibb_breaks_a_tie_alike_on_a_region_and_at_its_point(order):
+    # a pays 1 at once and b pays 2 a step later, so they tie at γ = 1/2.
+    rows = {"a": [(1, "s", "a", 1, "end")], "b": [(2, "s", "b", 0, "t"), (2, "t", "c", 2, "end")]}
+    log = op.Log(row for action in order for row in rows[action])
+    for span, best in [("[1/4, 1/2]", "a"), ("[1/2, 1]", "b")]:
+        case = op.Case(log.mdp(op.real("gamma", span)), {"safe": log.spibb(1)})
+        claim = f"(prob(safe, s, {order[0]}) if gamma == 1/2 else prob(safe, s, {best})) == 1"
+        assert str(case.eval(claim)) == "true"
 
 
 def test_clones_with_a_symbolic_discount():

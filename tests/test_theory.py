@@ -125,3 +125,12 @@ def test_eval_says_where_each_policy_is_optimal(saved):
     lines = str(op.load(saved(TREE)).eval("best_value()")).splitlines()
     assert [line for line in lines if "3*gamma" in line and "grow at seed" in line]
     assert [line for line in lines if line.startswith("1 ") and "sell at seed" in line]
+
+
+def test_a_utility_is_read_in_the_mdp_of_its_policy():
+    case = TREE + '[utilities]\nf = "trans(seed, grow, tree) + 0 * d[seed]"'
+    assert outcome(case, "trials(f, pi @ frost, oo) == 1/2", "gamma < 1") == "proved"
+
+
+def test_a_markov_policy_in_a_variant_may_be_asked_about():
+    assert outcome(TREE, "defined(markov(pi) @ frost)") == "proved"

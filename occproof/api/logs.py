@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import io
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from math import isnan
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -13,13 +14,19 @@ from flint import fmpq
 
 from occproof.algebra.checker import Checker
 from occproof.algebra.notation import text
-from occproof.algebra.syntax import Expr, call
+from occproof.algebra.syntax import Expr, call, names_in
 from occproof.api.building import MDP, Policy
 from occproof.api.data import plain
 from occproof.errors import InputError
 from occproof.formats.parameters import expression
-from occproof.offline.log import COLUMNS, Counts, Row
-from occproof.offline.table import clean_label, read_csv
+from occproof.offline.labels import counted
+from occproof.offline.log import COLUMNS, Row
+from occproof.offline.table import read_csv
+
+
+def _label(cell: object) -> str:
+    """None and NaN mark a missing entry."""
+    return "" if cell is None or (isinstance(cell, float) and isnan(cell)) else str(cell)
 
 
 def _rows(rows: Iterable[Any]) -> Iterator[Row]:
@@ -38,7 +45,7 @@ def _rows(rows: Iterable[Any]) -> Iterator[Row]:
                 raise InputError(f"the reward {text(reward)!r} is not a number.")
         except InputError as error:
             raise error.at(f"row {number}") from None
-        episode, state, action, target = (clean_label(str(cell)) for cell in cells)
+        episode, state, action, target = map(_label, cells)
         yield Row(number, episode, state, action, reward, target)
 
 
@@ -58,8 +65,10 @@ class Log:
                 self._counts = read_csv(Path(source))
             except InputError as error:
                 raise error.at(str(source)) from None
+        elif isinstance(source, Iterable):
+            self._counts = counted(_rows(source))
         else:
-            self._counts = Counts.of(_rows(source))
+            raise InputError("a log is the path of a CSV file, or rows.")
         self.episodes: int = self._counts.starts.total()
         self.counts: dict[tuple[str, str], int] = {
             pair: own.total() for pair, own in self._counts.times.items()
@@ -69,7 +78,10 @@ class Log:
         self, discount: object, symbols: dict[str, Any] | None = None
     ) -> dict[tuple[str, str], Expr]:
         symbols = {} if symbols is None else symbols
-        own = Checker(symbols).number(expression(plain(discount, symbols)))
+        own = expression(plain(discount, symbols))
+        if not symbols and names_in(own):
+            raise InputError("the discount must be a number, such as 0.9 or 9/10.")
+        own = Checker(symbols).number(own)
         if isinstance(own, fmpq) and not 0 <= own <= 1:
             raise InputError("the discount must lie in [0, 1].")
         weights = {pair: self._counts.weight(pair, own) for pair in self.counts}

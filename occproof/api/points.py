@@ -69,7 +69,7 @@ def _sampled(values: ClaimEvaluator, tree: Call, samples: int, seed: int) -> Est
     if not isinstance(count := count_of(values.piece, trials, "trials"), fmpq):
         raise InputError("to sample, the number of trials must be a finite constant.")
     own = discounted(values.analysis(mdp), own_policy, *horizon)
-    return estimate(own, values.utility(name), int(count), samples, seed)
+    return estimate(own, values.utility(name, mdp), int(count), samples, seed)
 
 
 def _named(problem: Problem, name: str) -> tuple[Policy, FiniteMDP]:

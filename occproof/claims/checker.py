@@ -95,7 +95,10 @@ class ClaimChecker(Checker):
                     ),
                 )
             case Call("defined", (subject,)):
-                is_policy = is_call(subject, "markov")
+                inner = subject
+                while is_call(inner, "@"):
+                    inner = inner.args[0]
+                is_policy = is_call(inner, "markov")
                 return call(
                     "defined",
                     call("mu", self.policy(subject)) if is_policy else self._either(subject),

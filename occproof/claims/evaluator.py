@@ -45,16 +45,17 @@ class ClaimEvaluator(Evaluator):
     def analysis(self, mdp: FiniteMDP) -> VaryingAnalysis:
         return VaryingAnalysis(self._parameters(), mdp)
 
-    def utility(self, name: Label) -> Utility:
+    def utility(self, name: Label, model: Model) -> Utility:
+        """The terms in a utility are those of the MDP in which it is used."""
         formula = self.problem.utilities[name.text]
         if isinstance(formula, Label):
             return Entropic(of_states=formula.text == "state_negentropy")
         if is_call(formula, "kl"):
-            return Entropic(self.problem.located(formula.args[0], self._model)[0])
+            return Entropic(self.problem.located(formula.args[0], model)[0])
 
         def at(piece: Piece, point: Point) -> Value:
             values = self.binding({}, piece)
-            values.bound, values._point = {}, point
+            values.bound, values._point, values._model = {}, point, model
             return values.number(formula)
 
         return Expression(
@@ -149,17 +150,19 @@ class ClaimEvaluator(Evaluator):
         term = TERMS[expr.head]
         models: list[Model] = []
         args: list[Any] = []
-        for kind, arg in zip(term.signature(len(expr.args)) or "", expr.args, strict=True):
+        kinds = term.signature(len(expr.args)) or ""
+        for kind, arg in zip(kinds, expr.args, strict=True):
             if kind in "PT":
                 policy, model = self.problem.located(arg, self._model)
                 args.append(policy)
                 models.append(model)
             elif isinstance(arg, Label):
-                args.append(self.utility(arg) if kind == "f" else arg.text)
+                args.append(arg if kind == "f" else arg.text)
             else:
                 args.append(self.number(arg))
         elsewhere = {model for model in models if model is not self._model}
         mdp = next(iter(elsewhere), self._model)
+        args = [self.utility(x, mdp) if k == "f" else x for k, x in zip(kinds, args, strict=True)]
         if not isinstance(mdp, FiniteMDP):
             values = self._parameters()
             analysis = (

@@ -14,7 +14,7 @@ from occproof.algebra.piece import Piece, explore
 from occproof.algebra.present import written
 from occproof.algebra.region import survey
 from occproof.algebra.scalar import Infinite, Value
-from occproof.algebra.syntax import Expr
+from occproof.algebra.syntax import Expr, is_call
 from occproof.claims.evaluator import ClaimEvaluator
 from occproof.errors import InputError, Undefined, shortened
 from occproof.model.derivation import Prose, joined
@@ -145,8 +145,15 @@ def _refutation(problem: Problem, claim: Claim, point: Piece) -> Decision:
     account = joined(filter(None, parts), ": ")
     if evidence.test != claim.statement:
         is_member = evidence.remark.startswith("for ")
-        account = account if is_member else ("in the part that settles it, ", *account)
+        is_last = is_call(claim.statement, "or") and claim.statement.args[-1] == evidence.test
+        part = (
+            "every alternative fails, and in the last "
+            if is_last
+            else "in the part that settles it, "
+        )
+        account = account if is_member else (part, *account)
         words = f"{shortened(text(evidence.test))} is {str(evidence.outcome).lower()}: {words}"
+        words = "every alternative fails. " * is_last + words
     return Decision(Verdict.REFUTED, "undecided", words, "false", witness, sides, account)
 
 

@@ -37,7 +37,7 @@ def _figure(problem: Problem, panel: Panel) -> Figure:
     assert isinstance(problem.mdp, FiniteMDP)
     region = problem.region.narrowed([*map(parse, panel.model.at)])
     values = ClaimEvaluator(next(region.points_of(region.pieces)), problem)
-    utility = values.utility(Label(panel.model.utility))
+    utility = values.utility(Label(panel.model.utility), values.problem.mdp)
     curves = Curves(values.analysis(problem.mdp), problem.policies["pi"], utility)
     if not panel.discount:
         return curves.by_discount(())

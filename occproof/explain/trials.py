@@ -62,7 +62,7 @@ class TrialsWriter:
 
     def _on(self, piece: Piece) -> tuple[Analysis, Utility]:
         values = ClaimEvaluator(piece, self._problem)
-        return values.analysis(self._mdp), values.utility(self._utility)
+        return values.analysis(self._mdp), values.utility(self._utility, self._mdp)
 
     def _objective(self, setting: Setting, piece: Piece, count: Value) -> Value:
         analysis, f = self._on(piece)

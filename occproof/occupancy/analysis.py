@@ -195,7 +195,7 @@ class Analysis:
             from occproof.occupancy.optimal import best_among
 
             learnt = replace(self, mdp=policy.model, completion=())
-            chosen_rows = learnt.remember(policy, lambda: best_among(learnt, policy.choices)).chosen
+            chosen_rows = learnt.remember(policy, lambda: best_among(learnt, policy.choices))
             return self.tables(exact=True).law(policy.choices[state][chosen_rows[state]])
         actions = list(self.mdp.effects[state])
         if row := replace(self, completion=()).markov_row(policy, state):

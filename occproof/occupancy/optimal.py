@@ -46,8 +46,9 @@ class Optimum:
 
 
 class _Iteration:
-    def __init__(self, analysis: Analysis, choices: Choices) -> None:
+    def __init__(self, analysis: Analysis, choices: Choices, *, pointwise: bool = False) -> None:
         self._analysis, self._choices, self._piece = analysis, choices, analysis.piece
+        self._pointwise = pointwise
         self._discount = analysis.discount()
         self._tables = analysis.tables(exact=self._discount == ONE)
 
@@ -61,7 +62,8 @@ class _Iteration:
 
     def _first(self) -> Chosen:
         """Return the optimum at one point of the piece; or a policy that ends wherever one can."""
-        for point in self._piece.samples[:1] if self._piece.box and self._piece.nests else ():
+        guesses = self._piece.box and self._piece.nests and not self._pointwise
+        for point in self._piece.samples[:1] if guesses else ():
             with suppress(Undecided, Undefined):
                 return _Iteration(self._analysis.on(point), self._choices).solved().chosen
         chosen: Chosen = {}
@@ -114,6 +116,25 @@ class _Iteration:
             for law in self._choices[state]
         ]
 
+    def _settled(
+        self, chosen: Chosen, values: Quotient[str], gains: Mapping[str, list[Scalar]]
+    ) -> Chosen:
+        """Check the end components that have no slack, and break ties if that is asked for."""
+        piece, lasting = self._piece, dict[str, list[int]]()
+        if self._discount != ONE and not self._pointwise:
+            return chosen
+        tight = {
+            s: [k for k, x in enumerate(own) if piece.holds(x, NULL)] for s, own in gains.items()
+        }
+        if self._discount == ONE:
+            lasting = self._lasting(tight)
+            if not all(piece.holds(values[s], NONNEGATIVE) for s in lasting):
+                raise Undecided("with no discount, a policy that never ends may do better")
+        # In such a component, the first choice without slack might put off the reward for ever.
+        return chosen | {
+            s: own[0] for s, own in tight.items() if self._pointwise and s not in lasting
+        }
+
     def solved(self) -> Optimum:
         piece, chosen = self._piece, self._first()
         for _ in range(limits.IMPROVEMENTS):
@@ -128,22 +149,18 @@ class _Iteration:
                 for k, x in enumerate(own):
                     best = best if k == best or piece.holds(x - own[best], NONPOSITIVE) else k
                 better |= {state: best} if best != chosen[state] else {}
-            if not better and self._discount == ONE:
-                tight = {
-                    s: [k for k, x in enumerate(own) if piece.holds(x, NULL)]
-                    for s, own in gains.items()
-                }
-                if not all(piece.holds(values[s], NONNEGATIVE) for s in self._lasting(tight)):
-                    raise Undecided("with no discount, a policy that never ends may do better")
             if not better:
-                return Optimum(chosen, values)
+                return Optimum(self._settled(chosen, values, gains), values)
             chosen = chosen | better
         raise TooLarge(f"policy iteration takes more than {limits.IMPROVEMENTS} rounds")
 
 
-def best_among(analysis: Analysis, choices: Choices) -> Optimum:
-    """`choices` holds every state that they can lead to."""
-    return _Iteration(analysis, choices).solved()
+def best_among(analysis: Analysis, choices: Choices) -> Chosen:
+    """Return the same best choices as each point of the piece would get alone, ties included.
+
+    `choices` holds every state that they can lead to.
+    """
+    return _Iteration(analysis, choices, pointwise=True).solved().chosen
 
 
 def optimum(analysis: Analysis, sources: Iterable[str]) -> Optimum:
@@ -157,7 +174,7 @@ def optimum(analysis: Analysis, sources: Iterable[str]) -> Optimum:
     choices = {
         state: [{action: ONE} for action in effects[state]] for state in effects if state in seen
     }
-    return analysis.remember(("optimum", frozenset(seen)), lambda: best_among(analysis, choices))
+    return analysis.remember(("optimum", frozenset(seen)), _Iteration(analysis, choices).solved)
 
 
 def best_value(analysis: Analysis, state: str | None = None) -> Value:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -40,6 +40,9 @@ class Counts:
         """The rows of each episode are in order of time, and episodes may be interleaved."""
         counts, latest = Counts(), dict[str, tuple[int, int, str]]()
         for number, episode, state, action, reward, target in rows:
+            if not (episode and state and action and target):
+                missing = COLUMNS[[episode, state, action, "reward", target].index("")]
+                raise InputError(f"row {number}: the cell under {missing!r} is empty.")
             before, time, expected = latest.get(episode, (0, -1, state))
             if state in (END, "*"):
                 raise InputError(
@@ -65,6 +68,20 @@ class Counts:
         if not latest:
             raise InputError("the log has no rows.")
         return counts
+
+    def renamed(self, states: Mapping[str, str], actions: Mapping[str, str]) -> Counts:
+        if not states and not actions:
+            return self
+        pairs = {(s, a): (states.get(s, s), actions.get(a, a)) for s, a in self.times}
+        return Counts(
+            Counter({states.get(s, s): n for s, n in self.starts.items()}),
+            {
+                pairs[pair]: Counter({(states.get(t, t), r): n for (t, r), n in seen.items()})
+                for pair, seen in self.outcomes.items()
+            },
+            {pairs[pair]: own for pair, own in self.times.items()},
+            {pairs[pair]: number for pair, number in self.first_rows.items()},
+        )
 
     def weight(self, pair: Pair, discount: Expr) -> Expr:
         """Return the sum of γ^t over the times at which a pair was played."""

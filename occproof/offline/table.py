@@ -2,10 +2,8 @@
 
 import csv
 import re
-import unicodedata
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
-from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import TextIO
@@ -15,6 +13,7 @@ from flint import fmpq
 from occproof.algebra.parser import exact_decimal
 from occproof.errors import InputError, shortened
 from occproof.model.mdp import END
+from occproof.offline.labels import counted
 from occproof.offline.log import COLUMNS, Counts, Row
 
 on_progress: ContextVar[Callable[[float], None]] = ContextVar("on_progress", default=lambda _: None)
@@ -23,6 +22,8 @@ on_progress: ContextVar[Callable[[float], None]] = ContextVar("on_progress", def
 _DELIMITERS = ",;\t|"
 _LINES_ABOVE_THE_HEADER = 50
 _ROWS_A_REPORT = 20_000
+_OPEN_QUOTE = "a quote is left open, and takes in the rows below."
+_COMMA = "Is a comma in a number not quoted?"
 _NUMBER = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][+-]?[0-9]+)?")
 _GROUPED = re.compile(r"[+-]?[1-9][0-9]{0,2}([.,])[0-9]{3}")
 
@@ -47,13 +48,6 @@ def _header(file: TextIO) -> tuple[str, int]:
             nearest = max(nearest, set(names), key=len)
     missing = ", ".join(name for name in COLUMNS if name not in nearest)
     raise InputError(f"no header row has all the columns. Missing: {missing}.")
-
-
-@lru_cache(maxsize=2**16)
-def clean_label(cell: str) -> str:
-    """A table that was once in floats writes the state 3 as 3.0."""
-    words = unicodedata.normalize("NFC", cell.strip())
-    return whole[1] if (whole := re.fullmatch(r"([0-9]+)[.,]0", words)) else words
 
 
 class _Rewards:
@@ -97,54 +91,67 @@ class _Rewards:
                 )
 
 
+def _records(file: TextIO, delimiter: str, above: int) -> Iterator[tuple[int, list[str]]]:
+    """Yield the header and each row after it. A stray quote must not swallow the rows below."""
+    lines, number = iter(file.readline, ""), above
+    for _ in islice(csv.reader(lines, delimiter=delimiter, skipinitialspace=True), above):
+        pass
+    reader, read = csv.reader(lines, delimiter=delimiter, skipinitialspace=True), 0
+    try:
+        for number, cells in enumerate(reader, above + 1):
+            if reader.line_num > read + 1:
+                inside = (line for cell in cells for line in cell.splitlines()[1:])
+                if any(line.count(delimiter) >= len(COLUMNS) - 1 for line in inside):
+                    raise InputError(f"row {number}: {_OPEN_QUOTE}")
+            read = reader.line_num
+            yield number, cells
+    except csv.Error:
+        raise InputError(f"row {number + 1}: a cell is too long, or {_OPEN_QUOTE}") from None
+
+
+def _is_split(cells: list[str], header: list[str]) -> bool:
+    """Return whether a decimal comma may have pushed a reward's digits into the next cell."""
+    at = header.index("reward") + 1
+    return (
+        at < len(cells)
+        and cells[at].isdecimal()
+        and cells[at - 1].lstrip("+-−").isdecimal()
+        and (header[at] not in COLUMNS or cells[at + 1 : at + 2] == [END])
+    )
+
+
 def _rows(file: TextIO, size: int) -> Iterator[Row]:
     delimiter, above = _header(file)
-    reader = csv.reader(iter(file.readline, ""), delimiter=delimiter, skipinitialspace=True)
-    header = [*map(_heading, next(islice(reader, above, None)))]
+    records = _records(file, delimiter, above)
+    header = [*map(_heading, next(records)[1])]
     columns, rewards = [header.index(name) for name in COLUMNS], _Rewards(delimiter)
-    width = len(header)
-    for number, cells in enumerate(reader, above + 2):
+    width, has_room = len(header), delimiter == "," and len(header) > len(COLUMNS)
+    shortest, split = max(i + 1 for i, name in enumerate(header) if name), (0, 0)
+    for number, cells in records:
         if number % _ROWS_A_REPORT == 0:
             on_progress.get()(file.buffer.tell() / size)
-        if len(cells) != width:
+        if (length := len(cells)) != width:
             if any(cell.strip() for cell in cells[width:]):
-                raise InputError(
-                    f"row {number} has more cells than the header. Is a comma in a number not "
-                    "quoted?"
-                )
-            cells += [""] * (width - len(cells))
+                raise InputError(f"row {number} has more cells than the header. {_COMMA}")
+            cells += [""] * (width - length)
         episode, state, action, reward, target = (cells[i] for i in columns)
-        labels = episode.strip(), clean_label(state), clean_label(action), clean_label(target)
-        if not all(labels):
-            if not any(cell.strip() for cell in cells):
-                continue
-            missing = [name for name in COLUMNS if name != "reward"][labels.index("")]
-            raise InputError(f"row {number}: the cell under {missing!r} is empty.")
+        if not state.strip() and not any(cell.strip() for cell in cells):
+            continue
+        if has_room:
+            shortest = min(shortest, length)
+            if not split[0] and _is_split(cells[:width], header):
+                split = number, max(i + 1 for i, cell in enumerate(cells) if cell)
         if len(reward) != len("reward") or [*map(_heading, cells)] != header:
-            yield Row(number, labels[0], labels[1], labels[2], rewards(reward, number), labels[3])
+            yield Row(number, episode, state, action, rewards(reward, number), target)
+    if split[1] > shortest:
+        raise InputError(f"row {split[0]} has more cells than other rows. {_COMMA}")
     rewards.confirm()
-
-
-def _spelt_alike(counts: Counts) -> Counts:
-    """Refuse two spellings of what is likely one word. Single letters may well differ by case."""
-    spellings: dict[tuple[str, str], str] = {}
-    for (state, action), number in counts.first_rows.items():
-        states = [state, *(target for target, _ in counts.outcomes[state, action] if target != END)]
-        for kind, label in [("action", action), *(("state", own) for own in states)]:
-            plain = unicodedata.normalize("NFKC", label).casefold().rstrip(".")
-            other = spellings.setdefault((kind, plain), label)
-            if other != label and sum(map(str.isalpha, plain)) > 2 and plain != END:
-                raise InputError(
-                    f"from row {number}: the {kind} {shortened(label)!r} is also spelt "
-                    f"{shortened(other)!r}. Use one spelling, or names that differ by more."
-                )
-    return counts
 
 
 def read_csv(path: Path) -> Counts:
     try:
         with path.open(encoding="utf-8-sig", newline="") as file:
-            return _spelt_alike(Counts.of(_rows(file, max(path.stat().st_size, 1))))
+            return counted(_rows(file, max(path.stat().st_size, 1)))
     except OSError as error:
         raise InputError(f"cannot be read: {error.strerror}.") from None
     except UnicodeDecodeError:

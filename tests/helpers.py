@@ -1,8 +1,12 @@
 """Short ways to ask the package about the data of a case."""
 
 import math
+import shutil
+import subprocess
 from fractions import Fraction
 from pathlib import Path
+
+import pytest
 
 from occproof.algebra.parser import parse
 from occproof.algebra.piece import explore
@@ -71,3 +75,16 @@ def as_python(found):
     if hasattr(found, "q"):
         return Fraction(int(found.p), int(found.q))
     return found if isinstance(found, bool) else found.value * math.inf
+
+
+needs_tex = pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
+
+
+def compiled(document, folder):
+    """Return the log of pdflatex."""
+    (folder / "proof.tex").write_text(document, "ascii")
+    command = ["pdflatex", "-halt-on-error", "-interaction=batchmode", "proof.tex"]
+    done = subprocess.run(command, cwd=folder, capture_output=True, check=False)
+    log = (folder / "proof.log").read_text("latin-1")
+    assert done.returncode == 0, log[-2000:]
+    return log

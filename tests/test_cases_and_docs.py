@@ -1,4 +1,5 @@
 import re
+import shlex
 
 import pytest
 from helpers import ROOT
@@ -30,6 +31,16 @@ def test_case_files_in_the_manual(block, saved):
 def test_python_in_the_manual(block, capsys):
     exec(block, {})  # The examples hold their own assertions.
     assert capsys.readouterr().out
+
+
+def test_the_commands_of_the_tutorial(cli, saved):
+    page = (ROOT / "docs/tutorial.md").read_text("utf-8")
+    path = saved(re.findall("```toml\n(.*?)```", page, re.S)[0])
+    sessions = re.findall(r"^\$ occproof (.*)\n([^$`]+)", page, re.M)
+    assert sessions
+    for command, shown in sessions:
+        printed = cli(*(path if x == "gambler.toml" else x for x in shlex.split(command))).stdout
+        assert set(shown.splitlines()) <= set(map(str.strip, printed.splitlines()))
 
 
 def test_the_readme_quotes_the_real_derivation():

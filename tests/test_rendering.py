@@ -1,12 +1,7 @@
-import shutil
-import subprocess
-
 import pytest
-from helpers import ROOT
+from helpers import ROOT, compiled, needs_tex
 
 import occproof as op
-
-needs_tex = pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
 
 AWKWARD = ["win_50%", "R&D", "\\input{x}", "<b>", "cell#3", "$x^2$", "~é", "日本", "a_b_c"]
 
@@ -28,27 +23,18 @@ def long_formulas():
     return op.prove_equivalence(op.MDP(table, start=0, discount=op.real("gamma", "(0, 1)")), "go")
 
 
-def compiled(derivation, folder):
-    (folder / "proof.tex").write_text(derivation.latex(document=True), "ascii")
-    command = ["pdflatex", "-halt-on-error", "-interaction=batchmode", "proof.tex"]
-    done = subprocess.run(command, cwd=folder, capture_output=True, check=False)
-    log = (folder / "proof.log").read_text("latin-1")
-    assert done.returncode == 0, log[-2000:]
-    return log
-
-
 @needs_tex
 @pytest.mark.parametrize("make", [awkward, long_formulas])
 def test_awkward_derivations_compile_and_stay_on_the_page(make, tmp_path):
-    assert "Overfull \\hbox" not in compiled(make(), tmp_path)
+    assert "Overfull \\hbox" not in compiled(make().latex(document=True), tmp_path)
 
 
 @needs_tex
 @pytest.mark.parametrize("path", sorted(ROOT.glob("cases/**/*.toml")), ids=lambda path: path.stem)
 def test_each_case_compiles_and_stays_on_the_page(path, tmp_path):
-    derivation = op.load(path).derive()
+    derivation = op.load(path).report()
     assert derivation.complete
-    assert "Overfull \\hbox" not in compiled(derivation, tmp_path)
+    assert "Overfull \\hbox" not in compiled(derivation.latex(document=True), tmp_path)
 
 
 def test_users_text_stays_text():

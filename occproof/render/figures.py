@@ -57,7 +57,13 @@ def _plain(label: Expr) -> str:
 
 def drawn(figures: Sequence[Figure], *, captions: bool = True) -> Any:
     """Return one matplotlib figure, with a panel for each."""
-    from matplotlib.figure import Figure as Sheet
+    from matplotlib.figure import Figure as Plain
+
+    class Sheet(Plain):
+        def _repr_png_(self) -> bytes:
+            """Jupyter shows a plain figure only once pyplot is in use."""
+            self.savefig(buffer := BytesIO(), format="png")
+            return buffer.getvalue()
 
     sheet = Sheet(figsize=(6.4, 3.4 * len(figures)), layout="constrained")
     for figure, [axes] in zip(figures, sheet.subplots(len(figures), squeeze=False), strict=True):

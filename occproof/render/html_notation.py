@@ -99,7 +99,7 @@ class HTML(Pretty):
         return _chosen(label) or (escaped(label) if is_literal(label) else _symbol(label, False))
 
     def times(self) -> str:
-        return "\N{HAIR SPACE}·\N{HAIR SPACE}"
+        return "\N{NARROW NO-BREAK SPACE}·\N{NARROW NO-BREAK SPACE}"
 
     def product(self, factors: tuple[Expr, ...]) -> str:
         def flat(own: list[Expr]) -> str:
@@ -135,7 +135,7 @@ class HTML(Pretty):
             case "d[]", place:
                 return f"<i>d</i>[{', '.join(map(self, place))}]"
             case "sqrt", (x,):
-                return f'√<span class="root">{self(x)}</span>'
+                return f'√<span class="root">{breakable_html(x)}</span>'
             case "mod", (x, y):
                 return f"{self(x, POWER)} mod {self(y, POWER)}"
             case head, (x,) if head in _FENCES:

@@ -21,7 +21,7 @@ from occproof.render.figures import figure_latex
 from occproof.render.tex_notation import breakable_tex, escaped, tex
 from occproof.render.widths import width
 
-_PREAMBLE = r"""\documentclass{article}
+_PREAMBLE = r"""\documentclass[fleqn]{article}
 \usepackage[margin=2.5cm]{geometry}
 \usepackage{amsmath,amssymb}
 \allowdisplaybreaks
@@ -34,6 +34,9 @@ _HEADINGS = [r"\section*", r"\subsection*", r"\subsubsection*", r"\paragraph*"]
 # About how many characters fit on a line of a one-column paper, and on its left side.
 _LINE, _LEFT = 62, 24
 _CENTIMETRES = 12
+_HANGING = (
+    r"\raggedright\leftskip=4.5em \parindent=-2em \parskip=4pt \lineskiplimit=3pt \lineskip=4pt"
+)
 
 
 def prose(words: Prose, escape: Callable[[str], str] = escaped) -> str:
@@ -62,19 +65,17 @@ def _reason(equation: Equation) -> str:
     return f" \\qquad\\text{{({prose(equation.reason)})}}" if equation.reason else ""
 
 
-def blocks(steps: Sequence[Step]) -> Iterator[Step | str | list[str]]:
-    """Yield words, the rows of each alignment, and each formula that has to flow like text."""
+def blocks(steps: Sequence[Step]) -> Iterator[Step | list[str] | tuple[str, ...]]:
+    """Yield words, a list of rows to align, or a tuple of formulas that flow like text."""
     for is_equation, run in groupby(steps, lambda step: isinstance(step, Equation)):
-        found = list(run)
-        yield from (step for step in found if not isinstance(step, Equation))
-        laid = [(step, _rows(step)) for step in found if is_equation and isinstance(step, Equation)]
-        for fits, group in groupby(laid, lambda pair: pair[1] is not None):
-            if fits:
-                yield [row for _, rows in group for row in rows or ()]
-            else:
-                yield from (
-                    " = ".join(map(flowing, step.sides)) + _reason(step) for step, _ in group
-                )
+        if not is_equation:
+            yield from run
+            continue
+        equations = [step for step in run if isinstance(step, Equation)]
+        if all(laid := [*map(_rows, equations)]):
+            yield [row for rows in laid for row in rows or ()]
+        else:
+            yield tuple(" = ".join(map(flowing, x.sides)) + _reason(x) for x in equations)
 
 
 def flowing(side: Expr, at_least: int = SUM) -> str:
@@ -102,9 +103,7 @@ def _quoted(*formulas: str, joint: str = "") -> str:
     body = joint.join(f"$\\displaystyle {_short_lines(x)}$" for x in formulas)
     # A line breaks at a sign outside brackets, and only if it must at one inside π(a | s).
     body = body.replace(r" \mid ", r" \mid\penalty9000\relax ")
-    return (
-        f"\\begin{{quote}}\\raggedright\\lineskiplimit=3pt \\lineskip=5pt\n{body}\n\\end{{quote}}"
-    )
+    return f"\\par\\nopagebreak\\begingroup{_HANGING}\n{body}\\par\\endgroup"
 
 
 def _tikz(diagram: Diagram) -> str:
@@ -129,7 +128,7 @@ def _tikz(diagram: Diagram) -> str:
     return f"\\resizebox{{\\linewidth}}{{!}}{{{picture}}}" if is_wide else picture
 
 
-def _latex(block: Step | str | list[str]) -> str:
+def _latex(block: Step | list[str] | tuple[str, ...]) -> str:
     match block:
         case Heading(level, words):
             return (
@@ -147,12 +146,12 @@ def _latex(block: Step | str | list[str]) -> str:
             head = f"\\textbf{{{block.verdict.capitalize()}.}} {prose(block.head)}"
             fit = sum(width(x) + 6 for x in block.formulas) <= _LINE
             parts = (flowing(x, block.binding) for x in block.formulas)
-            formulas = _quoted(*parts, joint="\\quad and\\quad\n" if fit else "\\\\*\nand ")
+            formulas = _quoted(*parts, joint="\\quad and\\quad\n" if fit else "\\par\nand ")
             whole = "\n".join([head, formulas, *[prose(block.remark)] * bool(block.remark)])
             opening = "\\medskip\\pagebreak[1]\\begin{samepage}\\setlength{\\parskip}{0pt}"
             return f"\n{opening}\n{whole}\\par\\end{{samepage}}"
-        case str():
-            return _quoted(block)
+        case tuple():
+            return _quoted(*block, joint="\\par\n")
     assert isinstance(block, list)
     return "\\begin{align*}\n" + " \\\\\n".join(block) + "\n\\end{align*}"
 

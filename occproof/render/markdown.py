@@ -34,8 +34,8 @@ def _parts(steps: Sequence[Step]) -> Iterator[str]:
                 formulas = (f"$\\displaystyle {flowing(x, block.binding)}$" for x in block.formulas)
                 yield "> " + " and ".join(formulas)
                 yield prose(block.remark, _inert)
-            case str():
-                yield f"$\\displaystyle {block}$"
+            case tuple():
+                yield from (f"$\\displaystyle {formula}$" for formula in block)
             case list():
                 yield "$$\\begin{aligned}" + r" \\ ".join(block) + "\\end{aligned}$$"
 

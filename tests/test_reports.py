@@ -1,0 +1,105 @@
+"""Reports on a user's cases, and the companions to the papers."""
+
+import re
+from html.parser import HTMLParser
+
+import pytest
+from helpers import LOOP, compiled, needs_tex
+
+import occproof as op
+from occproof.companion import papers
+
+AWKWARD = r"""
+title = 'win_50% R&D γ \input{x} <b>'
+parameters = { p = "(0, 1)" }
+latex = { p = '\hat{p}_{\mathrm{win}}' }
+
+[mdp]
+discount = "1/2"
+start = "win_50%"
+transitions."win_50%"."R&D" = { '\input{x}' = "p", "win_50%" = "1 - p" }
+transitions.'\input{x}'."<b>" = "end"
+
+[[claims]]
+name = "<script>100%</script>"
+that = "mu(uniform, 'win_50%') == 2 / (1 + p)"
+
+[[claims]]
+that = "mu(uniform, 'win_50%') == 1"
+expect = "refuted"
+"""
+
+
+class Page(HTMLParser):
+    def __init__(self, text):
+        super().__init__()
+        self.tags, self.links, self.words = set(), [], ""
+        self.feed(text)
+
+    def handle_starttag(self, tag, attrs):
+        self.tags.add(tag)
+        self.links += [value for name, value in attrs if name in ("src", "href")]
+
+    def handle_data(self, data):
+        self.words += data
+
+
+def test_a_page_keeps_names_as_text_and_needs_nothing_else(cli, saved, tmp_path):
+    assert cli("report", saved(AWKWARD), "-o", tmp_path / "a.html").returncode == 0
+    page = Page((tmp_path / "a.html").read_text("utf-8"))
+    assert "svg" in page.tags
+    assert not page.tags & {"script", "link"}
+    assert all(link.startswith("data:") for link in page.links)
+    for words in [r"win_50% R&D γ \input{x} <b>", "Proved. <script>100%</script>", "Refuted."]:
+        assert words in page.words
+
+
+@needs_tex
+def test_a_latex_report_compiles_with_its_diagram(cli, saved, tmp_path):
+    files = saved(AWKWARD), saved(LOOP, "loop.toml")
+    assert cli("report", *files, "-o", tmp_path / "a.tex").returncode == 0
+    text = (tmp_path / "a.tex").read_text("ascii")
+    assert text.count(r"\begin{tikzpicture}") == 2
+    assert r"\input" not in text
+    assert "Overfull" not in compiled(text, tmp_path)
+
+
+@needs_tex
+@pytest.mark.parametrize("what", ["mu(uniform)", "abs(p - 1/2) * (1 + p)^40 + 1"])
+def test_a_closed_form_can_be_input_by_a_paper(what, cli, saved, tmp_path):
+    assert cli("eval", saved(AWKWARD), what, "--latex", "-o", tmp_path / "mu.tex").returncode == 0
+    assert r"\hat" in (tmp_path / "mu.tex").read_text()
+    paper = r"\documentclass{article}\usepackage{amsmath}\begin{document}\[x = \input{mu}\]"
+    assert "Overfull" not in compiled(paper + r"\end{document}", tmp_path)
+
+
+@pytest.mark.parametrize("symbol", [r"\input{x}", r"\hat{p", "p}", r"\def\a{}", "%", "p^^5c", ""])
+def test_a_symbol_is_only_a_symbol(symbol, saved):
+    with pytest.raises(op.InputError, match=r"latex\.p: "):
+        op.load(saved(AWKWARD.replace(r"\hat{p}_{\mathrm{win}}", symbol)))
+
+
+def test_a_failed_run_leaves_the_old_file(cli, saved):
+    old, bad = saved("old", "a.tex"), saved(LOOP.replace("1/2", "2"), "bad.toml")
+    assert cli("report", saved(LOOP), bad, "-o", old).returncode == 2
+    assert cli("eval", saved(LOOP), "mu(nobody)", "--latex", "-o", old).returncode == 2
+    assert old.read_text() == "old"
+
+
+def test_a_report_says_what_was_not_expected(cli, saved, tmp_path):
+    case = saved(AWKWARD.replace('expect = "refuted"', ""))
+    assert cli("report", case, "-o", tmp_path / "a.html").returncode == 1
+    assert [x.status for x in op.load(case).report().results] == ["ok", "unexpected"]
+
+
+@pytest.mark.parametrize("paper", papers.both(), ids=lambda paper: paper.folder)
+def test_a_companion_checks_each_statement_or_says_why_not(paper):
+    cases = papers.bundled_cases()
+    names = {x: [claim.name or "" for claim in cases[x].problem.claims] for x in paper.instances}
+    for erratum in paper.errata:
+        assert all(set(own) <= set(names[case]) for case, own in erratum.claims.items())
+    faulted = {erratum.item for erratum in paper.errata if erratum.claims}
+    every = "\n".join(name for own in names.values() for name in own)
+    for item in paper.items:
+        named = any(re.search(rf"{re.escape(x)}(?!\.?\d)", every) for x in (item.name, *item.also))
+        assert (named or item.name in faulted) != bool(item.unchecked), item.name

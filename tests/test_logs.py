@@ -56,8 +56,9 @@ def test_a_log_as_people_save_it(words, saved):
         ("-0.25", "n/a", "row 4: the reward 'n/a'"),
         ("-0.25", "-0,25", "row 4 has more cells"),
         ("-0.25", '"1,250"', "row 4: .* thousands separator"),
-        ("icu,treat", "icu,", "row 5: the cell under 'action' is empty"),
+        ("icu,treat", "icu,", "row 5: the cell under 'action' has no value"),
         ("icu,treat", "icu,Treat", "row 5: the action 'Treat' is also spelt 'treat'"),
+        ("2,icu", "#N/A,icu", "row 5: the cell under 'episode' has no value"),
         ("reward", "gain", "Missing: reward"),
     ],
 )
@@ -85,7 +86,7 @@ def test_a_zero_after_the_point_stays_only_beside_other_decimals():
     assert [*log.counts] == [("3", "0.5"), ("-4", "1.0")]
     grid = op.Log([(1, "0,0", "go", 0, "0,1"), (1, "0,1", "go", 0, "end")])
     assert [*grid.counts] == [("0,0", "go"), ("0,1", "go")]
-    with pytest.raises(op.InputError, match="row 1: the cell under 'next' is empty"):
+    with pytest.raises(op.InputError, match="row 1: the cell under 'next' has no value"):
         op.Log([(1, "s", "a", 0, float("nan"))])
 
 

@@ -44,7 +44,7 @@ class Notation:
             self.prefixes
             and isinstance(expr, Call)
             and (
-                expr.head in ("sum", "product", "rootsum")
+                expr.head in ("sum", "product", "rootsum", "diff")
                 or any(is_call(x, "for") for x in expr.args)
             )
         )

@@ -45,6 +45,8 @@ if TYPE_CHECKING:
 _MOST_POWERS_COMPARED = 8
 _LARGEST_BOUND_EXPONENT = 16
 
+_MOST_COMPARED = 12
+
 
 def _rational(x: fmpq) -> Any:
     return z3.RealVal(str(x))
@@ -157,7 +159,8 @@ class Encoding:
         """Say that atoms of this type are one strictly increasing function of their argument."""
         x, y = self.term(atom.arguments[0]), self.atom(atom)
         others = [(o.arguments[0], variable(o)) for o in self._atoms if type(o) is type(atom)]
-        for argument, value in [(known_at, known_value), *others]:
+        # Saying less is sound, and every pair of some hundreds would take minutes to say.
+        for argument, value in [(known_at, known_value), *others[:_MOST_COMPARED]]:
             yield (x < self.term(argument)) == (y < self.term(value))
             yield (x > self.term(argument)) == (y > self.term(value))
 

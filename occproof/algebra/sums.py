@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from flint import fmpq
 
+from occproof import limits
 from occproof.algebra import extended
 from occproof.algebra.antidifference import partial_sum
 from occproof.algebra.atoms import is_integer_polynomial, is_whole
@@ -12,7 +13,7 @@ from occproof.algebra.interval import NEGATIVE, NULL, POSITIVE
 from occproof.algebra.piece import Piece
 from occproof.algebra.scalar import ZERO, Infinite, Scalar, Value, coefficients, numerator
 from occproof.algebra.series import infinite_sum
-from occproof.errors import Undecided, Undefined
+from occproof.errors import TooLarge, Undecided, Undefined
 
 Term = Callable[[Piece, Scalar], Value]
 
@@ -40,6 +41,8 @@ def _summed(piece: Piece, term: Term, first: Scalar, last: Value, cuts: int) -> 
         except Undecided:
             if not isinstance(gap, fmpq):
                 raise
+    if gap >= limits.SUM_TERMS:
+        raise TooLarge(f"a sum with no closed form has more than {limits.SUM_TERMS} terms")
     result: Value = ZERO
     for offset in range(int(gap) + 1):
         result = extended.add(result, term(piece, first + offset))

@@ -145,11 +145,9 @@ def _refutation(problem: Problem, claim: Claim, point: Piece) -> Decision:
     account = joined(filter(None, parts), ": ")
     if evidence.test != claim.statement:
         is_member = evidence.remark.startswith("for ")
-        is_last = is_call(claim.statement, "or") and claim.statement.args[-1] == evidence.test
+        is_last = is_call(claim.statement, "or")
         part = (
-            "every alternative fails, and in the last "
-            if is_last
-            else "in the part that settles it, "
+            "every alternative fails. In the last, " if is_last else "in the part that settles it, "
         )
         account = account if is_member else (part, *account)
         words = f"{shortened(text(evidence.test))} is {str(evidence.outcome).lower()}: {words}"

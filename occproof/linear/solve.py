@@ -23,7 +23,8 @@ def dense(rows: Matrix, right: Sequence[Scalar]) -> Solution:
     """Solve a rational matrix. A symbolic right side is a combination of unit vectors."""
     size = len(rows)
     if size > limits.DENSE_NODES:
-        raise TooLarge(f"a system has more than the limit of {limits.DENSE_NODES} linked unknowns")
+        most = limits.SPARSE_NODES if size > limits.SPARSE_NODES else limits.DENSE_NODES
+        raise TooLarge(f"a system has more than the limit of {most} linked unknowns")
     symbolic = [i for i, b in enumerate(right) if isinstance(b, Formula)]
     matrix, columns = fmpq_mat(size, size), fmpq_mat(size, 1 + len(symbolic))
     for i, (row, b) in enumerate(zip(rows, right, strict=True)):

@@ -9,18 +9,26 @@ from occproof.model.mdp import END
 from occproof.offline.log import Counts, Row
 
 _WHOLE = re.compile(r"(-?[0-9]+)[.,]0+")
+_INVISIBLE = re.compile("[\\u00ad\\u200b\\u200e\\u200f\\u2060\\ufeff]")
+_MISSING = re.compile(r"nan|n/?a|null|none|-?inf(inity)?|#[a-z/0]+[!?]|#n/a", re.IGNORECASE)
 _BROKEN = re.compile(r"-?[0-9]+[.,][0-9]+")
 
 
 def _visible(cell: str) -> str:
-    shown = "".join(x for x in cell if unicodedata.category(x) != "Cf")
-    return unicodedata.normalize("NFC", shown.strip())
+    return unicodedata.normalize("NFC", _INVISIBLE.sub("", cell).strip())
 
 
 def _plain(cell: str) -> str:
     """A table that was once in floats writes 3 as 3.0."""
     words = _visible(cell)
     return whole[1] if (whole := _WHOLE.fullmatch(words)) else words
+
+
+def _episode(cell: str) -> str:
+    """A mark for a missing value would silently start an episode of its own."""
+    if cell.isascii() and cell.isdecimal():
+        return cell
+    return "" if _MISSING.fullmatch(words := _plain(unicodedata.normalize("NFKC", cell))) else words
 
 
 class _Labels(dict[str, str]):
@@ -55,7 +63,7 @@ def counted(rows: Iterable[Row]) -> Counts:
     """Count rows whose labels are as they were typed."""
     states, actions = _Labels(), _Labels()
     counts = Counts.of(
-        Row(number, e if e.isdecimal() else _plain(e), states[s], actions[a], r, states[t])
+        Row(number, _episode(e), states[s], actions[a], r, states[t])
         for number, e, s, a, r, t in rows
     ).renamed(states.as_typed(), actions.as_typed())
     _refuse_slips(counts)

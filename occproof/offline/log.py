@@ -42,7 +42,7 @@ class Counts:
         for number, episode, state, action, reward, target in rows:
             if not (episode and state and action and target):
                 missing = COLUMNS[[episode, state, action, "reward", target].index("")]
-                raise InputError(f"row {number}: the cell under {missing!r} is empty.")
+                raise InputError(f"row {number}: the cell under {missing!r} has no value.")
             before, time, expected = latest.get(episode, (0, -1, state))
             if state in (END, "*"):
                 raise InputError(

@@ -116,7 +116,8 @@ class HTML(Pretty):
 
     def power(self, base: Expr, exponent: Expr) -> str:
         written = self(base, ATOM)
-        written = self.bracket(written) if isinstance(base, Quantity) and base.upper else written
+        is_raised = is_call(base, "sqrt") or (isinstance(base, Quantity) and base.upper)
+        written = self.bracket(written) if is_raised else written
         return f"{written}<sup>{breakable_html(exponent)}</sup>"
 
     def function(self, expr: Call) -> str:
@@ -137,7 +138,7 @@ class HTML(Pretty):
             case "sqrt", (x,):
                 return f'√<span class="root">{breakable_html(x)}</span>'
             case "mod", (x, y):
-                return f"{self(x, POWER)} mod {self(y, POWER)}"
+                return self.bracket(f"{self(x, POWER)} mod {self(y, POWER)}")
             case head, (x,) if head in _FENCES:
                 return self(x).join(_FENCES[head])
             case "all" | "any", (Call("for"),):

@@ -147,7 +147,9 @@ def _latex(block: Step | list[str] | tuple[str, ...]) -> str:
             fit = sum(width(x) + 6 for x in block.formulas) <= _LINE
             parts = (flowing(x, block.binding) for x in block.formulas)
             formulas = _quoted(*parts, joint="\\quad and\\quad\n" if fit else "\\par\nand ")
-            whole = "\n".join([head, formulas, *[prose(block.remark)] * bool(block.remark)])
+            whole = "\n".join(
+                [head, formulas, *[f"\\smallskip {prose(block.remark)}"] * bool(block.remark)]
+            )
             opening = "\\medskip\\pagebreak[1]\\begin{samepage}\\setlength{\\parskip}{0pt}"
             return f"\n{opening}\n{whole}\\par\\end{{samepage}}"
         case tuple():

@@ -7,7 +7,7 @@ from flint import fmpq
 
 from occproof.algebra.enclosure import ball_text
 from occproof.algebra.letters import GREEK
-from occproof.algebra.notation import ATOM, POWER, PRODUCT, Notation, printable
+from occproof.algebra.notation import ATOM, POWER, PRODUCT, Notation, printable, text
 from occproof.algebra.syntax import Call, Expr, Quantity, is_call
 from occproof.model.spelling import Spelling
 from occproof.render.symbols import decimal, is_literal, is_numeral, spelling_of, stem_and_script
@@ -98,6 +98,13 @@ def _chosen(name: str) -> str:
     return _spelt(own) if (own := spelling_of(name)) else ""
 
 
+def _has_slash(factor: Expr) -> bool:
+    """A factor that is set right after a/b would be read as part of b."""
+    if is_call(factor, "*"):
+        return any(map(_has_slash, factor.args))
+    return is_call(factor, "inv") or (isinstance(factor, fmpq) and factor.q > 1)
+
+
 class TeX(Notation):
     """With `breakable`, nothing is stacked or boxed, so TeX can break a line at any sign."""
 
@@ -140,17 +147,19 @@ class TeX(Notation):
             later = self(factor, PRODUCT if is_call(factor, "*") else POWER)
             # TeX may break a line after a dot, and not at a thin space.
             is_long = self._breakable and (len(factors) > _FACTORS or len(later) > _FACTOR)
-            written += (r" \cdot " if later[0].isdigit() or is_long else r"\,") + later
+            written += (
+                r" \cdot " if re.match(r"[0-9]|\\frac", later) or is_long else r"\,"
+            ) + later
         return written
 
     def product(self, factors: tuple[Expr, ...]) -> str:
         if self._breakable:
             *above, last = factors
-            is_divided = any(is_call(x, "inv") or (isinstance(x, fmpq) and x.q > 1) for x in above)
-            if is_divided or not above:
+            if any(map(_has_slash, above)) or not above:
                 return super().product(factors)
             if is_call(last, "inv"):
-                return f"{self._joined(above)}/{self(last.args[0], POWER)}"
+                numerator = self._joined(above) if above[1:] else self.leading(above[0])
+                return f"{numerator}/{self(last.args[0], POWER)}"
             return self._joined(list(factors))
         cut = max((i + 1 for i, factor in enumerate(factors) if is_call(factor, "inv")), default=0)
         if not cut:
@@ -165,7 +174,8 @@ class TeX(Notation):
 
     def power(self, base: Expr, exponent: Expr) -> str:
         written = self(base, ATOM)
-        written = self.bracket(written) if isinstance(base, Quantity) and base.upper else written
+        is_raised = is_call(base, "sqrt") or (isinstance(base, Quantity) and base.upper)
+        written = self.bracket(written) if is_raised else written
         return f"{written}^{{{TeX(breakable=True)(exponent)}}}"
 
     def function(self, expr: Call) -> str:
@@ -200,9 +210,10 @@ class TeX(Notation):
             case "qed", _:
                 return r"\square"
             case "sqrt", (x,):
-                return f"({self(x)})^{{1/2}}" if self._breakable else f"\\sqrt{{{self(x)}}}"
+                is_long = self._breakable and len(text(x)) > _FACTOR
+                return f"({self(x)})^{{1/2}}" if is_long else f"\\sqrt{{{self(x)}}}"
             case "mod", (x, y):
-                return f"{self(x, POWER)} \\bmod {self(y, POWER)}"
+                return self.bracket(f"{self(x, POWER)} \\bmod {self(y, POWER)}")
             case head, (x,) if head in _FENCES:
                 return self._fenced(self(x), *(f"{fence} " for fence in _FENCES[head]))
         name = _chosen(expr.head) or _symbol(expr.head, "operatorname")

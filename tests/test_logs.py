@@ -81,6 +81,14 @@ def test_a_spare_column_hides_no_fault(rows, words, saved):
         op.Log(saved(f"episode,state,action,next,reward,note\n{rows}\n", "log.csv"))
 
 
+def test_rows_of_unequal_length_are_read_unless_a_comma_may_explain_them(saved):
+    fine = "episode,state,action,next,reward,step,note\n1,s,a,end,2,0,hi\n2,s,a,end,3,0"
+    assert op.Log(saved(fine, "log.csv")).counts == {("s", "a"): 2}
+    split = "episode,state,action,reward,next,note\n1,1,a,2,5,2\n2,1,a,3,2"
+    with pytest.raises(op.InputError, match="row 2 has more cells than other rows"):
+        op.Log(saved(split, "log.csv"))
+
+
 def test_a_zero_after_the_point_stays_only_beside_other_decimals():
     log = op.Log([(1, 3, 0.5, 0, -4.0), (1.0, -4, 1.0, 0, "end")])
     assert [*log.counts] == [("3", "0.5"), ("-4", "1.0")]

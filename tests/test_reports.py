@@ -62,6 +62,8 @@ def test_a_latex_report_compiles_with_its_diagram(cli, saved, tmp_path):
     assert text.count(r"\begin{tikzpicture}") == 2
     assert r"\input" not in text
     assert "Overfull" not in compiled(text, tmp_path)
+    assert cli("report", *files, "-o", tmp_path / "a.pdf").returncode == 0
+    assert (tmp_path / "a.pdf").read_bytes().startswith(b"%PDF")
 
 
 @needs_tex
@@ -73,10 +75,33 @@ def test_a_closed_form_can_be_input_by_a_paper(what, cli, saved, tmp_path):
     assert "Overfull" not in compiled(paper + r"\end{document}", tmp_path)
 
 
-@pytest.mark.parametrize("symbol", [r"\input{x}", r"\hat{p", "p}", r"\def\a{}", "%", "p^^5c", ""])
+@pytest.mark.parametrize(
+    "symbol", [r"\input{x}", r"\hat{p", "p}", r"\def\a{}", "%", "p^^5c", "", "1-x"]
+)
 def test_a_symbol_is_only_a_symbol(symbol, saved):
     with pytest.raises(op.InputError, match=r"latex\.p: "):
         op.load(saved(AWKWARD.replace(r"\hat{p}_{\mathrm{win}}", symbol)))
+
+
+def test_two_names_never_share_a_symbol(saved):
+    names = 'parameters = { s1 = "real", s_1 = "real", p = "real" }\n'
+    assert op.load(saved(names + LOOP)).eval("s1 - s_1").latex() == r"\mathit{s1} - \mathit{s\_1}"
+    with pytest.raises(op.InputError, match="already the symbol of p"):
+        op.load(saved(names + "latex.s1 = 'p'" + LOOP))
+
+
+@pytest.mark.parametrize(
+    ("that", "shown"),
+    [
+        ("mu(pi) > 1", r"\lvert"),
+        ("prob(pi, s, a1) == 1", r"\theta"),
+        ("not all(mu(pi, z) > 9 for z in states) or 1 > 2", r"((\forall z)"),
+    ],
+)
+def test_a_claim_is_typeset_with_its_own_meaning(that, shown, saved):
+    more = f"[latex]\npi = '\\pi_\\theta'\n[policies.pi]\nplay = 'a1'\n[[claims]]\nthat = '{that}'"
+    claim = op.load(saved(LOOP + more)).report().latex().split(r"\textbf{Proved.}")[1]
+    assert shown in claim.split("samepage")[0]
 
 
 def test_a_failed_run_leaves_the_old_file(cli, saved):
@@ -98,6 +123,9 @@ def test_a_companion_checks_each_statement_or_says_why_not(paper):
     names = {x: [claim.name or "" for claim in cases[x].problem.claims] for x in paper.instances}
     for erratum in paper.errata:
         assert all(set(own) <= set(names[case]) for case, own in erratum.claims.items())
+    cited = {x for erratum in paper.errata for own in erratum.claims.values() for x in own}
+    claims = [claim for x in paper.instances for claim in cases[x].problem.claims]
+    assert {claim.name for claim in claims if claim.expected == "refuted"} <= cited
     faulted = {erratum.item for erratum in paper.errata if erratum.claims}
     every = "\n".join(name for own in names.values() for name in own)
     for item in paper.items:

@@ -134,3 +134,15 @@ def test_a_utility_is_read_in_the_mdp_of_its_policy():
 
 def test_a_markov_policy_in_a_variant_may_be_asked_about():
     assert outcome(TREE, "defined(markov(pi) @ frost)") == "proved"
+
+
+@pytest.mark.parametrize("reference", ["uniform @ hat", "markov(uniform @ hat)"])
+def test_a_divergence_from_an_occupancy_in_a_variant(reference):
+    # d is (1/2, 1/2) here, and (2/3, 1/3) in the variant.
+    case = {
+        "mdp": {"discount": "1/2", "start": "s", "transitions": {"s": {"a": "u"}, "u": {"a": "u"}}},
+        "variants": {"hat": {"discount": "1/3"}},
+        "utilities": {"f": f"kl({reference})"},
+    }
+    assert outcome(case, "trials(f, uniform, oo) == log(9/8) / 2") == "proved"
+    assert outcome(case, "trials(f, uniform @ hat, oo) == 0") == "proved"

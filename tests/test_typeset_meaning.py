@@ -99,6 +99,7 @@ def test_no_bracket_is_lost(write, words):
     except (ArithmeticError, TypeError, ValueError):
         reject()
     written = re.sub(r"\\(left|right|allowbreak)", "", write(parse(words)))
+    assert not re.search(r"\\,[0-9]", written)  # 2 3 is read as 23.
     try:
         found = value(READER.parse(written))
     except (ArithmeticError, ValueError):

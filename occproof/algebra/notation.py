@@ -9,6 +9,7 @@ from occproof.algebra.syntax import Call, Expr, Label, Name, Quantity, is_call, 
 
 # How tightly each form binds.
 CHOICE, OR, AND, NOT, COMPARISON, SUM, PRODUCT, POWER, ATOM = range(9)
+_PREFIXES = ("sum", "product", "rootsum", "diff")
 
 
 def printable(words: str) -> str:
@@ -40,17 +41,13 @@ class Notation:
     def __call__(self, expr: Expr, at_least: int = CHOICE) -> str:
         """Write `expr`, in brackets if it binds less tightly than `at_least`."""
         written = self._bare(expr)
-        is_open = (
-            self.prefixes
-            and isinstance(expr, Call)
-            and (
-                expr.head in ("sum", "product", "rootsum", "diff")
-                or any(is_call(x, "for") for x in expr.args)
-            )
-        )
-        return (
-            self.bracket(written) if (PRODUCT if is_open else binding(expr)) < at_least else written
-        )
+        level = binding(expr)
+        if self.prefixes and isinstance(expr, Call):
+            if expr.head in ("all", "any"):
+                level = CHOICE
+            elif expr.head in _PREFIXES or any(is_call(x, "for") for x in expr.args):
+                level = PRODUCT
+        return self.bracket(written) if level < at_least else written
 
     def _bare(self, expr: Expr) -> str:
         match expr:

@@ -51,7 +51,9 @@ class ClaimEvaluator(Evaluator):
         if isinstance(formula, Label):
             return Entropic(of_states=formula.text == "state_negentropy")
         if is_call(formula, "kl"):
-            return Entropic(self.problem.located(formula.args[0], model)[0])
+            against, home = self.problem.located(formula.args[0], model)
+            assert isinstance(home, FiniteMDP)
+            return Entropic(against, home=None if home is model else home)
 
         def at(piece: Piece, point: Point) -> Value:
             values = self.binding({}, piece)

@@ -18,6 +18,7 @@ from occproof.cli.options import DEFAULT_TIMEOUT, CasePaths, Jobs, Settings, Tim
 from occproof.cli.output import exit_status, progress, summary
 from occproof.errors import InputError
 from occproof.render import html, latex
+from occproof.render.pdf import TeXFailure, compiled
 
 _CORES = min(os.cpu_count() or 1, 8)
 
@@ -48,16 +49,18 @@ def _save(path: Path, content: str | bytes) -> None:
 def report(
     paths: CasePaths,
     output: Annotated[
-        Path, typer.Option("--output", "-o", metavar="FILE", help="A .tex or .html file.")
+        Path, typer.Option("--output", "-o", metavar="FILE", help="A .html, .tex or .pdf file.")
     ],
     settings: Settings = None,
     timeout: Timeout = DEFAULT_TIMEOUT,
     jobs: Jobs = 1,
 ) -> None:
-    """Write each case's MDP, verdicts and derivations, as LaTeX or as one HTML page."""
+    """Write each case's MDP, verdicts and derivations, as one HTML page, LaTeX or PDF."""
     kind = output.suffix.lower()
-    if kind not in (".tex", ".html", ".htm"):
-        raise InputError(f"{output}: the name must end in .tex or .html.")
+    if kind not in (".tex", ".pdf", ".html", ".htm"):
+        raise InputError(f"{output}: the name must end in .html, .tex or .pdf.")
+    if kind == ".pdf" and not shutil.which("pdflatex"):
+        raise InputError(f"{output}: pdflatex is not installed. A .html file needs nothing.")
     spare(output, *paths)
     loaded = list(many_cases(paths, settings))
     if faults := [fault for x in loaded if isinstance(x, InputError) for fault in x.faults]:
@@ -66,12 +69,16 @@ def report(
     with progress("Reporting", len(tasks_of(cases))) as advance:
         examine(cases, timeout or None, jobs, advance)
         reports = [*map(Report, cases)]
-        if kind == ".tex":
+        if kind in (".tex", ".pdf"):
             text = latex.document("\n\\clearpage\n".join(x.latex() for x in reports))
         else:
             title = reports[0]._title() if len(reports) == 1 else output.stem
             text = html.page(title, "\n".join(x._body_html() for x in reports))
-    _save(output, text + "\n")
+        try:
+            content = compiled(text) if kind == ".pdf" else text + "\n"
+        except TeXFailure as failure:
+            raise InputError(f"{output}: it was not written. pdflatex says: {failure}") from None
+    _save(output, content)
     raise _conclude(cases)
 
 
@@ -86,7 +93,6 @@ def reproduce(
     """Check the bundled cases, and write a LaTeX companion to each of the two papers."""
     from occproof.companion import figures, papers
     from occproof.companion.writer import Companion
-    from occproof.render.pdf import TeXFailure, compiled
 
     try:
         output.mkdir(parents=True, exist_ok=True)

@@ -112,8 +112,8 @@ class Companion:
         yield derivation_latex(
             [
                 say(
-                    "A refuted claim is either an erratum, or shows that a hypothesis is needed or "
-                    "that two things differ; its name says which. An erratum marked † is argued "
+                    "Each refuted claim belongs to an erratum, and is a statement as printed or as "
+                    "it might be read; its name says which. An erratum marked † is argued "
                     "in words, and is not checked. The ranges of the parameters, the MDPs and the "
                     "policies are given with each instance, at the end."
                 )
@@ -144,7 +144,7 @@ class Companion:
         ]
         if not found or any(x.decision.status != "ok" for x in found):
             return ("not settled",)
-        gaps = [x for x in found if x.claim.expected == "refuted"]
+        gaps = [x for x in found if _mentions(x.claim, ["where they differ"])]
         where = _numbers(self._number[x.case] for x in gaps or found)
         return (f"{'differ' if gaps else 'equal'} (instance{'s' * (',' in where)} {where})",)
 

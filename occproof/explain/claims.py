@@ -27,7 +27,8 @@ VERDICTS = say(
     "at an exact point that was solved afresh."
 )
 NOTATION = say(
-    "The occupancy of a policy is ", *_code("mu(pi, s, a)"), ", its value is ",
+    "The occupancy of a policy is ", *_code("mu(pi, s, a)"), ", with the whole mass ",
+    *_code("mu(pi)"), ". Its value is ",
     *_code("value(pi)"), ", and its Markov policy is ", *_code("markov(pi)"), ". ", *VERDICTS.words,
 )  # fmt: skip
 

@@ -45,6 +45,8 @@ def _as_label(expr: Expr, bound: Collection[str]) -> Expr:
 
 def _term(head: str, args: list[Expr]) -> Expr:
     match head, args:
+        case "mu", [policy]:  # The whole mass, and not the measure.
+            return call("abs", Quantity("μ", upper=policy))
         case _, [policy, *place] if head in _LETTERS:
             return Quantity(_LETTERS[head], tuple(place), upper=policy)
         case "prob", [Quantity() as policy, state, action]:

@@ -133,7 +133,7 @@ class TrialsWriter:
             analysis, f = self._on(piece)
             if not isinstance(f, Entropic) or f.against is None:
                 return True
-            reference = setting(analysis, f.against)
+            reference = setting(f.at_home(analysis), f.against)
             return all(piece.holds(reference.mean(pair), POSITIVE) for pair in self._mdp.pairs())
 
         faults = {

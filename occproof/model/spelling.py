@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from occproof.algebra.letters import GREEK
@@ -27,9 +28,40 @@ class Spelling:
 
     head: str
     parts: tuple[Spelling, ...] = ()
+    is_word: bool = False
+    """Whether `head` is a name, to be set as it was typed."""
 
 
 Spellings = Mapping[str, Spelling]
+
+
+def stem_and_script(name: str) -> tuple[str, str] | None:
+    """Split a name that is one letter, with or without a subscript.
+
+    >>> stem_and_script("gamma_0"), stem_and_script("left")
+    (('γ', '0'), None)
+    """
+    match = re.fullmatch(r"([^\W\d_]+)(?:_?([0-9]+)|_([^\W_]+))?", name)
+    if match and (len(match[1]) == 1 or match[1] in GREEK):
+        return GREEK.get(match[1], match[1]), match[2] or match[3] or ""
+    return None
+
+
+def policy_key(letter: str) -> str:
+    """Return the key of the symbol that stands in for π or β, as the letter of a policy."""
+    return f"policy {letter}"
+
+
+def told_apart(names: Iterable[str]) -> dict[str, Spelling]:
+    """Return, as plain words, the names that would share a symbol, such as s1 and s_1."""
+    symbols = {name: stem_and_script(name) or name for name in names}
+    uses = Counter(symbols.values())
+    return {name: Spelling(name, is_word=True) for name, x in symbols.items() if uses[x] > 1}
+
+
+def usual_spelling(name: str) -> Spelling | None:
+    """Return the symbol of a name that is one letter."""
+    return Spelling("{", (Spelling(name),)) if len(name) == 1 or name in GREEK else None
 
 
 def read_spelling(words: str) -> Spelling:
@@ -67,4 +99,6 @@ def read_spelling(words: str) -> Spelling:
     whole = group()
     if tokens != [""]:
         raise InputError("a closing brace has no opening one.")
+    if any(part.head in ("+", "-", "*", ",") for part in whole.parts):
+        raise InputError("a symbol is never bracketed, so it may have a sign only in a script.")
     return whole

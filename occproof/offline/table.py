@@ -109,15 +109,37 @@ def _records(file: TextIO, delimiter: str, above: int) -> Iterator[tuple[int, li
         raise InputError(f"row {number + 1}: a cell is too long, or {_OPEN_QUOTE}") from None
 
 
-def _is_split(cells: list[str], header: list[str]) -> bool:
-    """Return whether a decimal comma may have pushed a reward's digits into the next cell."""
-    at = header.index("reward") + 1
-    return (
-        at < len(cells)
-        and cells[at].isdecimal()
-        and cells[at - 1].lstrip("+-−").isdecimal()
-        and (header[at] not in COLUMNS or cells[at + 1 : at + 2] == [END])
-    )
+class _Commas:
+    """Finds a row in which a decimal comma has pushed the cells into a spare column.
+
+    It is longer than another row, and looks like that one once the reward's digits are joined.
+    """
+
+    def __init__(self, header: list[str]) -> None:
+        self._at = header.index("reward") + 1
+        self._is_needed = header[self._at : self._at + 1] in ([name] for name in COLUMNS)
+        self._shortest = max(i + 1 for i, name in enumerate(header) if name), ""
+        self._suspects: dict[str, tuple[int, int]] = {}
+
+    def _kind(self, cells: list[str], at: int) -> str:
+        cell = cells[at].strip() if at < len(cells) else ""
+        if cell.isdecimal() or (cell == END and self._is_needed):
+            return "number"
+        return "word" if cell else ""
+
+    def see(self, number: int, cells: list[str]) -> None:
+        at = self._at
+        if len(cells) < self._shortest[0]:
+            self._shortest = len(cells), "number" if self._is_needed else self._kind(cells, at)
+        if at < len(cells) and cells[at].isdecimal() and cells[at - 1].lstrip("+-−").isdecimal():
+            length = max(i + 1 for i, cell in enumerate(cells) if cell)
+            self._suspects.setdefault(self._kind(cells, at + 1), (number, length))
+
+    def confirm(self) -> None:
+        shortest, kind = self._shortest
+        number, length = self._suspects.get(kind, (0, 0))
+        if length > shortest:
+            raise InputError(f"row {number} has more cells than other rows. {_COMMA}")
 
 
 def _rows(file: TextIO, size: int) -> Iterator[Row]:
@@ -125,8 +147,8 @@ def _rows(file: TextIO, size: int) -> Iterator[Row]:
     records = _records(file, delimiter, above)
     header = [*map(_heading, next(records)[1])]
     columns, rewards = [header.index(name) for name in COLUMNS], _Rewards(delimiter)
-    width, has_room = len(header), delimiter == "," and len(header) > len(COLUMNS)
-    shortest, split = max(i + 1 for i, name in enumerate(header) if name), (0, 0)
+    width, commas = len(header), _Commas(header)
+    has_room = delimiter == "," and width > len(COLUMNS)
     for number, cells in records:
         if number % _ROWS_A_REPORT == 0:
             on_progress.get()(file.buffer.tell() / size)
@@ -138,13 +160,10 @@ def _rows(file: TextIO, size: int) -> Iterator[Row]:
         if not state.strip() and not any(cell.strip() for cell in cells):
             continue
         if has_room:
-            shortest = min(shortest, length)
-            if not split[0] and _is_split(cells[:width], header):
-                split = number, max(i + 1 for i, cell in enumerate(cells) if cell)
+            commas.see(number, cells[:length])
         if len(reward) != len("reward") or [*map(_heading, cells)] != header:
             yield Row(number, episode, state, action, rewards(reward, number), target)
-    if split[1] > shortest:
-        raise InputError(f"row {split[0]} has more cells than other rows. {_COMMA}")
+    commas.confirm()
     rewards.confirm()
 
 

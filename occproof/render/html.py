@@ -28,8 +28,8 @@ body { max-width: 46em; margin: 2em auto; padding: 0 1em; color: #1a1a1a; backgr
   overflow-wrap: anywhere }
 h1, h2, h3, h4 { line-height: 1.25; margin: 1.5em 0 0.5em }
 h1 { font-size: 1.6em } h2 { font-size: 1.25em } h3 { font-size: 1.1em }
-.equation { margin: 0.35em 0 0.35em 3.5em; text-indent: -2em; overflow-x: auto; padding-left: 2em;
-  margin-left: 1.5em }
+.equation { margin: 0 0 0 1.5em; text-indent: -2em; overflow: auto hidden;
+  padding: 0.25em 0 0.25em 2em }
 .equation * { text-indent: 0 }
 .reason { color: #555; margin-left: 1.5em }
 .claim { border-left: 4px solid #777; padding: 0.1em 0.8em; margin: 0.9em 0; background: #f7f7f7 }

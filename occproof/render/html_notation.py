@@ -9,8 +9,8 @@ from flint import fmpq
 from occproof.algebra.enclosure import ball_text
 from occproof.algebra.notation import ATOM, POWER, PRODUCT, printable
 from occproof.algebra.syntax import Call, Expr, Quantity, is_call
-from occproof.model.spelling import ACCENTS, FONTS, SIGNS, Spelling
-from occproof.render.symbols import is_literal, is_numeral, spelling_of, stem_and_script
+from occproof.model.spelling import ACCENTS, FONTS, SIGNS, Spelling, policy_key, stem_and_script
+from occproof.render.symbols import is_literal, is_numeral, spelling_of
 from occproof.render.terminal import Pretty
 
 STYLE = """
@@ -42,6 +42,8 @@ def _in_alphabet(c: str, alphabet: str) -> str:
 
 
 def _spelt(own: Spelling, font: str = "mathit") -> str:
+    if own.is_word:
+        return f"<i>{escaped(own.head)}</i>"
     inner = "".join(_spelt(x, own.head if own.head in FONTS else font) for x in own.parts)
     if own.head in ("_", "^"):
         return f"<sub>{inner}</sub>" if own.head == "_" else f"<sup>{inner}</sup>"
@@ -149,7 +151,7 @@ class HTML(Pretty):
         return name + self.bracket(", ".join(map(self, expr.args)))
 
     def quantity(self, quantity: Quantity) -> str:
-        written = _symbol(quantity.letter, False)
+        written = _chosen(policy_key(quantity.letter)) or _symbol(quantity.letter, False)
         written = f'<span class="tilde">{written}</span>' if quantity.tilde else written
         lower, upper = (
             "" if x is None else breakable_html(x) for x in (quantity.lower, quantity.upper)

@@ -27,18 +27,6 @@ def spelling_of(name: str) -> Spelling | None:
     return (_spellings.get() or {}).get(name)
 
 
-def stem_and_script(name: str) -> tuple[str, str] | None:
-    """Split a name that is one letter, with or without a subscript.
-
-    >>> stem_and_script("gamma_0"), stem_and_script("left")
-    (('γ', '0'), None)
-    """
-    match = re.fullmatch(r"([^\W\d_]+)(?:_?([0-9]+)|_([^\W_]+))?", name)
-    if match and (len(match[1]) == 1 or match[1] in GREEK):
-        return GREEK.get(match[1], match[1]), match[2] or match[3] or ""
-    return None
-
-
 def is_numeral(name: str) -> bool:
     return bool(re.fullmatch(r"[0-9]+(\.[0-9]+)?", name))
 

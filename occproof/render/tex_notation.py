@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 
 from flint import fmpq
 
@@ -9,8 +10,8 @@ from occproof.algebra.enclosure import ball_text
 from occproof.algebra.letters import GREEK
 from occproof.algebra.notation import ATOM, POWER, PRODUCT, Notation, printable, text
 from occproof.algebra.syntax import Call, Expr, Quantity, is_call
-from occproof.model.spelling import Spelling
-from occproof.render.symbols import decimal, is_literal, is_numeral, spelling_of, stem_and_script
+from occproof.model.spelling import Spelling, policy_key, stem_and_script
+from occproof.render.symbols import decimal, is_literal, is_numeral, spelling_of
 
 _SIGNS = {letter: f"\\{name}" for name, letter in GREEK.items()} | {
     "≤": r"\le", "≥": r"\ge", "≠": r"\ne", "∞": r"\infty", "×": r"\times", "·": r"\cdot",
@@ -36,7 +37,7 @@ _FENCES = {
     "ceil": (r"\lceil", r"\rceil"),
 }
 _DIGITS_IN_A_ROW = 20
-_FACTORS, _FACTOR = 5, 24
+_FACTORS, _FACTOR, _EXPONENT = 5, 24, 100
 
 
 def _other(c: str) -> str:
@@ -63,10 +64,13 @@ def escaped(words: str) -> str:
 
     def one(c: str) -> str:
         if c in _SIGNS:
-            return f"${_SIGNS[c]}$"
+            return r"\^{}" if c == "^" else f"${_SIGNS[c]}$"
         return _MARKS.get(c) or (f"\\{c}" if c in "#$%&_{}" else c if c.isascii() else _other(c))
 
-    return "".join(map(one, printable(words)))
+    # TeX would make a dash of two hyphens, and cannot break a very long word.
+    runs = re.split(r"(?<=-)(?=-)", printable(words))
+    parts = (part for run in runs for part in re.split(r"(\S{30})(?=\S)", run) if part)
+    return r"\hspace{0pt}".join("".join(map(one, part)) for part in parts)
 
 
 def _in_math(words: str) -> str:
@@ -89,6 +93,8 @@ def _symbol(name: str, font: str) -> str:
 
 
 def _spelt(own: Spelling) -> str:
+    if own.is_word:
+        return f"\\mathit{{{_in_math(own.head)}}}"
     inner = "".join(map(_spelt, own.parts))
     head = f"\\{own.head} " if len(own.head) > 1 else own.head.strip("{")
     return f"{head}{{{inner}}}" if own.parts or own.head == "{" else head
@@ -142,11 +148,13 @@ class TeX(Notation):
     def _joined(self, factors: list[Expr]) -> str:
         if len(factors) <= 1:
             return self(factors[0]) if factors else "1"
-        written = self.leading(factors[0])
-        for factor in factors[1:]:
+        return self._times(self.leading(factors[0]), factors[1:], len(factors))
+
+    def _times(self, written: str, factors: Sequence[Expr], count: int) -> str:
+        for factor in factors:
             later = self(factor, PRODUCT if is_call(factor, "*") else POWER)
             # TeX may break a line after a dot, and not at a thin space.
-            is_long = self._breakable and (len(factors) > _FACTORS or len(later) > _FACTOR)
+            is_long = self._breakable and (count > _FACTORS or len(later) > _FACTOR)
             written += (
                 r" \cdot " if re.match(r"[0-9]|\\frac", later) or is_long else r"\,"
             ) + later
@@ -167,7 +175,7 @@ class TeX(Notation):
         above = [factor for factor in factors[:cut] if not is_call(factor, "inv")]
         below = [factor.args[0] for factor in factors[:cut] if is_call(factor, "inv")]
         fraction = f"\\frac{{{self._joined(above)}}}{{{self._joined(below)}}}"
-        return r"\,".join([fraction, *(self(factor, POWER) for factor in factors[cut:])])
+        return self._times(fraction, factors[cut:], len(factors))
 
     def times(self) -> str:
         return r" \cdot "
@@ -176,6 +184,8 @@ class TeX(Notation):
         written = self(base, ATOM)
         is_raised = is_call(base, "sqrt") or (isinstance(base, Quantity) and base.upper)
         written = self.bracket(written) if is_raised else written
+        if self._breakable and len(text(exponent)) > _EXPONENT:  # A script cannot be broken.
+            return f"{written} \\mathbin{{\\hat{{}}}} {self.bracket(self(exponent))}"
         return f"{written}^{{{TeX(breakable=True)(exponent)}}}"
 
     def function(self, expr: Call) -> str:
@@ -220,7 +230,7 @@ class TeX(Notation):
         return name + self.bracket(", ".join(map(self, expr.args)))
 
     def quantity(self, quantity: Quantity) -> str:
-        written = _symbol(quantity.letter, "mathrm")
+        written = _chosen(policy_key(quantity.letter)) or _symbol(quantity.letter, "mathrm")
         written = (
             f"\\tilde{written if written[0] == '{' else f'{{{written}}}'}"
             if quantity.tilde

@@ -53,9 +53,9 @@ class Empirical(ABC):
     def enclosed(self, places: Sequence[Place], count: int, degree: int) -> arb:
         """Enclose the expected negentropy of a mean of `count`, where nothing is symbolic."""
 
-    def whole_of(self, policy: Policy) -> Empirical:
+    def whole_of(self, policy: Policy, analysis: Analysis | None = None) -> Empirical:
         """Return another policy's occupancy in the same setting, with no horizon."""
-        return type(self)(self.analysis, policy)
+        return type(self)(analysis or self.analysis, policy)
 
     def places(self, of_states: bool) -> Sequence[Place]:
         return [*dict.fromkeys(pair[:1] for pair in self.pairs())] if of_states else self.pairs()

@@ -36,9 +36,9 @@ def test_python_in_the_manual(block, capsys):
 def test_the_commands_of_the_tutorial(cli, saved):
     page = (ROOT / "docs/tutorial.md").read_text("utf-8")
     path = saved(re.findall("```toml\n(.*?)```", page, re.S)[0])
-    sessions = re.findall(r"^\$ occproof (.*)\n([^$`]+)", page, re.M)
-    assert sessions
-    for command, shown in sessions:
+    examples = re.findall(r"^\$ occproof (.*)\n([^$`]+)", page, re.M)
+    assert examples
+    for command, shown in examples:
         printed = cli(*(path if x == "gambler.toml" else x for x in shlex.split(command))).stdout
         assert set(shown.splitlines()) <= set(map(str.strip, printed.splitlines()))
 

@@ -95,11 +95,15 @@ def test_two_names_never_share_a_symbol(saved):
     [
         ("mu(pi) > 1", r"\lvert"),
         ("prob(pi, s, a1) == 1", r"\theta"),
-        ("not all(mu(pi, z) > 9 for z in states) or 1 > 2", r"((\forall z)"),
+        ("not all(mu(pi, z) > 9 for z in states) or 1 > 2", r"((\forall z \in"),
+        ("sum(1 for x in states) != sum(1 for x in actions)", "actions"),
+        ("r(s, a1) == reward(s, a1) + 1", "reward"),
+        ("d(2, 5) == 3", "d(2, 5)"),
     ],
 )
 def test_a_claim_is_typeset_with_its_own_meaning(that, shown, saved):
     more = f"[latex]\npi = '\\pi_\\theta'\n[policies.pi]\nplay = 'a1'\n[[claims]]\nthat = '{that}'"
+    more += '\n[define]\n"r(s, a)" = "reward(s, a) + 1"\n"d(x, y)" = "y - x"'
     claim = op.load(saved(LOOP + more)).report().latex().split(r"\textbf{Proved.}")[1]
     assert shown in claim.split("samepage")[0]
 

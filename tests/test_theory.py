@@ -146,3 +146,13 @@ def test_a_divergence_from_an_occupancy_in_a_variant(reference):
     }
     assert outcome(case, "trials(f, uniform, oo) == log(9/8) / 2") == "proved"
     assert outcome(case, "trials(f, uniform @ hat, oo) == 0") == "proved"
+
+
+def test_a_surrogate_across_two_named_variants_is_not_guessed():
+    assert outcome(TREE, "surrogate(pi @ grown, uniform @ frost) @ frost > -9") == "undecided"
+
+
+def test_an_entropy_with_no_closed_form_names_its_variant():
+    mdp = op.MDP({"s": {"a": "s", "b": "s"}}, start="s", discount="1/2")
+    case = op.Case(mdp, utilities={"e": "negentropy"}, variants={"hat": {"discount": "1/3"}})
+    assert str(case.eval("trials(e, uniform @ hat, 3)")).startswith("negentropy(uniform @ hat, 3)")

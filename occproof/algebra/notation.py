@@ -9,6 +9,7 @@ from occproof.algebra.syntax import Call, Expr, Label, Name, Quantity, is_call, 
 
 # How tightly each form binds.
 CHOICE, OR, AND, NOT, COMPARISON, SUM, PRODUCT, POWER, ATOM = range(9)
+_USUAL_RANGES = [tuple(map(Name, x.split())) for x in ("s states", "a actions", "s a pairs")]
 _PREFIXES = ("sum", "product", "rootsum", "diff")
 
 
@@ -113,7 +114,8 @@ class Notation:
         """Write the clause `for s, a in pairs if test` as it stands under a sign."""
         assert isinstance(clause, Call)
         names, domain, *tests = clause.args
-        within = [] if isinstance(domain, Name) else [self.word("∈"), self(domain)]
+        is_usual = isinstance(names, Call) and (*names.args, domain) in _USUAL_RANGES
+        within = [] if is_usual else [self.word("∈"), self(domain)]
         conditions = [word for test in tests for word in (self.word(":"), self(test))]
         return " ".join([self(names), *within, *conditions])
 

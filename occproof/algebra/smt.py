@@ -72,7 +72,7 @@ class Encoding:
         return self
 
     def forbid(self, conditions: Iterable[Condition]) -> Encoding:
-        """Require that the conditions do not all hold."""
+        """Require that the conditions are not all established."""
         self._formulas.append(z3.Not(z3.And([self.condition(*each) for each in conditions])))
         return self
 

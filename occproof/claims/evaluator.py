@@ -151,6 +151,7 @@ class ClaimEvaluator(Evaluator):
     def _run(self, expr: Call) -> Value | Finding:
         term = TERMS[expr.head]
         models: list[Model] = []
+        named: list[Model] = []
         args: list[Any] = []
         kinds = term.signature(len(expr.args)) or ""
         for kind, arg in zip(kinds, expr.args, strict=True):
@@ -158,12 +159,12 @@ class ClaimEvaluator(Evaluator):
                 policy, model = self.problem.located(arg, self._model)
                 args.append(policy)
                 models.append(model)
+                named += [model] * any(is_call(x, "@") for x in walk(arg))
             elif isinstance(arg, Label):
                 args.append(arg if kind == "f" else arg.text)
             else:
                 args.append(self.number(arg))
-        elsewhere = {model for model in models if model is not self._model}
-        mdp = next(iter(elsewhere), self._model)
+        mdp = named[0] if named else self._model
         args = [self.utility(x, mdp) if k == "f" else x for k, x in zip(kinds, args, strict=True)]
         if not isinstance(mdp, FiniteMDP):
             values = self._parameters()
@@ -183,7 +184,7 @@ class ClaimEvaluator(Evaluator):
                 if isinstance(m, FiniteMDP)
             ]
             return ACROSS_MODELS[expr.head](self.analysis(mdp), *own)
-        if len(elsewhere) > 1 or (len(set(models)) > 1 and expr.head != "surrogate"):
+        if len(set(named)) > 1 or (len(set(models)) > 1 and expr.head != "surrogate"):
             raise Undecided(f"the policies of {expr.head} are in different MDPs")
         assert term.engine
         return term.engine(self.analysis(mdp), *args)

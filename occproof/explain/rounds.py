@@ -116,7 +116,7 @@ class RoundsWriter:
         for state, x in rounds.mass.items():
             yield equal(Quantity("x", (Label(state),), lower=k), self._shown(x))
         if not clocked:
-            yield say("The visits so far, at the end of each phase, are exactly")
+            yield say("The visits during these rounds, up to the end of each phase, are exactly")
             yield from self._counts()
             return
         yield say("Its visits are")

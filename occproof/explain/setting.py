@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from flint import fmpq
 
+from occproof.algebra.notation import text
 from occproof.algebra.scalar import ONE
 from occproof.algebra.syntax import (
     Call,
@@ -17,7 +18,7 @@ from occproof.algebra.syntax import (
     multiplied,
 )
 from occproof.explain.policies import draw_in_words, law_in_words
-from occproof.explain.terms import policy_symbol, typeset, variables_of
+from occproof.explain.terms import typeset, variables_of
 from occproof.model.derivation import Heading, Prose, Step, equal, listed, say
 from occproof.model.mdp import END, Effect, FiniteMDP, Pair
 from occproof.model.policy import VALUE, Unsupported
@@ -69,8 +70,9 @@ def utility_in_words(problem: Problem, name: str, letter: str) -> Step:
             term = multiplied([Quantity("d"), call("log", Quantity("d"))])
             return say(Quantity(letter), f" is the sum over {places} of ", term, ".")
         case Call("kl", (policy,)):
-            against = " is the KL divergence from the occupancy of the policy "
-            return say(Quantity(letter), against, policy_symbol(policy), ".")
+            # By its name in the case, since π stands for each section's own policy.
+            against = f" is the KL divergence from the occupancy of the policy “{text(policy)}”."
+            return say(Quantity(letter), against)
         case formula:
             return equal(Quantity(letter, (Quantity("d"),)), formula)
 

@@ -21,6 +21,7 @@ from occproof.model.problem import Problem
 
 _BEST = Quantity("*")
 _LETTERS = {"mu": "μ", "value": "ρ", "d": "d", "V": "V", "Q": "Q"}
+_PLAIN_LETTERS = {"reward": "r/2", "trans": "P/3"}
 
 
 def policy_symbol(policy: Expr) -> Expr:
@@ -95,7 +96,8 @@ def typeset(expr: Expr, known: Collection[str] = ()) -> Expr:
         if node.head == "not" and is_call(node.args[0], "equivalent"):
             first, second = (Quantity("μ", upper=policy_symbol(x)) for x in node.args[0].args)
             return compare(first, "!=", second)
-        kinds = TERMS[node.head].signature(len(node.args)) if node.head in TERMS else None
+        is_term = node.head in TERMS and f"{node.head}/{len(node.args)}" not in known
+        kinds = TERMS[node.head].signature(len(node.args)) if is_term else None
         if kinds is None:
             if node.head == "markov":
                 return policy_symbol(node)
@@ -108,10 +110,14 @@ def typeset(expr: Expr, known: Collection[str] = ()) -> Expr:
             else shown(x)
             for kind, x in zip(kinds, node.args, strict=True)
         ]
+        if node.head in _PLAIN_LETTERS and _PLAIN_LETTERS[node.head] in known:
+            return Call(node.head, tuple(args))
         return _term(node.head, args)
 
     return shown(expr)
 
 
 def variables_of(problem: Problem) -> set[str]:
-    return {*problem.region.names, *(name for name, _ in problem.definitions)}
+    """An abbreviation is there by its name, and as "name/2" with its number of arguments."""
+    defined = (x for name, n in problem.definitions for x in (name, f"{name}/{n}"))
+    return {*problem.region.names, *defined}

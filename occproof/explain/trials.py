@@ -20,6 +20,7 @@ from occproof.algebra.region import Region, survey
 from occproof.algebra.scalar import ONE, ZERO, Infinite, Scalar, Value, total, variable
 from occproof.algebra.syntax import (
     INFINITY,
+    Call,
     Expr,
     Label,
     Name,
@@ -28,9 +29,12 @@ from occproof.algebra.syntax import (
     call,
     compare,
     multiplied,
+    names_within,
     negated,
+    walk,
 )
 from occproof.claims.evaluator import ClaimEvaluator
+from occproof.claims.terms import TERMS
 from occproof.errors import Undecided, Undefined
 from occproof.explain.curves import COUNTS, Curves, objective
 from occproof.explain.setting import utility_in_words
@@ -57,6 +61,7 @@ class TrialsWriter:
     def __init__(self, problem: Problem, mdp: FiniteMDP, policy: str, utility: str) -> None:
         self._problem, self._mdp, self._utility = problem, mdp, Label(utility)
         self._policy = problem.policies[policy]
+        self._c = Name("#kappa" if "c" in problem.region.names else "#c")
         self._count = Parameter("#K", integer=True)
         self._point = next(problem.region.points_of(problem.region.pieces), None)
 
@@ -103,10 +108,10 @@ class TrialsWriter:
         for setting, title, theorem in settings[self._mdp.discount == ONE :]:
             yield Heading(3, (title,))
             missing = self._missing(setting, c)
-            modulus = (" hold, with ", compare(Name("#c"), "==", c), ".")
+            modulus = (" hold, with ", compare(self._c, "==", c), ".")
             yield say(
                 f"The hypotheses of Theorem {theorem} of Santos, Sardinha and Melo",
-                *((f" do not all hold: {'; '.join(missing)}.",) if missing else modulus),
+                *((f" are not all established: {'; '.join(missing)}.",) if missing else modulus),
             )
             yield from self._gap(setting, theorem, ZERO if missing else c)
             if setting is Discounted:
@@ -164,7 +169,7 @@ class TrialsWriter:
             objective(INFINITY), region, lambda p: self._objective(setting, p, Infinite.PLUS)
         )
         yield from self._rows(Quantity("V"), region, variance)
-        bound = multiplied([Name("#c"), Quantity("V"), call("inv", multiplied([fmpq(2), k]))])
+        bound = multiplied([self._c, Quantity("V"), call("inv", multiplied([fmpq(2), k]))])
         cited = (f" Theorem {theorem} bounds the gap below by ", bound, ".") if c else ()
         yield say(Quantity("V"), " is the sum over pairs of one trajectory's variance.", *cited)
         f = self._on(point)[1]
@@ -261,9 +266,16 @@ class TrialsWriter:
         at = (", at ", *listed(where)) if where else ()
         name = "The expected utility ", self._utility, " of several numbers of trials"
         yield curves.by_horizon((*name, ", by horizon", *at, "."))
-        others = self._problem.region.settings(
-            point, (replace(self._mdp, discount=ONE), self._policy)
+        formula = self._problem.utilities[self._utility.text]
+        rest = replace(self._mdp, discount=ONE), self._policy, formula
+        held, moved = (
+            set(analysis.values.parameters_behind(names_within(x)))
+            for x in (rest, self._mdp.discount)
         )
+        heads = {x.head for x in walk(formula) if isinstance(x, Call)}
+        if held & moved or heads & {"markov", "@", *TERMS} - {"d[]"}:
+            return  # The discount cannot be varied alone.
+        others = self._problem.region.settings(point, rest)
         at = (", at ", *listed(others)) if others else ()
         yield curves.by_discount((*name, ", by discount", *at, "."))
 

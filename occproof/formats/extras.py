@@ -92,7 +92,7 @@ def read_variant(name: str, table: VariantTable, mdp: Model, reader: Reader) -> 
                 row[label(action)] = Effect(
                     new.moves, new.rewards or tuple(r for r in old.rewards if not r.next)
                 )
-    return replace(mdp, effects=effects)
+    return replace(mdp, effects=effects, variant=label(name))
 
 
 def read_spellings(

@@ -72,7 +72,7 @@ class Visits(Atom):
         return least.union(least + tail)
 
     def written(self, write: Callable[[Scalar], Expr]) -> Expr:
-        return call("visits", name_of(self.source.policy), *map(Label, self.pair))
+        return call("visits", name_of(self.source.policy, self.source.mdp), *map(Label, self.pair))
 
 
 @lru_cache(maxsize=64)

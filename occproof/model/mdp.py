@@ -33,6 +33,8 @@ class FiniteMDP:
     start: Law
     effects: Mapping[str, Mapping[str, Effect]]
     """For each state, the actions that it offers. `END` is not a state."""
+    variant: str = ""
+    """Its name, if it is one of a case's variants."""
 
     def pairs(self) -> list[Pair]:
         return [(state, action) for state, actions in self.effects.items() for action in actions]

@@ -181,8 +181,14 @@ def is_stationary(policy: Policy) -> bool:
     return isinstance(policy, Stationary | Markov | Improved | Unsupported)
 
 
-def name_of(policy: Policy) -> Expr:
-    return call("markov", name_of(policy.of)) if isinstance(policy, Markov) else Label(policy.name)
+def name_of(policy: Policy, mdp: FiniteMDP | None) -> Expr:
+    """Return how a claim would name a policy that is run in `mdp`."""
+    own = (
+        call("markov", name_of(policy.of, policy.home))
+        if isinstance(policy, Markov)
+        else Label(policy.name)
+    )
+    return call("@", own, Label(mdp.variant)) if mdp and mdp.variant else own
 
 
 def varies(policy: Policy) -> bool:

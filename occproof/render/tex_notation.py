@@ -155,9 +155,11 @@ class TeX(Notation):
             later = self(factor, PRODUCT if is_call(factor, "*") else POWER)
             # TeX may break a line after a dot, and not at a thin space.
             is_long = self._breakable and (count > _FACTORS or len(later) > _FACTOR)
-            written += (
-                r" \cdot " if re.match(r"[0-9]|\\frac", later) or is_long else r"\,"
-            ) + later
+            # Without a dot, 2 3 reads as 23, and log(x) (y) as the logarithm of a product.
+            is_unclear = re.match(r"[0-9]|\\frac", later) or (
+                re.match(r"\(|\\left\(", later) and r"\operatorname" in written
+            )
+            written += (r" \cdot " if is_unclear or is_long else r"\,") + later
         return written
 
     def product(self, factors: tuple[Expr, ...]) -> str:

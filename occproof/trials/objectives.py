@@ -63,7 +63,7 @@ class Negentropy(Atom):
     def written(self, write: Callable[[Scalar], Expr]) -> Expr:
         return call(
             "avg_" * isinstance(self.empirical, Average) + "state_" * self.of_states + "negentropy",
-            name_of(self.empirical.policy),
+            name_of(self.empirical.policy, self.empirical.analysis.mdp),
             *map(write, self.values[: len(self.values) - len(self.parameters)]),
         )
 

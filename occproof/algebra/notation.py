@@ -162,6 +162,11 @@ class Notation:
     def power(self, base: Expr, exponent: Expr) -> str:
         return f"{self(base, ATOM)}^{self(exponent, ATOM)}"
 
+    def under_a_script(self, base: Expr) -> str:
+        """Write a base, in brackets if it has a script or a bar on top already."""
+        is_raised = is_call(base, "sqrt") or (isinstance(base, Quantity) and base.upper)
+        return self.bracket(self(base, ATOM)) if is_raised else self(base, ATOM)
+
     def function(self, expr: Call) -> str:
         inside = ", ".join(map(self, expr.args))
         if expr.head.endswith(" of"):

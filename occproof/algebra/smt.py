@@ -44,7 +44,6 @@ if TYPE_CHECKING:
 
 _MOST_POWERS_COMPARED = 8
 _LARGEST_BOUND_EXPONENT = 16
-
 _MOST_COMPARED = 12
 
 
@@ -72,7 +71,7 @@ class Encoding:
         return self
 
     def forbid(self, conditions: Iterable[Condition]) -> Encoding:
-        """Require that the conditions are not all established."""
+        """Require that the conditions do not all hold."""
         self._formulas.append(z3.Not(z3.And([self.condition(*each) for each in conditions])))
         return self
 

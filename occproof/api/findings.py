@@ -25,11 +25,11 @@ class Findings:
     decisions: list[tuple[Claim, Decision]] = field(default_factory=list)
     accounts: list[Account] = field(default_factory=list)
 
-    def opening(self, decisions: Sequence[tuple[Claim, Decision]]) -> Iterator[Step]:
-        """Yield the setting with its diagram, and these claims."""
+    def opening(self, decisions: Sequence[tuple[Claim, Decision]], *key: Step) -> Iterator[Step]:
+        """Yield the setting with its diagram, and these claims after a `key` to their notation."""
         yield from setting(self.problem, diagram(self.problem))
         if decisions:
-            yield Heading(1, ("Claims",))
+            yield from (Heading(1, ("Claims",)), *key)
             yield from (statement(self.problem, *each) for each in decisions)
 
 

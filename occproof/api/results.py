@@ -12,7 +12,7 @@ from occproof.algebra.syntax import Expr, Name, compare
 from occproof.api.findings import Findings
 from occproof.claims.verdict import Decision, Verdict
 from occproof.errors import InputError
-from occproof.explain.claims import NOTATION
+from occproof.explain.claims import notation
 from occproof.model.derivation import Account, Figure, Heading, Place, Step, listed, say
 from occproof.model.problem import Claim
 from occproof.model.spelling import Spellings
@@ -177,7 +177,7 @@ class Derivation:
     @property
     def complete(self) -> bool:
         """Whether nothing was left undecided."""
-        return all(part.outcome != "undecided" for a in self._accounts for part in a.parts)
+        return all(account.complete for account in self._accounts)
 
     def as_json(self) -> list[dict[str, object]]:
         def table(values: Mapping[Place, Expr]) -> list[dict[str, str]]:
@@ -217,11 +217,9 @@ class Report(Derivation):
     """A case's derivations, after a diagram of its MDP and the verdicts on its claims."""
 
     def __init__(self, found: Findings) -> None:
-        opening = [*found.opening(found.decisions)]
-        untitled = [Heading(0, (Path(found.path).stem,))] if found.path else []
-        opening[:0] = [] if found.problem.title else untitled
-        if found.decisions:
-            opening.insert(-len(found.decisions), NOTATION)
+        opening = [*found.opening(found.decisions, notation())]
+        if found.path and not found.problem.title:
+            opening.insert(0, Heading(0, (Path(found.path).stem,)))
         super().__init__(opening, found.accounts, found.problem.spellings)
         self.results: list[Result] = [Result(*each) for each in found.decisions]
 

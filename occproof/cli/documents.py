@@ -12,7 +12,7 @@ import typer
 from occproof.algebra.notation import printable
 from occproof.api.case import Case
 from occproof.api.findings import Findings, examine, tasks_of
-from occproof.api.results import Report
+from occproof.api.results import Report, Result
 from occproof.cli.files import spare, write
 from occproof.cli.options import DEFAULT_TIMEOUT, CasePaths, Jobs, Settings, Timeout, many_cases
 from occproof.cli.output import exit_status, progress, summary
@@ -28,12 +28,12 @@ def _conclude(cases: Sequence[Findings], gaps: Sequence[str] = ()) -> typer.Exit
     counts: Counter[str] = Counter()
     gaps = list(gaps)
     for case in cases:
-        report = Report(case)
-        counts.update(result.status for result in report.results)
-        for result in report.results:
-            if result.status in ("unexpected", "undecided"):
-                typer.echo(f"{printable(case.path)}\n{result}")
-        gaps += [f"a derivation in {case.path}"] * (not report.complete)
+        for claim, decision in case.decisions:
+            counts[decision.status] += 1
+            if decision.status in ("unexpected", "undecided"):
+                typer.echo(f"{printable(case.path)}\n{Result(claim, decision)}")
+        if not all(account.complete for account in case.accounts):
+            gaps.append(f"a derivation in {case.path}")
     for gap in gaps:
         typer.echo(printable(f"Undecided in part: {gap}."))
     if counts:

@@ -9,7 +9,7 @@ from occproof.algebra.scalar import ONE
 from occproof.algebra.syntax import Call, Label, Name, compare, is_call, names_within, walk
 from occproof.claims.verdict import Decision
 from occproof.explain.setting import abbreviation, utility_in_words
-from occproof.explain.terms import typeset, variables_of
+from occproof.explain.terms import typeset, typeset_in
 from occproof.model.derivation import Diagram, Prose, Statement, Step, joined, listed, say
 from occproof.model.mdp import END, FiniteMDP
 from occproof.model.problem import Claim, Problem
@@ -17,20 +17,21 @@ from occproof.model.problem import Claim, Problem
 _MOST_NODES, _MOST_MOVES, _LONGEST_NAME, _LONGEST_CHANCE = 6, 16, 14, 14
 
 
-def _code(words: str) -> Prose:
-    return (typeset(parse(words), "sa"),)
-
-
 VERDICTS = say(
     "Proved means true at every point of the parameter region, in the MDP that is stated. That is "
     "not a proof of a general theorem. Refuted means false, and undefined means without a value, "
     "at an exact point that was solved afresh."
 )
-NOTATION = say(
-    "The occupancy of a policy is ", *_code("mu(pi, s, a)"), ", with the whole mass ",
-    *_code("mu(pi)"), ". Its value is ",
-    *_code("value(pi)"), ", and its Markov policy is ", *_code("markov(pi)"), ". ", *VERDICTS.words,
-)  # fmt: skip
+
+
+def notation() -> Step:
+    pair, mass, value, markov = (
+        typeset(parse(x), ("s", "a")) for x in ("mu(pi, s, a)", "mu(pi)", "value(pi)", "markov(pi)")
+    )
+    return say(
+        "The occupancy of a policy is ", pair, ", with the whole mass ", mass, ". Its value is ",
+        value, ", and its Markov policy is ", markov, ". ", *VERDICTS.words,
+    )  # fmt: skip
 
 
 def _relevant(problem: Problem, claim: Claim, witness: Collection[str]) -> list[str]:
@@ -41,7 +42,6 @@ def _relevant(problem: Problem, claim: Claim, witness: Collection[str]) -> list[
 
 
 def statement(problem: Problem, claim: Claim, decision: Decision) -> Statement:
-    known = variables_of(problem)
     tree = parse(claim.that)
     witness = decision.witness or {}
     point = [
@@ -55,13 +55,13 @@ def statement(problem: Problem, claim: Claim, decision: Decision) -> Statement:
         remark = (*(("At ", *listed(point), ": ") if point else ("Reason: ",)), *remark, ".")
     if decision.status == "unexpected":
         remark = (*remark, *[" "] * bool(remark), f"It was expected to be {claim.expected}.")
-    given = [typeset(x, known) for x in claim.typed_assumptions]
+    given = [typeset_in(problem, parse(x)) for x in claim.assume]
     return Statement(
         decision.word,
         decision.status,
         claim.name or "",
         ("assuming ", *listed(given)) if given else (),
-        tuple(typeset(x, known) for x in (tree.args if is_call(tree, "and") else [tree])),
+        tuple(typeset_in(problem, x) for x in (tree.args if is_call(tree, "and") else [tree])),
         remark,
     )
 

@@ -27,7 +27,8 @@ from occproof.model.policy import (
 from occproof.model.problem import Problem
 from occproof.model.spaces import IntervalMDP, Walk
 
-_MOST_PAIRS = 24
+MOST_PAIRS = 24
+"""An MDP with more is summarised, and its policies are not spelt out."""
 
 
 def law_in_words(law: Law) -> Prose:
@@ -131,5 +132,5 @@ class _Describer:
 
 
 def policy_in_words(problem: Problem, name: str) -> Iterator[Step]:
-    if not isinstance(problem.mdp, FiniteMDP) or len(problem.mdp.pairs()) <= _MOST_PAIRS:
+    if not isinstance(problem.mdp, FiniteMDP) or len(problem.mdp.pairs()) <= MOST_PAIRS:
         yield say("It ", *_Describer(problem)(problem.policies[name]), ".")

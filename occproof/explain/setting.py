@@ -17,15 +17,13 @@ from occproof.algebra.syntax import (
     compare,
     multiplied,
 )
-from occproof.explain.policies import draw_in_words, law_in_words
-from occproof.explain.terms import typeset, variables_of
+from occproof.explain.policies import MOST_PAIRS, draw_in_words, law_in_words
+from occproof.explain.terms import typeset_in
 from occproof.model.derivation import Heading, Prose, Step, equal, listed, say
 from occproof.model.mdp import END, Effect, FiniteMDP, Pair
 from occproof.model.policy import VALUE, Unsupported
 from occproof.model.problem import Definition, Problem
 from occproof.model.spaces import ACTION, STATE, IntervalMDP, Walk
-
-_MOST_PAIRS = 24
 
 
 def setting(problem: Problem, pictures: Iterable[Step] = ()) -> Iterator[Step]:
@@ -60,7 +58,7 @@ def setting(problem: Problem, pictures: Iterable[Step] = ()) -> Iterator[Step]:
 
 def abbreviation(problem: Problem, own: Definition) -> Step:
     head = Call(own.name, tuple(map(Name, own.arguments))) if own.arguments else Name(own.name)
-    return equal(head, typeset(own.body, {*variables_of(problem), *own.arguments}))
+    return equal(head, typeset_in(problem, own.body, own.arguments))
 
 
 def utility_in_words(problem: Problem, name: str, letter: str) -> Step:
@@ -99,7 +97,7 @@ def _variant(name: str, mdp: FiniteMDP, variant: FiniteMDP) -> Iterator[Step]:
     )
     pairs = f" It changes {len(changed)} pair{'s' * (len(changed) > 1)}." * bool(changed)
     yield say(Label(name), " is a variant of the MDP.", *discount, *start, pairs)
-    for state, action in changed[:_MOST_PAIRS]:
+    for state, action in changed[:MOST_PAIRS]:
         yield from _entries((state, action), variant.effects[state][action])
 
 
@@ -132,7 +130,7 @@ def _interval(mdp: IntervalMDP, opening: Prose) -> Iterator[Step]:
 
 def _finite(mdp: FiniteMDP, opening: Prose) -> Iterator[Step]:
     pairs = mdp.pairs()
-    if len(pairs) > _MOST_PAIRS:
+    if len(pairs) > MOST_PAIRS:
         yield say(*opening, f". The MDP has {len(mdp.effects)} states and {len(pairs)} pairs.")
         return
     yield say(

@@ -21,7 +21,8 @@ from occproof.model.problem import Problem
 
 _BEST = Quantity("*")
 _LETTERS = {"mu": "μ", "value": "ρ", "d": "d", "V": "V", "Q": "Q"}
-_PLAIN_LETTERS = {"reward": "r/2", "trans": "P/3"}
+_PLAIN_LETTERS = {"reward": ("r", 2), "trans": ("P", 3)}
+"""These terms keep their names where an abbreviation has taken their letter."""
 
 
 def policy_symbol(policy: Expr) -> Expr:
@@ -85,7 +86,9 @@ def _as_typed(x: fmpq) -> Expr:
     return call("neg", written) if x < 0 else written
 
 
-def typeset(expr: Expr, known: Collection[str] = ()) -> Expr:
+def typeset(
+    expr: Expr, known: Collection[str] = (), defined: Collection[tuple[str, int]] = ()
+) -> Expr:
     """`known` holds the names that are variables. Other bare words are labels."""
     lists = [node for node in walk(expr) if is_call(node, "list")]
     bound = {*known, *(x.text for node in lists for x in node.args if isinstance(x, Name))}
@@ -96,7 +99,7 @@ def typeset(expr: Expr, known: Collection[str] = ()) -> Expr:
         if node.head == "not" and is_call(node.args[0], "equivalent"):
             first, second = (Quantity("μ", upper=policy_symbol(x)) for x in node.args[0].args)
             return compare(first, "!=", second)
-        is_term = node.head in TERMS and f"{node.head}/{len(node.args)}" not in known
+        is_term = node.head in TERMS and (node.head, len(node.args)) not in defined
         kinds = TERMS[node.head].signature(len(node.args)) if is_term else None
         if kinds is None:
             if node.head == "markov":
@@ -110,14 +113,13 @@ def typeset(expr: Expr, known: Collection[str] = ()) -> Expr:
             else shown(x)
             for kind, x in zip(kinds, node.args, strict=True)
         ]
-        if node.head in _PLAIN_LETTERS and _PLAIN_LETTERS[node.head] in known:
+        if _PLAIN_LETTERS.get(node.head) in defined:
             return Call(node.head, tuple(args))
         return _term(node.head, args)
 
     return shown(expr)
 
 
-def variables_of(problem: Problem) -> set[str]:
-    """An abbreviation is there by its name, and as "name/2" with its number of arguments."""
-    defined = (x for name, n in problem.definitions for x in (name, f"{name}/{n}"))
-    return {*problem.region.names, *defined}
+def typeset_in(problem: Problem, expr: Expr, arguments: Collection[str] = ()) -> Expr:
+    known = {*problem.region.names, *(name for name, _ in problem.definitions), *arguments}
+    return typeset(expr, known, problem.definitions)

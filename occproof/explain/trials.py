@@ -138,7 +138,7 @@ class TrialsWriter:
             analysis, f = self._on(piece)
             if not isinstance(f, Entropic) or f.against is None:
                 return True
-            reference = setting(f.at_home(analysis), f.against)
+            reference = setting(analysis.within(f.home), f.against)
             return all(piece.holds(reference.mean(pair), POSITIVE) for pair in self._mdp.pairs())
 
         faults = {

@@ -111,7 +111,7 @@ def _claim(table: ClaimTable, i: int, problem: Problem, faults: Faults) -> Claim
     if not problem.narrowed and _excludes_all([*filter(is_arithmetic, assumptions)], problem):
         faults.add(("claims", i, "assume"), f"{EMPTY}, so nothing would be proved.")
     statement = checker.statement(parse(table.that))
-    typed = statements(table.assume, (), lambda x: x, Faults())
+    typed = table.assume if isinstance(table.assume, list) else [table.assume]
     place = spelt(("claims", i))
     return Claim(
         table.that, statement, tuple(assumptions), table.expect, table.name, place, tuple(typed)

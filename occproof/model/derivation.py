@@ -100,6 +100,10 @@ class Account:
     steps: tuple[Step, ...]
     parts: tuple[Part, ...]
 
+    @property
+    def complete(self) -> bool:
+        return all(part.outcome != "undecided" for part in self.parts)
+
 
 def say(*words: str | Expr) -> Paragraph:
     return Paragraph(words)

@@ -22,8 +22,8 @@ class Claim:
     expected: Expectation = "proved"
     name: str | None = None
     place: str = ""
-    typed_assumptions: tuple[Expr, ...] = ()
-    """As they were written, for display."""
+    assume: tuple[str, ...] = ()
+    """The assumptions as they were typed."""
 
 
 @dataclass(frozen=True)

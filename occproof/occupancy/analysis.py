@@ -50,6 +50,10 @@ class Analysis:
     def on(self, piece: Piece) -> Self:
         return replace(self, values=Evaluator(piece, self.values.names))
 
+    def within(self, mdp: FiniteMDP | None) -> Self:
+        """Return the analysis of another MDP on this piece. None stands for this MDP."""
+        return self if mdp is None or mdp is self.mdp else replace(self, mdp=mdp, completion=())
+
     def tables(self, *, exact: bool = False) -> Tables:
         return Tables(self.values, self.mdp, exact, self._learnt_row)
 
@@ -71,14 +75,10 @@ class Analysis:
     def require_defined(self, policy: Policy) -> None:
         """A policy made from an undefined one is undefined, even where that one has no weight."""
         if isinstance(policy, Markov):
-            self._home(policy).measure(policy)
+            self.within(policy.home).measure(policy)
         else:
             for part in parts_of(policy):
                 self.require_defined(part)
-
-    def _home(self, policy: Markov) -> Self:
-        is_here = policy.home in (None, self.mdp)
-        return self if is_here else replace(self, mdp=policy.home or self.mdp, completion=())
 
     def _solved(self, policy: Policy, discount: Scalar) -> tuple[Measure, list[Stage | Rounds]]:
         def solved() -> tuple[Measure, list[Stage | Rounds]]:
@@ -97,7 +97,7 @@ class Analysis:
         return self._solved(policy, self.discount() if discount is None else discount)[1]
 
     def measure(self, policy: Policy) -> Measure:
-        if isinstance(policy, Markov) and self._home(policy) is self:
+        if isinstance(policy, Markov) and self.within(policy.home) is self:
             return self.remember(("markov", policy), lambda: self._of_markov(policy))
         return self.visits(policy, self.discount())
 
@@ -163,7 +163,7 @@ class Analysis:
     def support(self, policy: Policy) -> frozenset[Pair]:
         """Return the pairs whose occupancy is positive all over the piece. The others' is 0."""
         measure, discount = self.measure(policy), self.discount()
-        if isinstance(policy, Markov) and self._home(policy) is self:
+        if isinstance(policy, Markov) and self.within(policy.home) is self:
             return self.support(policy.of)
         if discount == ONE or all(isinstance(x, fmpq) for x in measure.finite.numerators.values()):
             return self.remember(("support", policy), lambda: frozenset(measure.pairs))
@@ -178,7 +178,7 @@ class Analysis:
 
     def markov_row(self, policy: Markov, state: str) -> Weights | None:
         """Return π̃(· | state), whose entries are positive, or None where μ(state) = 0."""
-        if (home := self._home(policy)) is not self:
+        if (home := self.within(policy.home)) is not self:
             return home.markov_row(policy, state)
         measure, support = self.measure(policy), self.support(policy)
         above = measure.finite.numerators
@@ -194,7 +194,7 @@ class Analysis:
         if isinstance(policy, Improved):
             from occproof.occupancy.optimal import best_among
 
-            learnt = replace(self, mdp=policy.model, completion=())
+            learnt = self.within(policy.model)
             chosen_rows = learnt.remember(policy, lambda: best_among(learnt, policy.choices))
             return self.tables(exact=True).law(policy.choices[state][chosen_rows[state]])
         actions = list(self.mdp.effects[state])

@@ -93,10 +93,10 @@ class _Rewards:
 
 def _records(file: TextIO, delimiter: str, above: int) -> Iterator[tuple[int, list[str]]]:
     """Yield the header and each row after it. A stray quote must not swallow the rows below."""
-    lines, number = iter(file.readline, ""), above
-    for _ in islice(csv.reader(lines, delimiter=delimiter, skipinitialspace=True), above):
+    reader = csv.reader(iter(file.readline, ""), delimiter=delimiter, skipinitialspace=True)
+    for _ in islice(reader, above):
         pass
-    reader, read = csv.reader(lines, delimiter=delimiter, skipinitialspace=True), 0
+    number, read = above, reader.line_num
     try:
         for number, cells in enumerate(reader, above + 1):
             if reader.line_num > read + 1:

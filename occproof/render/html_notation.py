@@ -117,9 +117,7 @@ class HTML(Pretty):
         )
 
     def power(self, base: Expr, exponent: Expr) -> str:
-        written = self(base, ATOM)
-        is_raised = is_call(base, "sqrt") or (isinstance(base, Quantity) and base.upper)
-        written = self.bracket(written) if is_raised else written
+        written = self.under_a_script(base)
         return f"{written}<sup>{breakable_html(exponent)}</sup>"
 
     def function(self, expr: Call) -> str:

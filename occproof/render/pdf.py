@@ -14,7 +14,7 @@ class TeXFailure(Exception):
 def compiled(document: str) -> bytes:
     with TemporaryDirectory() as folder:
         Path(folder, "a.tex").write_text(document, "utf-8")
-        for _ in range(2):  # The second run reads the table of contents.
+        for _ in range(2 if r"\tableofcontents" in document else 1):  # The first run writes it.
             done = subprocess.run(
                 _COMMAND, cwd=folder, capture_output=True, text=True, errors="replace", check=False
             )

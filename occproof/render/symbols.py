@@ -1,4 +1,4 @@
-"""What the typeset notations share: subscripts, a user's own spellings, and rounded decimals."""
+"""What the typeset notations share: a user's own spellings, and rounded decimals."""
 
 import re
 from collections.abc import Iterator

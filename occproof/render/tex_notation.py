@@ -183,9 +183,7 @@ class TeX(Notation):
         return r" \cdot "
 
     def power(self, base: Expr, exponent: Expr) -> str:
-        written = self(base, ATOM)
-        is_raised = is_call(base, "sqrt") or (isinstance(base, Quantity) and base.upper)
-        written = self.bracket(written) if is_raised else written
+        written = self.under_a_script(base)
         if self._breakable and len(text(exponent)) > _EXPONENT:  # A script cannot be broken.
             return f"{written} \\mathbin{{\\hat{{}}}} {self.bracket(self(exponent))}"
         return f"{written}^{{{TeX(breakable=True)(exponent)}}}"

@@ -107,7 +107,7 @@ def is_convex(analysis: Analysis, f: Utility, c: Value, *, on_pairs: bool = Fals
         raise Undefined("the modulus must be finite")
     if isinstance(f, Entropic):
         # For Σ v = 0, Σ v²/d ≥ (Σ |v|)² ≥ 2 Σ v², with equality at two coordinates of 1/2 each.
-        if f.against is not None and f.at_home(analysis).support(f.against) != set(mdp.pairs()):
+        if f.against is not None and analysis.within(f.home).support(f.against) != set(mdp.pairs()):
             raise Undecided("the divergence is infinite on a part of the simplex")
         size = len(mdp.effects if f.of_states and not on_pairs else mdp.pairs())
         flat = f.of_states and size > len(mdp.effects)

@@ -16,7 +16,7 @@ from occproof.algebra.piece import Piece
 from occproof.algebra.scalar import ONE, ZERO, Infinite, Scalar, product, raised, total
 from occproof.errors import TooLarge, Undecided, Undefined
 from occproof.linear.vector import gathered
-from occproof.model.mdp import Pair
+from occproof.model.mdp import FiniteMDP, Pair
 from occproof.model.policy import Policy
 from occproof.occupancy.analysis import Analysis
 from occproof.occupancy.longrun import Recurrent, recurrent_classes
@@ -53,9 +53,9 @@ class Empirical(ABC):
     def enclosed(self, places: Sequence[Place], count: int, degree: int) -> arb:
         """Enclose the expected negentropy of a mean of `count`, where nothing is symbolic."""
 
-    def whole_of(self, policy: Policy, analysis: Analysis | None = None) -> Empirical:
+    def whole_of(self, policy: Policy, mdp: FiniteMDP | None = None) -> Empirical:
         """Return another policy's occupancy in the same setting, with no horizon."""
-        return type(self)(analysis or self.analysis, policy)
+        return type(self)(self.analysis.within(mdp), policy)
 
     def places(self, of_states: bool) -> Sequence[Place]:
         return [*dict.fromkeys(pair[:1] for pair in self.pairs())] if of_states else self.pairs()

@@ -119,7 +119,7 @@ def _cross_entropy(own: Empirical, f: Entropic, at: Callable[[Place], Scalar]) -
     """Return -Σ d log(the reference), which is linear in d."""
     if f.against is None:
         return ZERO
-    piece, reference = own.piece, own.whole_of(f.against, f.at_home(own.analysis))
+    piece, reference = own.piece, own.whole_of(f.against, f.home)
     reference.pairs()  # If it is undefined, so is the utility.
     terms = [
         (at(pair), reference.mean(pair)) for pair in own.pairs() if not piece.holds(at(pair), NULL)

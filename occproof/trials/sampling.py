@@ -96,7 +96,7 @@ def _utilities(own: Discounted, f: Utility, sampler: _Sampler, d: Any) -> Any:
     marks = np.array([[counts_in(place, p) for place in places] for p in sampler.pairs], float)
     d = d @ marks.reshape(len(sampler.pairs), len(places))
     if isinstance(f, Entropic):
-        reference = f.against and own.whole_of(f.against, f.at_home(own.analysis))
+        reference = f.against and own.whole_of(f.against, f.home)
         return rel_entr(d, [_number(reference.mean(p)) if reference else 1 for p in places]).sum(
             axis=1
         )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from occproof.algebra.atoms import Parameter, log, parameters_in
 from occproof.algebra.interval import NULL, Interval
@@ -22,7 +22,6 @@ from occproof.algebra.scalar import (
 from occproof.errors import Undecided, Undefined
 from occproof.model.mdp import FiniteMDP, Pair
 from occproof.model.policy import Policy
-from occproof.occupancy.analysis import Analysis
 
 Place = tuple[str, ...]
 """A state, or a state and an action."""
@@ -48,9 +47,6 @@ class Entropic:
     """Whether the sum is over states instead."""
     home: FiniteMDP | None = None
     """The MDP in which `against` is run, if that is another."""
-
-    def at_home(self, analysis: Analysis) -> Analysis:
-        return replace(analysis, mdp=self.home, completion=()) if self.home else analysis
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ solution" is a proof, while a solution is only a guess for the caller to check.
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from itertools import combinations
 from typing import TYPE_CHECKING, Any
 
@@ -55,6 +56,19 @@ def _from_z3(value: Any) -> fmpq:
     return fmpq(value.as_string())
 
 
+def _check_interruptibly(solver: Any) -> Any:
+    """Run the solver on another thread, so that this one can take Ctrl-C and stop it.
+
+    The solver must have `ctrl_c` off: z3's own handler swallows the signal, and answers "unknown".
+    """
+    with ThreadPoolExecutor(1) as thread:
+        try:
+            return thread.submit(solver.check).result()
+        except BaseException:
+            solver.interrupt()
+            raise
+
+
 class Encoding:
     """One question for z3. Unless `integers` is set, integers are relaxed to reals."""
 
@@ -79,9 +93,9 @@ class Encoding:
         """Return whether there is a solution, or None if z3 cannot tell in the time."""
         self._formulas += self._ordered_powers()
         self._solver = z3.Solver() if self._integers else z3.SolverFor("QF_NRA")
-        self._solver.set(timeout=int(seconds * 1000))
+        self._solver.set(timeout=int(seconds * 1000), ctrl_c=False)
         self._solver.add(self._formulas)
-        answer = self._solver.check()
+        answer = _check_interruptibly(self._solver)
         return True if answer == z3.sat else False if answer == z3.unsat else None
 
     def guess(self) -> dict[Parameter, Scalar]:

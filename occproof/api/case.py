@@ -18,7 +18,7 @@ from occproof.api.data import listed, plain
 from occproof.api.findings import Findings, as_account, examine
 from occproof.api.points import enclose_constant, rule_of, sampled, sampled_rows
 from occproof.api.results import ClosedForm, Derivation, Report, Result
-from occproof.api.workers import perform
+from occproof.api.workers import Stopped, Workers, perform, require_limits, within
 from occproof.certificate.build import for_claim, for_policy, statement
 from occproof.certificate.checker import unlimited_digits
 from occproof.claims.checker import ClaimChecker, is_statement
@@ -38,6 +38,8 @@ from occproof.model.problem import Claim, Problem
 from occproof.trials.sampling import Estimate
 
 T = TypeVar("T")
+
+_LEAST_READING_SECONDS = 3
 
 
 class Case:
@@ -123,10 +125,7 @@ class Case:
         return ClosedForm(branches, self._symbols, self._problem.spellings)
 
     def _answer(self, work: Callable[[Problem, Any], T], what: object, timeout: float | None) -> T:
-        [found] = perform(work, [self._problem], [(0, what)], timeout, 1)
-        if isinstance(found, InputError | Undecided):
-            raise found
-        return found
+        return within(timeout, partial(work, self._problem, what))
 
     def enclose(
         self, expression: str, width: object, *, timeout: float | None = None
@@ -188,9 +187,18 @@ class Case:
 
     def certify(self, *, timeout: float | None = None, jobs: int = 1) -> dict[str, Any]:
         """Return a certificate, as data for `json.dump`. It lists what it does not cover."""
+        return self._certified(timeout, jobs)[0]
+
+    def _subjects(self) -> list[str | Claim]:
+        return [*self._problem.policies, *self._problem.claims]
+
+    def _certified(
+        self, timeout: float | None, jobs: int, advance: Callable[[], None] = lambda: None
+    ) -> tuple[dict[str, Any], list[str]]:
+        """Return a certificate, and what it leaves out only because the work was cut short."""
         problem, (model, _) = self._problem, statement(self._problem)
         found: dict[str, Any] = {**model, "occupancies": {}, "claims": [], "not covered": []}
-        subjects: list[str | Claim] = [*problem.policies, *problem.claims]
+        subjects, stopped = self._subjects(), []
         results = perform(_certify, [problem], [(0, x) for x in subjects], timeout, jobs)
         for subject, result in zip(subjects, map(_unless_bad, results), strict=True):
             if isinstance(result, Undecided):
@@ -200,11 +208,14 @@ class Case:
                     else subject.name or subject.that
                 )
                 found["not covered"].append({"name": name, "reason": str(result)})
+                if isinstance(result, Stopped):
+                    stopped.append(f"{name} ({result})")
             elif isinstance(subject, str):
                 found["occupancies"][subject] = result
             else:
                 found["claims"].append(result)
-        return found
+            advance()
+        return found, stopped
 
     def to_toml(self, *, markov: Sequence[str] = ()) -> str:
         """Return a case file that needs no other. For each policy in `markov`, π̃ is added too."""
@@ -266,22 +277,44 @@ def check_all(
         yield cases[i], _result(cases[i], claim, found)
 
 
-def check_one(case: Case, number: int, timeout: float | None) -> Result | InputError:
+def workers_for(case: Case, timeout: float | None) -> Workers[Problem]:
+    """Return a worker for `check_one`, which keeps what it solves from claim to claim."""
+    return Workers([case._problem], timeout)
+
+
+def check_one(case: Case, number: int, workers: Workers[Problem]) -> Result | InputError:
     claim = case._problem.claims[number]
-    [found] = perform(decide, [case._problem], [(0, claim)], timeout, 1)
+    [found] = workers.perform(decide, [(0, claim)])
     return _result(case, claim, found)
 
 
 def from_text(words: str, path: str = "") -> Case:
-    data = parse_toml(words)
-    problem = build(data, Path(path).parent)
+    try:
+        data = parse_toml(words)
+        problem = build(data, Path(path).parent)
+    except InputError as error:
+        raise error.at(path) from None
     shown = [name for name in problem.policies if name != UNIFORM]
     return Case.__new__(Case)._set(data, problem, {}, path, shown)
 
 
-def load(path: str | PathLike[str]) -> Case:
-    """Read and validate a case file. Nothing is solved."""
+def time_to_read(timeout: float | None) -> float | None:
+    """Reading a case also loads libraries, for which a short time limit is not meant."""
+    require_limits(timeout)
+    return None if timeout is None else max(timeout, _LEAST_READING_SECONDS)
+
+
+def unread(path: str | PathLike[str], reason: Undecided) -> Undecided:
+    return Undecided(f"{path} was not read and validated: {reason}")
+
+
+def load(path: str | PathLike[str], *, timeout: float | None = None) -> Case:
+    """Read and validate a case file. Nothing is solved. Past `timeout`, raise `Undecided`."""
     try:
-        return from_text(read_text(Path(path)), str(path))
+        words = read_text(Path(path))
     except InputError as error:
         raise error.at(str(path)) from None
+    try:
+        return within(time_to_read(timeout), partial(from_text, words, str(path)))
+    except Undecided as reason:
+        raise unread(path, reason) from None

@@ -1,66 +1,116 @@
-"""Run tasks in child processes, which alone can be stopped in the middle of a FLINT call."""
+"""Run tasks under a time limit. One that passes it is undecided, and the others go on."""
 
+from __future__ import annotations
+
+import math
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, TypeVar
+from contextlib import ExitStack
+from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
 from occproof.errors import InputError, Undecided
-from occproof.model.problem import Problem
 
+if TYPE_CHECKING:
+    from occproof.api.processes import Pool
+
+S = TypeVar("S")
 T = TypeVar("T")
 Task = tuple[int, Any]
-"""The number of a problem, and what to do with it."""
+"""The number of a subject, such as a problem, and what to do with it."""
 
-_problems: list[Problem] = []
+_LONGEST_TIMEOUT = 10**7
 
 
-def _adopt(problems: Sequence[Problem]) -> None:
-    # A worker keeps its problems, so that later tasks find what earlier ones solved.
-    _problems[:] = problems
+class Stopped(Undecided):
+    """The work was cut short, so another run might find the answer."""
+
+
+def require_limits(timeout: float | None, jobs: int = 1) -> None:
+    is_valid = timeout is None or timeout == math.inf or 0 < timeout < _LONGEST_TIMEOUT
+    if jobs < 1 or not is_valid:
+        raise InputError("jobs must be at least 1, and a timeout a positive number of seconds.")
 
 
 def _attempt(
-    work: Callable[[Problem, Any], T], problem: Problem, what: object
+    subjects: Sequence[S], work: Callable[[S, Any], T], number: int, what: object
 ) -> T | InputError | Undecided:
     try:
-        return work(problem, what)
+        return work(subjects[number], what)
     except (InputError, Undecided) as reason:
         return reason
     except RecursionError:
         return Undecided("it is nested too deeply to be evaluated")
 
 
-def _in_worker(
-    work: Callable[[Problem, Any], T], number: int, what: object
-) -> T | InputError | Undecided:
-    return _attempt(work, _problems[number], what)
+class Workers(Generic[S]):
+    """Processes that keep some subjects, and what they have solved, until `close`.
+
+    Each task has `timeout` seconds. With no timeout and one job, no process is started. An infinite
+    timeout sets no limit but does start one, which leaves the caller free to take signals.
+    """
+
+    def __init__(self, subjects: Sequence[S], timeout: float | None, jobs: int = 1) -> None:
+        require_limits(timeout, jobs)
+        self._subjects, self._timeout, self._jobs = subjects, timeout, jobs
+        self._stack = ExitStack()
+        self._pool: Pool | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._pool = None
+        self._stack.close()
+
+    def perform(
+        self, work: Callable[[S, Any], T], tasks: Sequence[Task]
+    ) -> Iterator[T | InputError | Undecided]:
+        """Yield `work(subject, what)` for each task, in order, or why it has no result."""
+        if not tasks or (self._timeout is None and self._jobs == 1):
+            yield from (_attempt(self._subjects, work, *task) for task in tasks)
+            return
+        from pebble import ProcessExpired
+
+        from occproof.api.processes import children
+
+        if self._pool is None:
+            count = min(self._jobs, len(tasks))
+            self._pool = self._stack.enter_context(children(count, self._subjects))
+        pool, seconds = self._pool, self._timeout or math.inf
+        for future in [pool.start(_attempt, work, *task, seconds=seconds) for task in tasks]:
+            try:
+                yield pool.result(future)
+            except TimeoutError:
+                yield Stopped(f"no answer within the time limit of {seconds:g} s")
+            except (ProcessExpired, MemoryError):
+                yield Stopped("its process died, perhaps for lack of memory")
+            except InputError:
+                raise  # The subjects did not reach the worker.
+            except Exception as error:
+                yield Stopped(f"a fault in occproof stopped the work ({error!r})")
 
 
 def perform(
-    work: Callable[[Problem, Any], T],
-    problems: Sequence[Problem],
+    work: Callable[[S, Any], T],
+    subjects: Sequence[S],
     tasks: Sequence[Task],
     timeout: float | None,
     jobs: int,
 ) -> Iterator[T | InputError | Undecided]:
-    """Yield each task's result, in order. With no timeout and one job, no process is started."""
-    if jobs < 1 or (timeout is not None and not 0 < timeout < 10**7):
-        raise InputError("jobs must be at least 1, and a timeout a positive number of seconds.")
-    if timeout is None and jobs == 1:
-        yield from (_attempt(work, problems[number], what) for number, what in tasks)
-        return
-    from pebble import ProcessExpired, ProcessPool
+    """Yield each task's result, in order, from workers that end with the last one."""
+    with Workers(subjects, timeout, jobs) as workers:
+        yield from workers.perform(work, tasks)
 
-    pool = ProcessPool(max(1, min(jobs, len(tasks))), initializer=_adopt, initargs=[problems])
-    try:
-        for future in [pool.schedule(_in_worker, [work, *task], timeout=timeout) for task in tasks]:
-            try:
-                yield future.result()
-            except TimeoutError:
-                yield Undecided(f"no answer within the time limit of {timeout:g} s")
-            except (ProcessExpired, MemoryError):
-                yield Undecided("its process died, perhaps for lack of memory")
-            except Exception as error:
-                yield Undecided(f"a fault in occproof stopped the work ({error!r})")
-    finally:
-        pool.stop()  # type: ignore[no-untyped-call]
-        pool.join()
+
+def within(timeout: float | None, function: Callable[[], T]) -> T:
+    """Return `function()`, or raise `Stopped` if it takes longer than `timeout`."""
+    [found] = perform(_called, [function], [(0, None)], timeout, 1)
+    if isinstance(found, InputError | Undecided):
+        raise found
+    return found
+
+
+def _called(function: Callable[[], T], _: None) -> T:
+    return function()

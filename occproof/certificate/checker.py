@@ -14,7 +14,8 @@ import json
 import math
 import re
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections import Counter
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
@@ -914,11 +915,14 @@ def leaves(case: Case, node: Any) -> Iterator[tuple[Case, Any]]:
 
 def replayed(
     certificate: Any, case: Case, tree: Any, policy: str = "", claim: str | None = None
-) -> Iterator[str]:
+) -> Generator[str, None, str]:
+    """Yield what a tree establishes. Return "whole", "assuming", "part" or "none": how much."""
+    extents = set()
     for own, leaf in leaves(case, tree):
         yield f"  Where {' and '.join(own.words)}:" if own.words else "  Everywhere:"
         if "not covered" in leaf:
             yield f"    NOTHING is established ({leaf['not covered']})"
+            extents.add("none")
             continue
         replay = Replay(certificate, own, leaf["witnesses"])
         lines = replay.tables(policy, leaf) if claim is None else replay.claim(claim)
@@ -927,23 +931,45 @@ def replayed(
         for meaning, name in replay.symbols.items():
             yield f"    {name}_j is the coefficient of z^j in {meaning}"
         yield from (f"    ASSUMING that {words}" for words in replay.assumed)
+        extents.add("assuming" if replay.assumed else "whole")
+    if extents <= {"none"}:
+        return "none"
+    return "part" if "none" in extents else "assuming" if "assuming" in extents else "whole"
 
 
-def check(certificate: Any) -> Iterator[str]:
-    """Yield what is established, or raise `Rejected`."""
+def tally(noun: str, extents: Counter[str]) -> str:
+    """Say how many statements are established all over their region, and what of the others."""
+    others = {"assuming": "only under assumptions", "part": "only in part"}
+    notes = [f"{extents[key]} more {words}" for key, words in others.items() if extents[key]]
+    return f"{noun} established: {extents['whole']}" + (f" ({', '.join(notes)})" if notes else "")
+
+
+def check(certificate: Any, on_progress: Callable[[float], None] = lambda _: None) -> Iterator[str]:
+    """Yield what is established, and last a tally; or raise `Rejected`."""
     require(certificate["format"] == FORMAT, "format", f"this checker reads format {FORMAT} only")
     kinds = ", ".join(f"{name} {kind}" for name, kind in certificate["parameters"].items())
     yield "These hold for the MDP and the policies that the certificate states."
     yield f"Parameters: {kinds or 'none'}. Region: {', '.join(certificate['region']) or 'all'}."
+    policies, claims = Counter[str](), Counter[str]()
+    total = len(certificate["occupancies"]) + len(certificate["claims"])
     for name, tree in certificate["occupancies"].items():
         yield f"Policy {name}"
-        yield from replayed(certificate, region(certificate, []), tree, policy=name)
+        extent = yield from replayed(certificate, region(certificate, []), tree, policy=name)
+        policies[extent] += 1
+        on_progress(policies.total() / total)
     for claim in certificate["claims"]:
         yield f"Claim {claim['that']}" + "".join(f", if {text}" for text in claim["assume"])
         case = region(certificate, claim["assume"])
-        yield from replayed(certificate, case, claim["cases"], claim=claim["that"])
+        extent = yield from replayed(certificate, case, claim["cases"], claim=claim["that"])
+        claims[extent] += 1
+        on_progress((policies.total() + claims.total()) / total)
     for item in certificate["not covered"]:
         yield f"NOT covered: {item['name']} ({item['reason']})"
+    left_out = len(certificate["not covered"]) + policies["none"] + claims["none"]
+    yield (
+        f"The certificate is valid. {tally('Claims', claims)}. {tally('Policies', policies)}. "
+        f"Left out: {left_out}."
+    )
 
 
 @contextmanager
@@ -961,12 +987,14 @@ def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return dict(pairs)
 
 
-def verify(path: str) -> tuple[int, list[str]]:
+def verify(
+    path: str, on_progress: Callable[[float], None] = lambda _: None
+) -> tuple[int, list[str]]:
     """Return the exit status, and the lines to print."""
     try:
         with unlimited_digits():
             certificate = json.loads(Path(path).read_bytes(), object_pairs_hook=without_repeats)
-            status, lines = 0, [*check(certificate), "The certificate is valid."]
+            status, lines = 0, [*check(certificate, on_progress)]
     except Rejected as error:
         status, lines = 1, [f"{path}: REJECTED by the rule {error.args[0]}."]
     except OSError as error:

@@ -1,6 +1,7 @@
 """The command line."""
 
 import io
+import signal
 import sys
 from importlib.metadata import version
 from typing import Annotated
@@ -8,7 +9,7 @@ from typing import Annotated
 import typer
 
 from occproof.cli import commands, documents, logs, proofs
-from occproof.cli.output import BAD_INPUT, UNDECIDED, complain
+from occproof.cli.output import BAD_INPUT, UNDECIDED, complain, say_undecided
 from occproof.errors import InputError, Undecided
 
 app = typer.Typer(
@@ -51,7 +52,13 @@ def _about(
     """
 
 
+def _unwind(number: int, _: object) -> None:
+    """Exit by way of every `finally`, which ends the workers and removes half-written files."""
+    sys.exit(128 + number)
+
+
 def main() -> None:
+    signal.signal(signal.SIGTERM, _unwind)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
@@ -61,5 +68,5 @@ def main() -> None:
         complain(error)
         sys.exit(BAD_INPUT)
     except Undecided as reason:
-        complain(InputError(f"undecided: {reason}."))
+        say_undecided(reason)
         sys.exit(UNDECIDED)

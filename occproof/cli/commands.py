@@ -14,7 +14,9 @@ from flint import fmpz
 from occproof.algebra.notation import printable
 from occproof.api.case import Case, check_all
 from occproof.api.results import Result
-from occproof.cli.files import spare, write
+from occproof.api.workers import within
+from occproof.cli.files import write
+from occproof.cli.inputs import many_cases, one_case
 from occproof.cli.options import (
     DEFAULT_TIMEOUT,
     CasePath,
@@ -24,8 +26,6 @@ from occproof.cli.options import (
     Output,
     Settings,
     Timeout,
-    many_cases,
-    one_case,
 )
 from occproof.cli.output import (
     BAD_INPUT,
@@ -35,6 +35,7 @@ from occproof.cli.output import (
     exit_status,
     print_json,
     progress,
+    say_undecided,
     summary,
 )
 from occproof.errors import InputError, Undecided
@@ -66,9 +67,9 @@ def derive(
     _one_form(latex, as_json)
     if plot and plot.suffix.lower() not in (".pdf", ".png", ".svg"):
         raise InputError(f"--plot {plot}: the name must end in .pdf, .png or .svg.")
-    case = one_case(path, settings)
+    case = one_case(path, settings, timeout, plot)
     with progress("Deriving"):
-        found = case.derive(*policy or (), full=full or as_json, timeout=timeout or None, jobs=jobs)
+        found = case.derive(*policy or (), full=full or as_json, timeout=timeout, jobs=jobs)
     if as_json:
         print_json(path=case.path, title=case.title, policies=found.as_json())
     else:
@@ -94,17 +95,17 @@ def evaluate(
 ) -> None:
     """Print one closed form, piecewise where it must be, or where a statement is true."""
     _one_form(latex, as_json)
-    spare(output, path)
-    case, about = one_case(path, settings), {"path": str(path), "expression": expression}
+    case = one_case(path, settings, timeout, output)
+    about = {"path": str(path), "expression": expression}
     if width is not None:
         with progress("Enclosing"):
-            low, high = map(_decimal, case.enclose(expression, width, timeout=timeout or None))
+            low, high = map(_decimal, case.enclose(expression, width, timeout=timeout))
         shown = as_json_text(**about, low=low, high=high) if as_json else f"[{low}, {high}]"
         write(output, shown + "\n")
         return
     with progress("Evaluating"):
         try:
-            found = case.eval(expression, timeout=timeout or None)
+            found = case.eval(expression, timeout=timeout)
         except InputError as error:
             raise error.at(f"{path}: the expression") from None
     if output and not found.complete:
@@ -134,9 +135,9 @@ def estimate(
     timeout: Timeout = DEFAULT_TIMEOUT,
 ) -> None:
     """Estimate a finite-trials utility by sampling. This proves nothing."""
-    case = one_case(path, settings)
+    case = one_case(path, settings, timeout)
     with progress("Sampling"):
-        found = case.estimate(term, samples=samples, seed=seed, timeout=timeout or None)
+        found = case.estimate(term, samples=samples, seed=seed, timeout=timeout)
     if as_json:
         print_json(path=case.path, term=term, estimate=asdict(found))
     else:
@@ -151,10 +152,13 @@ def export(
         typer.Option(metavar="NAME", help="Add this policy's Markov policy, as a table."),
     ] = None,
     settings: Settings = None,
+    timeout: Timeout = DEFAULT_TIMEOUT,
 ) -> None:
     """Write a case as one file, with an imported model or a learnt policy spelt out."""
-    spare(output, path)
-    write(output, one_case(path, settings).to_toml(markov=markov or ()))
+    case = one_case(path, settings, timeout, output)
+    with progress("Exporting"):
+        text = within(timeout, lambda: case.to_toml(markov=markov or ()))
+    write(output, text)
 
 
 def check(
@@ -165,11 +169,12 @@ def check(
     jobs: Jobs = 1,
 ) -> None:
     """Decide each claim: proved, refuted with an exact witness, or undecided with the reason."""
-    loaded = list(many_cases(paths, settings))
+    loaded = many_cases(paths, settings, timeout)
     errors = [each for each in loaded if isinstance(each, InputError)]
+    unread = [each for each in loaded if isinstance(each, Undecided)]
     results: dict[Case, list[Result]] = {each: [] for each in loaded if isinstance(each, Case)}
     with progress("Checking", sum(len(case.claims) for case in results)) as advance:
-        for case, result in check_all(list(results), timeout or None, jobs):
+        for case, result in check_all(list(results), timeout, jobs):
             if isinstance(result, InputError):
                 errors.append(result)
                 continue
@@ -193,9 +198,12 @@ def check(
             }
             for case, found in results.items()
         ]
-        print_json(cases=cases, errors=[fault for error in errors for fault in error.faults])
-    elif counts or not errors:
+        faults = [fault for error in errors for fault in error.faults]
+        print_json(cases=cases, errors=faults, unread=[*map(str, unread)])
+    elif counts or not (errors or unread):
         typer.echo(summary(counts))
+    for reason in unread:
+        say_undecided(reason)
     for error in errors:
         complain(error)
-    raise typer.Exit(BAD_INPUT if errors else exit_status(counts))
+    raise typer.Exit(BAD_INPUT if errors else exit_status(counts + Counter(undecided=len(unread))))

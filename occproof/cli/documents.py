@@ -13,10 +13,11 @@ from occproof.algebra.notation import printable
 from occproof.api.case import Case
 from occproof.api.findings import Findings, examine, tasks_of
 from occproof.api.results import Report, Result
-from occproof.cli.files import spare, write
-from occproof.cli.options import DEFAULT_TIMEOUT, CasePaths, Jobs, Settings, Timeout, many_cases
+from occproof.cli.files import require_writable, spare, write
+from occproof.cli.inputs import many_cases
+from occproof.cli.options import DEFAULT_TIMEOUT, CasePaths, Jobs, Settings, Timeout
 from occproof.cli.output import exit_status, progress, summary
-from occproof.errors import InputError
+from occproof.errors import InputError, Undecided
 from occproof.render import html, latex
 from occproof.render.pdf import TeXFailure, compiled
 
@@ -61,13 +62,14 @@ def report(
         raise InputError(f"{output}: the name must end in .html, .tex or .pdf.")
     if kind == ".pdf" and not shutil.which("pdflatex"):
         raise InputError(f"{output}: pdflatex is not installed. A .html file needs nothing.")
-    spare(output, *paths)
-    loaded = list(many_cases(paths, settings))
+    loaded = many_cases(paths, settings, timeout, output)
     if faults := [fault for x in loaded if isinstance(x, InputError) for fault in x.faults]:
         raise InputError(*faults)
+    if unread := [x for x in loaded if isinstance(x, Undecided)]:
+        raise unread[0]
     cases = [case._findings() for case in loaded if isinstance(case, Case)]
     with progress("Reporting", len(tasks_of(cases))) as advance:
-        examine(cases, timeout or None, jobs, advance)
+        examine(cases, timeout, jobs, advance)
         reports = [*map(Report, cases)]
         if kind in (".tex", ".pdf"):
             text = latex.document("\n\\clearpage\n".join(x.latex() for x in reports))
@@ -99,11 +101,15 @@ def reproduce(
     except OSError as error:
         raise InputError(f"{output}: this folder cannot be made: {error.strerror}.") from None
     cases, gaps = papers.bundled_cases(), []
+    for paper in papers.both():
+        for suffix in (".tex", ".pdf") if pdf else (".tex",):
+            require_writable(file := output / f"{paper.folder}{suffix}")
+            spare(file, (Path(case.path) for case in cases.values()))
     with progress("Checking and deriving", len(tasks_of([*cases.values()]))) as advance:
-        examine([*cases.values()], timeout or None, jobs, advance, figures=False)
+        examine([*cases.values()], timeout, jobs, advance, figures=False)
     for paper in papers.both():
         with progress("Drawing", len(figures.panels_of(paper))) as advance:
-            drawn = figures.draw(paper, cases, timeout or None, jobs, advance)
+            drawn = figures.draw(paper, cases, timeout, jobs, advance)
         gaps += [f"a figure of {x.model.case}" for x in figures.panels_of(paper) if x not in drawn]
         text = Companion(paper, cases, drawn).latex() + "\n"
         _save(output / f"{paper.folder}.tex", text)

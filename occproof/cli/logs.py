@@ -7,9 +7,11 @@ import typer
 
 from occproof.algebra.notation import printable, text
 from occproof.api.logs import Log, as_csv
-from occproof.cli.files import spare, write
-from occproof.cli.options import CasePath, Json, Output, Settings, one_case
-from occproof.cli.output import print_json, progress, reading
+from occproof.api.workers import within
+from occproof.cli.files import write
+from occproof.cli.inputs import one_case
+from occproof.cli.options import CasePath, Json, Output, Settings, Timeout
+from occproof.cli.output import print_json, progress
 
 
 def sample(
@@ -20,33 +22,42 @@ def sample(
     seed: Annotated[int, typer.Option(help="The same seed gives the same log.")] = 0,
     output: Output = None,
     settings: Settings = None,
+    timeout: Timeout = 0,
 ) -> None:
     """Draw a log of trajectories, as CSV."""
-    spare(output, path)
-    case = one_case(path, settings)
+    case = one_case(path, settings, timeout, output)
+
+    def drawn() -> str:
+        return as_csv(case.sample(policy, episodes=episodes, horizon=horizon, seed=seed))
+
     with progress("Sampling"):
-        rows = case.sample(policy, episodes=episodes, horizon=horizon, seed=seed)
-    write(output, as_csv(rows))
+        table = within(timeout, drawn)
+    write(output, table)
+
+
+def _counted(path: Path, discount: str) -> tuple[int, list[tuple[str, str, str, str]]]:
+    """Return the number of episodes, and each pair with its count and its occupancy."""
+    log = Log(path)
+    visits = log._visits(discount)
+    rows = [(*pair, str(n), text(visits[pair])) for pair, n in sorted(log.counts.items())]
+    return log.episodes, rows
 
 
 def count(
     path: Annotated[Path, typer.Argument(metavar="LOG", help="A CSV file of trajectories.")],
     discount: Annotated[str, typer.Option(metavar="NUMBER", help="For the occupancy.")] = "1",
     as_json: Json = False,
+    timeout: Timeout = 0,
 ) -> None:
     """Print each pair's count in a log, and its empirical discounted occupancy."""
-    with reading():
-        log = Log(path)
-    visits = log._visits(discount)
-    rows = [(*pair, str(n), text(visits[pair])) for pair, n in sorted(log.counts.items())]
+    with progress("Counting"):
+        episodes, rows = within(timeout, lambda: _counted(path, discount))
     header = ("state", "action", "count", "occupancy")
     if as_json:
-        print_json(
-            episodes=log.episodes, pairs=[dict(zip(header, row, strict=True)) for row in rows]
-        )
+        print_json(episodes=episodes, pairs=[dict(zip(header, row, strict=True)) for row in rows])
         return
     table = [header, *(tuple(map(printable, row)) for row in rows)]
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    typer.echo(f"{log.episodes} episodes")
+    typer.echo(f"{episodes} episodes")
     for row in table:
         typer.echo("  ".join(map(str.ljust, row[:-1], widths)) + "  " + row[-1])

@@ -4,13 +4,12 @@ import json
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from typing import Any
+from contextlib import contextmanager
 
 import typer
 
 from occproof.algebra.notation import printable
-from occproof.errors import InputError
+from occproof.errors import InputError, Undecided
 from occproof.offline.table import on_progress
 
 UNEXPECTED, BAD_INPUT, UNDECIDED = 1, 2, 3
@@ -20,6 +19,10 @@ JSON_FORMAT = 1
 def complain(error: InputError) -> None:
     for fault in error.faults:
         typer.echo(printable(fault), err=True)
+
+
+def say_undecided(reason: Undecided) -> None:
+    typer.echo(printable(f"undecided: {reason}."), err=True)
 
 
 def as_json_text(**fields: object) -> str:
@@ -53,7 +56,10 @@ def exit_status(counts: Counter[str]) -> int:
 
 @contextmanager
 def progress(doing: str, total: int | None = None) -> Iterator[Callable[..., None]]:
-    """Show a bar while standard error is a terminal. Yields a function that prints and advances."""
+    """Show a bar while standard error is a terminal. Yields a function that prints and advances.
+
+    With no `total`, the bar shows the share that `on_progress` is told, if any.
+    """
     if not sys.stderr.isatty():
         yield lambda lines="": typer.echo(lines) if lines else None
         return
@@ -73,26 +79,12 @@ def progress(doing: str, total: int | None = None) -> Iterator[Callable[..., Non
                 typer.echo(lines)
             bar.advance(task)
 
-        yield advance
+        def show_share(share: float) -> None:
+            if total is None:
+                bar.update(task, total=100, completed=min(100 * share, 99))  # 100 stops the clock.
 
-
-@contextmanager
-def reading() -> Iterator[None]:
-    """Show a bar once a log proves long, while standard error is a terminal."""
-    with ExitStack() as stack:
-        bars: list[Any] = []
-
-        def report(share: float) -> None:
-            from rich.console import Console
-            from rich.progress import Progress
-
-            if not bars:
-                bars.append(
-                    stack.enter_context(Progress(console=Console(stderr=True), transient=True))
-                )
-                bars[0].add_task("Reading a log", total=1)
-            bars[0].update(bars[0].task_ids[0], completed=share)
-
-        if sys.stderr.isatty():
-            stack.callback(on_progress.reset, on_progress.set(report))
-        yield
+        token = on_progress.set(show_share)
+        try:
+            yield advance
+        finally:
+            on_progress.reset(token)

@@ -1,14 +1,17 @@
 """The commands for certificates and conjectures."""
 
 import json
+import math
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from occproof.algebra.notation import printable
+from occproof.api.workers import within
 from occproof.certificate import checker
-from occproof.cli.files import spare, write
+from occproof.cli.files import holds_something, require_writable, write
+from occproof.cli.inputs import one_case
 from occproof.cli.options import (
     DEFAULT_TIMEOUT,
     CasePath,
@@ -16,9 +19,10 @@ from occproof.cli.options import (
     Output,
     Settings,
     Timeout,
-    one_case,
 )
 from occproof.cli.output import UNDECIDED, UNEXPECTED, progress
+from occproof.errors import Undecided
+from occproof.offline.table import on_progress
 
 
 def certify(
@@ -28,11 +32,16 @@ def certify(
     timeout: Timeout = DEFAULT_TIMEOUT,
     jobs: Jobs = 1,
 ) -> None:
-    """Write a certificate of each occupancy, Markov policy and equivalence, and of equalities."""
-    spare(output, path)
-    case = one_case(path, settings)
-    with progress("Certifying"):
-        found = case.certify(timeout=timeout or None, jobs=jobs)
+    """Write a certificate of each occupancy, Markov policy and equivalence, and of equalities.
+
+    If some of the work is cut short, the exit status is 3, and an existing file is kept.
+    """
+    case = one_case(path, settings, timeout, output)
+    with progress("Certifying", len(case._subjects())) as advance:
+        found, stopped = case._certified(timeout, jobs, advance)
+    if stopped and holds_something(output):
+        typer.echo("\n".join(printable(f"Cut short: {words}") for words in stopped), err=True)
+        raise Undecided(f"{output} was kept as it was. Raise --timeout, or name a new file")
     write(output, json.dumps(found, indent=1, ensure_ascii=False) + "\n")
     lines = [
         f"Certified: {len(found['occupancies'])} of the policies, and {len(found['claims'])} of "
@@ -40,11 +49,13 @@ def certify(
     ]
     lines += [f"Not covered: {item['name']} ({item['reason']})" for item in found["not covered"]]
     typer.echo("\n".join(map(printable, lines)), err=not output)
+    raise typer.Exit(UNDECIDED if stopped else 0)
 
 
 def verify(path: Annotated[Path, typer.Argument(metavar="FILE", help="A certificate.")]) -> None:
     """Replay a certificate, and print what it establishes. Exit status 1 means rejected."""
-    status, lines = checker.verify(str(path))
+    with progress("Verifying"):
+        status, lines = checker.verify(str(path), on_progress.get())
     typer.echo("\n".join(lines), err=bool(status))
     raise typer.Exit(status)
 
@@ -76,8 +87,10 @@ def falsify(
     """
     from occproof.testing.falsify import Search, falsify
 
+    require_writable(output)
+    search = Search(claim, assume or (), stationary or (), states, tries, seed, timeout)
     with progress("Searching"):
-        found = falsify(Search(claim, assume or (), stationary or (), states, tries, seed, timeout))
+        found = within(math.inf, lambda: falsify(search))  # The search keeps its own time.
     if found.case_file is None:
         words = {
             "proved": "held",

@@ -18,7 +18,7 @@ from hypothesis.errors import NoSuchExample
 from occproof.algebra.notation import text
 from occproof.algebra.parser import parse
 from occproof.algebra.syntax import Call, Expr, Label, Name, is_call, walk
-from occproof.api.case import Case, check_one, from_text
+from occproof.api.case import Case, check_one, from_text, workers_for
 from occproof.api.results import Result
 from occproof.claims.terms import TERMS
 from occproof.claims.verdict import EMPTY
@@ -129,7 +129,7 @@ def falsify(search: Search) -> Outcome:
     def is_false(case: Case | None) -> bool:
         if search.timeout and time.monotonic() - started > search.timeout:
             raise _OutOfTime
-        result = case and check_one(case, 0, None)
+        result = case and check_one(case, 0, workers_for(case, None))
         word = (result.cause or result.verdict.value) if isinstance(result, Result) else "excluded"
         counts[word] += not found
         found.extend([case] if case and word == "false" else [])

@@ -2,20 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pytest
 
 from occproof.algebra.notation import printable
-from occproof.api.case import Case, check_one, load
-from occproof.errors import InputError
+from occproof.api.case import check_one, load, workers_for
+from occproof.api.results import Result
+from occproof.api.workers import require_limits
+from occproof.errors import InputError, Undecided
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addini("occproof_cases", "Folders of case files, whose claims are tests.", type="paths")
-    parser.addini("occproof_timeout", "Seconds for one claim. By default there is no limit.")
+    parser.addini(
+        "occproof_timeout", "Seconds for one file or claim. By default there is no limit."
+    )
 
 
 def _folders(config: pytest.Config) -> list[Path]:
@@ -24,9 +29,11 @@ def _folders(config: pytest.Config) -> list[Path]:
 
 def _timeout(config: pytest.Config) -> float | None:
     try:
-        return float(config.getini("occproof_timeout") or 0) or None
+        seconds = float(config.getini("occproof_timeout") or 0) or None
+        require_limits(seconds)
     except ValueError:
         raise pytest.UsageError("occproof_timeout must be a number of seconds") from None
+    return seconds
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -53,23 +60,33 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Col
 
 
 class CaseFile(pytest.File):
+    """One worker serves a file's claims, so that its model is solved once."""
+
     def collect(self) -> Iterator[pytest.Item]:
+        timeout = _timeout(self.config)
         try:
-            case = load(self.path)
+            case = load(self.path, timeout=timeout)
         except InputError as error:
             raise self.CollectError("\n".join(map(printable, error.faults))) from None
+        except Undecided as reason:
+            raise self.CollectError(printable(f"{reason}.")) from None
+        self.workers = workers_for(case, timeout)
         for i, claim in enumerate(case._problem.claims):
             words = " ".join(printable(claim.name or claim.that).replace("::", ":").split())
-            yield ClaimItem.from_parent(self, name=f"{i + 1} {words}", case=case, number=i)
+            check = partial(check_one, case, i, self.workers)
+            yield ClaimItem.from_parent(self, name=f"{i + 1} {words}", check=check)
+
+    def teardown(self) -> None:
+        self.workers.close()
 
 
 class ClaimItem(pytest.Item):
-    def __init__(self, *, case: Case, number: int, **keys: Any) -> None:
+    def __init__(self, *, check: Callable[[], Result | InputError], **keys: Any) -> None:
         super().__init__(**keys)
-        self._case, self._number = case, number
+        self._check = check
 
     def runtest(self) -> None:
-        result = check_one(self._case, self._number, _timeout(self.config))
+        result = self._check()
         if isinstance(result, InputError) or result.status != "ok":
             pytest.fail(str(result), pytrace=False)
 

@@ -1,0 +1,114 @@
+"""No command loses an input or a good result, and `-o` writes where a shell would."""
+
+import json
+import os
+import stat
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from helpers import LOOP
+
+from occproof.api.case import from_text
+from occproof.certificate import checker
+from occproof.cli.files import require_writable, write
+from occproof.errors import InputError
+
+LOG = "episode,state,action,reward,next\n1,s,a1,0,s\n1,s,a2,1,end\n"
+LEARNT = LOOP + '\n[policies.bc]\nclone = "log.csv"\n'
+
+
+@pytest.mark.parametrize(
+    ("command", "name", "link"),
+    [
+        (["sample", "bc", "-o"], "log.csv", None),
+        (["export", "-o"], "copy.toml", os.link),
+        (["certify", "-o"], "proof.json", os.symlink),
+        (["eval", "1", "-o"], "one.tex", os.link),
+        (["report", "-o"], "report.html", os.symlink),
+        (["derive", "--plot"], "figure.svg", os.symlink),
+    ],
+)
+def test_a_log_that_the_case_reads_is_not_overwritten(cli, saved, command, name, link):
+    log = saved(LOG, "log.csv")
+    if link:
+        link(log, log.with_name(name))
+    done = cli(command[0], saved(LEARNT), *command[1:], log.with_name(name))
+    assert (done.returncode, "this is the input" in done.stderr) == (2, True)
+    assert log.read_text() == LOG
+
+
+def test_a_case_in_a_folder_is_not_overwritten(cli, saved):
+    case = saved(LOOP)
+    case.with_name("report.tex").symlink_to(case)
+    assert cli("report", case.parent, "-o", case.with_name("report.tex")).returncode == 2
+    assert case.read_text() == LOOP
+
+
+def test_a_model_file_is_not_overwritten(cli, saved):
+    pytest.importorskip("stormpy")
+    text = "mdp\nmodule m\n x : [0..1] init 0;\n [go] true -> (x'=1);\nendmodule\n"
+    model = saved(text, "m.prism")
+    done = cli("export", saved('[mdp]\nprism = "m.prism"\ndiscount = "1/2"'), "-o", model)
+    assert "this is the input" in done.stderr
+    assert model.read_text() == text
+
+
+def test_a_link_and_a_mode_are_kept(saved):
+    file = saved("old", "file")
+    file.chmod(0o640)
+    (link := file.with_name("link")).symlink_to("file")
+    write(link, "new")
+    assert (link.is_symlink(), file.read_text()) == (True, "new")
+    assert stat.S_IMODE(file.stat().st_mode) == 0o640
+    assert sorted(x.name for x in file.parent.iterdir()) == ["file", "link"]
+
+
+def test_a_pipe_is_written_into(tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    require_writable(pipe)
+    with ThreadPoolExecutor() as threads:
+        read = threads.submit(pipe.read_text)
+        write(pipe, "new")
+        assert (read.result(), pipe.is_fifo()) == ("new", True)
+
+
+def test_a_loop_of_links_is_refused(tmp_path):
+    (loop := tmp_path / "loop").symlink_to("loop")
+    with pytest.raises(InputError, match="cannot be written"):
+        require_writable(loop)
+
+
+@pytest.mark.parametrize("command", ["certify", "export", "report", "falsify"])
+def test_a_missing_folder_is_noticed_first(cli, saved, tmp_path, command):
+    done = cli(command, saved("nonsense"), "-o", tmp_path / "missing/out.tex")
+    assert (done.returncode, "there is no folder" in done.stderr) == (2, True)
+
+
+def test_a_certificate_that_is_cut_short_replaces_nothing(cli, saved):
+    # Its sides have some 900,000 terms each, and the checker multiplies them in plain Python.
+    power = "(a + b + c + d + e + f + g + h)^20"
+    names = "".join(f'parameters.{x} = "(0, 1)"\n' for x in "abcdefgh")
+    case = saved(f'{names}{LOOP}\n[[claims]]\nthat = "{power} == {power}"')
+    old = saved("a good certificate", "old.json")
+    done = cli("certify", case, "-o", old, "--timeout", 1)
+    assert (done.returncode, "was kept" in done.stderr) == (3, True)
+    assert old.read_text() == "a good certificate"
+    new = old.with_name("new.json")
+    assert cli("certify", case, "-o", new, "--timeout", 1).returncode == 3
+    assert "time limit" in json.loads(new.read_text())["not covered"][-1]["reason"]
+
+
+def test_the_last_line_counts_what_is_established():
+    claims = ["mu(uniform) == 4/3", "equivalent(uniform, markov(uniform))", "mu(uniform) > 0"]
+    proof = from_text(LOOP + "".join(f'\n[[claims]]\nthat = "{x}"' for x in claims)).certify()
+
+    def tally():
+        return [*checker.check(proof)][-1].removeprefix("The certificate is valid. ")
+
+    assert tally() == "Claims established: 2. Policies established: 1. Left out: 1."
+    proof["claims"][0]["cases"] = {"not covered": "it was dropped"}
+    assert tally() == "Claims established: 1. Policies established: 1. Left out: 2."
+    proof["parameters"]["p"] = "real"
+    whole, gap = proof["claims"][1]["cases"], {"not covered": "it was dropped"}
+    proof["claims"][1]["cases"] = {"sign of": "p", "<": whole, "==": gap, ">": whole}
+    assert tally().startswith("Claims established: 0 (1 more only in part).")

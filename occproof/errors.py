@@ -1,6 +1,7 @@
 """The ways in which a request ends without a value."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -20,7 +21,11 @@ class InputError(ValueError):
 
 
 class Undefined(ArithmeticError):
-    """The quantity has no value anywhere on the part of the region in hand, as 1/0 has none."""
+    """The user's own expression has no value anywhere on the piece in hand, as 1/0 has none.
+
+    An assumption leaves such points out, so a wrong `Undefined` is a wrong proof. It is raised only
+    where the manual defines an operation or a term, and never by arithmetic on scalars.
+    """
 
 
 class Undecided(Exception):
@@ -29,6 +34,22 @@ class Undecided(Exception):
 
 class TooLarge(Undecided):
     """The work would pass one of the limits in `occproof.limits`."""
+
+
+class Singular(Undecided):
+    """A formula that an engine made has no value here. That says nothing of what it stands for."""
+
+    def __str__(self) -> str:
+        return f"a formula that was found on the way has no value here: {self.args[0]}"
+
+
+@contextmanager
+def singular_if_undefined() -> Iterator[None]:
+    """For an engine that puts formulas of its own through the user's operations."""
+    try:
+        yield
+    except Undefined as reason:
+        raise Singular(reason.args[0]) from None
 
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> str:

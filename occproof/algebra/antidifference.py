@@ -32,7 +32,7 @@ from occproof.algebra.scalar import (
     total,
     variable,
 )
-from occproof.errors import Undecided, Undefined
+from occproof.errors import Singular, Undecided
 
 
 @dataclass(frozen=True)
@@ -164,15 +164,18 @@ def _checked(index: Index, part: Part) -> Part:
 
 def _parts(index: Index, x: Scalar) -> Iterator[Part]:
     for outer, running in _grouped(index, x, powers=False):
-        if (change := index.shifted(running) - running) and not index.moves(
-            weight := outer * running / change
+        if (
+            (change := index.shifted(running) - running)
+            and not index.moves(weight := outer * running / change)
+            # Where the weight has a pole the ratio is 1, and Gosper's algorithm serves.
+            and not index.outer.holds(denominator(weight), NULL)
         ):
             yield _checked(index, Part(outer * running, weight * running))
             continue
         for factor, power in _grouped(index, outer * running, powers=True):
             try:
                 yield _checked(index, _reduced(index, factor, power))
-            except (Varies, Undefined):
+            except (Varies, Singular):
                 yield Part(factor * power, ZERO, ((ONE, factor * power),))
 
 

@@ -27,11 +27,13 @@ from occproof.algebra.scalar import (
     denominator,
     numerator,
     raised,
+    total,
     variable,
 )
-from occproof.errors import Undecided, Undefined
+from occproof.errors import Undecided
 
 _UNKNOWN = "the growth of a formula in its index is not that of a polynomial times a power"
+_MAY_CANCEL = "the leading terms of a series may cancel"
 
 
 class NoClosedForm(Undecided):
@@ -155,17 +157,42 @@ def limit_of_quotient(index: Index, above: Scalar, below: Scalar) -> Value:
     return limit(index, quotient) if index.moves(quotient) else index.quotient(quotient)
 
 
-def divergence(index: Index, term: Scalar) -> Value | None:
-    """Return ∞ or -∞ if the series diverges, by comparison with Σ 1/j; None if it converges."""
+class Oscillation:
+    """Partial sums that have no limit, not even an infinite one."""
+
+
+def divergence(index: Index, term: Scalar) -> Infinite | Oscillation | None:
+    """Return how a series diverges, or None if it converges."""
     piece, found = index.outer, order(index, term)
+    if not found.alternates and found.lead is not None:
+        return _by_comparison(piece, found)
     if found.below(piece, -1):
         return None
-    if found.lead is None:
-        raise Undecided("the leading terms of a series may cancel")
-    if not found.alternates:
-        return extended.multiply(piece, found.lead, Infinite.PLUS)
-    if not found.below(piece, 0):
-        raise Undefined("an infinite sum oscillates")
-    if not found.exact:
-        raise Undecided(_UNKNOWN)
-    return None  # It is c (-1)^j/j and a part that converges absolutely.
+    if found.lead is not None and found.exact and found.below(piece, 0):
+        return None  # It is c (-1)^j/j and a part that converges absolutely.
+    # Added in pairs, the terms give the partial sums of even length, or those of odd length.
+    even, odd = (_by_comparison(piece, order(index, _paired(index, term, r))) for r in (0, 1))
+    if even is not odd:
+        return Oscillation()
+    if even is not None:
+        return even
+    if found.lead is not None and not found.below(piece, 0):
+        return Oscillation()  # Both converge, and their gap is a term that does not tend to 0.
+    raise Undecided(_MAY_CANCEL)
+
+
+def _paired(index: Index, term: Scalar, first: int) -> Scalar:
+    """Return term(2j + first) + term(2j + first + 1)."""
+    places = (2 * index.variable + first + r for r in (0, 1))
+    with index.uniformly():
+        pair = total(index.inner.evaluate(term, {index.parameter: j}) for j in places)
+        return index.inner.closed(pair)
+
+
+def _by_comparison(piece: Piece, term: Order) -> Infinite | None:
+    """Compare a series whose terms keep one sign in the end with Σ 1/j."""
+    if term.below(piece, -1):
+        return None
+    if term.lead is None or term.alternates:
+        raise Undecided(_MAY_CANCEL)
+    return Infinite.PLUS if piece.holds(term.lead, POSITIVE) else Infinite.MINUS

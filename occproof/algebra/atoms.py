@@ -34,7 +34,7 @@ from occproof.algebra.scalar import (
     variable,
 )
 from occproof.algebra.syntax import Expr, Name, call
-from occproof.errors import Undecided, Undefined
+from occproof.errors import Singular, Undecided
 
 if TYPE_CHECKING:
     from occproof.algebra.piece import Piece
@@ -172,7 +172,7 @@ def power(piece: Piece, base: Scalar, exponent: Scalar) -> Scalar:
     """Return base^exponent, with 0^0 = 1. A negative base needs an integer exponent."""
     if isinstance(exponent, fmpq) and exponent.q == 1:
         if exponent < 0 and piece.holds(base, NULL):
-            raise Undefined("0 has no negative power")
+            raise Singular("0 has no negative power")
         return raised(base, int(exponent))
     base, exponent = piece.closed(base), piece.closed(exponent)
     if base == 1:
@@ -188,7 +188,7 @@ def power(piece: Piece, base: Scalar, exponent: Scalar) -> Scalar:
         return _power_of_zero(piece, exponent)
     if not piece.holds(base, POSITIVE):
         if not is_whole(piece, exponent):
-            raise Undefined("a negative number has only integer powers")
+            raise Singular("a negative number has only integer powers")
         raise Undecided("a negative base has an exponent that is not a polynomial in integers")
     if isinstance(exponent, fmpq):
         return raised(_root(piece, base, int(exponent.q)), int(exponent.p))
@@ -200,7 +200,7 @@ def _power_of_zero(piece: Piece, exponent: Scalar) -> Scalar:
         return ZERO
     if piece.holds(exponent, NULL):
         return ONE
-    raise Undefined("0 has no negative power")
+    raise Singular("0 has no negative power")
 
 
 def _whole_power(piece: Piece, base: Scalar, exponent: Scalar) -> Scalar:
@@ -253,8 +253,11 @@ class Root(Atom):
     def relation(self) -> Sequence[Scalar]:
         return -self.radicand, *[ZERO] * (self.degree - 1), ONE
 
+    def crossing(self) -> tuple[fmpq, Scalar]:
+        return ONE, self.radicand - 1
+
     def bounds(self, piece: Piece) -> Interval:
-        return _positive_beside_one(piece, self.radicand - 1)
+        return Interval(ZERO) & _beside_level(piece, *self.crossing())
 
     def enclosure(self, arguments: Sequence[arb]) -> arb:
         return arguments[0].root(self.degree)
@@ -268,10 +271,10 @@ class Root(Atom):
         return call("^", write(self.radicand), fmpq(1, self.degree))
 
 
-def _positive_beside_one(piece: Piece, like: Scalar) -> Interval:
-    """Return bounds on a positive x for which x - 1 has the sign of `like`."""
+def _beside_level(piece: Piece, level: fmpq, like: Scalar) -> Interval:
+    """Return bounds on an x for which x - level has the sign of `like`."""
     signs = piece.signs(like)
-    return Interval(ZERO) & (Interval() if signs >= NONZERO else Interval.beside(ONE, signs))
+    return Interval() if signs >= NONZERO else Interval.beside(level, signs)
 
 
 def _positive_factors(piece: Piece, x: Scalar) -> list[tuple[Scalar, int]]:
@@ -303,9 +306,11 @@ class Log(Atom):
     def rebuilt(self, piece: Piece, arguments: Sequence[Scalar]) -> Scalar:
         return log(piece, *arguments)
 
+    def crossing(self) -> tuple[fmpq, Scalar]:
+        return ZERO, self.argument - 1
+
     def bounds(self, piece: Piece) -> Interval:
-        signs = piece.signs(self.argument - 1)
-        return Interval() if signs >= NONZERO else Interval.beside(ZERO, signs)
+        return _beside_level(piece, *self.crossing())
 
     def enclosure(self, arguments: Sequence[arb]) -> arb:
         return arguments[0].log()
@@ -323,7 +328,7 @@ class Log(Atom):
 def log(piece: Piece, x: Scalar) -> Scalar:
     x = piece.closed(x)
     if piece.holds(x, NONPOSITIVE):
-        raise Undefined("only a positive number has a logarithm")
+        raise Singular("only a positive number has a logarithm")
     return total(k * _log_of_factor(piece, factor) for factor, k in _positive_factors(piece, x))
 
 
@@ -349,8 +354,11 @@ class Exp(Atom):
     def rebuilt(self, piece: Piece, arguments: Sequence[Scalar]) -> Scalar:
         return exp(piece, *arguments)
 
+    def crossing(self) -> tuple[fmpq, Scalar]:
+        return ONE, self.argument
+
     def bounds(self, piece: Piece) -> Interval:
-        return _positive_beside_one(piece, self.argument)
+        return Interval(ZERO) & _beside_level(piece, *self.crossing())
 
     def enclosure(self, arguments: Sequence[arb]) -> arb:
         return arguments[0].exp()

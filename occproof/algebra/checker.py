@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from copy import copy
 from typing import Self
 
@@ -35,6 +35,18 @@ class Checker:
     def __init__(self, names: Collection[str]) -> None:
         self.names = names
         self.indices: frozenset[str] = frozenset()
+        self.renamed: Mapping[str, str] = {}
+        """For each index that was given another name, the one that the user wrote."""
+
+    def quoted(self, expr: Expr) -> str:
+        """Return an expression for a message, in the user's own names."""
+
+        def as_typed(node: Expr) -> Expr:
+            if isinstance(node, Call):
+                return Call(node.head, tuple(map(as_typed, node.args)))
+            return Name(self.renamed.get(node.text, node.text)) if isinstance(node, Name) else node
+
+        return quoted(as_typed(expr))
 
     def binding(self, *indices: str) -> Self:
         inner = copy(self)
@@ -46,9 +58,9 @@ class Checker:
             case Name(name) if name not in self.names and name not in self.indices:
                 raise InputError(self.unknown_name(name))
             case Label():
-                raise InputError(f"{quoted(expr)} is a label, where a number is needed.")
+                raise InputError(f"{self.quoted(expr)} is a label, where a number is needed.")
             case Call(head) if head in _CONNECTIVES or head == "compare":
-                raise InputError(f"{quoted(expr)} is true or false, where a number is needed.")
+                raise InputError(f"{self.quoted(expr)} is true or false, where a number is needed.")
             case Call("if", (chosen, test, other)):
                 return call("if", self.number(chosen), self.truth(test), self.number(other))
             case Call(_, (Call("for"),)):
@@ -84,10 +96,10 @@ class Checker:
                 )
             case Call(head) if head not in _ARITHMETIC:
                 return self.predicate(expr)
-        raise InputError(f"{quoted(expr)} is not a statement. Compare it with something.")
+        raise InputError(f"{self.quoted(expr)} is not a statement. Compare it with something.")
 
     def unknown_name(self, name: str) -> str:
-        known = [*self.names, *self.indices]
+        known = [*self.names, *(self.renamed.get(index, index) for index in self.indices)]
         return unknown("parameter", name, known) + ("" if known else " Declare it in [parameters].")
 
     def unknown_function(self, head: str, others: Iterable[str] = ()) -> InputError:

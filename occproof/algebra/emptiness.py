@@ -12,7 +12,7 @@ from occproof.algebra import points
 from occproof.algebra.atoms import Parameter, parameters_in
 from occproof.algebra.interval import NONNEGATIVE, Signs
 from occproof.algebra.scalar import Formula, Scalar, atoms_within, variable
-from occproof.errors import Undecided, Undefined
+from occproof.errors import Singular, Undecided
 
 if TYPE_CHECKING:
     from occproof.algebra.piece import Condition, Piece
@@ -113,7 +113,7 @@ def _by_induction(piece: Piece, n: Parameter) -> bool:
                 ]
                 for j in range(depth + 1)
             ]
-        except (Split, Undefined):
+        except (Split, Singular):
             continue
         step = Encoding(tail).require([*fixed, *shifted[-1]])
         for earlier in shifted[:-1]:

@@ -20,7 +20,7 @@ from occproof.algebra.piece import Piece
 from occproof.algebra.scalar import ONE, Infinite, Scalar, Value, bounded, variable
 from occproof.algebra.sums import summed
 from occproof.algebra.syntax import Call, Expr, Name, compare, is_call, names_within
-from occproof.errors import TooLarge, Undefined, shortened
+from occproof.errors import TooLarge, Undefined, shortened, singular_if_undefined
 
 
 def least(piece: Piece, *values: Value) -> Value:
@@ -190,6 +190,22 @@ class Evaluator:
     def predicate(self, expr: Call) -> Evidence:
         """Test a predicate that only the claim language has."""
         raise AssertionError(expr.head)
+
+
+class ModelEvaluator(Evaluator):
+    """Evaluates a model's numbers for an engine.
+
+    They were validated wherever the model uses them. If one has no value, the engine has asked for
+    it somewhere else, such as at a time when its rule is not played.
+    """
+
+    def number(self, expr: Expr) -> Value:
+        with singular_if_undefined():
+            return super().number(expr)
+
+    def finite(self, expr: Expr) -> Scalar:
+        with singular_if_undefined():
+            return super().finite(expr)
 
 
 def why_undefined(reason: Undefined) -> str:

@@ -1,9 +1,13 @@
-"""Arithmetic with ∞ and -∞, where 0 · ∞ = 0."""
+"""The user's operations, on the reals with ∞ and -∞, where 0 · ∞ = 0.
+
+Each tests its own domain, as the manual gives it, and raises `Undefined` outside. Only then does it
+call the operation on scalars, whose failures are an engine's and leave a claim undecided.
+"""
 
 from flint import fmpq
 
 from occproof.algebra import atoms, enclosure
-from occproof.algebra.interval import NONPOSITIVE, NULL, POSITIVE, Signs
+from occproof.algebra.interval import NEGATIVE, NONNEGATIVE, NONPOSITIVE, NULL, POSITIVE, Signs
 from occproof.algebra.piece import Piece
 from occproof.algebra.scalar import ONE, ZERO, Formula, Infinite, Scalar, Value, is_costly, variable
 from occproof.errors import Undefined
@@ -33,7 +37,9 @@ def multiply(piece: Piece, x: Value, y: Value) -> Value:
 
 def divide(piece: Piece, x: Value, y: Value) -> Value:
     if not isinstance(y, Infinite):
-        return multiply(piece, x, piece.divide(ONE, y))
+        if piece.holds(y, NULL):
+            raise Undefined("division by 0")
+        return multiply(piece, x, ONE / y)
     if isinstance(x, Infinite):
         raise Undefined("oo/oo has no value")
     return ZERO
@@ -72,6 +78,7 @@ def power(piece: Piece, base: Value, exponent: Value) -> Value:
         if related(piece, ONE, POSITIVE, absolute(piece, base)):
             return ZERO
         raise Undefined("a number at or below -1, or 1 itself, has no infinite power")
+    _require_power(piece, _stand_in(base), exponent)
     if not isinstance(base, Infinite):
         return atoms.power(piece, base, exponent)
     unit = atoms.power(piece, _stand_in(base), exponent)
@@ -80,7 +87,21 @@ def power(piece: Piece, base: Value, exponent: Value) -> Value:
     return ONE if piece.holds(exponent, NULL) else ZERO
 
 
+def _require_power(piece: Piece, base: Scalar, exponent: Scalar) -> None:
+    if not piece.plainly(exponent, NONNEGATIVE) and piece.holds(base, NULL):
+        if piece.holds(exponent, NEGATIVE):
+            raise Undefined("0 has no negative power")
+    elif (
+        not atoms.is_integer_polynomial(piece, exponent)
+        and piece.holds(base, NEGATIVE)
+        and not atoms.is_whole(piece, exponent)
+    ):
+        raise Undefined("a negative number has only integer powers")
+
+
 def log(piece: Piece, x: Value) -> Value:
+    if piece.holds(_stand_in(x), NONPOSITIVE):
+        raise Undefined("only a positive number has a logarithm")
     return x if x is Infinite.PLUS else atoms.log(piece, _stand_in(x))
 
 

@@ -15,7 +15,7 @@ from occproof.algebra.scalar import (
     numerator,
     variable,
 )
-from occproof.errors import Undecided, Undefined
+from occproof.errors import Singular, Undecided
 
 _MOST_DERIVATIVES = 8
 
@@ -44,17 +44,15 @@ class Germ(Piece):
         for _ in range(_MOST_DERIVATIVES + len(coefficients(x, self.small))):
             if not x:
                 return 0
-            try:
-                first = self.limit(x)
-            except Undefined:
+            if (first := self.limit(x)) is None:
                 break
             if not self._outer.holds(first, NULL):
                 return 1 if self._outer.holds(first, POSITIVE) else -1
             x = self.closed(derivative(self, x, self.small))
         raise Undecided("a sign beside a point could not be found")
 
-    def limit(self, x: Scalar) -> Scalar:
-        """Return the value as ε tends to 0. Raises `Undefined` if it grows without bound."""
+    def limit(self, x: Scalar) -> Scalar | None:
+        """Return the value as ε tends to 0, or None if it grows without bound."""
         if any(
             isinstance(a, Floor) or a.costly
             for a in atoms_within(x)
@@ -65,8 +63,10 @@ class Germ(Piece):
             above, below = (
                 self._outer.evaluate(f(x), {self.small: ZERO}) for f in (numerator, denominator)
             )
-        except Undefined:
+        except Singular:
             raise Undecided("a limit at a point could not be found") from None
-        if self._outer.holds(below, NULL) and self._outer.holds(above, NULL):
+        if not self._outer.holds(below, NULL):
+            return above / below
+        if self._outer.holds(above, NULL):
             raise Undecided("a limit at a point could not be found")
-        return self._outer.divide(above, below)
+        return None

@@ -49,7 +49,7 @@ from occproof.algebra.scalar import (
     variable,
 )
 from occproof.algebra.signs import SignTable
-from occproof.errors import TooLarge, Undecided, Undefined
+from occproof.errors import Singular, TooLarge, Undecided, Undefined
 
 T = TypeVar("T")
 Condition = tuple[Scalar, Signs]
@@ -105,7 +105,7 @@ class Piece:
     def evaluate(self, x: Scalar, at: Mapping[Parameter, Scalar] | None = None) -> Scalar:
         """Return `x`, which may come from another piece, in this piece's free parameters.
 
-        `at` replaces some of them. Raises `Undefined` if `x` has no value here.
+        `at` replaces some of them. Raises `Singular` if `x` has no value here.
         """
 
         def image(atom: Atom) -> Scalar:
@@ -122,8 +122,9 @@ class Piece:
         return self.divide(substitute(numerator(x), images), substitute(denominator(x), images))
 
     def divide(self, x: Scalar, y: Scalar) -> Scalar:
+        """Return x/y for an engine, splitting off the part where y is 0 as `Singular`."""
         if self.holds(y, NULL):
-            raise Undefined("division by 0")
+            raise Singular("division by 0")
         return x / y
 
     def closed(self, x: Scalar) -> Scalar:
@@ -210,16 +211,19 @@ class Piece:
         return Piece({}, {**self.values, **values})
 
     def narrowed(self, conditions: Sequence[Condition]) -> list[Piece]:
-        """Return disjoint pieces whose union is where each scalar is defined and has its signs."""
+        """Return disjoint pieces whose union is where each scalar has its signs.
+
+        Each scalar must have a value wherever the conditions before it hold.
+        """
         pieces = [self]
         for x, signs in conditions:
             smaller: list[Piece] = []
             for piece in pieces:
                 for part, y in explore(piece, lambda p: p.closed(p.evaluate(x))):  # noqa: B023
-                    if isinstance(y, Undecided):
-                        raise y
-                    if not isinstance(y, Undefined):
+                    if not isinstance(y, Undefined | Undecided):
                         smaller += part._where(y, signs)
+                    elif not emptiness.is_empty(part):
+                        raise y
             pieces = smaller
         return pieces
 
@@ -250,6 +254,8 @@ class Piece:
         if possible <= signs or not possible & signs:
             return [self] if possible <= signs else []
         core, flip = self.table.core(x)
+        if isinstance(core, fmpq):
+            return [self] if flip <= signs else []
         signs = times(signs & possible, flip)
         factors = [factor for factor, _ in factored(core)[1]]
         vanishing = [factor for factor in factors if 0 in self.signs(factor)]

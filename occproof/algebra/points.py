@@ -12,7 +12,7 @@ from occproof import limits
 from occproof.algebra.atoms import Parameter, parameters_in
 from occproof.algebra.interval import Interval
 from occproof.algebra.scalar import ONE, ZERO, Scalar
-from occproof.errors import Undecided, Undefined
+from occproof.errors import Undecided
 
 if TYPE_CHECKING:
     from occproof.algebra.piece import Piece
@@ -69,7 +69,7 @@ def _checked(piece: Piece, values: Mapping[Parameter, Scalar]) -> Iterator[Piece
     try:
         if all(point.holds(point.evaluate(x), signs) for x, signs in piece.constraints):
             yield point
-    except (Undefined, Undecided):
+    except Undecided:
         return
 
 

@@ -45,7 +45,7 @@ class Atom:
         return ()
 
     def rebuilt(self, piece: Piece, arguments: Sequence[Scalar]) -> Scalar:
-        """Return the same function of other arguments, or raise `Undefined`."""
+        """Return the same function of other arguments, or raise `Singular`."""
         return variable(self)
 
     def closed_form(self, piece: Piece, arguments: Sequence[Scalar]) -> Scalar:
@@ -54,6 +54,10 @@ class Atom:
 
     def relation(self) -> Sequence[Scalar] | None:
         """Return the coefficients, lowest first, of a monic polynomial of which this is a root."""
+        return None
+
+    def crossing(self) -> tuple[fmpq, Scalar] | None:
+        """Return a level c, and a simpler scalar that has the sign of this atom minus c."""
         return None
 
     def is_integer(self, piece: Piece) -> bool:

@@ -12,7 +12,7 @@ from flint import arb, ctx, fmpq
 from occproof import limits
 from occproof.algebra import enclosure
 from occproof.algebra.antidifference import Part, antidifference, partial_sum, telescoped
-from occproof.algebra.asymptotics import NoClosedForm, divergence, limit
+from occproof.algebra.asymptotics import NoClosedForm, Oscillation, divergence, limit
 from occproof.algebra.atoms import (
     Parameter,
     Power,
@@ -43,7 +43,7 @@ from occproof.algebra.scalar import (
     variable,
 )
 from occproof.algebra.syntax import INFINITY, Expr, Name, call, names_in, substituted
-from occproof.errors import TooLarge, Undecided, Undefined
+from occproof.errors import Singular, TooLarge, Undecided
 
 _SKIPPED = 8
 
@@ -90,7 +90,7 @@ class Product(_Running):
             return product_below(piece, factor, arguments[-1])
         value = infinite_product(piece, factor)
         if isinstance(value, Infinite):
-            raise Undefined("a product diverges")
+            raise Singular("a product diverges")
         return value
 
     def enclosure(self, arguments: Sequence[arb]) -> arb:
@@ -109,7 +109,7 @@ class Series(_Running):
         term = self._moved(piece, arguments)
         index = Index(piece, parameter=BOUND)
         if divergence(index, term) is not None:
-            raise Undefined("a series diverges")
+            raise Singular("a series diverges")
         if term == self.body:
             return _leftover(piece, term, arguments[-1])
         return convergent_sum(index, term, arguments[-1])
@@ -145,7 +145,7 @@ def _at(piece: Piece, x: Scalar, i: Scalar) -> Scalar:
 def _anchored(piece: Piece, n: Scalar) -> tuple[Scalar, int]:
     """Write n as m + c, with m ≥ 0 and c a constant, so that n and n + 1 share an atom."""
     if piece.holds(n, NEGATIVE):
-        raise Undefined("an index is below 0")
+        raise Singular("an index is below 0")
     shift = int(sum(c for c, term in terms_of(n) if term == 1))
     if abs(shift) > limits.SUM_TERMS:
         raise TooLarge(f"a sum or product with no closed form has over {limits.SUM_TERMS} terms")
@@ -190,10 +190,7 @@ def _of_powers(piece: Piece, factor: Scalar, count: Scalar) -> Scalar | None:
 def product_below(piece: Piece, factor: Scalar, count: Scalar) -> Scalar:
     """Return the product over i < count of `factor`, a function of `BOUND` with no pole there."""
     z, c, rest = piece.remember(("simplified", factor), lambda: _simplified(piece, factor))
-    try:
-        result = power(piece, z, count) * piece.divide(_at(piece, c, count), _at(piece, c, ZERO))
-    except Undefined:
-        raise Undecided("a product telescopes through a zero") from None
+    result = power(piece, z, count) * piece.divide(_at(piece, c, count), _at(piece, c, ZERO))
     if rest == ONE:
         return result
     if (powers := _of_powers(piece, rest, count)) is not None:
@@ -296,13 +293,15 @@ def convergent_sum(index: Index, term: Scalar, first: Scalar = ZERO) -> Scalar:
 
 
 def infinite_sum(index: Index, term: Scalar) -> Value:
-    """Return the sum of `term` over all indices.
+    """Return the sum of `term` over all indices, or raise `Singular` if it has none.
 
     >>> j = Index(Piece({}))
     >>> infinite_sum(j, 1 / ((j.variable + 1) * (j.variable + 3)))
     3/4
     """
     endless = divergence(index, term)
+    if isinstance(endless, Oscillation):
+        raise Singular("a series oscillates")
     return convergent_sum(index, term) if endless is None else endless
 
 
@@ -345,5 +344,5 @@ def _enclosed(term: Scalar, count: int) -> arb:
             for i in range(count):
                 partial, last = partial + last, last * enclosure.ball(_at(piece, ratio, fmpq(i)))
             return partial + last * _tail(index, index.shifted(ratio, count), count + _SKIPPED)
-    except (Undecided, Undefined):
+    except Undecided:
         return arb("nan")

@@ -32,7 +32,7 @@ from occproof.algebra.scalar import (
     is_costly,
     variable,
 )
-from occproof.errors import Undecided, Undefined
+from occproof.errors import Undecided
 
 if TYPE_CHECKING:
     from occproof.algebra.piece import Piece
@@ -92,7 +92,10 @@ class SignTable:
             if own in (POSITIVE, NEGATIVE):
                 flip = times(flip, own if k % 2 else POSITIVE)
             elif k % 2 or 0 in own:
-                core *= factor if k % 2 else factor * factor
+                simpler = _with_same_sign(factor)
+                part, side = (factor, POSITIVE) if simpler is None else self.core(simpler)
+                core *= part if k % 2 else part * part
+                flip = times(flip, side if k % 2 else POSITIVE)
         return core, flip
 
     def _of_factor(self, factor: Formula, divides: bool) -> Signs:
@@ -145,7 +148,7 @@ class SignTable:
         for point in self._piece.samples:
             try:
                 seen |= point.signs(point.closed(point.evaluate(x)))
-            except (Undefined, Undecided):
+            except Undecided:
                 continue
         return seen
 
@@ -168,6 +171,15 @@ class SignTable:
                     self.learn(core, times(possible, flip))
                     break
         return True if possible <= signs else None if possible & signs else False
+
+
+def _with_same_sign(factor: Formula) -> Scalar | None:
+    """Return r for e^r - 1, or p - 1 for log p, so that their zeros can be solved for."""
+    if len(factor.atoms) != 1 or not (crossing := factor.atoms[0].crossing()):
+        return None
+    level, like = crossing
+    scale = factor / (variable(factor.atoms[0]) - level)
+    return scale * like if isinstance(scale, fmpq) else None
 
 
 def _of_constant(piece: Piece, x: Formula) -> Signs:

@@ -1,4 +1,4 @@
-"""Sums over a range of integers whose ends may be symbolic."""
+"""The user's `sum`, over a range of integers whose ends may be symbolic."""
 
 from collections.abc import Callable
 
@@ -7,12 +7,13 @@ from flint import fmpq
 from occproof import limits
 from occproof.algebra import extended
 from occproof.algebra.antidifference import partial_sum
+from occproof.algebra.asymptotics import Oscillation, divergence
 from occproof.algebra.atoms import is_integer_polynomial, is_whole
 from occproof.algebra.index import Index, Varies
 from occproof.algebra.interval import NEGATIVE, NULL, POSITIVE
 from occproof.algebra.piece import Piece
 from occproof.algebra.scalar import ZERO, Infinite, Scalar, Value, coefficients, numerator
-from occproof.algebra.series import infinite_sum
+from occproof.algebra.series import convergent_sum
 from occproof.errors import TooLarge, Undecided, Undefined
 
 Term = Callable[[Piece, Scalar], Value]
@@ -64,9 +65,12 @@ def _in_closed_form(piece: Piece, term: Term, first: Scalar, last: Value, cuts: 
         if cuts and (cut := _threshold(index, change.subject)) is not None:
             return _cut_at(piece, term, first, last, first + cut, cuts - 1)
         raise Undecided("a sum's term changes its form along the index") from None
-    if count is None:
-        return infinite_sum(index, value)
-    return index.at(partial_sum(index, value), count)
+    if count is not None:
+        return index.at(partial_sum(index, value), count)
+    endless = divergence(index, value)
+    if isinstance(endless, Oscillation):
+        raise Undefined("an infinite sum oscillates")
+    return convergent_sum(index, value) if endless is None else endless
 
 
 def _threshold(index: Index, subject: Scalar) -> Scalar | None:

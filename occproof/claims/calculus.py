@@ -52,9 +52,11 @@ def partial(piece: Piece, f: Function, by: Parameter, is_allowed: Callable[[Germ
     slopes = []
     for side, x in formulas.items():
         germ = germs[side]
-        if not piece.holds(germ.limit(x) - value, NULL):
+        if (beside := germ.limit(x)) is None or not piece.holds(beside - value, NULL):
             raise Undefined("it jumps there")
-        slopes.append(side * germ.limit(derivative(germ, x, germ.small)))
+        if (slope := germ.limit(derivative(germ, x, germ.small))) is None:
+            raise Undefined("its slope is infinite there")
+        slopes.append(side * slope)
     if not piece.holds(slopes[0] - slopes[-1], NULL):
         raise Undefined("it has a kink there")
     return slopes[0]

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection
 from flint import fmpq
 
 from occproof.algebra.atoms import Parameter
-from occproof.algebra.checker import Checker, quoted
+from occproof.algebra.checker import Checker
 from occproof.algebra.syntax import Call, Expr, Label, Name, call, is_call
 from occproof.claims.expand import Expander
 from occproof.claims.terms import OF_INTERVALS, TERMS, Term
@@ -22,6 +22,7 @@ _USAGES = {
     "all": "all(statement for s in states)",
     "any": "any(statement for s in states)",
 }
+_OVER_LABELS = "To add over labels, write sum(… for s in states) or sum(… for s, a in pairs)."
 _UTILITIES = 'A utility is "negentropy", "kl(POLICY)", or a formula in d[s] and d[s, a].'
 
 
@@ -41,13 +42,18 @@ class ClaimChecker(Checker):
         self._in_utility = False
 
     def statement(self, expr: Expr) -> Expr:
-        return self.truth(Expander(self.problem)(expr, {}))
+        return self.truth(self._expanded(expr))
 
     def quantity(self, expr: Expr) -> Expr:
-        return self.number(Expander(self.problem)(expr, {}))
+        return self.number(self._expanded(expr))
 
     def either(self, expr: Expr) -> Expr:
-        return self._either(Expander(self.problem)(expr, {}))
+        return self._either(self._expanded(expr))
+
+    def _expanded(self, expr: Expr) -> Expr:
+        expander = Expander(self.problem)
+        self.renamed = expander.renamed
+        return expander(expr, {})
 
     def _either(self, expr: Expr) -> Expr:
         return self.truth(expr) if is_statement(expr) else self.number(expr)
@@ -73,12 +79,12 @@ class ClaimChecker(Checker):
 
     def term(self, expr: Call) -> Expr:
         if expr.head != "@" and is_statement(expr):
-            raise InputError(f"{quoted(expr)} is true or false, where a number is needed.")
+            raise InputError(f"{self.quoted(expr)} is true or false, where a number is needed.")
         return self._form(expr, self.number)
 
     def predicate(self, expr: Call) -> Expr:
         if expr.head in {*TERMS, "diff", "min of", "max of"} and not is_statement(expr):
-            raise InputError(f"{quoted(expr)} is not a statement. Compare it with something.")
+            raise InputError(f"{self.quoted(expr)} is not a statement. Compare it with something.")
         return self._form(expr, self.truth)
 
     def _form(self, expr: Call, check: Callable[[Expr], Expr]) -> Expr:
@@ -111,7 +117,7 @@ class ClaimChecker(Checker):
                     )
                 return call("diff", self.number(subject), Name(name))
             case Call(head) if head in _USAGES:
-                raise InputError(f"{quoted(expr)} is not written so. Write {_USAGES[head]}.")
+                raise InputError(f"{self.quoted(expr)} is not written so. Write {_USAGES[head]}.")
         self._looked_up(expr)
         return self._applied(expr)
 
@@ -122,10 +128,12 @@ class ClaimChecker(Checker):
 
     def _looked_up(self, expr: Call) -> Term:
         if expr.head == "markov":
-            raise InputError(f"{quoted(expr)} is a policy. For its entries, use prob(P, s, a).")
+            raise InputError(
+                f"{self.quoted(expr)} is a policy. For its entries, use prob(P, s, a)."
+            )
         if expr.head.endswith("[]") and not (self._in_utility and expr.head in TERMS):
             raise InputError(
-                f"{quoted(expr)} has square brackets, which only d[s] and d[s, a] have, in "
+                f"{self.quoted(expr)} has square brackets, which only d[s] and d[s, a] have, in "
                 "[utilities]."
             )
         if expr.head not in TERMS:
@@ -144,7 +152,7 @@ class ClaimChecker(Checker):
         signature = term.signature(len(expr.args))
         if signature is None:
             raise InputError(
-                f"{quoted(expr)} has the wrong number of arguments. Write {term.usage}."
+                f"{self.quoted(expr)} has the wrong number of arguments. Write {term.usage}."
             )
         if expr.head in OF_INTERVALS and not isinstance(self.problem.mdp, IntervalMDP):
             raise InputError(f"{expr.head} is a term of MDPs on an interval. Here, use mu.")
@@ -158,7 +166,9 @@ class ClaimChecker(Checker):
         if kind in "PT":
             policy = self.policy(arg)
             if kind == "T" and not is_stationary(self.problem.located(policy, mdp)[0]):
-                raise InputError(f"{quoted(arg)} is not stationary. Did you mean markov(…) of it?")
+                raise InputError(
+                    f"{self.quoted(arg)} is not stationary. Did you mean markov(…) of it?"
+                )
             return policy
         if kind == "f":
             if self._in_utility:
@@ -197,7 +207,12 @@ class ClaimChecker(Checker):
     def _label(self, kind: str, expr: Expr, known: Collection[str]) -> Label:
         match expr:
             case Name(name) if name in self.indices:
-                raise InputError(f"{name} is an index here. Write the {kind} as '{name}'.")
+                typed = self.renamed.get(name, name)
+                hint = f"For the {kind}, write '{typed}' in single quotes."
+                raise InputError(
+                    f"{typed} is the index of a sum over integers, where a {kind} is needed. "
+                    + (hint if typed in known else _OVER_LABELS)
+                )
             case Name(name) if name in self.names:
                 hint = f" For the {kind}, write '{name}' in single quotes." if name in known else ""
                 raise InputError(f"{name} is a parameter, where a {kind} is needed.{hint}")
@@ -207,7 +222,7 @@ class ClaimChecker(Checker):
                 label = str(expr)
             case _:
                 raise InputError(
-                    f"{quoted(expr)} is no {kind}. Put a label with signs in single quotes."
+                    f"{self.quoted(expr)} is no {kind}. Put a label with signs in single quotes."
                 )
         if label not in known:
             raise InputError(unknown(kind, label, known))

@@ -7,8 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from occproof.algebra.atoms import Parameter
-from occproof.algebra.checker import is_arithmetic
-from occproof.algebra.evaluate import Evaluator, Evidence, greatest, least
+from occproof.algebra.evaluate import Evaluator, Evidence, ModelEvaluator, greatest, least
 from occproof.algebra.germ import Germ
 from occproof.algebra.notation import text
 from occproof.algebra.piece import Piece
@@ -32,6 +31,14 @@ def _labels(expr: Call) -> tuple[str, ...]:
     return tuple(arg.text for arg in expr.args if isinstance(arg, Label))
 
 
+def _uses_model(expr: Expr) -> bool:
+    return any(isinstance(node, Call) and node.head in TERMS for node in walk(expr))
+
+
+def _names_variant(policy: Expr) -> bool:
+    return any(is_call(node, "@") for node in walk(policy))
+
+
 class ClaimEvaluator(Evaluator):
     def __init__(self, piece: Piece, problem: Problem) -> None:
         super().__init__(piece, problem.region.names)
@@ -40,7 +47,7 @@ class ClaimEvaluator(Evaluator):
 
     def _parameters(self) -> Evaluator:
         """A model sees the parameters alone, never a claim's indices."""
-        return Evaluator(self.piece, self.names)
+        return ModelEvaluator(self.piece, self.names)
 
     def analysis(self, mdp: FiniteMDP) -> VaryingAnalysis:
         return VaryingAnalysis(self._parameters(), mdp)
@@ -100,9 +107,9 @@ class ClaimEvaluator(Evaluator):
 
         def is_allowed(germ: Germ) -> bool:
             # Outside its region, a model's numbers need not be probabilities.
-            conditions = [] if is_arithmetic(expr) else self.problem.declared_conditions()
+            conditions = self.problem.declared_conditions() if _uses_model(expr) else ()
             try:
-                return all(map(moved(germ, germ.moved)._parameters().truth, conditions))
+                return all(map(Evaluator(germ, {**self.names, name: germ.moved}).truth, conditions))
             except Undefined:
                 return False
 
@@ -154,12 +161,18 @@ class ClaimEvaluator(Evaluator):
         named: list[Model] = []
         args: list[Any] = []
         kinds = term.signature(len(expr.args)) or ""
+        around = self._model
+        if expr.head not in ACROSS_MODELS and any(
+            _names_variant(arg) for kind, arg in zip(kinds, expr.args, strict=True) if kind in "PT"
+        ):
+            around = self.problem.mdp  # Variants do not add up.
         for kind, arg in zip(kinds, expr.args, strict=True):
             if kind in "PT":
-                policy, model = self.problem.located(arg, self._model)
+                policy, model = self.problem.located(arg, around)
                 args.append(policy)
                 models.append(model)
-                named += [model] * any(is_call(x, "@") for x in walk(arg))
+                if _names_variant(arg):
+                    named.append(model)
             elif isinstance(arg, Label):
                 args.append(arg if kind == "f" else arg.text)
             else:

@@ -44,6 +44,8 @@ def _as_expr(label: str) -> Expr:
 @dataclass
 class Expander:
     problem: Problem
+    renamed: dict[str, str] = field(default_factory=dict)
+    """For each index that had to get another name, the one that the user wrote."""
     _work: Iterator[int] = field(default_factory=count)
 
     def __call__(self, expr: Expr, scope: Scope, guard: bool = False) -> Expr:
@@ -69,11 +71,13 @@ class Expander:
                 )
             case Call("sum", (body, Name(index), first, last)):
                 # The index must not capture a name that an abbreviation or an argument brings.
-                fresh, taken = index, names_within((definitions, scope))
+                fresh, taken = index, self._brought | names_within(scope)
                 while fresh in taken or (
                     fresh != index and fresh in {*names_in(body), *self.problem.region.names}
                 ):
                     fresh += "_"
+                if fresh != index:
+                    self.renamed[fresh] = index
                 return call(
                     "sum",
                     self(body, {**scope, index: Name(fresh)}),
@@ -141,6 +145,12 @@ class Expander:
             if labels[-1] not in known:
                 raise InputError(unknown("state or action", labels[-1], known))
         return TRUE if (labels[0] == labels[1]) == (parts[1] == Name("==")) else FALSE
+
+    @cached_property
+    def _brought(self) -> set[str]:
+        """The names in all abbreviations, but for their own arguments."""
+        bodies = self.problem.definitions.values()
+        return set().union(*(names_in(own.body) - set(own.arguments) for own in bodies))
 
     @cached_property
     def _labels(self) -> dict[str, None]:

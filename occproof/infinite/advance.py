@@ -17,7 +17,7 @@ from occproof.algebra.piece import Piece
 from occproof.algebra.scalar import ONE, Scalar, Value
 from occproof.algebra.series import product_below
 from occproof.algebra.syntax import Expr, Name, added, multiplied
-from occproof.errors import Undecided, Undefined
+from occproof.errors import Singular, Undecided
 from occproof.infinite.profile import LAP, Profile, Row, row_sum
 from occproof.infinite.varying import VaryingAnalysis
 from occproof.infinite.window import EDGE, Window, listed_positions
@@ -172,6 +172,6 @@ class Walker:
                 visits = {
                     (int(at), a): mass * index.inner.closed(x) for (at, a), x in done.visits.items()
                 }
-        except (Varies, Undefined):
+        except (Varies, Singular):
             return None
         return Advance(k, n, step, visits)

@@ -21,7 +21,7 @@ from occproof.algebra.interval import NONNEGATIVE, POSITIVE, Interval
 from occproof.algebra.piece import Piece
 from occproof.algebra.scalar import ONE, ZERO, Atom, Scalar, is_costly, total, variable
 from occproof.algebra.syntax import Expr, Label, call, names_within
-from occproof.errors import Undecided, Undefined
+from occproof.errors import Undecided
 from occproof.infinite.histories import unrolled
 from occproof.infinite.rounds import Varying, along, one_round, phases_of
 from occproof.linear.solve import solve_flow
@@ -100,7 +100,7 @@ def _enclosed(source: Source, bits: int) -> tuple[dict[Pair, arb], arb]:
             try:
                 phases = one_round(flow, source.policy, fmpq(k), [{s: ONE} for s in mass])
                 tail = sum(mass.values(), arb(0)) * _steps_left(flow, source.policy, k)
-            except (Undecided, Undefined):
+            except Undecided:
                 break
             best = (dict(visits), tail) if tail.is_finite() else best
             work += len(mass)

@@ -32,7 +32,7 @@ from occproof.algebra.scalar import (
     variable,
 )
 from occproof.algebra.sums import summed
-from occproof.errors import Undecided
+from occproof.errors import Undecided, singular_if_undefined
 from occproof.infinite.cells import Cell, Range, S, Spread, in_order, less
 from occproof.infinite.profile import whole
 
@@ -152,7 +152,8 @@ class Drift:
         def term(inner: Piece, j: Scalar) -> Scalar:
             return power(inner, self.discount, j) * f(inner, self.shift_of(inner, j))
 
-        return summed(piece, term, first, extended.add(stop, -ONE))
+        with singular_if_undefined():
+            return summed(piece, term, first, extended.add(stop, -ONE))
 
     def point_masses(self, piece: Piece, span: Range) -> Value:
         return whole(

@@ -16,7 +16,7 @@ from occproof.algebra.piece import Piece
 from occproof.algebra.present import written
 from occproof.algebra.scalar import ONE, ZERO, Infinite, Scalar, total
 from occproof.algebra.series import infinite_sum
-from occproof.errors import TooLarge, Undecided, Undefined
+from occproof.errors import TooLarge, Undecided
 from occproof.infinite.bounded import balanced, unknown_visits
 from occproof.infinite.epochs import epochs_of, played_for_ever
 from occproof.infinite.histories import unrolled
@@ -105,8 +105,8 @@ class VaryingFlow(Flow):
         for method in methods:
             try:
                 rounds = method(history)
-            except (Undecided, Undefined) as reason:
-                reasons[method] = Undecided(*reason.args[:1])
+            except Undecided as reason:
+                reasons[method] = Undecided(str(reason))
             else:
                 self.stages.append(rounds)
                 return rounds.measure

@@ -58,10 +58,13 @@ class Problem:
         return self.region.conditions[: len(self.region.conditions) - len(self.settings)]
 
     def located(self, expr: Expr, mdp: Model) -> tuple[Policy, Model]:
-        """Return the policy that a checked expression names, and the MDP in which it is run."""
+        """Return the policy that a checked expression names, and the MDP in which it is run.
+
+        `mdp` is the one around the expression. It counts only if the expression names no variant.
+        """
         match expr:
             case Call("@", (inner, Label(variant))):
-                return self.located(inner, mdp)[0], self.variants[variant]
+                return self.located(inner, self.mdp)[0], self.variants[variant]
             case Call("markov", (inner,)):
                 policy, home = self.located(inner, mdp)
                 return Markov(policy, home if isinstance(home, FiniteMDP) else None), home

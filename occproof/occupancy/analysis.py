@@ -9,7 +9,7 @@ from typing import Self, TypeVar
 from flint import fmpq
 
 from occproof.algebra import extended
-from occproof.algebra.evaluate import Evaluator
+from occproof.algebra.evaluate import Evaluator, ModelEvaluator
 from occproof.algebra.interval import NONNEGATIVE, NULL, POSITIVE
 from occproof.algebra.piece import Piece, is_opaque
 from occproof.algebra.scalar import ONE, ZERO, Infinite, Scalar, Value
@@ -48,7 +48,7 @@ class Analysis:
         return self.values.piece
 
     def on(self, piece: Piece) -> Self:
-        return replace(self, values=Evaluator(piece, self.values.names))
+        return replace(self, values=ModelEvaluator(piece, self.values.names))
 
     def within(self, mdp: FiniteMDP | None) -> Self:
         """Return the analysis of another MDP on this piece. None stands for this MDP."""

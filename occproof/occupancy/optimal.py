@@ -64,7 +64,7 @@ class _Iteration:
         """Return the optimum at one point of the piece; or a policy that ends wherever one can."""
         guesses = self._piece.box and self._piece.nests and not self._pointwise
         for point in self._piece.samples[:1] if guesses else ():
-            with suppress(Undecided, Undefined):
+            with suppress(Undecided):
                 return _Iteration(self._analysis.on(point), self._choices).solved().chosen
         chosen: Chosen = {}
         if self._discount == ONE:
@@ -139,8 +139,10 @@ class _Iteration:
         piece, chosen = self._piece, self._first()
         for _ in range(limits.IMPROVEMENTS):
             policy = Stationary({state: self._choices[state][k] for state, k in chosen.items()})
-            if (values := all_values(self._analysis, policy, list(chosen))) is None:
+            found = all_values(self._analysis, policy, list(chosen))
+            if found.infinite:
                 raise Endless(policy)
+            values = found.finite
             side = 1 if piece.holds(values.denominator, POSITIVE) else -1
             gains = {state: [side * x for x in self._gains(values, state)] for state in chosen}
             better: Chosen = {}
@@ -177,8 +179,21 @@ def optimum(analysis: Analysis, sources: Iterable[str]) -> Optimum:
     return analysis.remember(("optimum", frozenset(seen)), _Iteration(analysis, choices).solved)
 
 
+def _optimum_everywhere(analysis: Analysis) -> Optimum | None:
+    """Return the optimum from all states, which one solve finds unless some state is beyond us."""
+
+    def found() -> Optimum | None:
+        with suppress(Undecided):
+            return optimum(analysis, analysis.mdp.effects)
+        return None
+
+    return analysis.remember("optimum everywhere", found)
+
+
 def best_value(analysis: Analysis, state: str | None = None) -> Value:
     """Return the supremum of the value over all policies, from the start or from a state."""
+    if state is not None and (everywhere := _optimum_everywhere(analysis)):
+        return everywhere.values[state]
     exact = analysis.discount() == ONE
     start = analysis.tables(exact=exact).start() if state is None else {state: ONE}
     try:

@@ -1,36 +1,74 @@
 """State values, action values, and the surrogate objective of the first paper's Eq. 9."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
+from functools import reduce
+
+from flint import fmpq
 
 from occproof.algebra import extended
 from occproof.algebra.interval import NULL
-from occproof.algebra.scalar import ONE, ZERO, Value, total
+from occproof.algebra.scalar import ONE, ZERO, Infinite, Value, total
+from occproof.errors import Undecided
 from occproof.linear.graph import closed_classes
 from occproof.linear.solve import solve_flow
 from occproof.linear.vector import Quotient, scaled, transposed
 from occproof.model.mdp import END
-from occproof.model.policy import Markov, Memory, Policy, is_stationary
-from occproof.occupancy.analysis import Analysis, MissingRow
-from occproof.occupancy.chain import chain_of
+from occproof.model.policy import Markov, Policy, Schedule, within
+from occproof.occupancy.analysis import Analysis
+from occproof.occupancy.chain import Chain, chain_of
 from occproof.occupancy.controller import Controller
 from occproof.occupancy.properties import row_of
+from occproof.occupancy.tables import Tables
+
+_LONGEST_UNROLLED = 64
 
 
-def all_values(analysis: Analysis, policy: Policy, states: Sequence[str]) -> Quotient[str] | None:
-    """Solve v = r + γ P v once, or return None if a class that is never left has a reward."""
+@dataclass(frozen=True)
+class StateValues:
+    """A policy's value from each of some states."""
+
+    finite: Quotient[str]
+    """The rewards before a class that is never left."""
+    infinite: Mapping[str, set[Infinite]]
+    """What the classes add that a state may lead to, if any has a reward."""
+
+    def at(self, state: str) -> Value:
+        finite: Value = self.finite[state]
+        return reduce(extended.add, self.infinite.get(state, ()), finite)
+
+
+def _trapped(tables: Tables, chain: Chain) -> dict[int, set[Infinite]]:
+    """Return the nodes of classes that are never left, with what their own rewards add up to."""
+    found = {}
+    for block in closed_classes(chain.moves):
+        if not any(tables.may_end(pair) for i in block for pair in chain.plays[i]):
+            for i in block:
+                rewards = (tables.reward(*pair) for pair in chain.plays[i])
+                sums = (extended.multiply(tables.piece, x, Infinite.PLUS) for x in rewards)
+                found[i] = {x for x in sums if isinstance(x, Infinite)}
+    return found
+
+
+def _leading_to(chain: Chain, targets: Sequence[int]) -> set[int]:
+    sources = transposed(chain.moves) if targets else []
+    found, queue = set(targets), list(targets)
+    for i in queue:  # The list grows as nodes are found.
+        new = sources[i].keys() - found
+        found |= new
+        queue += new
+    return found
+
+
+def all_values(analysis: Analysis, policy: Policy, states: Sequence[str]) -> StateValues:
+    """Solve v = r + γ P v once, for a policy of finite memory."""
     discount = analysis.discount()
     tables = analysis.tables(exact=discount == ONE)
     chain, starts = chain_of(
         Controller(tables), policy, [{s: ONE} for s in states], moving=bool(discount)
     )
-    trapped: set[int] = set()
-    for block in closed_classes(chain.moves) if discount == ONE else ():
-        pairs = [pair for i in block for pair in chain.plays[i]]
-        if not any(map(tables.may_end, pairs)):
-            if not all(analysis.piece.holds(tables.reward(*pair), NULL) for pair in pairs):
-                return None
-            trapped.update(block)
+    trapped = _trapped(tables, chain) if discount == ONE else {}
     matrix = [{} if i in trapped else scaled(row, discount) for i, row in enumerate(chain.moves)]
     rewards = {
         i: total(x * tables.reward(*pair) for pair, x in own.items())
@@ -41,21 +79,41 @@ def all_values(analysis: Analysis, policy: Policy, states: Sequence[str]) -> Quo
     above = [
         total(x * solved.numerators.get(i, ZERO) for i, x in start.items()) for start in starts
     ]
-    return Quotient(dict(zip(states, above, strict=True)), solved.denominator)
+    infinite: dict[str, set[Infinite]] = {}
+    for side in Infinite:
+        nodes = _leading_to(chain, [i for i, sums in trapped.items() if side in sums])
+        for state, start in zip(states, starts, strict=True):
+            if not nodes.isdisjoint(start):
+                infinite.setdefault(state, set()).add(side)
+    finite = Quotient(dict(zip(states, above, strict=True)), solved.denominator)
+    return StateValues(finite, infinite)
+
+
+def _shared_values(analysis: Analysis, policy: Policy) -> StateValues | None:
+    """Return the values from all states where the policy has rows, if one short chain has them."""
+    schedules = [] if isinstance(policy, Markov) else within(policy)
+    for schedule in (part for part in schedules if isinstance(part, Schedule)):
+        if schedule.grows:
+            return None
+        for _, steps in schedule.round_number(ZERO):
+            length = analysis.tables().scalar(steps)
+            if not isinstance(length, fmpq) or length > _LONGEST_UNROLLED:
+                return None
+    with suppress(Undecided):
+        return all_values(analysis, policy, list(analysis.mdp.effects))
+    with suppress(Undecided):
+        if isinstance(policy, Markov):
+            visited = dict.fromkeys(state for state, _ in sorted(analysis.support(policy)))
+            return all_values(analysis, policy, list(visited))
+    return None
 
 
 def state_value(analysis: Analysis, policy: Policy, state: str) -> Value:
     """Return the value of the policy, started afresh in a state."""
     analysis.require_defined(policy)
-
-    def shared() -> Quotient[str] | None:
-        with suppress(MissingRow):
-            return all_values(analysis, policy, list(analysis.mdp.effects))
-        return None
-
-    has_chain = is_stationary(policy) or isinstance(policy, Memory)
-    if has_chain and (found := analysis.remember(("values", policy), shared)):
-        return found[state]
+    shared = analysis.remember(("values", policy), lambda: _shared_values(analysis, policy))
+    if shared and state in shared.finite.numerators:
+        return shared.at(state)
 
     def alone(trial: Analysis) -> Value:
         flow = trial.flow(trial.discount(), policy)

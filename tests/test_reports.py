@@ -97,7 +97,7 @@ def test_two_names_never_share_a_symbol(saved):
         ("prob(pi, s, a1) == 1", r"\theta"),
         ("not all(mu(pi, z) > 9 for z in states) or 1 > 2", r"((\forall z \in"),
         ("sum(1 for x in states) != sum(1 for x in actions)", "actions"),
-        ("r(s, a1) == reward(s, a1) + 1", "reward"),
+        ("r(s, a1) == reward(s, a1) + 1", "r(s, a_{1}) = R(s, a_{1})"),
         ("d(2, 5) == 3", "d(2, 5)"),
     ],
 )

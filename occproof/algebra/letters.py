@@ -1,5 +1,6 @@
-"""Greek letters, by their names."""
+"""Greek letters by their names, and how a name looks when it is typeset."""
 
+import re
 import unicodedata
 
 _SMALL = "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau"
@@ -12,3 +13,26 @@ def _letter(name: str) -> str:
 
 
 GREEK = {name: _letter(name) for name in _NAMES.split()}
+
+
+def stem_and_script(name: str) -> tuple[str, str] | None:
+    """Split a name that is one letter, with or without a subscript.
+
+    >>> stem_and_script("gamma_0"), stem_and_script("left")
+    (('γ', '0'), None)
+    """
+    match = re.fullmatch(r"([^\W\d_]+)(?:_?([0-9]+)|_([^\W_]+))?", name)
+    if match and (len(match[1]) == 1 or match[1] in GREEK):
+        return GREEK.get(match[1], match[1]), match[2] or match[3] or ""
+    return None
+
+
+def look(name: str) -> tuple[str, str]:
+    """Return a key that two names share if they are typeset alike.
+
+    >>> look("x_gamma") == look("x_γ"), look("s1") == look("s_1"), look("s") == look("S")
+    (True, True, False)
+    """
+    name = unicodedata.normalize("NFKC", name)
+    stem, script = stem_and_script(name) or (name, "")
+    return stem, GREEK.get(script, script)

@@ -1,9 +1,11 @@
 """Write a tree as plain text, which the parser can read back."""
 
+import sys
 import unicodedata
 
 from flint import fmpq
 
+from occproof.algebra.names import printed
 from occproof.algebra.parser import KEYWORDS, NAME
 from occproof.algebra.syntax import Call, Expr, Label, Name, Quantity, is_call, negated
 
@@ -17,6 +19,12 @@ def printable(words: str) -> str:
     """Return `words` with each character that could steer a terminal spelt out."""
     hidden = {"Cc", "Cf", "Cs", "Zl", "Zp"}
     return "".join(ascii(c)[1:-1] if unicodedata.category(c) in hidden else c for c in words)
+
+
+def fits_str(x: fmpq) -> bool:
+    """Return whether Python's own integers could surely print `x`. A digit is over 3 bits."""
+    most = sys.get_int_max_str_digits()
+    return not most or x.height_bits() <= 3 * most
 
 
 def is_negative(expr: Expr) -> bool:
@@ -55,7 +63,7 @@ class Notation:
             case fmpq():
                 return self.rational(expr)
             case Name(words):
-                return self.name(words.removeprefix("#"))
+                return self.name(printed(words))
             case Label(words):
                 return self.label(words)
             case Quantity():
@@ -171,12 +179,16 @@ class Notation:
         inside = ", ".join(map(self, expr.args))
         if expr.head.endswith(" of"):
             return f"{expr.head.removesuffix(' of')}({inside})"
-        return (
-            f"{expr.head[:-1]}{inside}]" if expr.head.endswith("[]") else f"{expr.head}({inside})"
-        )
+        if expr.head.endswith("[]"):
+            return f"{self.name(printed(expr.head[:-2]))}[{inside}]"
+        return f"{expr.head}({inside})"
+
+    def letter(self, letter: str) -> str:
+        """Write the letter of a quantity."""
+        return letter
 
     def quantity(self, quantity: Quantity) -> str:
-        written = quantity.letter + "\N{COMBINING TILDE}" * quantity.tilde
+        written = self.letter(printed(quantity.letter)) + "\N{COMBINING TILDE}" * quantity.tilde
         if quantity.lower is not None:
             lower = self(quantity.lower, ATOM)
             written += "_" + (self.bracket(lower) if is_call(quantity.lower, "list") else lower)

@@ -1,6 +1,6 @@
 """Run an engine over a region, and join the pieces that need no formula of their own."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import count, permutations
 
@@ -10,6 +10,7 @@ from occproof import limits
 from occproof.algebra import enclosure
 from occproof.algebra.evaluate import why_undefined
 from occproof.algebra.interval import Interval
+from occproof.algebra.names import Supply
 from occproof.algebra.piece import Parts, Piece, Split, attempt
 from occproof.algebra.present import conditions, written
 from occproof.algebra.region import Region
@@ -108,8 +109,22 @@ def piecewise(
         pairs = zip(branches, found, strict=True)
         branches = [replace(x, reason=x.reason or note(piece)) for x, (piece, _) in pairs]
     if len({(branch.value, branch.reason) for branch in branches}) == 1:
-        return [Branch((), branches[0].value, branches[0].reason)]
-    return branches
+        branches = [Branch((), branches[0].value, branches[0].reason)]
+    return with_fresh_names(branches, region.names)
+
+
+def with_fresh_names(branches: Sequence[Branch], taken: Iterable[str]) -> list[Branch]:
+    """Return a closed form whose bound names look like none of `taken`."""
+    supply = Supply(taken)
+    supply.admit(x for own in branches for x in (*own.conditions, own.value) if x is not None)
+    return [
+        Branch(
+            tuple(map(supply, own.conditions)),
+            None if own.value is None else supply(own.value),
+            own.reason,
+        )
+        for own in branches
+    ]
 
 
 def _branch(where: tuple[Expr, ...], outcome: Outcome) -> Branch:

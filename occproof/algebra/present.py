@@ -9,6 +9,7 @@ from flint import fmpq
 
 from occproof.algebra.atoms import Parameter, Power, parameters_in
 from occproof.algebra.interval import RELATIONS, Interval, Signs, times
+from occproof.algebra.names import bound_names, is_ours, without_capture
 from occproof.algebra.notation import is_negative, text
 from occproof.algebra.piece import Piece
 from occproof.algebra.scalar import (
@@ -50,6 +51,10 @@ _LONGEST_SERIES = 12
 
 def written(x: Value) -> Expr:
     """Return the shortest of a few ways to write `x`."""
+    return without_capture(_written(x))
+
+
+def _written(x: Value) -> Expr:
     if isinstance(x, Infinite):
         return INFINITY if x is Infinite.PLUS else negated(INFINITY)
     x = _in_declared(x)
@@ -70,8 +75,9 @@ def _as_geometric(x: Formula) -> Expr | None:
     degrees = [sum(exponents) for exponents in x.num.monoms()]
     if len(set(x.num.coeffs())) > 1 or degrees[0] - degrees[-1] != len(degrees) - 1:
         return None
-    t = Name("#i")
-    terms = call("^", x.atoms[0].written(written), t)
+    base = x.atoms[0].written(_written)
+    t = Name(f"#i:power {len(bound_names(base))}")  # It is none of the indices in the base.
+    terms = call("^", base, t)
     series = call("sum", terms, t, fmpq(degrees[-1]), fmpq(degrees[0]))
     return multiplied([x.num.leading_coefficient(), series])
 
@@ -88,13 +94,13 @@ def _in_declared(x: Scalar) -> Scalar:
 
 
 def _order(atom: Atom) -> tuple[bool, str]:
-    return not isinstance(atom, Parameter), text(atom.written(written))
+    return not isinstance(atom, Parameter), text(atom.written(_written))
 
 
 def _terms(x: Formula) -> list[tuple[fmpq, Exponents]]:
     """Return the terms in reading order: falling powers of integers, and otherwise rising."""
     atoms = sorted(x.atoms, key=_order)
-    falling = all(isinstance(a, Parameter) and (a.integer or a.name[0] == "#") for a in atoms)
+    falling = all(isinstance(a, Parameter) and (a.integer or is_ours(a.name)) for a in atoms)
     parts = collect(x, atoms)
 
     def place(key: tuple[int, ...]) -> tuple[int, ...]:
@@ -143,15 +149,16 @@ def _term(
             bases[atom.base] = bases.get(atom.base, ZERO) + exponents[atom] * atom.exponent
     above: list[Expr] = []
     below: list[Expr] = []
+    bases = _with_constants_absorbed(bases, constant_bases)
     for exponent, base in constant_bases.items():
         # With n = 2k, (1/4)^k reads as (1/2)^n.
         for root in (base.sqrt(),) if _is_square(base) and _is_halved(exponent) else ():
             base, exponent = root, 2 * exponent
         if base != 1:
-            above.append(call("^", base, written(exponent)))
+            above.append(call("^", base, _written(exponent)))
     powers = [(_base(base), exponent) for base, exponent in bases.items()]
     for shown, k in [*powers, *((other, fmpq(k)) for other, k in others)]:
-        upper = written(k)
+        upper = _written(k)
         side, upper = (below, negated(upper)) if is_negative(upper) else (above, upper)
         if upper != 0:
             side.append(shown if upper == 1 else call("^", shown, upper))
@@ -161,6 +168,25 @@ def _term(
         if (above or below)
         else c
     )
+
+
+def _with_constants_absorbed(
+    bases: Mapping[Scalar, Scalar], constant_bases: dict[Scalar, fmpq]
+) -> dict[Scalar, Scalar]:
+    """With n = 2k + 1, write 2^k k^k as (n - 1)^k. What is absorbed leaves `constant_bases`."""
+    found: dict[Scalar, Scalar] = {}
+    for base, exponent in bases.items():
+        if _in_declared(base) != base:
+            scale = numerator(_in_declared(base))
+            assert isinstance(scale, Formula)
+            lead = scale.num.leading_coefficient()
+            for own, k in ((exponent, 1), (-exponent, -1)):
+                if own in constant_bases:  # So the exponent is an integer.
+                    constant_bases[own] *= lead**k
+                    base = base / lead
+                    break
+        found[base] = found.get(base, ZERO) + exponent
+    return found
 
 
 def _is_square(x: fmpq) -> bool:
@@ -174,7 +200,8 @@ def _is_halved(exponent: Scalar) -> bool:
 
 def _base(base: Scalar) -> Expr:
     atom = as_atom(base)
-    return atom.written(written) if atom else written(base)
+    is_quotient = isinstance(atom, Parameter) and atom.origin is not None
+    return atom.written(_written) if atom and not is_quotient else _written(base)
 
 
 def _factored(x: Formula) -> Expr:
@@ -267,7 +294,7 @@ def conditions(piece: Piece, parameters: Sequence[Parameter]) -> list[Expr]:
         others = [other for other in needed if other != constraint]
         if Piece(piece.box, piece.values, others).plainly(*constraint):
             needed = others
-    return found + [_inequality(x, signs) for x, signs in needed]
+    return [*map(without_capture, found + [_inequality(x, signs) for x, signs in needed])]
 
 
 def _between(name: Expr, side: Interval) -> list[Expr]:

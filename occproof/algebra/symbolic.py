@@ -8,6 +8,8 @@ from typing import Any
 import sympy
 from flint import fmpq
 
+from occproof.algebra.long_numbers import sympy_rational
+from occproof.algebra.names import printed
 from occproof.algebra.piecewise import Branch
 from occproof.algebra.syntax import INFINITY, Call, Expr, Name, call, compare, negated
 from occproof.errors import InputError, Undecided
@@ -66,9 +68,9 @@ _OUTWARD: dict[str, Callable[..., Any]] = {
 def to_sympy(expr: Expr, symbols: Mapping[str, Any]) -> Any:
     match expr:
         case fmpq():
-            return sympy.Rational(int(expr.p), int(expr.q))
+            return sympy_rational(expr)
         case Name(name):
-            return symbols[name] if name in symbols else sympy.Symbol(name.removeprefix("#"))
+            return symbols[name] if name in symbols else sympy.Symbol(printed(name))
         case Call("compare", parts):
             sides = [to_sympy(side, symbols) for side in parts[::2]]
             relations = [relation.text for relation in parts[1::2] if isinstance(relation, Name)]

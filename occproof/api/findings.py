@@ -7,9 +7,10 @@ from functools import partial
 from occproof.api.workers import perform
 from occproof.claims.verdict import Decision, decide, undecided
 from occproof.errors import InputError, Undecided
-from occproof.explain.accounts import account, failed
+from occproof.explain.accounts import failed, heading
 from occproof.explain.claims import diagram, statement
 from occproof.explain.dispatch import explain
+from occproof.explain.naming import named
 from occproof.explain.setting import setting
 from occproof.model.derivation import Account, Heading, Step
 from occproof.model.problem import Claim, Problem
@@ -29,14 +30,17 @@ class Findings:
         """Yield the setting with its diagram, and these claims after a `key` to their notation."""
         yield from setting(self.problem, diagram(self.problem))
         if decisions:
-            yield from (Heading(1, ("Claims",)), *key)
-            yield from (statement(self.problem, *each) for each in decisions)
+            claims = (statement(self.problem, *each) for each in decisions)
+            yield from named(self.problem, [Heading(1, ("Claims",)), *key, *claims])
 
 
 def as_account(name: str, found: Account | InputError | Undecided) -> Account:
     if isinstance(found, InputError):
         raise found
-    return account(name, [failed((), found)], ()) if isinstance(found, Undecided) else found
+    if isinstance(found, Undecided):
+        failure, steps = failed((), found)
+        return Account(name, (heading(name), *steps), (failure,))
+    return found
 
 
 def _work(problem: Problem, subject: Claim | str, *, figures: bool) -> Decision | Account:

@@ -13,6 +13,7 @@ from occproof import limits
 from occproof.algebra import enclosure
 from occproof.algebra.atoms import parameters_in
 from occproof.algebra.evaluate import why_undefined
+from occproof.algebra.notation import fits_str
 from occproof.algebra.piece import explore
 from occproof.algebra.present import written
 from occproof.algebra.syntax import Call, Expr, Label
@@ -30,6 +31,23 @@ from occproof.trials.sampling import Estimate, estimate
 T = TypeVar("T")
 
 _SET_THEM = "it depends on parameters. Give each of them a value."
+
+
+class _LongFraction(Fraction):
+    """A fraction that prints even if it has more digits than Python's `str` will write."""
+
+    __slots__ = ()
+
+    def __str__(self) -> str:
+        return str(fmpq(self.numerator, self.denominator))
+
+    def __repr__(self) -> str:
+        return f"Fraction({fmpq(self.numerator)}, {fmpq(self.denominator)})"
+
+
+def fraction(x: fmpq) -> Fraction:
+    kind = Fraction if fits_str(x) else _LongFraction
+    return kind(int(x.p), int(x.q))
 
 
 def at_the_point(problem: Problem, compute: Callable[[ClaimEvaluator], T]) -> T:
@@ -114,7 +132,7 @@ def sampled_rows(
             sample_rows(values.analysis(mdp), policy, episodes, horizon, seed),
             limits.SAMPLED_ROWS + 1,
         )
-        return [(int(e), s, a, Fraction(int(r.p), int(r.q)), t) for _, e, s, a, r, t in drawn]
+        return [(int(e), s, a, fraction(r), t) for _, e, s, a, r, t in drawn]
 
     if len(found := at_the_point(problem, rows)) > limits.SAMPLED_ROWS:
         raise too_many

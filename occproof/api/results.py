@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NoReturn
 
+from occproof.algebra.names import Supply
 from occproof.algebra.notation import printable, text
-from occproof.algebra.piecewise import Branch
+from occproof.algebra.piecewise import Branch, with_fresh_names
 from occproof.algebra.syntax import Expr, Name, compare
 from occproof.api.findings import Findings
 from occproof.claims.verdict import Decision, Verdict
@@ -15,7 +17,8 @@ from occproof.errors import InputError
 from occproof.explain.claims import notation
 from occproof.model.derivation import Account, Figure, Heading, Place, Step, listed, say
 from occproof.model.problem import Claim
-from occproof.model.spelling import Spellings
+from occproof.model.spelling import Spellings, names_of_symbols
+from occproof.model.users_names import UsersNames, told_apart
 from occproof.render import figures, html, latex, terminal
 from occproof.render.markdown import derivation_markdown
 from occproof.render.symbols import spelling
@@ -33,11 +36,21 @@ def _texts(values: Mapping[str, Expr]) -> dict[str, str]:
     return {name: text(value) for name, value in values.items()}
 
 
+def _with_fresh_names(decision: Decision) -> Decision:
+    if decision.witness is None:
+        return decision
+    supply = Supply(decision.witness)
+    supply.admit([*decision.witness.values(), *decision.sides.values()])
+    witness = {name: supply(x) for name, x in decision.witness.items()}
+    sides = {name: supply(x) for name, x in decision.sides.items()}
+    return replace(decision, witness=witness, sides=sides)
+
+
 class Result:
     """The verdict on one claim. It has no truth value: use `verdict`, or `status`."""
 
     def __init__(self, claim: Claim, decision: Decision) -> None:
-        self._decision = decision
+        self._decision = decision = _with_fresh_names(decision)
         self.name: str | None = claim.name
         self.that: str = claim.that
         self.expected: str = claim.expected
@@ -90,14 +103,17 @@ class Result:
         point = [compare(Name(name), "==", x) for name, x in (self._decision.witness or {}).items()]
         at = (" at ", *listed(point)) if point else ()
         reason = f": {self.reason}" if self.reason else ""
-        return derivation_markdown([say(f"{self.that} is {self.verdict.value}", *at, reason, ".")])
+        sentence = say(f"{self.that} is {self.verdict.value}", *at, reason, ".")
+        with spelling(told_apart(UsersNames({*(self._decision.witness or ())}, set(), set()), {})):
+            return derivation_markdown([sentence])
 
 
 class ClosedForm:
     """The value of an expression over a region, piecewise where it must be."""
 
     def __init__(self, branches: Sequence[Branch], symbols: Symbols, spellings: Spellings) -> None:
-        self._branches, self._symbols, self._spellings = branches, symbols, spellings
+        self._branches = with_fresh_names(branches, [*symbols, *names_of_symbols(spellings)])
+        self._symbols, self._spellings = symbols, spellings
         self.complete: bool = all(branch.value is not None for branch in branches)
         """Whether a value, or that there is none, was found on every part of the region."""
 
@@ -145,7 +161,8 @@ class Derivation:
         self._steps = [*opening, *(step for account in accounts for step in account.steps)]
 
     def text(self, width: int = 100) -> str:
-        return terminal.derivation_text(self._steps, width)
+        with spelling(self._spellings):
+            return terminal.derivation_text(self._steps, width)
 
     def latex(self, *, document: bool = False) -> str:
         """Return headings, sentences and `align*` environments; or a whole document of them."""
@@ -172,7 +189,8 @@ class Derivation:
 
     def plot(self) -> Any:
         """Return the derivation's figures, as the panels of one matplotlib figure."""
-        return figures.drawn(self._figures())
+        with spelling(self._spellings):
+            return figures.drawn(self._figures())
 
     @property
     def complete(self) -> bool:
@@ -217,7 +235,7 @@ class Report(Derivation):
     """A case's derivations, after a diagram of its MDP and the verdicts on its claims."""
 
     def __init__(self, found: Findings) -> None:
-        opening = [*found.opening(found.decisions, notation())]
+        opening = [*found.opening(found.decisions, notation(found.problem))]
         if found.path and not found.problem.title:
             opening.insert(0, Heading(0, (Path(found.path).stem,)))
         super().__init__(opening, found.accounts, found.problem.spellings)
@@ -228,9 +246,13 @@ class Proof(Derivation):
     """The derivation for one policy, with the verdict on μ^π̃ = μ^π."""
 
     def __init__(
-        self, opening: Iterable[Step], accounts: Sequence[Account], result: Result
+        self,
+        opening: Iterable[Step],
+        accounts: Sequence[Account],
+        result: Result,
+        spellings: Spellings | None = None,
     ) -> None:
-        super().__init__(opening, accounts, {})
+        super().__init__(opening, accounts, spellings or {})
         self.result, self.verdict = result, result.verdict
 
     def __bool__(self) -> NoReturn:

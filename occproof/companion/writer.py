@@ -13,6 +13,7 @@ from occproof.claims.verdict import Decision
 from occproof.companion.figures import Panel, panels_in
 from occproof.companion.papers import Erratum, Grid, Item, Paper
 from occproof.explain.claims import VERDICTS, meanings, statement, words_of
+from occproof.explain.naming import named
 from occproof.explain.terms import typeset
 from occproof.model.derivation import Figure, Heading, Prose, Step, say
 from occproof.model.problem import Claim
@@ -64,8 +65,8 @@ class Companion:
         ]
 
     def _of_erratum(self, erratum: Erratum) -> list[Checked]:
-        named = {(x.case, x.claim.name): x for x in self._checked}
-        return [named[case, name] for case, names in erratum.claims.items() for name in names]
+        by_name = {(x.case, x.claim.name): x for x in self._checked}
+        return [by_name[case, name] for case, names in erratum.claims.items() for name in names]
 
     def _errata_of(self, item: Item) -> dict[int, Erratum]:
         return {i: x for i, x in enumerate(self._paper.errata, 1) if x.item == item.name}
@@ -82,11 +83,13 @@ class Companion:
         said: set[Step] = set()
         for case, claim, decision in checked:
             problem, number = self._cases[case].problem, self._number[case]
-            if new := [x for x in meanings(problem, claim) if x not in said]:
+            found = statement(problem, claim, decision)
+            found = replace(found, verdict=f"{found.verdict} on instance {number}")
+            *before, last = named(problem, [*meanings(problem, claim), found])
+            if new := [x for x in before if x not in said]:
                 yield from (say(f"On instance {number}:"), *new)
                 said.update(new)
-            found = statement(problem, claim, decision)
-            yield replace(found, verdict=f"{found.verdict} on instance {number}")
+            yield last
 
     def _overview(self) -> Iterator[str]:
         paper = self._paper

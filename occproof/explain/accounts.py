@@ -1,6 +1,6 @@
 """Put the derivations for the parts of a region together."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from occproof.algebra.piece import Piece, explore
@@ -15,23 +15,27 @@ from occproof.model.problem import Problem
 
 Case = tuple[Part, list[Step]]
 
+NAMES_OF_PI = ("pi", "π")
+"""A policy with one of these names needs no other letter in its section."""
+
 
 def failed(conditions: tuple[Expr, ...], reason: Undefined | Undecided) -> Case:
     word = "undefined" if isinstance(reason, Undefined) else "undecided"
     return Part(conditions, word, reason.args[0]), [say(f"{word.title()}: {reason.args[0]}.")]
 
 
-def account(
-    name: str, cases: Sequence[Case], taken: Collection[str], about: Iterable[Step] = ()
-) -> Account:
-    steps: list[Step] = [Heading(1, ("The policy ", policy_symbol(Label(name))))]
-    steps += about
-    if name not in ("pi", "π"):
+def heading(name: str) -> Heading:
+    return Heading(1, ("The policy ", policy_symbol(Label(name))))
+
+
+def account(name: str, cases: Sequence[Case], about: Iterable[Step] = ()) -> Account:
+    steps: list[Step] = [heading(name), *about]
+    if name not in NAMES_OF_PI:
         steps.append(say("In the rest of this section, write ", PI, " for it."))
     for number, (part, own) in enumerate(cases, 1):
         if len(cases) > 1:
             steps.append(Heading(2, (f"Case {number}: ", *listed(part.conditions))))
-        steps += with_names(own, taken)
+        steps += with_names(own)
     return Account(name, tuple(steps), tuple(part for part, _ in cases))
 
 
@@ -44,4 +48,4 @@ def by_pieces(problem: Problem, name: str, write: Callable[[Piece], Case]) -> Ac
             cases.append(failed(conditions, found))
         else:
             cases.append((replace(found[0], conditions=conditions), found[1]))
-    return account(name, cases, region.names.keys(), policy_in_words(problem, name))
+    return account(name, cases, policy_in_words(problem, name))

@@ -2,14 +2,26 @@
 
 import re
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 
 from occproof.algebra.notation import text
 from occproof.algebra.parser import parse
 from occproof.algebra.scalar import ONE
-from occproof.algebra.syntax import Call, Label, Name, compare, is_call, names_within, walk
+from occproof.algebra.syntax import (
+    Call,
+    Label,
+    Name,
+    Quantity,
+    call,
+    compare,
+    is_call,
+    names_within,
+    walk,
+)
 from occproof.claims.verdict import Decision
 from occproof.explain.setting import abbreviation, utility_in_words
-from occproof.explain.terms import typeset, typeset_in
+from occproof.explain.terms import typeset_in
+from occproof.explain.vocabulary import ANY_ACTION, ANY_STATE, PI, mu
 from occproof.model.derivation import Diagram, Prose, Statement, Step, joined, listed, say
 from occproof.model.mdp import END, FiniteMDP
 from occproof.model.problem import Claim, Problem
@@ -24,10 +36,10 @@ VERDICTS = say(
 )
 
 
-def notation() -> Step:
-    pair, mass, value, markov = (
-        typeset(parse(x), ("s", "a")) for x in ("mu(pi, s, a)", "mu(pi)", "value(pi)", "markov(pi)")
-    )
+def notation(problem: Problem) -> Step:
+    policy = Quantity("pi") if "pi" in problem.policies else PI
+    pair, mass = mu(ANY_STATE, ANY_ACTION, of=policy), call("abs", mu(of=policy))
+    value, markov = Quantity("#ρ", upper=policy), replace(policy, tilde=True)
     return say(
         "The occupancy of a policy is ", pair, ", with the whole mass ", mass, ". Its value is ",
         value, ", and its Markov policy is ", markov, ". ", *VERDICTS.words,
@@ -83,7 +95,7 @@ def meanings(problem: Problem, claim: Claim) -> Iterator[Step]:
     """Yield the abbreviations and the utilities that a claim uses."""
     used = words_of(problem, claim)
     yield from (abbreviation(problem, x) for x in problem.definitions.values() if x.name in used)
-    yield from (utility_in_words(problem, x, x) for x in problem.utilities if x in used)
+    yield from (utility_in_words(problem, x) for x in problem.utilities if x in used)
 
 
 def diagram(problem: Problem) -> Iterator[Diagram]:

@@ -23,8 +23,8 @@ _HORIZONS = range(1, 21)
 _DISCOUNTS = [*(fmpq(k, 10) for k in range(1, 10)), *(fmpq(k, 1000) for k in (950, 980, 990, 999))]
 
 
-def objective(*scripts: Expr) -> Quantity:
-    return Quantity("f", lower=scripts[0] if len(scripts) == 1 else call("list", *scripts))
+def objective(utility: str, *scripts: Expr) -> Quantity:
+    return Quantity(utility, lower=scripts[0] if len(scripts) == 1 else call("list", *scripts))
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,7 @@ class Curves:
     analysis: Analysis
     policy: Policy
     utility: Utility
+    letter: str = "#f"
 
     def at_discount(self, x: fmpq) -> "Curves":
         mdp = replace(self.analysis.mdp, discount=x)
@@ -48,16 +49,20 @@ class Curves:
 
     def _curves(self, axis: Mapping[fmpq, Discounted], *script: Expr) -> tuple[Curve, ...]:
         found = [
-            Curve(objective(k, *script), tuple(self._points(axis, k)), marks=True)
+            Curve(objective(self.letter, k, *script), tuple(self._points(axis, k)), marks=True)
             for k in map(fmpq, COUNTS)
         ]
-        found.append(Curve(objective(INFINITY), tuple(self._points(axis, Infinite.PLUS))))
+        found.append(
+            Curve(objective(self.letter, INFINITY), tuple(self._points(axis, Infinite.PLUS)))
+        )
         return tuple(curve for curve in found if any(isfinite(y) for _, y in curve.points))
 
     def by_horizon(self, caption: Prose) -> Figure:
         axis = {h: Discounted(self.analysis, self.policy, h) for h in map(fmpq, _HORIZONS)}
-        return Figure(caption, Name("#H"), Quantity("f"), self._curves(axis, Name("#H")))
+        return Figure(caption, Name("#H"), Quantity(self.letter), self._curves(axis, Name("#H")))
 
     def by_discount(self, caption: Prose) -> Figure:
         axis = {x: Discounted(self.at_discount(x).analysis, self.policy) for x in _DISCOUNTS}
-        return Figure(caption, Name("#gamma"), Quantity("f"), self._curves(axis))
+        own = self.analysis.mdp.discount
+        label = own if isinstance(own, Name) else Name("#γ")
+        return Figure(caption, label, Quantity(self.letter), self._curves(axis))

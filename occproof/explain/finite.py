@@ -15,13 +15,13 @@ from occproof.algebra.piece import Piece, explore
 from occproof.algebra.piecewise import closed_forms, local_conditions
 from occproof.algebra.present import written
 from occproof.algebra.scalar import ONE, ZERO, Infinite, Scalar, Value, atoms_within
-from occproof.algebra.syntax import Expr, Name, Quantity, added, call, compare, multiplied
+from occproof.algebra.syntax import Expr, added, call, compare, multiplied
 from occproof.errors import Undecided, Undefined
 from occproof.explain.accounts import account, failed
 from occproof.explain.policies import policy_in_words
 from occproof.explain.rounds import RoundsWriter, shares
 from occproof.explain.stages import Show, StageWriter
-from occproof.explain.vocabulary import PI, SAME, TILDE, letters, mu, tilde
+from occproof.explain.vocabulary import ANY_ACTION, ANY_STATE, PI, SAME, TILDE, mu, tilde
 from occproof.infinite.varying import VaryingAnalysis
 from occproof.linear.series import Coefficient
 from occproof.model.derivation import Account, Heading, Part, Place, Prose, Step, equal, say
@@ -69,14 +69,13 @@ def _work(problem: Problem, mdp: FiniteMDP, policy: Policy, piece: Piece) -> _Wo
     tables = analysis.flow(analysis.discount(), policy).tables
     moves = {pair: tables.moves(*pair) for pair in measure.pairs}
     own = [
-        [*RoundsWriter(problem, piece, stage).steps(_subject(number, stages))]
+        [*RoundsWriter(piece, stage, number).steps(_subject(number, stages))]
         if isinstance(stage, Rounds)
         else stage
         for number, stage in enumerate(stages, 1)
     ]
-    swings = (
-        [*shares(problem, policy, analysis)] if any(isinstance(x, Rounds) for x in stages) else []
-    )
+    varying = [number for number, x in enumerate(stages, 1) if isinstance(x, Rounds)]
+    swings = [*shares(problem, policy, analysis, varying[-1])] if varying else []
     return _Work(mdp, own, swings, measure, analysis.discount(), tables.start(), moves)
 
 
@@ -95,7 +94,7 @@ def explain_finite(problem: Problem, mdp: FiniteMDP, name: str, *, full: bool = 
             cases += _Writer(problem, policy, work, full).cases(
                 piece, full or number < _CASES_IN_FULL
             )
-    return account(name, cases, region.names.keys(), policy_in_words(problem, name))
+    return account(name, cases, policy_in_words(problem, name))
 
 
 def _is_unwieldy(measure: Measure) -> bool:
@@ -151,7 +150,7 @@ class _Writer:
                 yield self._case(part, conditions, closed, with_proof and number == 0)
 
     def _without_closed_forms(self) -> Iterator[Step]:
-        s, a = Quantity("s"), Quantity("a")
+        s, a = ANY_STATE, ANY_ACTION
         yield say(
             "The closed forms are sums over the roots of a large polynomial. They are left out "
             "here; the full derivation has them. A phase of symbolic length adds a geometric sum "
@@ -219,7 +218,7 @@ class _Writer:
             yield from self._uniqueness()
 
     def _stages(self, show: Show, writers: list[StageWriter]) -> Iterator[Step]:
-        stages, taken = self._work.stages, self._problem.region.names
+        stages = self._work.stages
         if not self._small or not stages:
             yield say(
                 f"The flow equations have {_nodes(self._work)} unknowns. "
@@ -232,12 +231,9 @@ class _Writer:
                 "start, a mixture's draw or an earlier stage hands to it.",
             )  # fmt: skip
         names = {p: name for name, p in self._problem.policies.items() if p != self._policy}
-        time = Name(next(letters("tji", taken)))
-        for number, (stage, letter) in enumerate(
-            zip(stages, letters("xyzuvw", taken), strict=False), 1
-        ):
+        for number, stage in enumerate(stages, 1):
             if isinstance(stage, Stage):
-                writers.append(StageWriter(stage, letter, time, show))
+                writers.append(StageWriter(stage, number, show))
                 yield from writers[-1].steps(_subject(number, stages), names)
             else:
                 yield from stage
@@ -304,7 +300,7 @@ class _Writer:
         for state, inflow in inflows.items():
             terms = [multiplied([x, tilde(*pair), mu(pair[0], of=TILDE)]) for pair, x in inflow]
             yield equal(mu(state, of=TILDE), added([show(work.start.get(state, ZERO)), *terms]))
-        s, a = Quantity("s"), Quantity("a")
+        s, a = ANY_STATE, ANY_ACTION
         definition = compare(multiplied([tilde(s, a), mu(s)]), "==", mu(s, a))
         yield say("So does ", mu(), ". Put it into the right side, with ", definition, ":")
         for state, inflow in inflows.items():

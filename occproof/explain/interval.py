@@ -18,7 +18,7 @@ from occproof.algebra.syntax import Expr, Name, Quantity, call, multiplied
 from occproof.errors import Undecided
 from occproof.explain.accounts import Case, by_pieces
 from occproof.explain.figures import at_a_point, plotted
-from occproof.explain.vocabulary import PI, SAME, TILDE, in_terms_of, letters, mu, tilde
+from occproof.explain.vocabulary import PI, SAME, TILDE, in_terms_of, mu, of_stage, tilde
 from occproof.infinite.cells import (
     A,
     S,
@@ -38,6 +38,7 @@ from occproof.model.problem import Problem
 from occproof.model.spaces import IntervalMDP
 
 _S, _A = Name(S.name), Name(A.name)
+_DENSITY = Quantity("#f", (_S,))
 _MOST_ROWS = 12
 _PLOTTED = 240
 
@@ -55,6 +56,10 @@ def _point(x: Expr) -> Quantity:
     return mu(call("set", x))
 
 
+def _mass_under(letter: str) -> Callable[[Expr], Expr]:
+    return lambda x: Quantity(letter, (call("set", x),))
+
+
 def _described(spread: Spread, mass: Callable[[Expr], Expr], density: Expr) -> Iterator[Step]:
     for x, weight in spread.atoms[:_MOST_ROWS]:
         yield equal(mass(written(x)), written(weight))
@@ -68,9 +73,6 @@ class _Writer:
     def __init__(self, problem: Problem, mdp: IntervalMDP, policy: Policy, piece: Piece) -> None:
         self._problem, self._policy, self._piece = problem, policy, piece
         self._analysis = IntervalAnalysis(problem.region.evaluator(piece), mdp)
-        self._f, self._g, self._j = (
-            next(letters(x, problem.region.names)) for x in ("fh", "gb", "jk")
-        )
 
     def case(self) -> Case:
         own = self._analysis.occupancy(self._policy)
@@ -117,14 +119,16 @@ class _Writer:
             )  # fmt: skip
 
     def _occupancy(self, own: Layers) -> Iterator[Step]:
-        f = Quantity(self._f, (_S,))
         if spread := states_of(own.layers).tidied(self._piece):
             yield say("The first steps give" if own.drifts else "Summing over all steps gives")
-            yield from _described(spread, _point, f)
+            if own.drifts:  # This is only a part of μ, and so has a letter of its own.
+                yield from _described(spread, _mass_under("#h"), Quantity("#h", (_S,)))
+            else:
+                yield from _described(spread, _point, _DENSITY)
         if any(isinstance(layer.weight, Infinite) for layer in own.layers):
             yield say("Then the same measures recur for ever, with no discount.")
-        for drift in own.drifts:
-            yield from self._drift(drift)
+        for number, drift in enumerate(own.drifts):
+            yield from self._drift(drift, number)
         with suppress(Undecided):
             whole = written(self._analysis.mu(self._policy))
             yield say("The whole mass is ", whole, ".")
@@ -137,19 +141,19 @@ class _Writer:
                 )  # fmt: skip
                 yield from rows
 
-    def _drift(self, drift: Drift) -> Iterator[Step]:
-        j, index = Name(self._j), Index(self._piece, parameter=COPY)
-        c, g = Quantity("c", lower=j), Quantity(self._g, (_S,))
+    def _drift(self, drift: Drift, number: int) -> Iterator[Step]:
+        j, index = Name("#j"), Index(self._piece, parameter=COPY)
+        c, g = Quantity(of_stage("c", number), lower=j), Quantity(of_stage("g", number), (_S,))
         yield say(
             "In the end ", PI, " is deterministic. After ", j, " such steps the law of the state "
             "is one measure, moved by ", c, " and cut to the states. That measure is",
         )  # fmt: skip
-        yield from _described(drift.base, lambda x: Quantity(self._g, (call("set", x),)), g)
+        yield from _described(drift.base, _mass_under(g.letter), g)
         yield say(
             "The shift was checked by its recurrence and its first term. It ",
             "rises" if drift.direction > 0 else "falls", " strictly to ", written(drift.limit), ":",
         )  # fmt: skip
-        yield equal(c, in_terms_of(index, drift.shift, self._j, 0))
+        yield equal(c, in_terms_of(index, drift.shift, j, 0))
 
     def _densities(self, own: Layers) -> Iterator[Step]:
         span, cells = self._analysis.line.states, states_of(own.layers).cells
@@ -173,7 +177,7 @@ class _Writer:
 
         for first, last in pairwise(in_order(self._piece, [*span[:2], *inside])):
             for low, high, x in along(self._piece, density, S, first, last, 3):
-                yield equal(Quantity(self._f, (_S,)), written(x), reason=(_between(_S, low, high),))
+                yield equal(_DENSITY, written(x), reason=(_between(_S, low, high),))
 
     def _markov(self, own: Layers) -> Iterator[Step]:
         if isinstance(self._policy, Stationary):
@@ -187,7 +191,7 @@ class _Writer:
                 "and ", SAME, ". ", call("qed"),
             )  # fmt: skip
             return
-        f, joint = Quantity(self._f, (_S,)), Quantity(self._f, (_S, _A))
+        f, joint = _DENSITY, Quantity(_DENSITY.letter, (_S, _A))
         if own.drifts or not all(isinstance(x.action, Sequence) for x in own.layers):
             yield say(TILDE, " is the law of the action given the state, under ", mu(), ".")
         else:
@@ -248,7 +252,7 @@ class _Writer:
             raise Undecided("the states are unbounded")
         places = (low + (high - low) * fmpq(i, _PLOTTED) for i in range(_PLOTTED))
         points = [(plotted(x), plotted(analysis.density_beside(own, x, 1))) for x in places]
-        f, endless = Quantity(self._f, (_S,)), analysis.infinite_part(own).cells
+        f, endless = _DENSITY, analysis.infinite_part(own).cells
         if endless:  # Near the pile the values would flatten all the rest.
             top = 8 * median([y for _, y in points if y > 0] or [1])
             points = [(x, y if y <= top else float("nan")) for x, y in points]

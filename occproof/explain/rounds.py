@@ -26,10 +26,10 @@ from occproof.algebra.syntax import (
 )
 from occproof.errors import Undecided
 from occproof.explain.figures import at_a_point, plotted
-from occproof.explain.vocabulary import PI, in_terms_of, letters, mu
+from occproof.explain.vocabulary import PI, in_terms_of, mu, of_stage
 from occproof.infinite.shares import counts_at_phase_ends, share_limits
 from occproof.infinite.varying import VaryingAnalysis
-from occproof.model.derivation import Curve, Figure, Heading, Prose, Step, equal, listed, say
+from occproof.model.derivation import Curve, Figure, Heading, Place, Prose, Step, equal, listed, say
 from occproof.model.mdp import FiniteMDP, Pair
 from occproof.model.policy import Clocked, Policy, Schedule
 from occproof.model.problem import Problem
@@ -39,26 +39,31 @@ _MOST_STATES = 8
 _PLOTTED_STEPS = 2048
 
 
-def _count(pair: Pair, phase: int) -> Quantity:
-    return Quantity("N", tuple(map(Label, pair)), lower=fmpq(phase))
+def _count(stage: int, place: Place, phase: int) -> Quantity:
+    return Quantity(of_stage("N", stage), tuple(map(Label, place)), lower=fmpq(phase))
 
 
 class RoundsWriter:
-    def __init__(self, problem: Problem, piece: Piece, rounds: Rounds) -> None:
-        self._problem, self._rounds = problem, rounds
+    def __init__(self, piece: Piece, rounds: Rounds, stage: int) -> None:
+        self._rounds, self._stage = rounds, stage
         self._index, policy = Index(piece, parameter=rounds.index), rounds.policy
         self._first = rounds.first
         if isinstance(policy, Clocked) and isinstance(policy.offset, fmpq):
-            self._name, self._first = policy.clock, self._first + int(policy.offset)
+            self._name, self._first = Name(policy.clock), self._first + int(policy.offset)
         else:
             own = policy.round if isinstance(policy, Schedule) else None
-            self._name = own if own and len(own) < 4 else next(letters("kj", problem.region.names))
+            self._name = Name(own if own and len(own) < 4 else "#k")
 
     def _shown(self, x: Scalar) -> Expr:
         return in_terms_of(self._index, x, self._name, self._first)
 
+    def _lengths(self, policy: Schedule) -> list[Expr]:
+        if self._rounds.method == "rates":  # Its own lengths are right only to within a constant.
+            return [steps for _, steps in policy.round_number(self._name)]
+        return [*map(self._shown, self._rounds.lengths)]
+
     def steps(self, subject: Prose) -> Iterator[Step]:
-        rounds, k = self._rounds, Name(self._name)
+        rounds, k = self._rounds, self._name
         if rounds.method == "listed":
             yield say(*subject, " is a function of the history. All its histories were listed.")
             return
@@ -74,12 +79,13 @@ class RoundsWriter:
             yield say(
                 *subject, " plays rounds that differ. In round ", k, *later, ", its phases last"
             )
-            for phase, length in enumerate(rounds.lengths, 1):
+            for phase, length in enumerate(self._lengths(rounds.policy), 1):
                 actions = sorted({action for _, action in rounds.visits[phase - 1]})
                 doing = (
                     ("playing ", *listed([*map(Label, actions)])) if 0 < len(actions) < 4 else ()
                 )
-                yield equal(Quantity("L", lower=fmpq(phase)), self._shown(length), reason=doing)
+                letter = of_stage("L", self._stage)
+                yield equal(Quantity(letter, lower=fmpq(phase)), length, reason=doing)
         if len(rounds.mass) > _MOST_STATES:
             yield say("Each closed form was checked by its recurrence and its first term.")
         elif rounds.method == "rates":
@@ -91,20 +97,21 @@ class RoundsWriter:
         yield say(
             "From any state, a phase that grows settles to one stationary law. So to within a "
             "constant its visits are its length times that law, and the visits so far, to within a "
-            "multiple of ", Name(self._name), ", at the end of each phase are",
+            "multiple of ", self._name, ", at the end of each phase are",
         )  # fmt: skip
-        yield from self._counts()
+        yield from self._counts(call("O", self._name))
 
-    def _counts(self) -> Iterator[Step]:
+    def _counts(self, error: Expr = ZERO) -> Iterator[Step]:
         rounds = self._rounds
         with suppress(Undecided):
             counts = counts_at_phase_ends(self._index, rounds.before, rounds.visits)
             for phase, own in enumerate(counts, 1):
                 for pair in sorted(own)[: 2 * _MOST_STATES]:
-                    yield equal(_count(pair, phase), self._shown(own[pair]))
+                    count = added([self._shown(own[pair]), error])
+                    yield equal(_count(self._stage, pair, phase), count)
 
     def _exact(self, subject: Prose, later: Prose) -> Iterator[Step]:
-        rounds, k = self._rounds, Name(self._name)
+        rounds, k = self._rounds, self._name
         clocked = isinstance(rounds.policy, Clocked)
         opening = (
             (*subject, " reads the clock. At time ", k, *later) if clocked else ("As it begins",)
@@ -114,7 +121,9 @@ class RoundsWriter:
             "checked by its recurrence and its first term.",
         )  # fmt: skip
         for state, x in rounds.mass.items():
-            yield equal(Quantity("x", (Label(state),), lower=k), self._shown(x))
+            yield equal(
+                Quantity(of_stage("x", self._stage), (Label(state),), lower=k), self._shown(x)
+            )
         if not clocked:
             yield say("The visits during these rounds, up to the end of each phase, are exactly")
             yield from self._counts()
@@ -130,10 +139,12 @@ class RoundsWriter:
         if pair not in self._rounds.measure.infinite:
             return ()
         degree = written(order(self._index, term).degree)
-        return ("terms of order ", call("^", Name(self._name), degree) if degree != 0 else ONE)
+        return ("terms of order ", call("^", self._name, degree) if degree != 0 else ONE)
 
 
-def shares(problem: Problem, policy: Policy, analysis: VaryingAnalysis) -> Iterator[Step]:
+def shares(
+    problem: Problem, policy: Policy, analysis: VaryingAnalysis, stage: int
+) -> Iterator[Step]:
     """Write the limits of one share, where a state has two actions of infinite occupancy."""
     endless = sorted(analysis.measure(policy).infinite)
     pair = next((p for p in endless if sum(q[0] == p[0] for q in endless) > 1), None)
@@ -149,8 +160,8 @@ def shares(problem: Problem, policy: Policy, analysis: VaryingAnalysis) -> Itera
     else:
         yield say("Along the ends of each phase, the share has a limit of its own:")
         for phase, value in enumerate(limits, 1):
-            whole = Quantity("N", (Label(pair[0]),), lower=fmpq(phase))
-            yield equal(call("lim", multiplied([_count(pair, phase), call("inv", whole)])), value)
+            own, whole = _count(stage, pair, phase), _count(stage, pair[:1], phase)
+            yield equal(call("lim", multiplied([own, call("inv", whole)])), value)
         yield say(
             "Within a phase it is monotone, to within terms that vanish. So its limit points fill "
             "the range of these values, and ", _ratio(pair), " cannot be defined as a limit.",
@@ -188,7 +199,7 @@ def _swing(problem: Problem, mdp: FiniteMDP, policy: Policy, pair: Pair, point: 
         " at ",
         Label(pair[0]),
         " in the first ",
-        Name("T"),
+        Name("#T"),
         " steps",
     )
-    return Figure(caption, Name("T"), _ratio(pair), (Curve(PI, tuple(points)),), log_x=True)
+    return Figure(caption, Name("#T"), _ratio(pair), (Curve(PI, tuple(points)),), log_x=True)

@@ -17,6 +17,7 @@ from occproof.algebra.syntax import (
     compare,
     multiplied,
 )
+from occproof.explain.naming import named
 from occproof.explain.policies import MOST_PAIRS, draw_in_words, law_in_words
 from occproof.explain.terms import typeset_in
 from occproof.model.derivation import Heading, Prose, Step, equal, listed, say
@@ -26,7 +27,11 @@ from occproof.model.problem import Definition, Problem
 from occproof.model.spaces import ACTION, STATE, IntervalMDP, Walk
 
 
-def setting(problem: Problem, pictures: Iterable[Step] = ()) -> Iterator[Step]:
+def setting(problem: Problem, pictures: Iterable[Step] = ()) -> list[Step]:
+    return named(problem, _setting(problem, pictures))
+
+
+def _setting(problem: Problem, pictures: Iterable[Step]) -> Iterator[Step]:
     region, mdp = problem.region, problem.mdp
     if problem.title:
         yield Heading(0, (problem.title,))
@@ -57,32 +62,32 @@ def setting(problem: Problem, pictures: Iterable[Step] = ()) -> Iterator[Step]:
 
 
 def abbreviation(problem: Problem, own: Definition) -> Step:
-    head = Call(own.name, tuple(map(Name, own.arguments))) if own.arguments else Name(own.name)
+    head = Quantity(own.name, tuple(map(Name, own.arguments))) if own.arguments else Name(own.name)
     return equal(head, typeset_in(problem, own.body, own.arguments))
 
 
-def utility_in_words(problem: Problem, name: str, letter: str) -> Step:
+def utility_in_words(problem: Problem, name: str) -> Step:
     match problem.utilities[name]:
         case Label(kind):
             places = "pairs" if kind == "negentropy" else "states"
-            term = multiplied([Quantity("d"), call("log", Quantity("d"))])
-            return say(Quantity(letter), f" is the sum over {places} of ", term, ".")
+            term = multiplied([Quantity("#d"), call("log", Quantity("#d"))])
+            return say(Quantity(name), f" is the sum over {places} of ", term, ".")
         case Call("kl", (policy,)):
             # By its name in the case, since π stands for each section's own policy.
             against = f" is the KL divergence from the occupancy of the policy “{text(policy)}”."
-            return say(Quantity(letter), against)
+            return say(Quantity(name), against)
         case formula:
-            return equal(Quantity(letter, (Quantity("d"),)), formula)
+            return equal(Quantity(name, (Quantity("#d"),)), formula)
 
 
 def _entries(pair: Pair, effect: Effect) -> Iterator[Step]:
     given = call("list", *map(Label, pair))
     for target, chance in effect.moves.items():
-        yield equal(Quantity("P", (Label(target),), given), chance)
+        yield equal(Quantity("#P", (Label(target),), given), chance)
     for value, chance, tied in effect.rewards:
         when = () if tied is None else ("on the way to ", Label(tied))
         likely = () if chance == ONE else (*[", "] * bool(when), "with chance ", chance)
-        yield equal(Quantity("r", given.args), value, reason=(*when, *likely))
+        yield equal(Quantity("#r", given.args), value, reason=(*when, *likely))
 
 
 def _variant(name: str, mdp: FiniteMDP, variant: FiniteMDP) -> Iterator[Step]:
@@ -110,7 +115,7 @@ def _walk(walk: Walk, opening: Prose) -> Iterator[Step]:
     for action, move in walk.moves.items():
         for step, chance in move.items():
             target = Label(END) if step == END else added([n, fmpq(int(step))])
-            yield equal(Quantity("P", (target,), call("list", n, Label(action))), chance)
+            yield equal(Quantity("#P", (target,), call("list", n, Label(action))), chance)
 
 
 def _interval(mdp: IntervalMDP, opening: Prose) -> Iterator[Step]:

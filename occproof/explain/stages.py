@@ -8,6 +8,8 @@ from functools import cached_property
 
 from occproof.algebra.scalar import ONE, ZERO, Infinite, Value
 from occproof.algebra.syntax import Expr, Label, Name, Quantity, added, call, multiplied
+from occproof.explain.terms import policy_symbol
+from occproof.explain.vocabulary import of_stage
 from occproof.model.derivation import Prose, Step, equal, say
 from occproof.model.mdp import Pair
 from occproof.model.policy import Memory, Options, Policy, Schedule
@@ -16,34 +18,38 @@ from occproof.occupancy.stages import Stage
 
 Show = Callable[[Value], Expr]
 
+_TIME = Name("#t")
+
 
 @dataclass(frozen=True)
 class StageWriter:
     stage: Stage
-    letter: str
-    time: Name
+    number: int
     show: Show
 
+    @property
+    def letter(self) -> str:
+        return of_stage("x", self.number)
+
     @cached_property
-    def _modes(self) -> dict[Mode, list[str]]:
+    def _modes(self) -> dict[Mode, list[Expr]]:
         """Name each mode, unless the states alone tell the nodes apart."""
         nodes = self.stage.chain.nodes
         modes = dict.fromkeys(mode for mode, _ in nodes)
         names = [x.part if isinstance(x, Drawn) and x.inner is None else x for x in modes]
         if all(isinstance(name, str) for name in names):
-            return {mode: [str(name)] for mode, name in zip(modes, names, strict=True)}
+            return {mode: [Label(str(name))] for mode, name in zip(modes, names, strict=True)}
         needed = len({state for _, state in nodes}) < len(nodes)
-        return {mode: [f"m{k}"] * needed for k, mode in enumerate(modes, 1)}
+        return {mode: [Name(f"#m{k}")] if needed else [] for k, mode in enumerate(modes, 1)}
 
     def _at(self, i: int, time: Expr | None = None) -> Quantity:
         mode, state = self.stage.chain.nodes[i]
-        place = [*self._modes[mode], state]
-        return Quantity(self.letter, tuple(map(Label, place)), lower=time)
+        return Quantity(self.letter, (*self._modes[mode], Label(state)), lower=time)
 
     def _visits(self, i: int) -> Expr:
         if self.stage.steps is None:
             return self._at(i)
-        return call("sum", self._at(i, self.time), self.time, ZERO, self.show(self.stage.steps - 1))
+        return call("sum", self._at(i, _TIME), _TIME, ZERO, self.show(self.stage.steps - 1))
 
     def _inflow(self, j: int, time: Expr | None = None) -> list[Expr]:
         stage = self.stage
@@ -87,13 +93,13 @@ class StageWriter:
         unit = ("round" if rounds else "step") + "s" * (stage.steps != ONE)
         yield say(
             *subject, *doing, " for ", self.show(stage.steps), f" {unit}. Let ",
-            Quantity(self.letter, lower=self.time), f" be the discounted chance of {where} after ",
-            self.time, " of them:",
+            Quantity(self.letter, lower=_TIME), f" be the discounted chance of {where} after ",
+            _TIME, " of them:",
         )  # fmt: skip
         for j in nodes:
             yield equal(self._at(j, ZERO), self.show(stage.entry.get(j, ZERO)))
         for j in nodes:
-            yield equal(self._at(j, added([self.time, ONE])), added(self._inflow(j, self.time)))
+            yield equal(self._at(j, added([_TIME, ONE])), added(self._inflow(j, _TIME)))
         yield say("Its visits, and what it hands on, are")
         for j in stage.visits.numerators:
             yield equal(self._visits(j), self.show(stage.visits[j]))
@@ -116,7 +122,7 @@ def _doing(stage: Stage, names: Mapping[Policy, str]) -> Prose:
     if len(actions) == 1:
         return " plays ", Label(*actions)
     if stage.policy in names:
-        return " follows ", Label(names[stage.policy])
+        return " follows ", policy_symbol(Label(names[stage.policy]))
     return (
         " follows its rules" if isinstance(stage.policy, Memory | Options) else " follows its rule",
     )

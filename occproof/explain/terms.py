@@ -18,19 +18,17 @@ from occproof.algebra.syntax import (
 )
 from occproof.claims.terms import TERMS
 from occproof.model.problem import Problem
+from occproof.model.users_names import POLICY_LETTERS
 
 _BEST = Quantity("*")
-_LETTERS = {"mu": "μ", "value": "ρ", "d": "d", "V": "V", "Q": "Q"}
-_PLAIN_LETTERS = {"reward": ("r", 2), "trans": ("P", 3)}
-"""These terms keep their names where an abbreviation has taken their letter."""
+_LETTERS = {"mu": "#μ", "value": "#ρ", "d": "#d", "V": "#V", "Q": "#Q"}
+_AVERAGE = Quantity("#avg")
 
 
 def policy_symbol(policy: Expr) -> Expr:
     match policy:
-        case Name("pi" | "π") | Label("pi" | "π"):
-            return Quantity("π")
-        case Name("beta") | Label("beta"):
-            return Quantity("β")
+        case Name(name) | Label(name) if name in POLICY_LETTERS:
+            return Quantity(name)
         case Call("markov", (inner,)):
             own = policy_symbol(inner)
             if isinstance(own, Quantity) and not own.tilde:
@@ -48,30 +46,30 @@ def _as_label(expr: Expr, bound: Collection[str]) -> Expr:
 def _term(head: str, args: list[Expr]) -> Expr:
     match head, args:
         case "mu", [policy]:  # The whole mass, and not the measure.
-            return call("abs", Quantity("μ", upper=policy))
+            return call("abs", Quantity("#μ", upper=policy))
         case _, [policy, *place] if head in _LETTERS:
             return Quantity(_LETTERS[head], tuple(place), upper=policy)
         case "prob", [Quantity() as policy, state, action]:
             return replace(policy, args=(action,), given=state)
         case "prob", [policy, state, action]:
-            return Quantity("Pr", (action,), state, upper=policy)
+            return Quantity("#Pr", (action,), state, upper=policy)
         case "equivalent", [first, second]:
-            return compare(Quantity("μ", upper=first), "==", Quantity("μ", upper=second))
+            return compare(Quantity("#μ", upper=first), "==", Quantity("#μ", upper=second))
         case "avg" | "d_var" | "avg_var", [policy, *place]:
-            lower = None if head == "d_var" else Label("avg")
+            lower = None if head == "d_var" else _AVERAGE
             return Quantity(
-                "d" if head == "avg" else "Var", tuple(place), lower=lower, upper=policy
+                "#d" if head == "avg" else "#Var", tuple(place), lower=lower, upper=policy
             )
         case "sigma_finite", _:
             return Call("σ-finite", tuple(args))
         case "reward", _:
-            return Quantity("r", tuple(args))
+            return Quantity("#r", tuple(args))
         case "trans", [state, action, target]:
-            return Quantity("P", (target,), call("list", state, action))
+            return Quantity("#P", (target,), call("list", state, action))
         case "best_value", _:
-            return Quantity("V" if args else "ρ", tuple(args), upper=_BEST)
+            return Quantity("#V" if args else "#ρ", tuple(args), upper=_BEST)
         case "trials" | "avg_trials", [Name(f) | Label(f), policy, *counts]:
-            upper = Label("avg") if head == "avg_trials" else None
+            upper = _AVERAGE if head == "avg_trials" else None
             return Quantity(f, (policy,), lower=call("list", *counts), upper=upper)
     return Call(head, tuple(args))
 
@@ -97,10 +95,11 @@ def typeset(
         if not isinstance(node, Call):
             return _as_typed(node) if isinstance(node, fmpq) else node
         if node.head == "not" and is_call(node.args[0], "equivalent"):
-            first, second = (Quantity("μ", upper=policy_symbol(x)) for x in node.args[0].args)
+            first, second = (Quantity("#μ", upper=policy_symbol(x)) for x in node.args[0].args)
             return compare(first, "!=", second)
-        is_term = node.head in TERMS and (node.head, len(node.args)) not in defined
-        kinds = TERMS[node.head].signature(len(node.args)) if is_term else None
+        if node.args and (node.head, len(node.args)) in defined:
+            return Quantity(node.head, tuple(map(shown, node.args)))
+        kinds = TERMS[node.head].signature(len(node.args)) if node.head in TERMS else None
         if kinds is None:
             if node.head == "markov":
                 return policy_symbol(node)
@@ -113,8 +112,6 @@ def typeset(
             else shown(x)
             for kind, x in zip(kinds, node.args, strict=True)
         ]
-        if _PLAIN_LETTERS.get(node.head) in defined:
-            return Call(node.head, tuple(args))
         return _term(node.head, args)
 
     return shown(expr)

@@ -53,6 +53,7 @@ _MOST_PAIRS_PLOTTED = 24
 _MOST_CLASSES = 8
 _BISECTIONS = 24
 _SMALL_COUNT, _SMALL_HORIZON, _RISK = fmpq(2), fmpq(3), fmpq(1, 10)
+_VARIANCE = Quantity("#W")
 
 Setting = type[Discounted] | type[Average]
 
@@ -61,7 +62,7 @@ class TrialsWriter:
     def __init__(self, problem: Problem, mdp: FiniteMDP, policy: str, utility: str) -> None:
         self._problem, self._mdp, self._utility = problem, mdp, Label(utility)
         self._policy = problem.policies[policy]
-        self._c = Name("#kappa" if "c" in problem.region.names else "#c")
+        self._c, self._f = Name("#c"), utility
         self._count = Parameter("#K", integer=True)
         self._point = next(problem.region.points_of(problem.region.pieces), None)
 
@@ -100,7 +101,7 @@ class TrialsWriter:
         if self._point is None:
             return
         c = self._modulus()
-        yield utility_in_words(self._problem, self._utility.text, "f")
+        yield utility_in_words(self._problem, self._f)
         settings: list[tuple[Setting, str, str]] = [
             (Discounted, "Discounted", "4.2"),
             (Average, "Long-run average", "4.6"),
@@ -144,8 +145,8 @@ class TrialsWriter:
         faults = {
             "the policy is not stationary": not is_stationary(self._policy),
             "episodes may end": self._may_end(),
-            "f was not proved strongly convex in the pairs": not c,
-            "f is infinite on a part of the simplex": not self._always(is_finite),
+            "the utility was not proved strongly convex in the pairs": not c,
+            "the utility is infinite on a part of the simplex": not self._always(is_finite),
         }
         return [fault for fault, found in faults.items() if found]
 
@@ -166,12 +167,17 @@ class TrialsWriter:
             return extended.add(finite, -limit)
 
         yield from self._rows(
-            objective(INFINITY), region, lambda p: self._objective(setting, p, Infinite.PLUS)
+            objective(self._f, INFINITY),
+            region,
+            lambda p: self._objective(setting, p, Infinite.PLUS),
         )
-        yield from self._rows(Quantity("V"), region, variance)
-        bound = multiplied([self._c, Quantity("V"), call("inv", multiplied([fmpq(2), k]))])
+        yield from self._rows(_VARIANCE, region, variance)
+        bound = multiplied([self._c, _VARIANCE, call("inv", multiplied([fmpq(2), k]))])
         cited = (f" Theorem {theorem} bounds the gap below by ", bound, ".") if c else ()
-        yield say(Quantity("V"), " is the sum over pairs of one trajectory's variance.", *cited)
+        yield say(
+            _VARIANCE, " is the sum over pairs of one trajectory's variance, and ", k,
+            " is the number of trials.", *cited,
+        )  # fmt: skip
         f = self._on(point)[1]
         if not isinstance(f, Entropic) and f.polynomial(point) is not None:
             wider = region.narrowed([compare(k, ">=", ONE)], [self._count])
@@ -180,7 +186,7 @@ class TrialsWriter:
                 return piece.evaluate(variable(self._count))
 
             yield from self._rows(
-                added([objective(k), negated(objective(INFINITY))]),
+                added([objective(self._f, k), negated(objective(self._f, INFINITY))]),
                 wider,
                 lambda p: gap(p, count(p)),
             )
@@ -193,7 +199,7 @@ class TrialsWriter:
             " are the gaps" + ", with the bounds beside them" * bool(c) + ":",
         )
         for own in map(fmpq, COUNTS):
-            name = added([objective(own), negated(objective(INFINITY))])
+            name = added([objective(self._f, own), negated(objective(self._f, INFINITY))])
             [(_, found)] = explore(point, lambda p: (gap(p, own), c * variance(p) / (2 * own)))  # noqa: B023
             if isinstance(found, Exception):
                 yield say(name, f" has no value here: {found.args[0]}.")
@@ -245,15 +251,15 @@ class TrialsWriter:
                 ("#K", _SMALL_COUNT),
                 ("#H", _SMALL_HORIZON),
                 ("#δ", _RISK),
-                ("#L", written(lipschitz)),
+                ("#L:Lipschitz constant", written(lipschitz)),
             )
         ]
         yield say(
-            "With ", *listed([*self._where(), *settings]), ", Theorem 4.3 says that f of the "
-            "estimate is more than ", enclosure.displayed(bound), " away from ",
-            objective(INFINITY), " with a chance of at most ", Name("#δ"), ". The exact chance is ",
-            written(beyond(bound)), ", and the least distance that would do is ",
-            enclosure.displayed(enough), ".",
+            "With ", *listed([*self._where(), *settings]), ", Theorem 4.3 says that ",
+            Quantity(self._f), " of the estimate is more than ", enclosure.displayed(bound),
+            " away from ", objective(self._f, INFINITY), " with a chance of at most ", Name("#δ"),
+            ". The exact chance is ", written(beyond(bound)),
+            ", and the least distance that would do is ", enclosure.displayed(enough), ".",
         )  # fmt: skip
 
     def _figures(self, point: Piece) -> Iterator[Figure]:
@@ -261,7 +267,7 @@ class TrialsWriter:
             return
         analysis, f = self._on(point)
 
-        curves = Curves(analysis, self._policy, f)
+        curves = Curves(analysis, self._policy, f, self._f)
         where = self._where()
         at = (", at ", *listed(where)) if where else ()
         name = "The expected utility ", self._utility, " of several numbers of trials"
@@ -289,12 +295,12 @@ def long_run(problem: Problem, mdp: FiniteMDP, policy: str) -> Iterator[Step]:
         steps: list[Step] = []
         for number, each in enumerate(own.classes()[:_MOST_CLASSES], 1):
             steps.append(
-                equal(Quantity("α", lower=fmpq(number)), written(piece.closed(each.chance)))
+                equal(Quantity("#α", lower=fmpq(number)), written(piece.closed(each.chance)))
             )
             for pair, x in list(each.law.items())[:_MOST_PAIRS_PLOTTED]:
                 steps.append(
                     equal(
-                        Quantity("ν", tuple(map(Label, pair)), lower=fmpq(number)),
+                        Quantity("#ν", tuple(map(Label, pair)), lower=fmpq(number)),
                         written(piece.closed(x)),
                     )
                 )
@@ -302,9 +308,9 @@ def long_run(problem: Problem, mdp: FiniteMDP, policy: str) -> Iterator[Step]:
 
     yield Heading(2, ("The long run",))
     yield say(
-        "A trajectory falls into closed class ", Name("#l"), " with chance ",
-        Quantity("α", lower=Name("#l")), ", and then plays the pairs at the rates ",
-        Quantity("ν", lower=Name("#l")), ".",
+        "A trajectory falls into closed class ", Name("#l:class"), " with chance ",
+        Quantity("#α", lower=Name("#l:class")), ", and then plays the pairs at the rates ",
+        Quantity("#ν", lower=Name("#l:class")), ".",
     )  # fmt: skip
     found = [x for whole in region.pieces for x in explore(whole, classes)]
     for piece, steps in found[:_MOST_CLASSES]:

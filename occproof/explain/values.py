@@ -36,11 +36,11 @@ _MOST_PAIRS = 12
 
 
 def _v(state: str) -> Quantity:
-    return Quantity("V", (Label(state),), upper=PI)
+    return Quantity("#V", (Label(state),), upper=PI)
 
 
 def _q(state: str, action: str) -> Quantity:
-    return Quantity("Q", (Label(state), Label(action)), upper=PI)
+    return Quantity("#Q", (Label(state), Label(action)), upper=PI)
 
 
 def values_of(problem: Problem, mdp: FiniteMDP, name: str) -> Iterator[Step]:
@@ -83,9 +83,7 @@ def values_of(problem: Problem, mdp: FiniteMDP, name: str) -> Iterator[Step]:
         )
         return rows_of(_v(state), found)
 
-    yield from with_names(
-        [step for state in mdp.effects for step in value(state)], {*problem.region.names, "D"}
-    )
+    yield from with_names([step for state in mdp.effects for step in value(state)], "#D:of values")
 
 
 def best_policy_in_words(problem: Problem, term: Expr, piece: Piece) -> str:

@@ -1,25 +1,37 @@
 """The letters of a derivation, and the naming of formulas that recur in it."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import count
 
 from flint import fmpq
 
 from occproof.algebra.atoms import Parameter
 from occproof.algebra.index import Index
+from occproof.algebra.names import bound_names, printed
 from occproof.algebra.notation import text
 from occproof.algebra.piecewise import Branch
 from occproof.algebra.present import written
-from occproof.algebra.scalar import Infinite, Value, is_costly
-from occproof.algebra.syntax import Call, Expr, Label, Quantity, compare, is_call, walk
+from occproof.algebra.scalar import Infinite, Scalar, Value, is_costly
+from occproof.algebra.syntax import (
+    Call,
+    Expr,
+    Label,
+    Name,
+    Quantity,
+    compare,
+    is_call,
+    names_in,
+    substituted,
+    walk,
+)
 from occproof.errors import Undecided, Undefined
 from occproof.infinite.cells import Range
 from occproof.model.derivation import Equation, Step, equal, listed, say
 
-PI = Quantity("π")
-TILDE = Quantity("π", tilde=True)
+PI = Quantity("#π")
+TILDE = Quantity("#π", tilde=True)
+ANY_STATE, ANY_ACTION = Name("#s"), Name("#a")
 
 _WORTH_A_NAME = 28
 
@@ -29,25 +41,35 @@ def _labels(place: Sequence[str | Expr]) -> tuple[Expr, ...]:
 
 
 def mu(*place: str | Expr, of: Expr = PI) -> Quantity:
-    return Quantity("μ", _labels(place), upper=of)
+    return Quantity("#μ", _labels(place), upper=of)
 
 
 SAME = compare(mu(of=TILDE), "==", mu())
 
 
-def in_terms_of(index: Index, x: Value, name: str, first: int, step: int = 1) -> Expr:
+def of_stage(letter: str, number: int) -> str:
+    """Return the name of a thing of which each stage has its own."""
+    return f"#{letter}:{letter} of stage {number}"
+
+
+def in_terms_of(index: Index, x: Value, name: Name, first: int, step: int = 1) -> Expr:
     """Write a function of an index j as one of `name`, which is first + step · j."""
     if isinstance(x, Infinite):
         return written(x)
-    n = Parameter(f"#{name}", integer=True)
+    # The user's own name for it could be that of an index inside x.
+    n = Parameter(f"#{printed(name.text)}:along", integer=True)
+    return substituted(written(_reindexed(index, x, n, first, step)), {n.name: name})
+
+
+def _reindexed(index: Index, x: Scalar, n: Parameter, first: int, step: int) -> Scalar:
     if step == 1 and not is_costly(x):
         with suppress(Undecided, Undefined):
             axis = Range(fmpq(first), Infinite.PLUS, True).axis(index.outer, n)
             with axis.uniformly():
-                return written(axis.inner.evaluate(x, {index.parameter: axis.variable - first}))
-    other = Index(index.outer, parameter=Parameter(f"#{name}'", True, (n, step, first)))
+                return axis.inner.evaluate(x, {index.parameter: axis.variable - first})
+    other = Index(index.outer, parameter=Parameter(f"{n.name}'", True, (n, step, first)))
     with other.uniformly():
-        return written(other.inner.evaluate(x, {index.parameter: other.variable}))
+        return other.inner.evaluate(x, {index.parameter: other.variable})
 
 
 def rows_of(name: Expr, branches: Sequence[Branch]) -> Iterator[Step]:
@@ -64,14 +86,7 @@ def rows_of(name: Expr, branches: Sequence[Branch]) -> Iterator[Step]:
 
 def tilde(state: str | Expr, action: str | Expr) -> Quantity:
     given, *args = _labels([state, action])
-    return Quantity("π", tuple(args), given, tilde=True)
-
-
-def letters(wanted: str, taken: Collection[str]) -> Iterator[str]:
-    """Yield names that no parameter has: the wanted letters, then the first with numbers."""
-    stems = {name.rstrip("0123456789").removesuffix("_") for name in taken}
-    yield from (letter for letter in wanted if letter not in stems)
-    yield from (name for i in count(1) if (name := f"{wanted[0]}{i}") not in taken)
+    return Quantity("#π", tuple(args), given, tilde=True)
 
 
 def _divisors(expr: Expr) -> Iterator[Expr]:
@@ -82,15 +97,17 @@ def _divisors(expr: Expr) -> Iterator[Expr]:
                 yield factor.args[0] if is_call(factor, "^") else factor
 
 
-def with_names(steps: Sequence[Step], taken: Collection[str]) -> list[Step]:
+def with_names(steps: Sequence[Step], letter: str = "#D") -> list[Step]:
     """Name each long denominator that occurs more than once, just before its first use."""
     sides = [side for step in steps if isinstance(step, Equation) for side in step.sides]
     long = {x for side in sides for x in _divisors(side) if len(text(x)) >= _WORTH_A_NAME}
+    # A formula in the index of a sum has no meaning outside that sum.
+    indices = {name for side in sides if long for name in bound_names(side)}
+    long = {x for x in long if names_in(x) & indices <= bound_names(x)}
     if not long:
         return list(steps)
     uses = Counter(node for side in sides for node in walk(side) if node in long)
     shared = {x for x, times in uses.items() if times > 1}
-    letter = next(letters("DBCE", taken))
     names: dict[Expr, Expr] = {}
     result: list[Step] = []
 

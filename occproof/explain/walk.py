@@ -17,7 +17,7 @@ from occproof.algebra.syntax import Expr, Label, Name, Quantity, added, call, co
 from occproof.errors import Undecided, Undefined
 from occproof.explain.accounts import Case, by_pieces
 from occproof.explain.figures import at_a_point, plotted
-from occproof.explain.vocabulary import PI, SAME, TILDE, in_terms_of, letters, mu, tilde
+from occproof.explain.vocabulary import PI, SAME, TILDE, in_terms_of, mu, of_stage, tilde
 from occproof.infinite.birth_death import Beyond
 from occproof.infinite.profile import LAP, Profile, Row, whole
 from occproof.infinite.walk import Occupancy, WalkAnalysis
@@ -84,7 +84,7 @@ class _Writer:
             if period > 1:
                 where += (", ", compare(call("mod", n, fmpq(period)), "==", fmpq(base % period)))
             for action, x in row.items():
-                yield n, action, in_terms_of(self._index, x, n.text, base, period), where
+                yield n, action, in_terms_of(self._index, x, n, base, period), where
 
     def _table(self, profile: Profile, name: Callable[[Expr, str], Expr]) -> Iterator[Step]:
         for position, action, value, where in self._entries(profile):
@@ -102,26 +102,27 @@ class _Writer:
         }
 
     def _how(self, own: Occupancy) -> Iterator[Step]:
-        k = Name(next(letters("kj", self._problem.region.names)))
-        for advance in own.advances:
+        k = Name("#k")
+        for number, advance in enumerate(own.advances):
             at = advance.position + advance.step * variable(LAP)
             later = (", for ", compare(k, ">=", fmpq(advance.first)), ",") if advance.first else ()
             yield say(
                 "Round ", k, *later, " begins at position ",
-                in_terms_of(self._index, at, k.text, advance.first), ". Its discounted visits are",
+                in_terms_of(self._index, at, k, advance.first), ". Its discounted visits are",
             )  # fmt: skip
             for (offset, action), x in advance.visits.items():
-                place = in_terms_of(self._index, at + offset, k.text, advance.first), Label(action)
+                place = in_terms_of(self._index, at + offset, k, advance.first), Label(action)
                 yield equal(
-                    Quantity("v", place, lower=k),
-                    in_terms_of(self._index, x, k.text, advance.first),
+                    Quantity(of_stage("v", number), place, lower=k),
+                    in_terms_of(self._index, x, k, advance.first),
                 )
         if own.advances:
             yield say("Adding up the rounds that pass each position gives")
-        for tail in own.tails:
-            yield from self._least(tail, PI)
+        for number, tail in enumerate(own.tails):
+            yield from self._least(tail, PI, number)
 
-    def _least(self, tail: Beyond, of: Expr) -> Iterator[Step]:
+    def _least(self, tail: Beyond, of: Expr, stage: int) -> Iterator[Step]:
+        up, down, escape = (of_stage(letter, stage) for letter in "udw")
         n, first = self._n, fmpq(tail.first)
         opening: Prose = "The occupancy of ", of, " is the least solution of its flow equation. "
         if not tail.visits:
@@ -130,12 +131,12 @@ class _Writer:
             )
             return
         if tail.escape is not None:
-            w, later = Quantity("w", (n,)), Quantity("w", (added([n, ONE]),))
-            odds = multiplied([Quantity("d", (n,)), call("inv", Quantity("u", (n,)))])
+            w, later = Quantity(escape, (n,)), Quantity(escape, (added([n, ONE]),))
+            odds = multiplied([Quantity(down, (n,)), call("inv", Quantity(up, (n,)))])
             yield say(
-                *opening, "Let ", Quantity("u"), " and ", Quantity("d"), " be its chances of a "
+                *opening, "Let ", Quantity(up), " and ", Quantity(down), " be its chances of a "
                 "step up and down, and ", multiplied([call("inv", w)]), " the chance of never "
-                "stepping back from ", n, ". Then ", Quantity("w"), " is the least solution of ",
+                "stepping back from ", n, ". Then ", Quantity(escape), " is the least solution of ",
                 compare(w, "==", added([ONE, multiplied([odds, later])])), ", which is a tail sum "
                 "of products. It was checked by that recurrence, and its tail tends to 0:",
             )  # fmt: skip
@@ -144,7 +145,7 @@ class _Writer:
                 where += (f", in steps of {len(tail.steps)}",)
             yield equal(
                 w,
-                in_terms_of(self._index, tail.escape, n.text, tail.first, len(tail.steps)),
+                in_terms_of(self._index, tail.escape, n, tail.first, len(tail.steps)),
                 reason=where,
             )
             opening = (
@@ -209,7 +210,7 @@ class _Writer:
             )  # fmt: skip
             return
         yield say("Its mass is infinite, so that is not enough: the equation has other solutions.")
-        yield from self._least(markov.tails[0], TILDE)
+        yield from self._least(markov.tails[0], TILDE, len(own.tails))
         yield from self._table(markov.profile, lambda n, action: mu(n, action, of=TILDE))
         if same:
             yield say("Hence ", SAME, ". ", call("qed"))
@@ -234,5 +235,5 @@ class _Writer:
             for of, policy in ((PI, self._policy), (TILDE, Markov(self._policy)))
         ]
         return Figure(
-            ("The visits to each position",), self._n, Quantity("μ", (self._n,)), tuple(curves)
+            ("The visits to each position",), self._n, Quantity("#μ", (self._n,)), tuple(curves)
         )

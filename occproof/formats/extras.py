@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 
-from occproof.algebra.letters import GREEK
 from occproof.algebra.parser import parse
 from occproof.algebra.syntax import Call, Name, walk
 from occproof.errors import InputError, unknown
@@ -16,7 +15,8 @@ from occproof.formats.schema import VariantTable
 from occproof.model.mdp import END, Effect, FiniteMDP
 from occproof.model.problem import Definition, Problem
 from occproof.model.spaces import Model, Walk
-from occproof.model.spelling import Spelling, policy_key, read_spelling, told_apart, usual_spelling
+from occproof.model.spelling import Spelling, read_spelling, usual_spelling
+from occproof.model.users_names import told_apart, users_names
 
 Key = tuple[str, int]
 
@@ -98,7 +98,8 @@ def read_variant(name: str, table: VariantTable, mdp: Model, reader: Reader) -> 
 def read_spellings(
     table: Mapping[str, str], problem: Problem, faults: Faults
 ) -> dict[str, Spelling]:
-    mdp, found = problem.mdp, told_apart(problem.region.names)
+    mdp = problem.mdp
+    found: dict[str, Spelling] = {}
     pairs = mdp.pairs() if table and isinstance(mdp, FiniteMDP) else []
     known = [*problem.region.names, *problem.policies, *problem.variants]
     known += [*(name for name, _ in problem.definitions), *(x for pair in pairs for x in pair)]
@@ -111,6 +112,4 @@ def read_spellings(
             others = (x for x in known if x != label(name) and (x in found or x not in table))
             if twins := [x for x in others if own == (found.get(x) or usual_spelling(x))]:
                 raise InputError(f"that is already the symbol of {twins[0]}.")
-            if label(name) in {"pi", "π", "beta"} & problem.policies.keys():
-                found[policy_key(GREEK.get(label(name), label(name)))] = own
-    return found
+    return found | told_apart(users_names(problem), found)

@@ -1,7 +1,7 @@
 """Derivations: what renderers are given. Words are plain text, and formulas are trees."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from occproof.algebra.notation import CHOICE, NOT
 from occproof.algebra.syntax import Expr
@@ -103,6 +103,38 @@ class Account:
     @property
     def complete(self) -> bool:
         return all(part.outcome != "undecided" for part in self.parts)
+
+
+def with_formulas(step: Step, change: Callable[[Expr], Expr]) -> Step:
+    """Return the step with each of its formulas changed."""
+
+    def prose(words: Prose) -> Prose:
+        return tuple(x if isinstance(x, str) else change(x) for x in words)
+
+    match step:
+        case Heading() | Paragraph():
+            return replace(step, words=prose(step.words))
+        case Equation(sides, reason):
+            return Equation(tuple(map(change, sides)), prose(reason))
+        case Figure(caption, x_label, y_label, curves, log_x):
+            curves = tuple(replace(curve, label=change(curve.label)) for curve in curves)
+            return Figure(prose(caption), change(x_label), change(y_label), curves, log_x)
+        case Diagram(arrows=arrows):
+            return replace(step, arrows={k: tuple(map(prose, x)) for k, x in arrows.items()})
+        case Statement(given=given, formulas=formulas, remark=remark):
+            formulas = tuple(map(change, formulas))
+            return replace(step, given=prose(given), formulas=formulas, remark=prose(remark))
+
+
+def formulas_in(step: Step) -> list[Expr]:
+    found: list[Expr] = []
+
+    def note(formula: Expr) -> Expr:
+        found.append(formula)
+        return formula
+
+    with_formulas(step, note)
+    return found
 
 
 def say(*words: str | Expr) -> Paragraph:

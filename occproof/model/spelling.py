@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from occproof.algebra.letters import GREEK
@@ -35,28 +34,29 @@ class Spelling:
 Spellings = Mapping[str, Spelling]
 
 
-def stem_and_script(name: str) -> tuple[str, str] | None:
-    """Split a name that is one letter, with or without a subscript.
-
-    >>> stem_and_script("gamma_0"), stem_and_script("left")
-    (('γ', '0'), None)
-    """
-    match = re.fullmatch(r"([^\W\d_]+)(?:_?([0-9]+)|_([^\W_]+))?", name)
-    if match and (len(match[1]) == 1 or match[1] in GREEK):
-        return GREEK.get(match[1], match[1]), match[2] or match[3] or ""
-    return None
+def label_key(label: str) -> str:
+    """Return the key of a label's own spelling, for when a number has the same name."""
+    return f"label {label}"
 
 
-def policy_key(letter: str) -> str:
-    """Return the key of the symbol that stands in for π or β, as the letter of a policy."""
-    return f"policy {letter}"
+def is_literal(label: str) -> bool:
+    """s_1 is a label of its own beside s1, and gamma is no letter here."""
+    return "_" in label or label in GREEK
 
 
-def told_apart(names: Iterable[str]) -> dict[str, Spelling]:
-    """Return, as plain words, the names that would share a symbol, such as s1 and s_1."""
-    symbols = {name: stem_and_script(name) or name for name in names}
-    uses = Counter(symbols.values())
-    return {name: Spelling(name, is_word=True) for name, x in symbols.items() if uses[x] > 1}
+def as_name(own: Spelling, *, bare: bool) -> str:
+    """Return the name that would be typeset alike. `bare` drops accents, fonts and superscripts."""
+    inner = "".join(as_name(part, bare=bare) for part in own.parts)
+    if own.head == "^" and bare:
+        return ""
+    if own.head in ("{", "mathit") or (bare and own.head in {*ACCENTS, *FONTS}):
+        return inner
+    return SIGNS.get(own.head, own.head) + inner
+
+
+def names_of_symbols(spellings: Spellings) -> set[str]:
+    """Return the names that could be mistaken for a user's symbols, once they are decorated."""
+    return {as_name(own, bare=True) for own in spellings.values()}
 
 
 def usual_spelling(name: str) -> Spelling | None:

@@ -7,10 +7,12 @@ from html import escape
 from flint import fmpq
 
 from occproof.algebra.enclosure import ball_text
+from occproof.algebra.letters import stem_and_script
+from occproof.algebra.names import printed
 from occproof.algebra.notation import ATOM, POWER, PRODUCT, printable
 from occproof.algebra.syntax import Call, Expr, Quantity, is_call
-from occproof.model.spelling import ACCENTS, FONTS, SIGNS, Spelling, policy_key, stem_and_script
-from occproof.render.symbols import is_literal, is_numeral, spelling_of
+from occproof.model.spelling import ACCENTS, FONTS, SIGNS, Spelling, is_literal
+from occproof.render.symbols import is_numeral, spelling_of
 from occproof.render.terminal import Pretty
 
 STYLE = """
@@ -64,8 +66,8 @@ def _symbol(name: str, italic: bool) -> str:
     return f"<i>{escaped(name)}</i>" if italic and not is_numeral(name) else escaped(name)
 
 
-def _chosen(name: str) -> str:
-    return _spelt(own) if (own := spelling_of(name)) else ""
+def _chosen(name: str, *, is_label: bool = False) -> str:
+    return _spelt(own) if (own := spelling_of(name, is_label=is_label)) else ""
 
 
 def _stacked(kind: str, above: str, below: str) -> str:
@@ -97,8 +99,13 @@ class HTML(Pretty):
     def name(self, name: str) -> str:
         return _chosen(name) or _symbol(name, True)
 
+    def letter(self, letter: str) -> str:
+        return _chosen(letter, is_label=True) or _symbol(letter, False)
+
     def label(self, label: str) -> str:
-        return _chosen(label) or (escaped(label) if is_literal(label) else _symbol(label, False))
+        if is_literal(label):
+            return _chosen(label, is_label=True) or escaped(label)
+        return self.letter(label)
 
     def times(self) -> str:
         return "\N{NARROW NO-BREAK SPACE}·\N{NARROW NO-BREAK SPACE}"
@@ -133,8 +140,8 @@ class HTML(Pretty):
                 return ball_text(low, high).replace("-", self.minus)
             case "diff", (x, by):
                 return f"∂<sub>{self(by)}</sub>{self(x, ATOM)}"
-            case "d[]", place:
-                return f"<i>d</i>[{', '.join(map(self, place))}]"
+            case head, place if head.endswith("[]"):
+                return f"{self.letter(printed(head[:-2]))}[{', '.join(map(self, place))}]"
             case "sqrt", (x,):
                 return f'√<span class="root">{breakable_html(x)}</span>'
             case "mod", (x, y):
@@ -149,7 +156,7 @@ class HTML(Pretty):
         return name + self.bracket(", ".join(map(self, expr.args)))
 
     def quantity(self, quantity: Quantity) -> str:
-        written = _chosen(policy_key(quantity.letter)) or _symbol(quantity.letter, False)
+        written = self.letter(printed(quantity.letter))
         written = f'<span class="tilde">{written}</span>' if quantity.tilde else written
         lower, upper = (
             "" if x is None else breakable_html(x) for x in (quantity.lower, quantity.upper)

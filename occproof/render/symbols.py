@@ -7,9 +7,8 @@ from contextvars import ContextVar
 
 from flint import arb, ctx, fmpq
 
-from occproof.algebra.letters import GREEK
 from occproof.algebra.syntax import Expr
-from occproof.model.spelling import Spelling, Spellings
+from occproof.model.spelling import Spelling, Spellings, label_key
 
 _spellings: ContextVar[Spellings | None] = ContextVar("spellings", default=None)
 
@@ -23,17 +22,13 @@ def spelling(chosen: Spellings) -> Iterator[None]:
         _spellings.reset(token)
 
 
-def spelling_of(name: str) -> Spelling | None:
-    return (_spellings.get() or {}).get(name)
+def spelling_of(name: str, *, is_label: bool = False) -> Spelling | None:
+    chosen = _spellings.get() or {}
+    return chosen.get(label_key(name), chosen.get(name)) if is_label else chosen.get(name)
 
 
 def is_numeral(name: str) -> bool:
     return bool(re.fullmatch(r"[0-9]+(\.[0-9]+)?", name))
-
-
-def is_literal(label: str) -> bool:
-    """s_1 is a label of its own beside s1, and gamma is no letter here."""
-    return "_" in label or label in GREEK
 
 
 def decimal(value: Expr, digits: int) -> str:

@@ -12,18 +12,30 @@ from occproof.algebra.notation import PRODUCT, SUM, Notation, printable, text
 from occproof.algebra.piecewise import Branch
 from occproof.algebra.syntax import Call
 from occproof.model.derivation import Diagram, Equation, Figure, Heading, Prose, Statement, Step
-from occproof.render.symbols import decimal
+from occproof.render.symbols import decimal, spelling_of
 
 _WORDS = {"==": "=", "!=": "≠", "<=": "≤", ">=": "≥", "oo": "∞"}
 _SHORT = 30
 _GLUE = "\N{NO-BREAK SPACE}"
 
 
+def _as_word(name: str, *, is_label: bool = False) -> str:
+    """Return the spelling that tells a name from another, if it needs one."""
+    own = spelling_of(name, is_label=is_label)
+    return printable(own.head) if own and own.is_word else ""
+
+
 class Pretty(Notation):
     prefixes = True
 
     def name(self, name: str) -> str:
-        return GREEK.get(name, name)
+        return _as_word(name) or GREEK.get(name, name)
+
+    def letter(self, letter: str) -> str:
+        return _as_word(letter, is_label=True) or GREEK.get(letter, letter)
+
+    def label(self, label: str) -> str:
+        return _as_word(label, is_label=True) or super().label(label)
 
     def word(self, word: str) -> str:
         return _WORDS.get(word, word)

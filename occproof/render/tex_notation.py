@@ -7,11 +7,12 @@ from collections.abc import Sequence
 from flint import fmpq
 
 from occproof.algebra.enclosure import ball_text
-from occproof.algebra.letters import GREEK
+from occproof.algebra.letters import GREEK, stem_and_script
+from occproof.algebra.names import printed
 from occproof.algebra.notation import ATOM, POWER, PRODUCT, Notation, printable, text
 from occproof.algebra.syntax import Call, Expr, Quantity, is_call
-from occproof.model.spelling import Spelling, policy_key, stem_and_script
-from occproof.render.symbols import decimal, is_literal, is_numeral, spelling_of
+from occproof.model.spelling import Spelling, is_literal
+from occproof.render.symbols import decimal, is_numeral, spelling_of
 
 _SIGNS = {letter: f"\\{name}" for name, letter in GREEK.items()} | {
     "≤": r"\le", "≥": r"\ge", "≠": r"\ne", "∞": r"\infty", "×": r"\times", "·": r"\cdot",
@@ -100,8 +101,8 @@ def _spelt(own: Spelling) -> str:
     return f"{head}{{{inner}}}" if own.parts or own.head == "{" else head
 
 
-def _chosen(name: str) -> str:
-    return _spelt(own) if (own := spelling_of(name)) else ""
+def _chosen(name: str, *, is_label: bool = False) -> str:
+    return _spelt(own) if (own := spelling_of(name, is_label=is_label)) else ""
 
 
 def _has_slash(factor: Expr) -> bool:
@@ -140,10 +141,13 @@ class TeX(Notation):
     def name(self, name: str) -> str:
         return _chosen(name) or _symbol(name, "mathit")
 
+    def letter(self, letter: str) -> str:
+        return _chosen(letter, is_label=True) or _symbol(letter, "mathrm")
+
     def label(self, label: str) -> str:
         if is_literal(label):
-            return _chosen(label) or f"\\mathrm{{{_in_math(label)}}}"
-        return _chosen(label) or _symbol(label, "mathrm")
+            return _chosen(label, is_label=True) or f"\\mathrm{{{_in_math(label)}}}"
+        return self.letter(label)
 
     def _joined(self, factors: list[Expr]) -> str:
         if len(factors) <= 1:
@@ -211,8 +215,8 @@ class TeX(Notation):
                 return self.quantified(expr)
             case "diff", (x, by):
                 return f"\\partial_{{{self(by)}}} {self(x, ATOM)}"
-            case "d[]", place:
-                return f"d[{', '.join(map(self, place))}]"
+            case head, place if head.endswith("[]"):
+                return f"{self.letter(printed(head[:-2]))}[{', '.join(map(self, place))}]"
             case "set", (x,):
                 return self._fenced(self(x), r"\{", r"\}")
             case "lim", (x,):
@@ -230,7 +234,7 @@ class TeX(Notation):
         return name + self.bracket(", ".join(map(self, expr.args)))
 
     def quantity(self, quantity: Quantity) -> str:
-        written = _chosen(policy_key(quantity.letter)) or _symbol(quantity.letter, "mathrm")
+        written = self.letter(printed(quantity.letter))
         written = (
             f"\\tilde{written if written[0] == '{' else f'{{{written}}}'}"
             if quantity.tilde

@@ -1,0 +1,69 @@
+"""All the names that a case gives to things, and how to tell them apart in print."""
+
+from collections import Counter
+from typing import NamedTuple
+
+from occproof.algebra.letters import look
+from occproof.model.mdp import FiniteMDP
+from occproof.model.policy import Clocked, Memory, Options, Schedule, within
+from occproof.model.problem import Problem
+from occproof.model.spaces import ACTION, STATE, Walk
+from occproof.model.spelling import Spelling, Spellings, as_name, is_literal, label_key
+
+
+class UsersNames(NamedTuple):
+    numbers: set[str]
+    """Parameters, constants, abbreviations without arguments, clocks, rounds and positions."""
+    letters: set[str]
+    """Utilities, abbreviations with arguments, and the policies that are set as a letter."""
+    labels: set[str]
+    """States, actions, modes, options, variants and the other policies."""
+
+    @property
+    def all(self) -> set[str]:
+        return self.numbers | self.letters | self.labels
+
+
+POLICY_LETTERS = frozenset({"pi", "π", "beta"})
+
+
+def users_names(problem: Problem) -> UsersNames:
+    mdp, policies = problem.mdp, problem.policies.keys()
+    numbers = {*problem.region.names, *(name for name, count in problem.definitions if not count)}
+    letters = {*problem.utilities, *(name for name, count in problem.definitions if count)}
+    letters |= policies & POLICY_LETTERS
+    labels = {*problem.variants, *(policies - POLICY_LETTERS)}
+    if isinstance(mdp, FiniteMDP):
+        labels.update(mdp.effects, *mdp.effects.values())
+    elif isinstance(mdp, Walk):
+        numbers.add(mdp.position)
+        labels.update(mdp.moves)
+    else:
+        numbers |= {STATE, ACTION}
+    for policy in (part for whole in problem.policies.values() for part in within(whole)):
+        match policy:
+            case Clocked(clock=name) | Schedule(round=str(name)):
+                numbers.add(name)
+            case Memory(modes=parts) | Options(inner=parts):
+                labels.update(parts)
+    return UsersNames(numbers, letters, labels)
+
+
+def told_apart(names: UsersNames, chosen: Spellings) -> dict[str, Spelling]:
+    """Return spellings for those of a user's names that would look like another.
+
+    Of gamma and γ, or s1 and s_1, each is set as it was typed. What would still look like
+    another thing, as does a state p beside a parameter p, is put in quotes.
+    """
+    lettered = names.numbers | names.letters | {x for x in names.labels if not is_literal(x)}
+    looks = {name: look(name) for name in lettered - chosen.keys()}
+    symbols = {look(as_name(own, bare=False)) for own in chosen.values()}
+    uses = Counter([*looks.values(), *symbols])
+    found = {
+        name: Spelling(f"‘{name}’" if own in symbols else name, is_word=True)
+        for name, own in looks.items()
+        if uses[own] > 1
+    }
+    for name in names.numbers & (names.labels | names.letters):
+        found[label_key(name)] = Spelling(f"‘{name}’", is_word=True)
+    return found

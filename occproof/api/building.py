@@ -14,6 +14,8 @@ from occproof.formats.export import mdp_table
 from occproof.formats.faults import Faults
 from occproof.formats.floats import TOLERANCE, Floats
 from occproof.formats.parameters import read_region
+from occproof.formats.size import refuse_too_many_states
+from occproof.memory import no_collection
 from occproof.model.mdp import FiniteMDP
 
 
@@ -69,20 +71,26 @@ class MDP:
         layout: str,
         start: object,
         discount: object,
+        s_indices: object = None,
+        a_indices: object = None,
         tolerance: float = TOLERANCE,
         assume: Sequence[object] = (),
     ) -> MDP:
         """Read arrays or sympy matrices, in the layout "quantecon" or "pymdptoolbox".
 
-        A float becomes the simplest fraction within a relative `tolerance`, and `notes` says so.
+        With `s_indices` and `a_indices`, as in QuantEcon's `DiscreteDP`, each row is one
+        state-action pair. A float becomes the simplest fraction within a relative `tolerance`. A
+        row that then misses 1 is normalised, if its floats miss 1 by at most `tolerance`. `notes`
+        says what was done.
         """
         floats = Floats(tolerance)
-        table = arrays.tables(transitions, rewards, start, layout, floats)
+        with no_collection():
+            table = arrays.tables(transitions, rewards, start, layout, floats, s_indices, a_indices)
         table["discount"] = floats.exact(discount)
         try:
             mdp = cls.__new__(cls)._declare(table, None, assume)
         except InputError as error:
-            raise InputError(*error.faults, *floats.notes(), *floats.advice()) from None
+            raise InputError(*error.faults, *floats.notes()) from None
         mdp.notes = tuple(floats.notes())
         return mdp
 
@@ -137,6 +145,8 @@ class MDP:
         parameters: Mapping[str, object] | None,
         assume: Sequence[object],
     ) -> MDP:
+        if isinstance(transitions := table.get("transitions"), Mapping):
+            refuse_too_many_states(len(transitions), "mdp.transitions")
         self._symbols: dict[str, Any] = {}
         self._data = plain(
             {"mdp": table, "parameters": parameters or {}, "assume": listed(assume)}, self._symbols

@@ -3,21 +3,18 @@
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from occproof import limits
 from occproof.algebra.scalar import ONE, ZERO
 from occproof.algebra.syntax import Expr, sum_of
 from occproof.errors import InputError, unknown
 from occproof.formats.reader import Reader, known_label, label, labelled
 from occproof.formats.schema import MDPTable, described
+from occproof.formats.size import refuse_too_many_states
 from occproof.model.mdp import END, Effect, FiniteMDP, Reward
 
 
 def read_finite(table: MDPTable, reader: Reader) -> FiniteMDP:
     faults = reader.faults
-    if len(table.transitions) > limits.STATES:
-        raise InputError(
-            f"mdp.transitions: there are more than the limit of {limits.STATES} states."
-        )
+    refuse_too_many_states(len(table.transitions), "mdp.transitions")
     discount: Expr = ZERO
     start: dict[str, Expr] = {}
     effects: dict[str, dict[str, Effect]] = {}

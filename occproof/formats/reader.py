@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sys
 import unicodedata
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -148,7 +149,11 @@ class Reader:
         if type(raw) is not str:
             return expression(raw)
         if raw not in self._numbers:
-            self._numbers[raw] = _folded(self._checker.number(expression(raw)))
+            if fraction := _FRACTION.fullmatch(raw):  # Imports hold many, and the parser is slow.
+                x = fmpq(int(fraction[1]), int(fraction[2]))
+                self._numbers[raw] = ONE if x == 1 else x
+            else:
+                self._numbers[raw] = _folded(self._checker.number(expression(raw)))
         return self._numbers[raw]
 
     def number(self, raw: object) -> Expr:
@@ -204,5 +209,6 @@ class Reader:
         return exprs
 
 
+_FRACTION = re.compile(r"(-?[0-9]{1,200})/([1-9][0-9]{0,200})")
 _NOWHERE = Piece({})
 _LONGEST_FOLDED = 1000

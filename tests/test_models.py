@@ -213,8 +213,10 @@ def test_a_parametric_jani_chain(saved):
         ({"words": RUIN.replace("x = 2 : 1", "p > 0.5 : 1")}, "p occurs in"),
         ({"words": RUIN.replace("true : 2", "true : (p > 0.5 ? 1 : 0)")}, "p occurs in"),
         ({"until": '"over" | x > 4*p'}, "p occurs in"),
-        ({"until": '"over" | x*0.1 > 0.3'}, "floating point, and may be wrong at x=3"),
-        ({"words": RUIN.replace("x < N", "x*0.1 < 0.3")}, "floating point"),
+        (
+            {"words": RUIN.replace("x < N", "x*0.1 < 0.3")},
+            "floating point, and may be wrong at x=3",
+        ),
         (
             {"words": RUIN.replace("true : 2", "true : p/p"), "parameters": {"p": "[0, 1]"}},
             "division by 0 at p = 0",

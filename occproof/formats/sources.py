@@ -19,9 +19,12 @@ from occproof.algebra.piece import Piece
 from occproof.algebra.syntax import Expr, Name, names_within
 from occproof.errors import InputError, shortened, unknown
 from occproof.formats.floats import Floats
+from occproof.formats.jani import with_an_automaton_for_each_instance
 from occproof.formats.reader import Reader
 from occproof.formats.schema import GymnasiumTable, MDPTable, StormTable
-from occproof.formats.storm_audit import audit, deadlock_reward
+from occproof.formats.size import refuse_too_many_states
+from occproof.formats.storm_audit import refuse_a_start_out_of_range
+from occproof.formats.storm_tables import StormModel
 from occproof.formats.toml import Decimal, read_text
 from occproof.model.mdp import END
 
@@ -59,6 +62,9 @@ def _environment(table: GymnasiumTable) -> Any:
     options = {key: _as_python(value) for key, value in table.options.items()}
     if options.get("fickle_passenger"):
         raise InputError("mdp.options: a fickle passenger is not in Taxi's table of transitions.")
+    if isinstance(lake := options.get("desc"), list):
+        cells = sum(len(row) for row in lake if isinstance(row, str | list))
+        refuse_too_many_states(cells, "mdp.options.desc")
     try:
         with warnings.catch_warnings(action="ignore"):
             return gymnasium.make(known[table.gymnasium], **options).unwrapped
@@ -74,24 +80,23 @@ def from_gymnasium(table: GymnasiumTable) -> Imported:
     transitions: dict[str, dict[str, Any]] = {}
     for state, row in environment.P.items():
         for action, outcomes in row.items():
+            try:
+                chances = floats.law({i: outcome[0] for i, outcome in enumerate(outcomes)})
+            except InputError as error:
+                raise error.at(f"mdp.options: at state {state} and action {action}") from None
             law: Counter[tuple[str, str]] = Counter()
-            for chance, target, reward, terminates in outcomes:
-                law[END if terminates else str(target), str(floats.exact(reward))] += floats.exact(
-                    chance
-                )
+            for i, (_, target, reward, terminates) in enumerate(outcomes):
+                law[END if terminates else str(target), str(floats.exact(reward))] += chances[i]
             own = [
                 {"next": target, "reward": reward, "prob": str(x)}
                 for (target, reward), x in law.items()
             ]
             transitions.setdefault(str(state), {})[str(action)] = own
     try:
-        start = {
-            str(s): str(floats.exact(x))
-            for s, x in enumerate(environment.initial_state_distrib)
-            if x
-        }
+        starts = floats.law({s: x for s, x in enumerate(environment.initial_state_distrib) if x})
     except InputError:
         raise InputError("mdp.options: the environment has no start state.") from None
+    start = {str(s): str(x) for s, x in starts.items()}
     return Imported(
         MDPTable(discount=table.discount, start=start, transitions=transitions), floats.notes()
     )
@@ -129,21 +134,35 @@ def from_storm(table: StormTable, folder: Path, reader: Reader) -> Imported:
     except InputError as error:
         raise error.at(f"mdp.{kind}: {name}") from None
     given, known = _constants(table, reader)
+    request = {
+        "kind": kind,
+        "until": table.until or "false",
+        "reward": table.reward,
+        "constants": given,
+        "known": known,
+        "parameters": [*reader.region.names],
+        "most_states": limits.STATES,
+        "most_bytes": limits.IMPORT_BYTES,
+    }
+    if kind == "jani":
+        text = with_an_automaton_for_each_instance(text)
+    model = StormModel(_run_storm(text, str(name), {**request, "stop": True}))
+    if model.stopped_too_soon:
+        model = StormModel(_run_storm(text, str(name), {**request, "stop": False}))
+    with reader.faults.stage(), reader.faults.at("mdp", kind):
+        for words in model.audit(table.until or ""):
+            reader.finite(reader.number(words))
+        tables = model.tables()
+    return Imported(MDPTable.model_construct(discount=table.discount, **tables), model.notes)
+
+
+def _run_storm(text: str, name: str, request: dict[str, Any]) -> dict[str, Any]:
+    """Return the answer of `storm_script.py` on a model's text. `name` is its file's."""
+    kind = request["kind"]
     with TemporaryDirectory() as scratch:
         model, question, answer = (Path(scratch, own) for own in (f"model.{kind}", "in", "out"))
         model.write_text(text, "utf-8", newline="")
-        request = {
-            "kind": kind,
-            "path": str(model),
-            "until": table.until or "false",
-            "reward": table.reward,
-            "constants": given,
-            "known": known,
-            "parameters": [*reader.region.names],
-            "most_states": limits.STATES,
-            "most_bytes": limits.IMPORT_BYTES,
-        }
-        question.write_text(json.dumps(request), "utf-8")
+        question.write_text(json.dumps({**request, "path": str(model)}), "utf-8")
         script = Path(__file__).with_name("storm_script.py")
         try:
             subprocess.run(
@@ -157,23 +176,14 @@ def from_storm(table: StormTable, folder: Path, reader: Reader) -> Imported:
                 f"mdp.{kind}: Storm did not build {name} within the limits of "
                 f"{limits.IMPORT_SECONDS} s and {limits.IMPORT_BYTES // 2**30} GB."
             ) from None
-        built = json.loads(answer.read_text("utf-8"))
+        built: dict[str, Any] = json.loads(answer.read_text("utf-8"))
+    try:
+        if built["declared"]:
+            refuse_a_start_out_of_range(json.loads(built["declared"], parse_float=Fraction))
+    except InputError as error:
+        raise error.at(f"mdp.{kind}") from None
     if "fault" in built:
         key, cause = built["fault"]
-        words = " ".join(cause.replace(str(model), str(name)).split()).rstrip(".")
+        words = " ".join(cause.replace(str(model), name).split()).rstrip(".")
         raise InputError(f"mdp.{key}: {shortened(words, 400)}.")
-    with reader.faults.stage(), reader.faults.at("mdp", kind):
-        tables = _audited(built, table, reader)
-    notes = ["The model has rewards, but `reward` names none, so each is 0."] * built["unpaid"]
-    return Imported(MDPTable.model_construct(discount=table.discount, **tables), notes)
-
-
-def _audited(built: dict[str, Any], table: StormTable, reader: Reader) -> Any:
-    jani, columns = json.loads(built["jani"], parse_float=Fraction), built["columns"]
-    reward = "default_reward_model" if table.reward == "" else table.reward
-    for words in audit(jani, columns, reward, table.until or ""):
-        reader.finite(reader.number(words))
-    for number, state, action in built["deadlocks"]:
-        point = {name: own[number] for name, own in columns.items()}
-        built["tables"]["rewards"][state] = {action: deadlock_reward(jani, reward, point)}
-    return built["tables"]
+    return built

@@ -1,18 +1,22 @@
 """Make up for what Storm does inexactly, from the model's JANI form and its states' variables.
 
 Its probabilities and rewards are exact. But it takes each decision in floating point and with a
-symbolic constant at 0, cancels divisors that may vanish, and drops the reward of a deadlock.
+symbolic constant at 0, cancels divisors that may vanish, drops the reward of a deadlock, and
+lets a variable start outside its range.
 """
 
 import math
 import operator
-import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from fractions import Fraction
+from functools import cache
 from typing import Any
 
-from occproof.errors import InputError
+from occproof.errors import InputError, shortened
+
+Columns = dict[str, list[Any]]
+"""Each variable's value in each state."""
 
 _COMPARISONS: dict[str, Callable[..., Any]] = {
     "=": operator.eq,
@@ -42,18 +46,22 @@ _OPERATIONS: dict[str, Callable[..., Any]] = {
     "∨": lambda x, y: x or y,
     "⇒": lambda x, y: y or not x,
 }
+_KEEP_INTEGERS = {*_OPERATIONS, "aa", "av"} - {"/", "pow", "log"}
+_INTEGERS = "Write it with integers alone, as x <= 3 for x*0.1 <= 0.3."
 
 
 def _operands(expr: Any) -> list[Any]:
-    keys = ("exp", "left", "right", "if", "then", "else") if isinstance(expr, dict) else ()
-    return [expr[key] for key in keys if key in expr]
+    if not isinstance(expr, dict):
+        return []
+    keys = ("exp", "index", "left", "right", "if", "then", "else")
+    return [*(expr[key] for key in keys if key in expr), *expr.get("elements", ())]
 
 
 def _nodes(expr: Any) -> list[Any]:
     return [expr, *(node for operand in _operands(expr) for node in _nodes(operand))]
 
 
-def _operations(node: Any, unused: set[str], words: str = "`until`") -> Iterator[tuple[Any, str]]:
+def _operations(node: Any, unused: set[str], words: str = "the model") -> Iterator[tuple[Any, str]]:
     """Yield each operation, and the text of the expression that holds it."""
     if isinstance(node, dict) and str(node.get("ref")) not in unused:
         words = node.get("comment", words)
@@ -67,7 +75,7 @@ def _names_in(expr: Any) -> set[str]:
     return {node for node in _nodes(expr) if isinstance(node, str)}
 
 
-def _points(expr: Any, columns: dict[str, list[Any]]) -> Iterator[dict[str, Any]]:
+def _points(expr: Any, columns: Columns) -> Iterator[dict[str, Any]]:
     """Yield each valuation that a state gives to the variables of an expression."""
     names = sorted(_names_in(expr) & columns.keys())
     for values in set(zip(*(columns[name] for name in names), strict=True)) or [()]:
@@ -96,56 +104,177 @@ def _is_close(decision: Any, point: dict[str, Any]) -> bool:
     return any(rounded) and bool(abs(x - other) <= size / 10**9)
 
 
-def _confirm(decision: Any, words: str, columns: dict[str, list[Any]]) -> None:
-    if unknown := _names_in(decision) - columns.keys():
-        raise InputError(f"{min(unknown)} occurs in {words}, so it needs a value.")
+def _where(point: dict[str, Any]) -> str:
+    return ", ".join(f"{name}={x}" for name, x in point.items())
+
+
+def _refuse_symbols(expr: Any, words: str, symbols: set[str]) -> None:
+    if found := _names_in(expr) & symbols:
+        raise InputError(f"{min(found)} occurs in {words}, so it needs a value.")
+
+
+def _is_evaluable(expr: Any, known: Collection[str]) -> bool:
+    heads = {x.get("op") for x in _nodes(expr) if isinstance(x, dict)}
+    return heads <= _OPERATIONS.keys() and all(name in known for name in _names_in(expr))
+
+
+def _confirm(decision: Any, words: str, columns: Columns, symbols: set[str]) -> None:
+    _refuse_symbols(decision, words, symbols)
     nodes = _nodes(decision)
     heads = {x.get("op") for x in nodes if isinstance(x, dict)}
-    whole = not heads & {"/", "pow", "log"} and Fraction not in map(type, nodes)
-    for point in () if whole or decision["op"] in ("min", "max") else _points(decision, columns):
+    whole = heads <= _KEEP_INTEGERS and Fraction not in map(type, nodes)
+    if whole or decision["op"] in ("min", "max"):
+        return
+    if not _is_evaluable(decision, columns):
+        raise InputError(
+            f"Storm decides {words} in floating point, and that cannot be checked. {_INTEGERS}"
+        )
+    for point in _points(decision, columns):
         if _is_close(decision, point):
-            where = ", ".join(f"{name}={x}" for name, x in point.items())
             raise InputError(
-                f"Storm decides {words} in floating point, and may be wrong at {where}. "
-                "Write it with integers alone, as x <= 3 for x*0.1 <= 0.3."
+                f"Storm decides {words} in floating point, and may be wrong at {_where(point)}. "
+                + _INTEGERS
             )
 
 
-def _formula(expr: Any, point: dict[str, Any]) -> str:
+def _value(expr: Any, point: dict[str, Any]) -> Any:
+    """Return the exact value, or a float past a logarithm, a root or a division by 0.
+
+    As in PRISM, 1/0 is infinite and 0/0 is not a number. A close decision on a float is refused.
+    """
+    if not isinstance(expr, dict):
+        x = point[expr] if isinstance(expr, str) else expr
+        return Fraction(x) if isinstance(x, str) else x
+    head, operands = expr["op"], _operands(expr)
+    first = _value(operands[0], point)
+    if head == "ite":
+        return _value(operands[1 if first else 2], point)
+    if (head == "∧" and not first) or (head == "∨" and first):
+        return first
+    values = [first, *(_value(x, point) for x in operands[1:])]
+    if (
+        head in _DECISIONS - {"min", "max"}
+        and float in map(type, values)
+        and _is_close(expr, point)
+    ):
+        raise InputError(f"a logarithm or a root is too close to call at {_where(point)}.")
+    if head in ("/", "pow", "%") and type(first) is int:
+        values[0] = Fraction(first)
+    if head == "/" and values[1] == 0:
+        return first * math.inf
+    try:
+        y = _OPERATIONS[head](*values)
+    except (ArithmeticError, ValueError):
+        y = None
+    if y is None or isinstance(y, complex):
+        raise InputError(f"it has no value at {_where(point)}.")
+    return y
+
+
+def substituted(expr: Any, definitions: dict[str, Any]) -> Any:
+    if isinstance(expr, dict):
+        return {
+            key: x if key in ("op", "var") else substituted(x, definitions)
+            for key, x in expr.items()
+        }
+    if isinstance(expr, list):
+        return [substituted(x, definitions) for x in expr]
+    return definitions.get(expr, expr) if isinstance(expr, str) else expr
+
+
+def states_that_meet(condition: Any, columns: Columns, count: int, jani: Any) -> set[int]:
+    """Decide a condition exactly in each of `count` states."""
+    _refuse_symbols(condition, "it", _symbols(jani))
+    names = sorted(_names_in(condition))
+
+    @cache
+    def holds(*values: Any) -> bool:
+        return bool(_value(condition, dict(zip(names, values, strict=True))))
+
+    valuations = zip(range(count), *(columns[name] for name in names), strict=True)
+    return {i for i, *values in valuations if holds(*values)}
+
+
+def formula(expr: Any, point: dict[str, Any]) -> str:
     """Write an expression of the symbolic constants as a case file would, at a state."""
     if _names_in(expr) <= point.keys():
         return f"({_evaluated(expr, point)[0]})"
     if isinstance(expr, str):
         return expr
     if expr["op"] == "ite":
-        return _formula(expr["then" if _evaluated(expr["if"], point)[0] else "else"], point)
+        return formula(expr["then" if _evaluated(expr["if"], point)[0] else "else"], point)
     sign = {"pow": "^"}.get(expr["op"], expr["op"])
-    return f"({sign.join(_formula(x, point) for x in _operands(expr))})"
+    return f"({sign.join(formula(x, point) for x in _operands(expr))})"
 
 
-def audit(jani: Any, columns: dict[str, list[Any]], reward: str | None, until: str) -> list[str]:
-    """Confirm each decision. Return the symbolic quotients, as Storm cancels their divisors."""
-    used = {*re.findall(r"\w+", until), reward}
-    unused = {x["name"] for x in jani["variables"] if x.get("transient")} - used
-    quotients = set()
-    for node, words in _operations([jani["automata"], jani["restrict-initial"]], unused):
-        if node["op"] in _DECISIONS:
-            _confirm(node, words, columns)
-        own = {**node, "left": 1} if node["op"] == "/" else node
-        if node["op"] in ("/", "pow") and _names_in(own) - columns.keys():
-            generic = {x: Fraction(101 + i, 997 + i) for i, x in enumerate(sorted(_names_in(own)))}
-            for point in _points(own, columns):
-                with suppress(ZeroDivisionError):  # Then it is not used at this state.
-                    _evaluated(own, generic | point)
-                    quotients.add(_formula(own, point))
+def _symbols(jani: Any) -> set[str]:
+    return {x["name"] for x in jani["constants"] if "value" not in x}
+
+
+def refuse_a_start_out_of_range(jani: Any) -> None:
+    constants: dict[str, Any] = {}
+    for constant in jani["constants"]:
+        if "value" in constant:
+            constants[constant["name"]] = substituted(constant["value"], constants)
+    for variable in (x for scope in [jani, *jani["automata"]] for x in scope["variables"]):
+        kind = variable["type"]
+        while isinstance(kind, dict) and kind["kind"] == "array":
+            kind = kind["base"]
+        if not isinstance(kind, dict) or "initial-value" not in variable:
+            continue
+        bounds = [kind.get("lower-bound", -math.inf), kind.get("upper-bound", math.inf)]
+        start, *ends = substituted([variable["initial-value"], *bounds], constants)
+        for entry in _entries(start):
+            if all(_is_evaluable(own, ()) for own in (entry, *ends)):
+                x, low, high = (_value(own, {}) for own in (entry, *ends))
+                if not low <= x <= high:
+                    name = shortened(variable["name"])
+                    raise InputError(f"{name} starts at {x}, outside its range [{low}..{high}].")
+
+
+def _entries(value: Any) -> Iterator[Any]:
+    """Yield the entries of an array, or a value that is none."""
+    if isinstance(value, dict) and value.get("op") == "av":
+        for element in value["elements"]:
+            yield from _entries(element)
+    elif isinstance(value, dict) and value.get("op") == "ac" and _is_evaluable(value["length"], ()):
+        for i in range(int(_value(value["length"], {}))):
+            yield from _entries(substituted(value["exp"], {value["var"]: i}))
+    else:
+        yield value
+
+
+def audit(jani: Any, columns: Columns, used: Collection[str | None]) -> list[str]:
+    """Confirm each decision. Return the symbolic quotients, as Storm cancels their divisors.
+
+    Of the global transient variables, only those that are `used` matter.
+    """
+    unused = {x["name"] for x in jani["variables"] if x.get("transient") and x["name"] not in used}
+    symbols, quotients = _symbols(jani), set[str]()
+    scopes = [(jani["restrict-initial"], columns)]
+    scopes += [(automaton, _in_scope(automaton, columns)) for automaton in jani["automata"]]
+    for scope, known in scopes:
+        for node, words in _operations(scope, unused):
+            if node["op"] in _DECISIONS:
+                _confirm(node, words, known, symbols)
+            own = {**node, "left": 1} if node["op"] == "/" else node
+            if node["op"] in ("/", "pow") and _names_in(own) & symbols:
+                if not _is_evaluable(own, {*known, *symbols}):
+                    raise InputError(f"a divisor in {words} cannot be checked to be other than 0.")
+                quotients.update(_quotients(own, known))
     return sorted(quotients)
 
 
-def deadlock_reward(jani: Any, reward: str | None, point: dict[str, Any]) -> str:
-    places = [place for automaton in jani["automata"] for place in automaton["locations"]]
-    paid = [
-        x["value"] for own in places for x in own.get("transient-values", ()) if x["ref"] == reward
-    ]
-    if paid and len(places) > len(jani["automata"]):
-        raise InputError("a deadlock may have a reward. Give it a loop.")
-    return " + ".join(_formula(x, point) for x in paid) or "0"
+def _in_scope(automaton: Any, columns: Columns) -> Columns:
+    """Add the local variables under their own names. Storm puts the automaton's name first."""
+    names = {x["name"]: f"{automaton['name']}_{x['name']}" for x in automaton["variables"]}
+    outer = {name: own for name, own in columns.items() if name not in names}
+    return outer | {name: columns[long] for name, long in names.items() if long in columns}
+
+
+def _quotients(expr: Any, columns: Columns) -> Iterator[str]:
+    generic = {x: Fraction(101 + i, 997 + i) for i, x in enumerate(sorted(_names_in(expr)))}
+    for point in _points(expr, columns):
+        with suppress(ZeroDivisionError):  # Then it is not used at this state.
+            _evaluated(expr, generic | point)
+            yield formula(expr, point)

@@ -1,6 +1,7 @@
 """Build a PRISM or JANI model with Storm, as a program of its own: `python storm_script.py IN OUT`.
 
 Both files are JSON. In its own process, Storm can be limited, and its log stays out of our output.
+States keep Storm's numbers here, and `storm_tables.py` names them.
 """
 
 import json
@@ -10,15 +11,43 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+_OPERATORS = {
+    "AND": "∧",
+    "OR": "∨",
+    "XOR": "≠",
+    "IMPLIES": "⇒",
+    "IFF": "=",
+    "NOT": "¬",
+    "ITE": "ite",
+    "PLUS": "+",
+    "MINUS": "-",
+    "TIMES": "*",
+    "DIVIDE": "/",
+    "POWER": "pow",
+    "MODULO": "%",
+    "MIN": "min",
+    "MAX": "max",
+    "FLOOR": "floor",
+    "CEIL": "ceil",
+    "EQUAL": "=",
+    "NOT_EQUAL": "≠",
+    "LESS": "<",
+    "LESS_OR_EQUAL": "≤",
+    "GREATER": ">",
+    "GREATER_OR_EQUAL": "≥",
+}
+_OPERANDS = {1: ("exp",), 2: ("left", "right"), 3: ("if", "then", "else")}
+_LABEL = re.compile(r'"([^"]*)"')
+
 
 class Refused(Exception):
     """The key of the request that is at fault, and the cause."""
 
 
-def _described(storm: Any, request: dict[str, Any]) -> Any:
+def _described(storm: Any, request: dict[str, Any], *, simplify: bool = True) -> Any:
     if request["kind"] == "jani":
         return storm.parse_jani_model(request["path"], property_filter=[])[0]
-    return storm.parse_prism_program(request["path"], prism_compatibility=True)
+    return storm.parse_prism_program(request["path"], prism_compatibility=True, simplify=simplify)
 
 
 def _with_constants(storm: Any, model: Any, request: dict[str, Any]) -> tuple[Any, str, bool]:
@@ -60,26 +89,70 @@ def _columns(built: Any) -> dict[str, list[Any]]:
     return {v.name: list(valuations.get_values_states(v)) for v in variables}
 
 
-def _names(columns: dict[str, list[Any]], count: int) -> list[str]:
-    shown = [
-        [f"{name}={str(x).lower()}" for x in own]
-        for name, own in columns.items()
-        if name != "_OutOfBoundsBit" and not (name.startswith("_loc_") and len(set(own)) == 1)
-    ]
-    names = [",".join(own) for own in zip(*shown, strict=True)]
-    return names if len(set(names)) == count else [*map(str, range(count))]
-
-
-def _as_jani(model: Any, kind: str, until: Any) -> str:
-    """Return the model as JANI's JSON, with `until` joined to its restriction on the start."""
+def _as_jani(model: Any, kind: str) -> Any:
     if kind == "prism":
         model = model.substitute_formulas().substitute_constants().to_jani([])[0]
     model.substitute_functions()
-    model = model.substitute_constants()
-    if hasattr(until, "get_expression"):
-        own = model.initial_states_restriction
-        model.initial_states_restriction = type(own).Iff(own, until.get_expression())
-    return str(model)
+    return model.substitute_constants()
+
+
+def _tree(expr: Any) -> Any:
+    """Return an expression as JANI's JSON, with exact numbers: Storm's own export rounds them.
+
+    Raises `ValueError` at an operator that stormpy does not expose, such as an array's index.
+    """
+    if expr.is_variable():
+        return expr.get_identifier()
+    if expr.is_literal() and expr.has_boolean_type():
+        return expr.evaluate_as_bool()
+    if expr.is_literal():
+        above, _, below = str(expr).partition("/")
+        return {"op": "/", "left": int(above), "right": int(below)} if below else int(above)
+    if not expr.is_function_application:
+        raise ValueError(str(expr))
+    operator = "log" if str(expr).startswith("(log(") else _OPERATORS[expr.operator.name]
+    operands = [_tree(expr.get_operand(i)) for i in range(expr.arity)]
+    if operator == "-" and len(operands) == 1:
+        operands.insert(0, 0)
+    return {"op": operator, **dict(zip(_OPERANDS[len(operands)], operands, strict=True))}
+
+
+def _assigned(storm: Any, jani: Any, assignment: dict[str, Any]) -> Any:
+    """Return the value of an exported assignment as a tree. Only its comment has exact numbers."""
+    words = assignment["comment"].partition(" <- ")[2]
+    words = re.sub(r"(?<!\w)(-?\d+)/(\d+)", r"(\1.0 / \2.0)", words)
+    parser = storm.expressions.ExpressionParser(manager := jani.expression_manager)
+    parser.set_identifier_mapping({x.name: x.get_expression() for x in manager.get_variables()})
+    return _tree(parser.parse_from_string(re.sub(r"-[\d.]+", r"(0 \g<0>)", words)))
+
+
+def _transient(storm: Any, jani: Any, name: str, columns: dict[str, list[Any]]) -> Any:
+    """Return the value that a state gives to a global transient variable, as a tree.
+
+    It is None if there is no such variable, or if `_tree` cannot write its value.
+    """
+    declared = [x for x in jani.global_variables if x.name == name and x.is_transient]
+    if not declared:
+        return None
+    try:
+        tree = _tree(declared[0].init_expression)
+        for automaton in json.loads(str(jani))["automata"]:
+            place = re.compile(rf"(Copy__\d+_Of)?_loc_{re.escape(automaton['name'])}")
+            for i, location in enumerate(automaton["locations"]):
+                for own in location.get("transient-values", ()):
+                    if own["ref"] != name:
+                        continue
+                    value = _assigned(storm, jani, own)
+                    if not any(
+                        column.startswith("_loc_") for column in columns
+                    ):  # PRISM has no locations.
+                        tree = value
+                    for column in filter(place.fullmatch, columns):
+                        here = {"op": "=", "left": column, "right": i}
+                        tree = {"op": "ite", "if": here, "then": value, "else": tree}
+    except (ValueError, RuntimeError):
+        return None
+    return tree
 
 
 def _choices(built: Any, state: int) -> Iterator[tuple[str, int]]:
@@ -107,6 +180,19 @@ def _goal(storm: Any, model: Any, constants: str, until: str) -> Any:
     return storm.instantiate_constants(model, constants, [goal])[1][0]
 
 
+def _condition(goal: Any) -> Any:
+    return goal.get_raw_formula().subformula.subformula
+
+
+def _label(storm: Any, model: Any, jani: Any, name: str, columns: dict[str, list[Any]]) -> Any:
+    """Return the definition of a label as a tree, or None."""
+    if not hasattr(model, "has_label"):
+        return _transient(storm, jani, name, columns)
+    if not model.has_label(name):
+        return None
+    return _tree(model.substitute_formulas().substitute_constants().get_label_expression(name))
+
+
 def _rewards(built: Any, name: str | None) -> Any:
     models = built.reward_models
     if name is not None and name not in models:
@@ -116,80 +202,113 @@ def _rewards(built: Any, name: str | None) -> Any:
     return None if name is None else models[name]
 
 
-def _tables(request: dict[str, Any]) -> dict[str, Any]:
-    import stormpy as storm
-
-    model, constants, symbolic = _with_constants(
-        storm, original := _described(storm, request), request
-    )
-    if model.model_type.name not in ("DTMC", "MDP"):
-        raise Refused(request["kind"], f"it is a {model.model_type.name}, and not a DTMC or an MDP")
+def _explored(storm: Any, model: Any, goal: Any, symbolic: bool, request: dict[str, Any]) -> Any:
+    """Build the model, and give up at the first state past the limit."""
+    description = storm.developer.SymbolicModelDescription(model)
     try:
-        goal = _goal(storm, original, constants, request["until"])
-        options = storm.BuilderOptions([goal], storm.developer.SymbolicModelDescription(model))
+        options = storm.BuilderOptions([goal], description)
     except (RuntimeError, storm.exceptions.StormError) as error:
         raise Refused("until", str(error)) from None
     options.set_build_state_valuations()
     options.set_build_choice_labels(model.model_type.name == "MDP")
     options.set_build_all_reward_models(request["reward"] is not None)
     options.set_add_out_of_bounds_state()
-    built = storm.build_model[storm.RationalFunction if symbolic else storm.Rational](
-        model, options=options
-    )
+    numbers = storm.RationalFunction if symbolic else storm.Rational
+    exploration = storm.developer.ExplicitModelBuilderOptions[numbers]()
+    exploration.exploration_state_limit = request["most_states"] + 1
+    built = storm.developer.build_sparse_model[numbers](description, options, exploration)
     if built.nr_states > request["most_states"]:
         raise Refused(
             request["kind"], f"it has more than the limit of {request['most_states']} states"
         )
-    if built.labeling.contains_label("out_of_bounds") and list(
-        built.labeling.get_states("out_of_bounds")
-    ):
-        raise Refused(request["kind"], "an update takes a variable out of its range")
-    condition = goal.get_raw_formula().subformula.subformula
-    columns, paid = _columns(built), _rewards(built, request["reward"])
-    # With something that cannot be folded away in place of each label, `until` is one expression.
-    filler = next((f"({x}={x})" for x in columns if not x.startswith("_")), "true")
-    plain = _goal(storm, original, constants, re.sub(r'"[^"]*"', filler, request["until"]))
-    until = plain.get_raw_formula().subformula.subformula
-    jani = _as_jani(model, request["kind"], until)
-    transient = {x["name"] for x in json.loads(jani)["variables"] if x.get("transient")}
-    names = _names({x: own for x, own in columns.items() if x not in transient}, built.nr_states)
-    deadlocks = []
-    stuck = set(built.labeling.get_states("deadlock")) if paid else ()
-    for state in storm.model_checking(built, condition).get_truth_values_vector():
-        names[state] = "end"
+    return built
 
-    def law(shares: Iterator[tuple[int, object]]) -> dict[str, str]:
-        found: dict[str, str] = {}
-        for state, x in shares:
-            found[names[state]] = (
-                f"{found[names[state]]} + {x}" if names[state] in found else str(x)
-            )
-        return found
 
-    initial, matrix = list(built.initial_states), built.transition_matrix
-    tables: dict[str, Any] = {"transitions": {}, "rewards": {}}
-    tables["start"] = law((state, f"1/{len(initial)}") for state in initial)
-    for state, name in enumerate(names):
-        for action, row in _choices(built, state) if name != "end" else ():
-            moves = law((entry.column, entry.value) for entry in matrix.get_row(row))
-            tables["transitions"].setdefault(name, {})[action] = moves
+def _labelled(built: Any, label: str) -> list[int]:
+    return list(built.labeling.get_states(label)) if built.labeling.contains_label(label) else []
+
+
+def _rows(built: Any, paid: Any) -> Iterator[list[tuple[str, list[tuple[int, str]], str]]]:
+    """Yield the actions of each state: their names, their moves and their rewards."""
+    matrix = built.transition_matrix
+    for state in range(built.nr_states):
+        actions = []
+        for action, row in _choices(built, state):
+            moves = [(entry.column, str(entry.value)) for entry in matrix.get_row(row)]
             parts = [paid.get_state_reward(state)] if paid and paid.has_state_rewards else []
-            if state in stuck:
-                deadlocks.append((state, name, action))
-            parts += (
-                [paid.get_state_action_reward(row)]
-                if paid and paid.has_state_action_rewards
-                else []
-            )
-            if words := " + ".join(x for x in map(str, parts) if x != "0"):
-                tables["rewards"].setdefault(name, {})[action] = words
-    unpaid = request["reward"] is None and request["kind"] == "prism" and original.reward_models
-    facts = {"jani": jani, "columns": columns, "deadlocks": deadlocks, "unpaid": bool(unpaid)}
-    return {"tables": tables, **facts}
+            if paid and paid.has_state_action_rewards:
+                parts.append(paid.get_state_action_reward(row))
+            actions.append((action, moves, " + ".join(x for x in map(str, parts) if x != "0")))
+        yield actions
+
+
+def _declared(storm: Any, request: dict[str, Any]) -> str:
+    """Return the model as JANI, with the variables that Storm would turn into constants."""
+    model = _described(storm, request, simplify=False)
+    _, constants, _ = _with_constants(storm, model, request)
+    values = storm.developer.parse_constant_definition_string(model.expression_manager, constants)
+    model = model.define_undefined_constants(values)
+    if request["kind"] == "prism":
+        model = model.substitute_formulas().to_jani([])[0]
+    model.substitute_functions()
+    return str(model)
+
+
+def _answer(storm: Any, request: dict[str, Any]) -> dict[str, Any]:
+    kind, until, reward = request["kind"], request["until"], request["reward"]
+    original = _described(storm, request)
+    model, constants, symbolic = _with_constants(storm, original, request)
+    if model.model_type.name not in ("DTMC", "MDP"):
+        raise Refused(kind, f"it is a {model.model_type.name}, and not a DTMC or an MDP")
+
+    def goal(words: str) -> Any:
+        try:
+            if kind == "jani":  # There a variable that never changes has become a constant.
+                return _goal(storm, model, "", words)
+            return _goal(storm, original, constants, words)
+        except (RuntimeError, storm.exceptions.StormError) as error:
+            raise Refused("until", str(error)) from None
+
+    # A goal that no state meets has its labels built, and stops Storm nowhere.
+    asked = goal(until if request["stop"] else f'({until}) & "init" & !"init"')
+    built = _explored(storm, model, asked, symbolic, request)
+    columns, paid, jani = _columns(built), _rewards(built, reward), _as_jani(model, kind)
+
+    # With a variable in place of each label, `until` is one expression.
+    labels = {name: f"_label_{i}" for i, name in enumerate(dict.fromkeys(_LABEL.findall(until)))}
+    for variable in labels.values():
+        original.expression_manager.declare_boolean_variable(variable)
+    plain = _condition(goal(_LABEL.sub(lambda label: labels[label[1]], until)))
+    tree, definitions = None, {}
+    if hasattr(plain, "get_expression"):
+        tree = _tree(plain.get_expression())
+        for variable in plain.get_expression().get_variables():
+            definitions[variable.name] = _transient(storm, jani, variable.name, columns)
+        for name, variable in labels.items():
+            definitions[variable] = _label(storm, model, jani, name, columns)
+    paid_name = "default_reward_model" if reward == "" else reward
+    ends = storm.model_checking(built, _condition(asked)).get_truth_values_vector()
+    return {
+        "jani": str(jani),
+        "columns": columns,
+        "initial": list(built.initial_states),
+        "rows": list(_rows(built, paid)),
+        "out_of_range": _labelled(built, "out_of_bounds"),
+        "deadlocks": _labelled(built, "deadlock") if paid else [],
+        "reward": paid_name,
+        "state_reward": _transient(storm, jani, paid_name, columns) if paid else 0,
+        "unpaid": reward is None and kind == "prism" and bool(original.reward_models),
+        "until": tree,
+        "definitions": {name: x for name, x in definitions.items() if x is not None},
+        "labels": {x: (name, _labelled(built, name)) for name, x in labels.items()},
+        "ends": list(ends),
+    }
 
 
 def main(source: Path, target: Path) -> None:
     import resource
+
+    import stormpy as storm
 
     request = json.loads(source.read_text("utf-8"))
     if sys.platform == "linux":
@@ -198,8 +317,10 @@ def main(source: Path, target: Path) -> None:
             resource.RLIMIT_AS,
             (request["most_bytes"] if hard < 0 else min(hard, request["most_bytes"]), hard),
         )
+    declared = None
     try:
-        answer = _tables(request)
+        declared = _declared(storm, request)
+        answer = _answer(storm, request)
     except Refused as error:
         answer = {"fault": error.args}
     except MemoryError:
@@ -209,7 +330,7 @@ def main(source: Path, target: Path) -> None:
             "Storm's exact engine lacks a function, such as mod or log, in a reward or probability"
         )
         answer = {"fault": [request["kind"], inexact if "any_cast" in str(error) else str(error)]}
-    target.write_text(json.dumps(answer, default=str), "utf-8")
+    target.write_text(json.dumps({**answer, "declared": declared}, default=str), "utf-8")
 
 
 if __name__ == "__main__":

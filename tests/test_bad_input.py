@@ -72,7 +72,7 @@ def row(law):
         (claim("mu(pi, s, a1, s) == 1"), "wrong number of arguments"),
         (claim("prob(pi, s, a1) == 1"), "is not stationary"),
         (claim("equivalant(pi, pi)"), "Did you mean 'equivalent'"),
-        (claim("sum(mu(pi, s), s, 0, 1) == 1"), "s is an index"),
+        (claim("sum(mu(pi, s), s, 0, 1) == 1"), "s is (an|the) index"),
     ],
     ids=lambda value: value[-30:],
 )

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import csv
-import io
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from math import isnan
 from os import PathLike
 from pathlib import Path
@@ -19,13 +17,17 @@ from occproof.api.building import MDP, Policy
 from occproof.api.data import plain
 from occproof.errors import InputError
 from occproof.formats.parameters import expression
-from occproof.offline.labels import counted
+from occproof.offline.labels import Verbatim, counted
 from occproof.offline.log import COLUMNS, Row
-from occproof.offline.table import read_csv
+from occproof.offline.table import as_csv, read_csv
+
+__all__ = ["Log", "as_csv"]
 
 
 def _label(cell: object) -> str:
     """None and NaN mark a missing entry."""
+    if isinstance(cell, Verbatim):
+        return cell
     return "" if cell is None or (isinstance(cell, float) and isnan(cell)) else str(cell)
 
 
@@ -47,13 +49,6 @@ def _rows(rows: Iterable[Any]) -> Iterator[Row]:
             raise error.at(f"row {number}") from None
         episode, state, action, target = map(_label, cells)
         yield Row(number, episode, state, action, reward, target)
-
-
-def as_csv(rows: Iterable[Sequence[object]]) -> str:
-    """Return rows as a CSV table, under its header."""
-    buffer = io.StringIO()
-    csv.writer(buffer, lineterminator="\n").writerows([COLUMNS, *rows])
-    return buffer.getvalue()
 
 
 class Log:

@@ -35,7 +35,7 @@ class Logs:
             raise InputError(f"expected the name of a CSV file, not {described(source)}.")
         if source not in self._read:
             try:
-                self._read[source] = read_csv(self._folder / source)
+                self._read[source] = read_csv(self._folder / source, for_a_model=True)
             except InputError as error:
                 raise error.at(source) from None
         return self._read[source]

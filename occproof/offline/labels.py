@@ -1,8 +1,9 @@
-"""The labels of a log: which spellings are one label, and which may be a slip."""
+"""The labels of a log: which spellings are one, which may be a slip, and which need quotes."""
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Collection, Iterable
 
 from occproof.errors import InputError, shortened
 from occproof.model.mdp import END
@@ -12,47 +13,120 @@ _WHOLE = re.compile(r"(-?[0-9]+)[.,]0+")
 _INVISIBLE = re.compile("[\\u00ad\\u200b\\u200e\\u200f\\u2060\\ufeff]")
 _MISSING = re.compile(r"nan|n/?a|null|none|-?inf(inity)?|#[a-z/0]+[!?]|#n/a", re.IGNORECASE)
 _BROKEN = re.compile(r"-?[0-9]+[.,][0-9]+")
+_FORMULA = re.compile(r"(^|;)[\s\"]*[-+=@]")
+_NEGATIVE = re.compile(r"-[0-9]+(\.[0-9]+)?")
+_ESCAPE = re.compile(r"\\u\{([0-9a-f]{1,5}|10[0-9a-f]{4})\}")
+
+QUOTED = "quoted_labels"
+"""The column whose "yes" says that a row's labels in single quotes are verbatim."""
+
+
+class Verbatim(str):
+    """A label that is read exactly as it is."""
+
+    __slots__ = ()
 
 
 def _visible(cell: str) -> str:
     return unicodedata.normalize("NFC", _INVISIBLE.sub("", cell).strip())
 
 
-def _plain(cell: str) -> str:
+def plain_label(cell: str) -> str:
     """A table that was once in floats writes 3 as 3.0."""
     words = _visible(cell)
     return whole[1] if (whole := _WHOLE.fullmatch(words)) else words
+
+
+def _folded(label: str) -> str | None:
+    """Return what a slip would leave alone. Single letters may well differ by case."""
+    word = unicodedata.normalize("NFKC", label).casefold().rstrip(".")
+    return word if sum(map(str.isalpha, word)) > 1 and word != END else None
+
+
+def awkward(labels: Collection[str]) -> set[str]:
+    """Return the labels that a log would not read back as they are, or a spreadsheet would run.
+
+    >>> sorted(awkward({"1", "1.0", "-1", "=1", "Up", "up", "down"}))
+    ['1.0', '=1', 'Up', 'up']
+    """
+    spellings = Counter(filter(None, map(_folded, labels)))
+    return {
+        label
+        for label in labels
+        if label[:1] in ("", "'")
+        or label != plain_label(label)
+        or not label.isprintable()
+        or spellings[_folded(label) or ""] > 1
+        or (
+            _FORMULA.search(unicodedata.normalize("NFKC", label)) and not _NEGATIVE.fullmatch(label)
+        )
+    }
+
+
+def quoted(label: str) -> str:
+    """Return a label in single quotes. Some spreadsheets would start a cell at a semicolon."""
+    letters = (c if c.isprintable() and c not in "\\;" else f"\\u{{{ord(c):x}}}" for c in label)
+    return f"'{''.join(letters)}'"
+
+
+def unquoted(cell: str) -> str:
+    """Undo `quoted`. Any other cell stays as it is."""
+    words = cell.strip()
+    if len(words) < 2 or words[0] != "'" or words[-1] != "'":
+        return cell
+    return Verbatim(_ESCAPE.sub(lambda code: chr(int(code[1], 16)), words[1:-1]))
 
 
 def _episode(cell: str) -> str:
     """A mark for a missing value would silently start an episode of its own."""
     if cell.isascii() and cell.isdecimal():
         return cell
-    return "" if _MISSING.fullmatch(words := _plain(unicodedata.normalize("NFKC", cell))) else words
+    return (
+        ""
+        if _MISSING.fullmatch(words := plain_label(unicodedata.normalize("NFKC", cell)))
+        else words
+    )
 
 
-class _Labels(dict[str, str]):
-    """From each cell that was met to its label."""
+class _Labels:
+    """The labels of the states, or of the actions."""
 
-    def __missing__(self, cell: str) -> str:
-        return self.setdefault(cell, _plain(cell))
+    def __init__(self) -> None:
+        self._of_cell: dict[str, str] = {}
+        self.verbatim: set[str] = set()
+
+    def read(self, cell: str, number: int, column: str) -> str:
+        if type(cell) is Verbatim:
+            self.verbatim.add(label := str(cell))
+            return label
+        if (found := self._of_cell.get(cell)) is None:
+            found = self._of_cell[cell] = _present(plain_label(cell), number, column)
+        return found
 
     def as_typed(self) -> dict[str, str]:
         """Among labels such as 0.5 or 0,1, the zero of 1.0 or 1,0 was meant."""
-        if not any(map(_BROKEN.fullmatch, self.values())):
+        if not any(map(_BROKEN.fullmatch, self._of_cell.values())):
             return {}
-        return {label: _visible(cell) for cell, label in reversed(self.items())}
+        typed = {label: _visible(cell) for cell, label in reversed(self._of_cell.items())}
+        return {
+            label: own for label, own in typed.items() if self.verbatim.isdisjoint([label, own])
+        }
 
 
-def _refuse_slips(counts: Counts) -> None:
-    """Refuse two spellings of what is likely one word. Single letters may well differ by case."""
-    spellings: dict[tuple[str, str], str] = {}
+def _present(label: str, number: int, column: str) -> str:
+    if not label:
+        raise InputError(f"row {number}: the cell under {column!r} has no value.")
+    return label
+
+
+def _refuse_slips(counts: Counts, verbatim: dict[str, set[str]]) -> None:
+    """Refuse two spellings of what is likely one word, unless both are verbatim."""
+    spellings: dict[tuple[str, str | None], str] = {}
     for (state, action), number in counts.first_rows.items():
         states = [state, *(target for target, _ in counts.outcomes[state, action] if target != END)]
         for kind, label in [("action", action), *(("state", own) for own in states)]:
-            plain = unicodedata.normalize("NFKC", label).casefold().rstrip(".")
-            other = spellings.setdefault((kind, plain), label)
-            if other != label and sum(map(str.isalpha, plain)) > 1 and plain != END:
+            other = spellings.setdefault((kind, word := _folded(label)), label)
+            if word and other != label and not {label, other} <= verbatim[kind]:
                 raise InputError(
                     f"from row {number}: the {kind} {shortened(label)!r} is also spelt "
                     f"{shortened(other)!r}. Use one spelling, or names that differ by more."
@@ -60,11 +134,19 @@ def _refuse_slips(counts: Counts) -> None:
 
 
 def counted(rows: Iterable[Row]) -> Counts:
-    """Count rows whose labels are as they were typed."""
+    """Count rows whose labels are as they were typed, or are `Verbatim`."""
     states, actions = _Labels(), _Labels()
-    counts = Counts.of(
-        Row(number, _episode(e), states[s], actions[a], r, states[t])
-        for number, e, s, a, r, t in rows
-    ).renamed(states.as_typed(), actions.as_typed())
-    _refuse_slips(counts)
+    cleaned = (
+        Row(
+            number,
+            _present(_episode(episode), number, "episode"),
+            states.read(state, number, "state"),
+            actions.read(action, number, "action"),
+            reward,
+            states.read(target, number, "next"),
+        )
+        for number, episode, state, action, reward, target in rows
+    )
+    counts = Counts.of(cleaned).renamed(states.as_typed(), actions.as_typed())
+    _refuse_slips(counts, {"state": states.verbatim, "action": actions.verbatim})
     return counts

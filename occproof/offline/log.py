@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sized
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -28,6 +28,11 @@ class Row(NamedTuple):
     next: str
 
 
+def refuse_too_many(states: Sized) -> None:
+    if len(states) > limits.STATES:
+        raise InputError(f"the log has more than the limit of {limits.STATES} states.")
+
+
 @dataclass
 class Counts:
     starts: Counter[str] = field(default_factory=Counter)
@@ -40,9 +45,6 @@ class Counts:
         """The rows of each episode are in order of time, and episodes may be interleaved."""
         counts, latest = Counts(), dict[str, tuple[int, int, str]]()
         for number, episode, state, action, reward, target in rows:
-            if not (episode and state and action and target):
-                missing = COLUMNS[[episode, state, action, "reward", target].index("")]
-                raise InputError(f"row {number}: the cell under {missing!r} has no value.")
             before, time, expected = latest.get(episode, (0, -1, state))
             if state in (END, "*"):
                 raise InputError(
@@ -109,6 +111,7 @@ class Counts:
     def model(self, discount: Expr) -> FiniteMDP:
         """Return the maximum-likelihood MDP. A state that is never left ends the episode."""
         effects: dict[str, dict[str, Effect]] = {state: {} for state, _ in self.outcomes}
+        refuse_too_many(effects)
         for (state, action), seen in self.outcomes.items():
             joint, moves, whole = Counter[tuple[str, fmpq]](), Counter[str](), seen.total()
             for (target, reward), n in seen.items():

@@ -18,6 +18,7 @@ from occproof.model.policy import Policy
 from occproof.occupancy.analysis import Analysis
 from occproof.occupancy.controller import Controller
 from occproof.occupancy.tables import Tables, Weights
+from occproof.offline.labels import Verbatim, awkward
 from occproof.offline.log import Row
 
 T = TypeVar("T")
@@ -58,10 +59,15 @@ class _Settled(Tables):
 def sample_rows(
     analysis: Analysis, policy: Policy, episodes: int, horizon: int, seed: int
 ) -> Iterator[Row]:
-    """An episode is cut after `horizon` steps. One that ends before its first has no row."""
+    """An episode is cut after `horizon` steps. One that ends before its first has no row.
+
+    A label that a log would not read back as it is comes as `Verbatim`.
+    """
     analysis.require_defined(policy)
     tables, random, number = analysis.tables(), Random(seed), 1
-    controller = Controller(tables)
+    controller, effects = Controller(tables), tables.mdp.effects
+    states = {label: Verbatim(label) for label in awkward(effects)}
+    actions = {x: Verbatim(x) for x in awkward({a for row in effects.values() for a in row})}
     for episode in range(1, episodes + 1):
         if (state := _drawn(random, tables.law(tables.mdp.start))) == END:
             continue
@@ -71,7 +77,14 @@ def sample_rows(
             target, reward = _drawn(
                 random, gathered(((t, r), x) for t, r, x in tables.outcomes(state, action))
             )
-            yield Row(number := number + 1, str(episode), state, action, _rational(reward), target)
+            yield Row(
+                number := number + 1,
+                str(episode),
+                states.get(state, state),
+                actions.get(action, action),
+                _rational(reward),
+                states.get(target, target),
+            )
             if target == END:
                 break
             settled = Controller(

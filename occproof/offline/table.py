@@ -1,8 +1,10 @@
-"""Read the rows of a log from a CSV file, as people and spreadsheets save them."""
+"""Read the rows of a log from a CSV file, as people and spreadsheets save them, and write them."""
 
 import csv
+import io
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from contextvars import ContextVar
 from itertools import islice
 from pathlib import Path
@@ -10,17 +12,19 @@ from typing import TextIO
 
 from flint import fmpq
 
+from occproof import limits
 from occproof.algebra.parser import exact_decimal
 from occproof.errors import InputError, shortened
 from occproof.model.mdp import END
-from occproof.offline.labels import counted
-from occproof.offline.log import COLUMNS, Counts, Row
+from occproof.offline.labels import QUOTED, awkward, counted, plain_label, quoted, unquoted
+from occproof.offline.log import COLUMNS, Counts, Row, refuse_too_many
 
 on_progress: ContextVar[Callable[[float], None]] = ContextVar("on_progress", default=lambda _: None)
 """Is told which share of a file has been read."""
 
 _DELIMITERS = ",;\t|"
 _LINES_ABOVE_THE_HEADER = 50
+_SHORTEST_ROW = len("1,s,a,0,s")
 _ROWS_A_REPORT = 20_000
 _OPEN_QUOTE = "a quote is left open, and takes in the rows below."
 _COMMA = "Is a comma in a number not quoted?"
@@ -149,6 +153,7 @@ def _rows(file: TextIO, size: int) -> Iterator[Row]:
     columns, rewards = [header.index(name) for name in COLUMNS], _Rewards(delimiter)
     width, commas = len(header), _Commas(header)
     has_room = delimiter == "," and width > len(COLUMNS)
+    mark = header.index(QUOTED) if QUOTED in header else None
     for number, cells in records:
         if number % _ROWS_A_REPORT == 0:
             on_progress.get()(file.buffer.tell() / size)
@@ -161,19 +166,59 @@ def _rows(file: TextIO, size: int) -> Iterator[Row]:
             continue
         if has_room:
             commas.see(number, cells[:length])
+        if mark is not None and _heading(cells[mark]) == "yes":
+            state, action, target = map(unquoted, (state, action, target))
         if len(reward) != len("reward") or [*map(_heading, cells)] != header:
             yield Row(number, episode, state, action, rewards(reward, number), target)
     commas.confirm()
     rewards.confirm()
 
 
-def read_csv(path: Path) -> Counts:
+def _count_the_states(file: TextIO) -> None:
+    """Refuse too many, in a pass that is far quicker than reading the rows."""
+    delimiter, above = _header(file)
+    records = islice(csv.reader(file, delimiter=delimiter, skipinitialspace=True), above, None)
+    at = [*map(_heading, next(records))].index("state")
+    with suppress(csv.Error):  # Reading the rows will name the place.
+        cells = {row[at] for row in records if len(row) > at}
+        if len(cells) > limits.STATES:
+            states = {x if x.isalnum() and x.isascii() else plain_label(x) for x in cells}
+            refuse_too_many(states - {"", "state"})
+    file.seek(0)
+
+
+def read_csv(path: Path, *, for_a_model: bool = False) -> Counts:
+    """A log `for_a_model` is held to the limit on states."""
     try:
         with path.open(encoding="utf-8-sig", newline="") as file:
-            return counted(_rows(file, max(path.stat().st_size, 1)))
+            size = max(path.stat().st_size, 1)
+            if for_a_model and size > limits.STATES * _SHORTEST_ROW:
+                _count_the_states(file)
+            return counted(_rows(file, size))
     except OSError as error:
         raise InputError(f"cannot be read: {error.strerror}.") from None
     except UnicodeDecodeError:
         raise InputError("it is not UTF-8 text. Save it as CSV UTF-8.") from None
     except csv.Error as error:
         raise InputError(f"it is not a CSV table: {error}.") from None
+
+
+def as_csv(rows: Iterable[Sequence[object]]) -> str:
+    """Return a table that `read_csv` reads back, and in which a spreadsheet runs no label."""
+    rows = list(rows)
+    states = awkward({str(row[i]) for row in rows for i in (1, 4)})
+    actions = awkward({str(row[2]) for row in rows})
+
+    def cell(label: object, to_quote: set[str]) -> object:
+        return quoted(str(label)) if str(label) in to_quote else label
+
+    writer = csv.writer(buffer := io.StringIO(), lineterminator="\n")
+    if states or actions:
+        writer.writerow([*COLUMNS, QUOTED])
+        writer.writerows(
+            (episode, cell(s, states), cell(a, actions), reward, cell(t, states), "yes")
+            for episode, s, a, reward, t in rows
+        )
+    else:
+        writer.writerows([COLUMNS, *rows])
+    return buffer.getvalue()

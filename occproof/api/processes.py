@@ -3,10 +3,12 @@
 None outlives its parent, and none imports the user's script again.
 """
 
+import ctypes
 import multiprocessing
 import os
 import pickle
 import signal
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
@@ -24,6 +26,7 @@ T = TypeVar("T")
 _GRACE_SECONDS = 0.5
 """A child that is told to stop is killed after this long."""
 _POLL_SECONDS = 0.02
+_PR_SET_PDEATHSIG = 1
 
 _shared: Any = None
 """In a child: what every task is given, kept so that later tasks find what earlier ones solved."""
@@ -115,6 +118,8 @@ def _begin(shared: object, parents_end: Connection, line: Connection) -> None:
     parents_end.close()
     signal.signal(signal.SIGTERM, _end)
     threading.Thread(target=_end_with_parent, args=[line], daemon=True).start()
+    if sys.platform == "linux":  # That thread waits for a FLINT call to return, and this does not.
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
     on_progress.set(line.send)
     _shared = shared.value() if isinstance(shared, _Pickled) else shared
 

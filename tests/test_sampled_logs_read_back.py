@@ -75,3 +75,10 @@ def test_plain_labels_make_a_plain_log():
 def test_quotes_mean_nothing_without_their_column(saved):
     log = op.Log(saved("episode,state,action,reward,next\n1,'a',=1+1,0,'=b\n", "log.csv"))
     assert log.counts == {("'a'", "=1+1"): 1}
+
+
+def test_the_column_may_be_retyped_as_words(saved):
+    log = op.Log(
+        saved("Episode;State;Action;Reward;Next;Quoted Labels\n1;'1.0';a;0;1;Yes", "x.csv")
+    )
+    assert log.counts == {("1.0", "a"): 1}

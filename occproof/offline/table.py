@@ -33,7 +33,7 @@ _GROUPED = re.compile(r"[+-]?[1-9][0-9]{0,2}([.,])[0-9]{3}")
 
 
 def _heading(cell: str) -> str:
-    return cell.strip().casefold()
+    return cell.strip().casefold().replace(" ", "_")
 
 
 def _header(file: TextIO) -> tuple[str, int]:

@@ -120,10 +120,11 @@ class _Writer:
 
     def _occupancy(self, own: Layers) -> Iterator[Step]:
         if spread := states_of(own.layers).tidied(self._piece):
-            yield say("The first steps give" if own.drifts else "Summing over all steps gives")
             if own.drifts:  # This is only a part of μ, and so has a letter of its own.
+                yield say("The first steps give a measure ", Quantity("#h"), ", with")
                 yield from _described(spread, _mass_under("#h"), Quantity("#h", (_S,)))
             else:
+                yield say("Summing over all steps gives")
                 yield from _described(spread, _point, _DENSITY)
         if any(isinstance(layer.weight, Infinite) for layer in own.layers):
             yield say("Then the same measures recur for ever, with no discount.")

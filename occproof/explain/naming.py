@@ -39,9 +39,9 @@ def _supply(problem: Problem, own: Mapping[str, str]) -> Supply:
 def _explained(steps: list[Step], supply: Supply) -> list[Step]:
     """Say what each standing letter that had to change stands for, where it is first needed."""
     changed = {
-        name: f" stands for {meaning}, since the case has its own {printed(usual)}."
+        new: f" stands for {meaning}, since the case has its own {printed(usual)}."
         for usual, meaning in _STANDING.items()
-        if printed(name := supply.settled(usual)) != printed(usual)
+        if printed(new := supply.settled(usual)) != printed(usual)
     }
     result: list[Step] = []
     place = 0

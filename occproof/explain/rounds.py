@@ -10,6 +10,7 @@ from flint import fmpq
 
 from occproof.algebra.asymptotics import order
 from occproof.algebra.index import Index
+from occproof.algebra.names import is_ours
 from occproof.algebra.piece import Piece
 from occproof.algebra.present import written
 from occproof.algebra.scalar import ONE, ZERO, Scalar, total
@@ -26,7 +27,7 @@ from occproof.algebra.syntax import (
 )
 from occproof.errors import Undecided
 from occproof.explain.figures import at_a_point, plotted
-from occproof.explain.vocabulary import PI, in_terms_of, mu, of_stage
+from occproof.explain.vocabulary import PI, in_closed_form, in_terms_of, mu, of_stage
 from occproof.infinite.shares import counts_at_phase_ends, share_limits
 from occproof.infinite.varying import VaryingAnalysis
 from occproof.model.derivation import Curve, Figure, Heading, Place, Prose, Step, equal, listed, say
@@ -113,8 +114,11 @@ class RoundsWriter:
     def _exact(self, subject: Prose, later: Prose) -> Iterator[Step]:
         rounds, k = self._rounds, self._name
         clocked = isinstance(rounds.policy, Clocked)
+        since = " since it began" if is_ours(k.text) else ""
         opening = (
-            (*subject, " reads the clock. At time ", k, *later) if clocked else ("As it begins",)
+            (*subject, " reads the clock. At time ", k, since, *later)
+            if clocked
+            else ("As it begins",)
         )
         yield say(
             *opening, ", the discounted chance of each state is as follows. Each formula was "
@@ -125,15 +129,15 @@ class RoundsWriter:
                 Quantity(of_stage("x", self._stage), (Label(state),), lower=k), self._shown(x)
             )
         if not clocked:
-            yield say("The visits during these rounds, up to the end of each phase, are exactly")
+            yield say("Its visits so far, at the end of each phase, are exactly")
             yield from self._counts()
             return
         yield say("Its visits are")
         for pair, term in rounds.visits[0].items():
             series = call("sum", self._shown(term), k, fmpq(self._first), INFINITY)
             before = self._shown(rounds.before.get(pair, ZERO))
-            value = rounds.measure.at(*pair)
-            yield equal(added([before, series]), written(value), reason=self._why(term, pair))
+            value = in_closed_form(self._index.outer, rounds.measure.at(*pair))
+            yield equal(added([before, series]), value, reason=self._why(term, pair))
 
     def _why(self, term: Scalar, pair: Pair) -> Prose:
         if pair not in self._rounds.measure.infinite:

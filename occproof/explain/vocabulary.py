@@ -10,6 +10,7 @@ from occproof.algebra.atoms import Parameter
 from occproof.algebra.index import Index
 from occproof.algebra.names import bound_names, printed
 from occproof.algebra.notation import text
+from occproof.algebra.piece import Piece
 from occproof.algebra.piecewise import Branch
 from occproof.algebra.present import written
 from occproof.algebra.scalar import Infinite, Scalar, Value, is_costly
@@ -52,10 +53,17 @@ def of_stage(letter: str, number: int) -> str:
     return f"#{letter}:{letter} of stage {number}"
 
 
+def in_closed_form(piece: Piece, x: Value) -> Expr:
+    """Write a value without the opaque atoms that engines use, which mean nothing to a reader."""
+    return written(x if isinstance(x, Infinite) else piece.closed(x))
+
+
 def in_terms_of(index: Index, x: Value, name: Name, first: int, step: int = 1) -> Expr:
     """Write a function of an index j as one of `name`, which is first + step · j."""
     if isinstance(x, Infinite):
         return written(x)
+    with index.uniformly():
+        x = index.inner.closed(x)
     # The user's own name for it could be that of an index inside x.
     n = Parameter(f"#{printed(name.text)}:along", integer=True)
     return substituted(written(_reindexed(index, x, n, first, step)), {n.name: name})

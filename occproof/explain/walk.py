@@ -11,13 +11,21 @@ from occproof.algebra import extended
 from occproof.algebra.index import Index
 from occproof.algebra.notation import text
 from occproof.algebra.piece import Piece, Split
-from occproof.algebra.present import written
 from occproof.algebra.scalar import ONE, Infinite, Scalar, is_costly, variable
 from occproof.algebra.syntax import Expr, Label, Name, Quantity, added, call, compare, multiplied
 from occproof.errors import Undecided, Undefined
 from occproof.explain.accounts import Case, by_pieces
 from occproof.explain.figures import at_a_point, plotted
-from occproof.explain.vocabulary import PI, SAME, TILDE, in_terms_of, mu, of_stage, tilde
+from occproof.explain.vocabulary import (
+    PI,
+    SAME,
+    TILDE,
+    in_closed_form,
+    in_terms_of,
+    mu,
+    of_stage,
+    tilde,
+)
 from occproof.infinite.birth_death import Beyond
 from occproof.infinite.profile import LAP, Profile, Row, whole
 from occproof.infinite.walk import Occupancy, WalkAnalysis
@@ -77,7 +85,8 @@ class _Writer:
     def _entries(self, profile: Profile) -> Iterator[Entry]:
         first, period, n = self._formula_from(profile), len(profile.tail), self._n
         for i, row in enumerate(profile.head[: min(first, _MOST_ROWS)]):
-            yield from ((fmpq(i), action, written(x), ()) for action, x in row.items())
+            for action, x in row.items():
+                yield fmpq(i), action, in_closed_form(self._piece, x), ()
         for r, row in enumerate(profile.tail):
             base = len(profile.head) + r
             where: Prose = (compare(n, ">=", fmpq(first + r)),)
@@ -161,7 +170,8 @@ class _Writer:
             )
         yield say(
             *opening, "From position ", first, " the discounted chance of stepping back is ",
-            written(tail.returns), ". With that, the positions below are a finite chain, and",
+            in_closed_form(self._piece, tail.returns),
+            ". With that, the positions below are a finite chain, and",
         )  # fmt: skip
 
     def case(self) -> Case:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import chain
 
 from flint import arb, ctx, fmpq
 
@@ -23,6 +22,7 @@ from occproof.algebra.atoms import (
 )
 from occproof.algebra.index import BOUND, Index
 from occproof.algebra.interval import NEGATIVE, NONNEGATIVE, NULL, POSITIVE, Interval
+from occproof.algebra.names import bound_names
 from occproof.algebra.piece import Piece, Split
 from occproof.algebra.scalar import (
     ONE,
@@ -42,7 +42,7 @@ from occproof.algebra.scalar import (
     total,
     variable,
 )
-from occproof.algebra.syntax import INFINITY, Expr, Name, call, names_in, substituted
+from occproof.algebra.syntax import INFINITY, Expr, Name, call, substituted
 from occproof.errors import Singular, TooLarge, Undecided
 
 _SKIPPED = 8
@@ -123,18 +123,9 @@ class Series(_Running):
 
 
 def _bound_in(head: str, body: Expr, first: Expr, last: Expr) -> Expr:
-    """Write a sum or a product with an index that no other name in it looks like."""
-    taken = {
-        name.removeprefix("#") for name in names_in(call(head, body, first, last)) - {BOUND.name}
-    }
-    taken |= {"i"} if BOUND.name in names_in(last) else set()
-    index = Name(
-        next(
-            f"#{name}"
-            for name in chain("ilι", [max(taken, key=len, default="") + "_"])
-            if name not in taken
-        )
-    )
+    """Write a sum or a product with an index that is no other name in it. `BOUND` is in `body`."""
+    inner = bound_names(call("list", body, first, last))
+    index = Name(f"#i:index {len(inner)}")
     return call(head, substituted(body, {BOUND.name: index}), index, first, last)
 
 
@@ -254,6 +245,9 @@ def _known(piece: Piece, term: Scalar) -> Scalar | None:
 
 
 def _leftover(piece: Piece, term: Scalar, first: Scalar) -> Scalar:
+    index = Index(piece, parameter=BOUND)
+    with index.uniformly():  # Inside a series, an opaque atom would be out of reach of `closed`.
+        term = index.inner.closed(term)
     anchor, shift = _anchored(piece, first)
     known = None if anchor else _known(piece, term)
     whole = variable(Series(term, anchor)) if known is None else known

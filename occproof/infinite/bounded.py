@@ -7,7 +7,7 @@ pair of each state is written in terms of the others, and that equation becomes 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
@@ -45,6 +45,20 @@ class Source:
     states: tuple[str, ...]
     values: tuple[Scalar, ...]
     flow_at: Callable[[Piece, Scalar], Flow] = field(compare=False)
+    has_own_start: bool = field(compare=False)
+    """Whether the entry is not known to be the start of the MDP."""
+    has_own_discount: bool = field(compare=False)
+
+    def details(self, write: Callable[[Scalar], Expr]) -> Iterator[Expr]:
+        """Yield what tells this run from that of the same policy from the MDP's start."""
+        if self.has_own_start:
+            weights = self.values[1 + len(self.parameters) :]
+            for state, weight in zip(self.states, weights, strict=True):
+                yield call("start", Label(state), write(weight))
+        if isinstance(self.policy, Clocked) and self.policy.offset != ZERO:
+            yield call("time", self.policy.offset)
+        if self.has_own_discount:
+            yield call("discount", write(self.values[0]))
 
 
 @dataclass(frozen=True)
@@ -72,7 +86,8 @@ class Visits(Atom):
         return least.union(least + tail)
 
     def written(self, write: Callable[[Scalar], Expr]) -> Expr:
-        return call("visits", name_of(self.source.policy, self.source.mdp), *map(Label, self.pair))
+        policy = name_of(self.source.policy, self.source.mdp)
+        return call("visits", policy, *map(Label, self.pair), *self.source.details(write))
 
 
 @lru_cache(maxsize=64)
@@ -155,7 +170,14 @@ def unknown_visits(
     parameters = tables.values.parameters_behind(names_within((tables.mdp, policy)))
     values = [flow.discount, *(tables.piece.evaluate(variable(p)) for p in parameters)]
     source = Source(
-        tables.mdp, policy, parameters, tuple(entry), (*values, *entry.values()), flow_at
+        tables.mdp,
+        policy,
+        parameters,
+        tuple(entry),
+        (*values, *entry.values()),
+        flow_at,
+        has_own_start=entry != tables.start(),
+        has_own_discount=flow.discount != tables.scalar(tables.mdp.discount),
     )
     return {pair: variable(Visits(source, pair)) for pair in pairs}
 

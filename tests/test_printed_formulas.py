@@ -217,7 +217,7 @@ def check_derivation(model, case):
     note(derivation)
     for point in points():
         reader, lines = Reader(model, point), []
-        reader.names = as_printed(reader.names, model.names.values())
+        reader.names = as_printed(reader.names, re.findall(r"\w+", model.toml()))
         for line in equations(derivation, reader.names):
             (left, *_, right), _ = line
             is_length = isinstance(left, Name) and re.fullmatch(r"[LΛ]_\d", left.text)

@@ -48,7 +48,7 @@ def _product(term, i, first, last, names):
 def value(tree, names, other=None):
     """`other` is given each call that is not arithmetic, and the names."""
 
-    def inner(x, **more):
+    def inner(x, /, **more):
         return value(x, {**names, **more} if more else names, other)
 
     match tree:

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from flint import arb, fmpq, fmpz
 
@@ -33,6 +33,7 @@ from occproof.algebra.scalar import (
     total,
     variable,
 )
+from occproof.algebra.smtlib import Term
 from occproof.algebra.syntax import Expr, Name, call
 from occproof.errors import Singular, Undecided
 
@@ -90,7 +91,7 @@ class Floor(Atom):
     def is_integer(self, piece: Piece) -> bool:
         return True
 
-    def axioms(self, encoding: Encoding) -> Iterator[Any]:
+    def axioms(self, encoding: Encoding) -> Iterator[Term]:
         value, argument = encoding.atom(self), encoding.term(self.argument)
         yield value <= argument
         yield argument < value + 1
@@ -161,7 +162,7 @@ class Power(Atom):
                 bounds &= Interval(ONE, None, not (moves and piece.plainly(base - 1, POSITIVE)))
         return bounds
 
-    def axioms(self, encoding: Encoding) -> Iterator[Any]:
+    def axioms(self, encoding: Encoding) -> Iterator[Term]:
         yield from encoding.power_axioms(self)
 
     def written(self, write: Writer) -> Expr:
@@ -262,7 +263,7 @@ class Root(Atom):
     def enclosure(self, arguments: Sequence[arb]) -> arb:
         return arguments[0].root(self.degree)
 
-    def axioms(self, encoding: Encoding) -> Iterator[Any]:
+    def axioms(self, encoding: Encoding) -> Iterator[Term]:
         yield encoding.term(raised(variable(self), self.degree)) == encoding.term(self.radicand)
 
     def written(self, write: Writer) -> Expr:
@@ -315,10 +316,10 @@ class Log(Atom):
     def enclosure(self, arguments: Sequence[arb]) -> arb:
         return arguments[0].log()
 
-    def axioms(self, encoding: Encoding) -> Iterator[Any]:
+    def axioms(self, encoding: Encoding) -> Iterator[Term]:
         value, x = encoding.atom(self), encoding.term(self.argument)
-        yield encoding.either(x == 1, value < x - 1)
-        yield encoding.either(x == 1, x * value > x - 1)
+        yield (x == 1) | (value < x - 1)
+        yield (x == 1) | (x * value > x - 1)
         yield from encoding.increasing(self, ONE, ZERO)
 
     def written(self, write: Writer) -> Expr:
@@ -363,10 +364,10 @@ class Exp(Atom):
     def enclosure(self, arguments: Sequence[arb]) -> arb:
         return arguments[0].exp()
 
-    def axioms(self, encoding: Encoding) -> Iterator[Any]:
+    def axioms(self, encoding: Encoding) -> Iterator[Term]:
         value, x = encoding.atom(self), encoding.term(self.argument)
-        yield encoding.either(x == 0, value > 1 + x)
-        yield encoding.either(x == 0, value * (1 - x) < 1)
+        yield (x == 0) | (value > 1 + x)
+        yield (x == 0) | (value * (1 - x) < 1)
         yield from encoding.increasing(self, ZERO, ONE)
 
     def written(self, write: Writer) -> Expr:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 from itertools import islice
 from typing import TYPE_CHECKING, TypeVar
 
@@ -25,6 +26,7 @@ _DISTANCES = [fmpq(*q) for q in [(2, 1), (1, 2), (3, 1), (10, 1), (1, 10), (1000
 _COUNTS = [*range(101), *(2**k + r for k in range(7, 19) for r in (0, 1))]
 
 
+@lru_cache(maxsize=1024)
 def _candidates(parameter: Parameter, side: Interval) -> list[fmpq]:
     low, high = side.low, side.high
     if low is not None and high is not None and not parameter.integer:

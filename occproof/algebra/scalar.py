@@ -71,7 +71,7 @@ class Atom:
         return arb("nan")
 
     def axioms(self, encoding: Encoding) -> Iterable[Any]:
-        """Yield z3 formulas that are true of this atom wherever it is defined."""
+        """Yield formulas that are true of this atom wherever it is defined."""
         return ()
 
     def written(self, write: Callable[[Scalar], Expr]) -> Expr:
@@ -124,6 +124,13 @@ def ring_of(scalars: Iterable[Scalar]) -> Ring:
     return _ring(frozenset(atom for ring in rings for atom in ring.atoms))
 
 
+def _fingerprint(poly: fmpq_mpoly) -> tuple[object, ...]:
+    """Return what tells most polynomials apart cheaply, and is the same in every ring."""
+    size = len(poly)
+    coefficients = map(poly.coefficient, range(size - 1, -1, -1 - size // 16))
+    return size, poly.total_degree(), *((c.p, c.q) for c in coefficients)
+
+
 @cache
 def variable(atom: Atom) -> Formula:
     ring = _ring(frozenset([atom]))
@@ -143,8 +150,7 @@ class Formula:
 
     @cached_property
     def _hash(self) -> int:
-        num = self.num
-        return hash((frozenset(self.atoms), len(num), len(self.den), num.leading_coefficient()))
+        return hash((frozenset(self.atoms), _fingerprint(self.num), _fingerprint(self.den)))
 
     def __hash__(self) -> int:
         return self._hash

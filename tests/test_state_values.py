@@ -3,6 +3,7 @@
 import pytest
 from helpers import outcome
 
+import occproof as op
 from occproof.occupancy import values
 
 FORK = """
@@ -57,3 +58,11 @@ def test_all_states_share_their_solves(monkeypatch, term, total):
     small, solves[:] = len(solves), []
     assert outcome(corridor(40), f"all({term} > 0 for s in states)") == "proved"
     assert 0 < len(solves) <= small
+
+
+def test_eval_solves_an_optimum_once(monkeypatch, saved):
+    solves, solve = [], values.solve_flow
+    monkeypatch.setattr(values, "solve_flow", lambda *args: solves.append(1) or solve(*args))
+    path = saved(FORK.replace("discount = 1", 'discount = "1/2"'))
+    assert str(op.load(path).eval("best_value()")).startswith("4")
+    assert len(solves) == 1

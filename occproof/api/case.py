@@ -16,7 +16,7 @@ from occproof.algebra.syntax import Expr, is_call
 from occproof.api.building import MDP, policy_tables, with_declarations
 from occproof.api.data import listed, plain
 from occproof.api.findings import Findings, as_account, examine
-from occproof.api.points import enclose_constant, rule_of, sampled, sampled_rows
+from occproof.api.points import enclose_constant, fraction, rule_of, sampled, sampled_rows
 from occproof.api.results import ClosedForm, Derivation, Report, Result
 from occproof.api.workers import Stopped, Workers, perform, require_limits, within
 from occproof.certificate.build import for_claim, for_policy, statement
@@ -136,7 +136,7 @@ class Case:
         if size is None or size <= 0:
             raise InputError("the width must be a positive number.")
         found = self._answer(enclose_constant, (tree, size), timeout)
-        low, high = (Fraction(int(x.p), int(x.q)) for x in found)
+        low, high = map(fraction, found)
         return low, high
 
     def estimate(

@@ -10,9 +10,11 @@ from occproof.api.data import plain
 from occproof.api.results import ClosedForm, Proof
 from occproof.claims.checker import ClaimChecker
 from occproof.errors import InputError
+from occproof.explain.naming import named
 from occproof.explain.setting import setting
 from occproof.explain.vocabulary import mu, tilde
 from occproof.formats.parameters import expression
+from occproof.model.derivation import Equation, formulas_in
 from occproof.model.mdp import FiniteMDP
 from occproof.model.spaces import Walk
 from occproof.render.terminal import pretty
@@ -72,7 +74,9 @@ class Table(Mapping[Any, Any]):
 
     def _rows(self) -> list[tuple[Expr, Any]]:
         name = mu if self._head == "mu" else tilde
-        return [(name(*pair), self._form(pair)) for pair in list(self)[:_MOST_SHOWN]]
+        pairs = list(self)[:_MOST_SHOWN]
+        headings = named(self._case._problem, [Equation(tuple(name(*x) for x in pairs))])[-1]
+        return list(zip(formulas_in(headings), map(self._form, pairs), strict=True))
 
     def __repr__(self) -> str:
         if not isinstance(self._case._problem.mdp, FiniteMDP):
@@ -104,4 +108,5 @@ def prove_equivalence(mdp: MDP, policy: object, *, assume: Sequence[object] = ()
     """Decide μ^π̃ = μ^π, and derive it."""
     case = Case(mdp, {"pi": policy}, ["equivalent('pi', markov('pi'))"], assume=assume)
     [result] = case.check()
-    return Proof(setting(case._problem), case._accounts(["pi"], False, None, 1), result)
+    accounts = case._accounts(["pi"], False, None, 1)
+    return Proof(setting(case._problem), accounts, result, case._problem.spellings)

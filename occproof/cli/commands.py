@@ -40,6 +40,7 @@ from occproof.cli.output import (
 )
 from occproof.errors import InputError, Undecided
 from occproof.render.figures import image
+from occproof.render.symbols import spelling
 
 
 def _one_form(latex: bool, as_json: bool) -> None:
@@ -76,7 +77,8 @@ def derive(
         width = min(shutil.get_terminal_size((100, 0)).columns, 100)
         typer.echo(found.latex(document=True) if latex else found.text(width))
     if plot:
-        write(plot, image(found._figures(), plot.suffix[1:].lower()))
+        with spelling(found._spellings):
+            write(plot, image(found._figures(), plot.suffix[1:].lower()))
     raise typer.Exit(0 if found.complete else UNDECIDED)
 
 

@@ -9,7 +9,7 @@ from flint import fmpq
 from occproof.algebra import extended
 from occproof.algebra.interval import NULL
 from occproof.algebra.notation import text
-from occproof.algebra.piece import Piece, explore
+from occproof.algebra.piece import Piece, Split, explore
 from occproof.algebra.piecewise import piecewise
 from occproof.algebra.scalar import ONE
 from occproof.algebra.syntax import (
@@ -102,8 +102,9 @@ def best_policy_in_words(problem: Problem, term: Expr, piece: Piece) -> str:
         )
         return extended.related(part, own, NULL, values.number(term))
 
-    for point in piece.samples[:3]:
-        with suppress(Undecided, Undefined):
+    # The piece itself goes first, since it remembers the optimum that gave the value.
+    for point in [piece, *piece.samples[:3]]:
+        with suppress(Split, Undecided, Undefined):
             analysis = ClaimEvaluator(point, problem).analysis(mdp)
             chosen = optimum(analysis, states or analysis.tables().start()).chosen
             actions = {state: list(row)[chosen.get(state, 0)] for state, row in mdp.effects.items()}

@@ -6,6 +6,7 @@ from typing import Any
 
 from occproof import limits
 from occproof.errors import InputError, shortened
+from occproof.formats.size import refuse_too_many_listed
 
 
 class Decimal(str):
@@ -30,6 +31,7 @@ def read_text(path: Path) -> str:
 
 
 def parse_toml(text: str) -> dict[str, Any]:
+    refuse_too_many_listed(text)
     try:
         return tomllib.loads(text, parse_float=Decimal)
     except tomllib.TOMLDecodeError as error:

@@ -23,12 +23,12 @@ from pebble import ProcessPool
 from pointwise import Unsure, names_in, outcome, written
 
 from occproof import limits
-from occproof.algebra.parser import parse
 from occproof.claims.checker import ClaimChecker
 from occproof.claims.verdict import decide
 from occproof.errors import InputError
 from occproof.formats.case import build
 from occproof.model.problem import Claim
+from occproof.syntax.parser import parse
 
 HALF, ONE, TWO = Fraction(1, 2), Fraction(1), Fraction(2)
 CONSTANTS = [*map(Fraction, [0, 1, 1, 2, 3, -1, -2]), HALF, -HALF, Fraction(1, 3)]

@@ -8,14 +8,14 @@ from pathlib import Path
 
 import pytest
 
-from occproof.algebra.parser import parse
-from occproof.algebra.piece import explore
 from occproof.claims.checker import ClaimChecker, is_statement
 from occproof.claims.evaluator import ClaimEvaluator
 from occproof.claims.verdict import decide
+from occproof.decide.piece import explore
 from occproof.errors import Undefined
 from occproof.formats.case import build
 from occproof.formats.toml import parse_toml
+from occproof.syntax.parser import parse
 
 ROOT = Path(__file__).parent.parent
 

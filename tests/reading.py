@@ -8,9 +8,9 @@ from functools import lru_cache
 
 import numpy as np
 
-from occproof.algebra.letters import GREEK
-from occproof.algebra.parser import parse
-from occproof.algebra.syntax import Call, Name, names_in
+from occproof.syntax.letters import GREEK
+from occproof.syntax.parser import parse
+from occproof.syntax.tree import Call, Name, names_in
 
 TERMS = 40
 """A series is cut here, so its terms must fall at least like 1/2^t."""

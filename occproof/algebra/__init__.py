@@ -1,1 +1,1 @@
-"""Exact scalars, expressions, parameter regions and signs."""
+"""Exact scalars."""

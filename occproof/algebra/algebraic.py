@@ -10,11 +10,11 @@ from flint import arb, fmpq, fmpq_poly
 
 from occproof.algebra.atoms import Parameter, power
 from occproof.algebra.scalar import Atom, Scalar, horner, variable
-from occproof.algebra.syntax import Expr, call
+from occproof.syntax.tree import Expr, call
 
 if TYPE_CHECKING:
-    from occproof.algebra.piece import Piece
-    from occproof.algebra.smt import Encoding
+    from occproof.decide.piece import Piece
+    from occproof.decide.smt import Encoding
 
 # The variable of a polynomial that an atom carries. No user's name can be this one.
 DUMMY = Parameter("#ζ")
@@ -36,7 +36,7 @@ class Algebraic(Atom):
     def axioms(self, encoding: Encoding) -> Iterator[Any]:
         yield encoding.term(horner(self.polynomial, variable(self))) == 0
 
-    def written(self, write: Callable[[Scalar], Expr]) -> Expr:
+    def to_expr(self, write: Callable[[Scalar], Expr]) -> Expr:
         z = variable(DUMMY)
         return call("root", write(horner(self.polynomial, z)), write(z), fmpq(self.index))
 

@@ -15,7 +15,7 @@ from flint import arb, fmpq, fmpz
 
 from occproof import limits
 from occproof.algebra import enclosure
-from occproof.algebra.interval import NONNEGATIVE, NONPOSITIVE, NONZERO, NULL, POSITIVE, Interval
+from occproof.algebra.interval import Interval, Sign
 from occproof.algebra.scalar import (
     ONE,
     ZERO,
@@ -33,13 +33,13 @@ from occproof.algebra.scalar import (
     total,
     variable,
 )
-from occproof.algebra.smtlib import Term
-from occproof.algebra.syntax import Expr, Name, call
+from occproof.decide.smtlib import Term
 from occproof.errors import Singular, Undecided
+from occproof.syntax.tree import Expr, Name, call
 
 if TYPE_CHECKING:
-    from occproof.algebra.piece import Piece
-    from occproof.algebra.smt import Encoding
+    from occproof.decide.piece import Piece
+    from occproof.decide.smt import Encoding
 
 Writer = Callable[[Scalar], Expr]
 
@@ -58,7 +58,7 @@ class Parameter(Atom):
     def bounds(self, piece: Piece) -> Interval:
         return piece.box.get(self, Interval())
 
-    def written(self, write: Writer) -> Expr:
+    def to_expr(self, write: Writer) -> Expr:
         return Name(self.name)
 
 
@@ -96,7 +96,7 @@ class Floor(Atom):
         yield value <= argument
         yield argument < value + 1
 
-    def written(self, write: Writer) -> Expr:
+    def to_expr(self, write: Writer) -> Expr:
         return call("floor", write(self.argument))
 
 
@@ -107,9 +107,9 @@ def floor(piece: Piece, x: Scalar) -> Scalar:
         return fmpq(x.floor())
     if not parameters_in(x):
         guess = enclosure.nearest_integer(x)
-        if not piece.holds(1 - (x - guess) * (x - guess), POSITIVE):
+        if not piece.decide_or_split(1 - (x - guess) * (x - guess), Sign.POSITIVE):
             raise Undecided("a floor could not be computed")
-        return guess if piece.holds(x - guess, NONNEGATIVE) else guess - 1
+        return guess if piece.decide_or_split(x - guess, Sign.NONNEGATIVE) else guess - 1
     if not _over_integers(piece, x):
         return variable(Floor(x))
     constant = ZERO
@@ -125,7 +125,7 @@ def floor(piece: Piece, x: Scalar) -> Scalar:
 
 
 def is_whole(piece: Piece, x: Scalar) -> bool:
-    return is_integer_polynomial(piece, x) or piece.holds(x - floor(piece, x), NULL)
+    return is_integer_polynomial(piece, x) or piece.decide_or_split(x - floor(piece, x), Sign.ZERO)
 
 
 @dataclass(frozen=True)
@@ -146,33 +146,37 @@ class Power(Atom):
         return (-ONE, ZERO, ONE) if self.base == -1 else None
 
     def is_integer(self, piece: Piece) -> bool:
-        return is_integer_polynomial(piece, self.base) and piece.plainly(self.exponent, NONNEGATIVE)
+        return is_integer_polynomial(piece, self.base) and piece.known_by_bounds(
+            self.exponent, Sign.NONNEGATIVE
+        )
 
     def bounds(self, piece: Piece) -> Interval:
         base, exponent = self.base, self.exponent
         bounds = Interval()
-        if piece.plainly(base, NONNEGATIVE):
-            bounds = Interval(ZERO, None, not piece.plainly(base, POSITIVE))
-        if piece.plainly(exponent, NONNEGATIVE):
-            moves = piece.plainly(exponent, POSITIVE)
-            if piece.plainly(1 - base * base, NONNEGATIVE):
-                closed = not (moves and piece.plainly(1 - base * base, POSITIVE))
+        if piece.known_by_bounds(base, Sign.NONNEGATIVE):
+            bounds = Interval(ZERO, None, not piece.known_by_bounds(base, Sign.POSITIVE))
+        if piece.known_by_bounds(exponent, Sign.NONNEGATIVE):
+            moves = piece.known_by_bounds(exponent, Sign.POSITIVE)
+            if piece.known_by_bounds(1 - base * base, Sign.NONNEGATIVE):
+                closed = not (moves and piece.known_by_bounds(1 - base * base, Sign.POSITIVE))
                 bounds &= Interval(-ONE, ONE, closed, closed)
-            elif piece.plainly(base - 1, NONNEGATIVE):
-                bounds &= Interval(ONE, None, not (moves and piece.plainly(base - 1, POSITIVE)))
+            elif piece.known_by_bounds(base - 1, Sign.NONNEGATIVE):
+                bounds &= Interval(
+                    ONE, None, not (moves and piece.known_by_bounds(base - 1, Sign.POSITIVE))
+                )
         return bounds
 
     def axioms(self, encoding: Encoding) -> Iterator[Term]:
         yield from encoding.power_axioms(self)
 
-    def written(self, write: Writer) -> Expr:
+    def to_expr(self, write: Writer) -> Expr:
         return call("^", write(self.base), write(self.exponent))
 
 
 def power(piece: Piece, base: Scalar, exponent: Scalar) -> Scalar:
     """Return base^exponent, with 0^0 = 1. A negative base needs an integer exponent."""
     if isinstance(exponent, fmpq) and exponent.q == 1:
-        if exponent < 0 and piece.holds(base, NULL):
+        if exponent < 0 and piece.decide_or_split(base, Sign.ZERO):
             raise Singular("0 has no negative power")
         return raised(base, int(exponent))
     base, exponent = piece.closed(base), piece.closed(exponent)
@@ -182,12 +186,12 @@ def power(piece: Piece, base: Scalar, exponent: Scalar) -> Scalar:
         whole = floor(piece, exponent)
         if isinstance(part := exponent - whole, fmpq) and is_integer_polynomial(piece, whole):
             rest = power(piece, base, part) if part else ONE
-            if part and piece.holds(base, NULL):
+            if part and piece.decide_or_split(base, Sign.ZERO):
                 return _power_of_zero(piece, exponent)
             return _whole_power(piece, base, whole) * rest
-    if piece.holds(base, NULL):
+    if piece.decide_or_split(base, Sign.ZERO):
         return _power_of_zero(piece, exponent)
-    if not piece.holds(base, POSITIVE):
+    if not piece.decide_or_split(base, Sign.POSITIVE):
         if not is_whole(piece, exponent):
             raise Singular("a negative number has only integer powers")
         raise Undecided("a negative base has an exponent that is not a polynomial in integers")
@@ -197,9 +201,9 @@ def power(piece: Piece, base: Scalar, exponent: Scalar) -> Scalar:
 
 
 def _power_of_zero(piece: Piece, exponent: Scalar) -> Scalar:
-    if piece.holds(exponent, POSITIVE):
+    if piece.decide_or_split(exponent, Sign.POSITIVE):
         return ZERO
-    if piece.holds(exponent, NULL):
+    if piece.decide_or_split(exponent, Sign.ZERO):
         return ONE
     raise Singular("0 has no negative power")
 
@@ -207,8 +211,8 @@ def _power_of_zero(piece: Piece, exponent: Scalar) -> Scalar:
 def _whole_power(piece: Piece, base: Scalar, exponent: Scalar) -> Scalar:
     terms = terms_of(exponent)
     # b^(i + j) = b^i b^j needs b ≠ 0 unless neither exponent is negative.
-    rising = all(c > 0 and piece.plainly(term, NONNEGATIVE) for c, term in terms)
-    if base == 0 or (not rising and piece.holds(base, NULL)):
+    rising = all(c > 0 and piece.known_by_bounds(term, Sign.NONNEGATIVE) for c, term in terms)
+    if base == 0 or (not rising and piece.decide_or_split(base, Sign.ZERO)):
         return _power_of_zero(piece, exponent)
     constant, factors = factored(base)
     parts: list[tuple[Scalar, int]] = [*factors, *_primes(abs(constant))]
@@ -266,7 +270,7 @@ class Root(Atom):
     def axioms(self, encoding: Encoding) -> Iterator[Term]:
         yield encoding.term(raised(variable(self), self.degree)) == encoding.term(self.radicand)
 
-    def written(self, write: Writer) -> Expr:
+    def to_expr(self, write: Writer) -> Expr:
         if self.degree == 2:
             return call("sqrt", write(self.radicand))
         return call("^", write(self.radicand), fmpq(1, self.degree))
@@ -275,7 +279,7 @@ class Root(Atom):
 def _beside_level(piece: Piece, level: fmpq, like: Scalar) -> Interval:
     """Return bounds on an x for which x - level has the sign of `like`."""
     signs = piece.signs(like)
-    return Interval() if signs >= NONZERO else Interval.beside(level, signs)
+    return Interval() if signs >= Sign.NONZERO else Interval.beside(level, signs)
 
 
 def _positive_factors(piece: Piece, x: Scalar) -> list[tuple[Scalar, int]]:
@@ -283,7 +287,10 @@ def _positive_factors(piece: Piece, x: Scalar) -> list[tuple[Scalar, int]]:
     constant, factors = factored(x)
     return [
         *_primes(abs(constant)),
-        *((factor if piece.holds(factor, POSITIVE) else -factor, k) for factor, k in factors),
+        *(
+            (factor if piece.decide_or_split(factor, Sign.POSITIVE) else -factor, k)
+            for factor, k in factors
+        ),
     ]
 
 
@@ -322,13 +329,13 @@ class Log(Atom):
         yield (x == 1) | (x * value > x - 1)
         yield from encoding.increasing(self, ONE, ZERO)
 
-    def written(self, write: Writer) -> Expr:
+    def to_expr(self, write: Writer) -> Expr:
         return call("log", write(self.argument))
 
 
 def log(piece: Piece, x: Scalar) -> Scalar:
     x = piece.closed(x)
-    if piece.holds(x, NONPOSITIVE):
+    if piece.decide_or_split(x, Sign.NONPOSITIVE):
         raise Singular("only a positive number has a logarithm")
     return total(k * _log_of_factor(piece, factor) for factor, k in _positive_factors(piece, x))
 
@@ -339,7 +346,7 @@ def _log_of_factor(piece: Piece, factor: Scalar) -> Scalar:
             return argument
         case Root(radicand, degree):
             return log(piece, radicand) / degree
-        case Power(base, exponent) if piece.plainly(base, POSITIVE):
+        case Power(base, exponent) if piece.known_by_bounds(base, Sign.POSITIVE):
             return exponent * log(piece, base)
     return variable(Log(factor))
 
@@ -370,7 +377,7 @@ class Exp(Atom):
         yield (x == 0) | (value * (1 - x) < 1)
         yield from encoding.increasing(self, ZERO, ONE)
 
-    def written(self, write: Writer) -> Expr:
+    def to_expr(self, write: Writer) -> Expr:
         return call("exp", write(self.argument))
 
 
@@ -415,5 +422,5 @@ class Absolute(Atom):
     def enclosure(self, arguments: Sequence[arb]) -> arb:
         return abs(arguments[0])
 
-    def written(self, write: Writer) -> Expr:
+    def to_expr(self, write: Writer) -> Expr:
         return call("abs", write(self.argument))

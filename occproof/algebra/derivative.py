@@ -3,9 +3,9 @@
 from flint import fmpq
 
 from occproof.algebra.atoms import Exp, Log, Parameter, Power, Root, parameters_in
-from occproof.algebra.interval import NONZERO
-from occproof.algebra.piece import Piece
+from occproof.algebra.interval import Sign
 from occproof.algebra.scalar import ONE, ZERO, Atom, Scalar, denominator, numerator, total, variable
+from occproof.decide.piece import Piece
 from occproof.errors import Undecided
 
 
@@ -21,7 +21,7 @@ def _of_atom(piece: Piece, atom: Atom, by: Parameter) -> Scalar:
         case Root(x, degree):
             return value * derivative(piece, x, by) / (degree * x)
         case Power(base, n) if by not in parameters_in(n):
-            if piece.holds(base, NONZERO):
+            if piece.decide_or_split(base, Sign.NONZERO):
                 return n * value / base * derivative(piece, base, by)
     raise Undecided("a formula holds a function whose derivative is not known here")
 

@@ -5,9 +5,9 @@ from math import prod
 from flint import arb, ctx, fmpq, fmpq_mpoly, fmpz
 
 from occproof.algebra.interval import Interval
-from occproof.algebra.scalar import Formula, Infinite, Scalar, Value, is_costly
-from occproof.algebra.syntax import INFINITY, Expr, Name, call, negated
+from occproof.algebra.scalar import Infinite, RationalFunction, Scalar, Value, is_costly
 from occproof.errors import TooLarge, Undecided
+from occproof.syntax.tree import INFINITY, Expr, Name, call, negated
 
 _LARGEST_BITS = 20_000
 
@@ -106,7 +106,7 @@ def displayed(x: Value) -> Expr:
 
 def in_words(x: object) -> str:
     """Return a proved enclosure of a constant that has no closed form, and otherwise nothing."""
-    if not isinstance(x, Formula) or not is_costly(x):
+    if not isinstance(x, RationalFunction) or not is_costly(x):
         return ""
     around = bounds(x)  # The ball of a parameter is not finite.
     return "" if around.low is None or around.high is None else ball_text(around.low, around.high)

@@ -10,16 +10,22 @@ from flint import fmpq, fmpq_mpoly
 
 Signs = frozenset[int]
 
-POSITIVE, NEGATIVE, NULL = frozenset({1}), frozenset({-1}), frozenset({0})
-NONNEGATIVE, NONPOSITIVE, NONZERO = POSITIVE | NULL, NEGATIVE | NULL, POSITIVE | NEGATIVE
-ANY_SIGN = NONZERO | NULL
+
+class Sign:
+    """The sets of signs that a number may be known to have."""
+
+    POSITIVE, NEGATIVE, ZERO = frozenset({1}), frozenset({-1}), frozenset({0})
+    NONNEGATIVE, NONPOSITIVE, NONZERO = POSITIVE | ZERO, NEGATIVE | ZERO, POSITIVE | NEGATIVE
+    ANY = NONZERO | ZERO
+
+
 RELATIONS = {
-    "==": NULL,
-    "!=": NONZERO,
-    "<": NEGATIVE,
-    "<=": NONPOSITIVE,
-    ">": POSITIVE,
-    ">=": NONNEGATIVE,
+    "==": Sign.ZERO,
+    "!=": Sign.NONZERO,
+    "<": Sign.NEGATIVE,
+    "<=": Sign.NONPOSITIVE,
+    ">": Sign.POSITIVE,
+    ">=": Sign.NONNEGATIVE,
 }
 
 _LARGEST_EXPANSION = 50_000
@@ -81,7 +87,7 @@ def signs_on_box(poly: fmpq_mpoly, box: Sequence[Interval]) -> Signs:
     """
     degrees = [int(degree) for degree in poly.degrees()]
     if prod(degree + 1 for degree in degrees) > _LARGEST_EXPANSION:
-        return ANY_SIGN
+        return Sign.ANY
     context = poly.context()
     moved, bounded = [], []
     faces: list[list[int]] = []  # For each variable, the one exponent alive at each closed end.
@@ -97,7 +103,7 @@ def signs_on_box(poly: fmpq_mpoly, box: Sequence[Interval]) -> Signs:
         elif side.high is not None:
             x, ends = side.high - x, [0] * side.high_closed
         elif any(exponents[i] % 2 for exponents in poly.monoms()):
-            return ANY_SIGN
+            return Sign.ANY
         else:
             ends = [0]
         moved.append(x)
@@ -112,8 +118,8 @@ def signs_on_box(poly: fmpq_mpoly, box: Sequence[Interval]) -> Signs:
         poly = context.from_dict(reverse).compose(*shifted)
     found = frozenset(map(sign, poly.coeffs()))
     if len(found) != 1:
-        return ANY_SIGN
-    return found if _alive_on_faces(poly.monoms(), faces, 0) else found | NULL
+        return Sign.ANY
+    return found if _alive_on_faces(poly.monoms(), faces, 0) else found | Sign.ZERO
 
 
 def _alive_on_faces(terms: list[tuple[int, ...]], faces: list[list[int]], i: int) -> bool:

@@ -5,7 +5,7 @@ from typing import Any
 import sympy
 from flint import fmpq
 
-from occproof.algebra.notation import fits_str
+from occproof.syntax.notation import fits_str
 
 
 class _PrintedByFlint:

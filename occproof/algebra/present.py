@@ -9,15 +9,12 @@ from flint import fmpq
 
 from occproof.algebra.atoms import Parameter, Power, parameters_in
 from occproof.algebra.interval import RELATIONS, Interval, Signs, times
-from occproof.algebra.names import bound_names, is_ours, without_capture
-from occproof.algebra.notation import is_negative, text
-from occproof.algebra.piece import Piece
 from occproof.algebra.scalar import (
     ONE,
     ZERO,
     Atom,
-    Formula,
     Infinite,
+    RationalFunction,
     Scalar,
     Value,
     as_atom,
@@ -32,16 +29,10 @@ from occproof.algebra.scalar import (
     total,
     variable,
 )
-from occproof.algebra.syntax import (
-    INFINITY,
-    Expr,
-    Name,
-    added,
-    call,
-    compare,
-    multiplied,
-    negated,
-)
+from occproof.decide.piece import Piece
+from occproof.syntax.names import bound_names, is_ours, without_capture
+from occproof.syntax.notation import is_negative, text
+from occproof.syntax.tree import INFINITY, Expr, Name, added, call, compare, multiplied, negated
 
 Exponents = dict[Atom, int]
 
@@ -49,7 +40,7 @@ _MOST_TERMS_REGROUPED = 400
 _LONGEST_SERIES = 12
 
 
-def written(x: Value) -> Expr:
+def to_expr(x: Value) -> Expr:
     """Return the shortest of a few ways to write `x`."""
     return without_capture(_written(x))
 
@@ -68,14 +59,14 @@ def _written(x: Value) -> Expr:
     return min(options, key=lambda option: len(text(option)))
 
 
-def _as_geometric(x: Formula) -> Expr | None:
+def _as_geometric(x: RationalFunction) -> Expr | None:
     """Write a long 1 + γ + γ² + … as a sum, which unlike a quotient holds at γ = 1 too."""
     if len(x.num) <= _LONGEST_SERIES or len(x.atoms) != 1 or not x.den.is_one():
         return None
     degrees = [sum(exponents) for exponents in x.num.monoms()]
     if len(set(x.num.coeffs())) > 1 or degrees[0] - degrees[-1] != len(degrees) - 1:
         return None
-    base = x.atoms[0].written(_written)
+    base = x.atoms[0].to_expr(_written)
     t = Name(f"#i:power {len(bound_names(base))}")  # It is none of the indices in the base.
     terms = call("^", base, t)
     series = call("sum", terms, t, fmpq(degrees[-1]), fmpq(degrees[0]))
@@ -94,10 +85,10 @@ def _in_declared(x: Scalar) -> Scalar:
 
 
 def _order(atom: Atom) -> tuple[bool, str]:
-    return not isinstance(atom, Parameter), text(atom.written(_written))
+    return not isinstance(atom, Parameter), text(atom.to_expr(_written))
 
 
-def _terms(x: Formula) -> list[tuple[fmpq, Exponents]]:
+def _terms(x: RationalFunction) -> list[tuple[fmpq, Exponents]]:
     """Return the terms in reading order: falling powers of integers, and otherwise rising."""
     atoms = sorted(x.atoms, key=_order)
     falling = all(isinstance(a, Parameter) and (a.integer or is_ours(a.name)) for a in atoms)
@@ -120,7 +111,7 @@ def _sum(terms: Sequence[Expr]) -> Expr:
     return added([terms[front], *terms[:front], *terms[front + 1 :]])
 
 
-def _expanded(x: Formula, shift: Exponents | None = None) -> Expr:
+def _expanded(x: RationalFunction, shift: Exponents | None = None) -> Expr:
     shift = shift or {}
     return _sum(
         [
@@ -178,7 +169,7 @@ def _with_constants_absorbed(
     for base, exponent in bases.items():
         if _in_declared(base) != base:
             scale = numerator(_in_declared(base))
-            assert isinstance(scale, Formula)
+            assert isinstance(scale, RationalFunction)
             lead = scale.num.leading_coefficient()
             for own, k in ((exponent, 1), (-exponent, -1)):
                 if own in constant_bases:  # So the exponent is an integer.
@@ -201,13 +192,13 @@ def _is_halved(exponent: Scalar) -> bool:
 def _base(base: Scalar) -> Expr:
     atom = as_atom(base)
     is_quotient = isinstance(atom, Parameter) and atom.origin is not None
-    return atom.written(_written) if atom and not is_quotient else _written(base)
+    return atom.to_expr(_written) if atom and not is_quotient else _written(base)
 
 
-def _factored(x: Formula) -> Expr:
+def _factored(x: RationalFunction) -> Expr:
     constant, factors = factored(x)
     exponents: Exponents = {}
-    sums: list[tuple[Formula, int]] = []
+    sums: list[tuple[RationalFunction, int]] = []
     for factor, k in factors:
         if atom := as_atom(factor):
             exponents[atom] = k
@@ -237,7 +228,7 @@ def _factored(x: Formula) -> Expr:
     return _term(constant, exponents, others, joined)
 
 
-def _dominant_power(f: Formula) -> Exponents:
+def _dominant_power(f: RationalFunction) -> Exponents:
     """Return the largest power of a constant in `f`, so that 2^n - 1 can be 2^n (1 - (1/2)^n)."""
 
     def constant_powers(exponents: Exponents) -> Exponents:
@@ -256,7 +247,7 @@ def _dominant_power(f: Formula) -> Exponents:
     return max((constant_powers(exponents) for _, exponents in _terms(f)), key=size)  # type: ignore[arg-type]
 
 
-def _grouped(x: Formula) -> Iterator[Expr]:
+def _grouped(x: RationalFunction) -> Iterator[Expr]:
     """Yield `x` as a sum over its powers and functions, with coefficients in the parameters."""
     special = sorted((a for a in x.atoms if not isinstance(a, Parameter)), key=_order)
     below = collect(denominator(x), special)
@@ -285,14 +276,14 @@ def conditions(piece: Piece, parameters: Sequence[Parameter]) -> list[Expr]:
             at = [e if e is None else substitute(value, {k: e}) for e in (side.low, side.high)]
             residue = substitute(value, {k: ZERO})
             modulus = substitute(value, {k: ONE}) - residue
-            found.append(compare(call("mod", name, written(modulus)), "==", written(residue)))
+            found.append(compare(call("mod", name, to_expr(modulus)), "==", to_expr(residue)))
             found += _between(name, Interval(at[0], at[1], True, True))  # type: ignore[arg-type]
         else:
-            found.append(compare(name, "==", written(value)))
+            found.append(compare(name, "==", to_expr(value)))
     needed = list(dict.fromkeys(piece.constraints))
     for constraint in list(needed):
         others = [other for other in needed if other != constraint]
-        if Piece(piece.box, piece.values, others).plainly(*constraint):
+        if Piece(piece.box, piece.values, others).known_by_bounds(*constraint):
             needed = others
     return [*map(without_capture, found + [_inequality(x, signs) for x, signs in needed])]
 
@@ -309,11 +300,11 @@ def _between(name: Expr, side: Interval) -> list[Expr]:
 def _inequality(x: Scalar, signs: Signs) -> Expr:
     """Write a constraint with its positive terms on one side and its negative ones on the other."""
     x = _in_declared(x)
-    terms = _terms(x) if isinstance(x, Formula) else [(x, {})]
+    terms = _terms(x) if isinstance(x, RationalFunction) else [(x, {})]
     scale = lcm(*(int(c.q) for c, _ in terms))
     if next((c for c, exponents in terms if exponents), ONE) < 0:
         scale, signs = -scale, times(signs, frozenset({-1}))
     parts = [c * scale * monomial(list(e), list(e.values())) for c, e in terms]
     left = total(part for part, (c, _) in zip(parts, terms, strict=True) if c * scale > 0)
     relation = next(name for name, meaning in RELATIONS.items() if meaning == signs)
-    return compare(written(left), relation, written(left - x * scale))
+    return compare(to_expr(left), relation, to_expr(left - x * scale))

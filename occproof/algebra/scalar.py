@@ -2,7 +2,7 @@
 
 An *atom* is a parameter, or a quantity such as γ^n or log(p) that arithmetic treats as a free
 variable. An identity between scalars is therefore true whatever the atoms stand for; the converse
-is a question for `Piece.holds`.
+is a question for `Piece.decide_or_split`.
 
 Every scalar that is handed to a piece has a denominator that vanishes nowhere on that piece.
 Sums and products keep this, so only a division has to ask.
@@ -25,9 +25,9 @@ from occproof.algebra.interval import Interval
 from occproof.errors import TooLarge
 
 if TYPE_CHECKING:
-    from occproof.algebra.piece import Piece
-    from occproof.algebra.smt import Encoding
-    from occproof.algebra.syntax import Expr
+    from occproof.decide.piece import Piece
+    from occproof.decide.smt import Encoding
+    from occproof.syntax.tree import Expr
 
 ZERO, ONE = fmpq(0), fmpq(1)
 
@@ -74,7 +74,7 @@ class Atom:
         """Yield formulas that are true of this atom wherever it is defined."""
         return ()
 
-    def written(self, write: Callable[[Scalar], Expr]) -> Expr:
+    def to_expr(self, write: Callable[[Scalar], Expr]) -> Expr:
         raise NotImplementedError
 
 
@@ -101,7 +101,7 @@ class Ring:
             num, den = num / lead, den / lead
         if den.is_one() and num.is_constant():
             return ZERO if num.is_zero() else num.leading_coefficient()
-        return Formula(self, num, den)
+        return RationalFunction(self, num, den)
 
 
 _RANKS: dict[Atom, int] = {}
@@ -120,7 +120,7 @@ def _join(first: Ring, second: Ring) -> Ring:
 
 
 def ring_of(scalars: Iterable[Scalar]) -> Ring:
-    rings = {x.ring for x in scalars if isinstance(x, Formula)}
+    rings = {x.ring for x in scalars if isinstance(x, RationalFunction)}
     return _ring(frozenset(atom for ring in rings for atom in ring.atoms))
 
 
@@ -132,12 +132,12 @@ def _fingerprint(poly: fmpq_mpoly) -> tuple[object, ...]:
 
 
 @cache
-def variable(atom: Atom) -> Formula:
+def variable(atom: Atom) -> RationalFunction:
     ring = _ring(frozenset([atom]))
-    return Formula(ring, ring.context.gen(0), ring.context.constant(1))
+    return RationalFunction(ring, ring.context.gen(0), ring.context.constant(1))
 
 
-class Formula:
+class RationalFunction:
     """A rational function that is not constant, in lowest terms with a monic denominator."""
 
     def __init__(self, ring: Ring, num: fmpq_mpoly, den: fmpq_mpoly) -> None:
@@ -156,7 +156,7 @@ class Formula:
         return self._hash
 
     def __eq__(self, other: object) -> bool:
-        if not isinstance(other, Formula):
+        if not isinstance(other, RationalFunction):
             return False
         ring = _join(self.ring, other.ring)
         return ring.lift(self) == ring.lift(other)
@@ -164,12 +164,16 @@ class Formula:
     def __repr__(self) -> str:
         return f"({self.num})/({self.den})"
 
-    def __neg__(self) -> Formula:
-        return Formula(self.ring, -self.num, self.den)
+    def __neg__(self) -> RationalFunction:
+        return RationalFunction(self.ring, -self.num, self.den)
 
     def __add__(self, other: Scalar | int) -> Scalar:
-        if not isinstance(other, Formula):
-            return Formula(self.ring, self.num + self.den * other, self.den) if other else self
+        if not isinstance(other, RationalFunction):
+            return (
+                RationalFunction(self.ring, self.num + self.den * other, self.den)
+                if other
+                else self
+            )
         ring = _join(self.ring, other.ring)
         (a, b), (c, d) = ring.lift(self), ring.lift(other)
         if b.is_one() and d.is_one():
@@ -190,8 +194,8 @@ class Formula:
         return -self + other
 
     def __mul__(self, other: Scalar | int) -> Scalar:
-        if not isinstance(other, Formula):
-            return Formula(self.ring, self.num * other, self.den) if other else ZERO
+        if not isinstance(other, RationalFunction):
+            return RationalFunction(self.ring, self.num * other, self.den) if other else ZERO
         ring = _join(self.ring, other.ring)
         (a, b), (c, d) = ring.lift(self), ring.lift(other)
         if not d.is_one():
@@ -219,7 +223,7 @@ class Infinite(Enum):
         return Infinite(-self.value)
 
 
-Scalar = fmpq | Formula
+Scalar = fmpq | RationalFunction
 Value = Scalar | Infinite
 
 
@@ -289,12 +293,12 @@ def product(factors: Iterable[Scalar]) -> Scalar:
 
 
 def numerator(x: Scalar) -> Scalar:
-    return x.ring.scalar(x.num) if isinstance(x, Formula) else x
+    return x.ring.scalar(x.num) if isinstance(x, RationalFunction) else x
 
 
 def denominator(x: Scalar) -> Scalar:
     """Return the polynomial denominator, which is 1 for a rational."""
-    return x.ring.scalar(x.den) if isinstance(x, Formula) else ONE
+    return x.ring.scalar(x.den) if isinstance(x, RationalFunction) else ONE
 
 
 def common_multiple(scalars: Iterable[Scalar]) -> Scalar:
@@ -303,13 +307,13 @@ def common_multiple(scalars: Iterable[Scalar]) -> Scalar:
     for x in set(scalars):
         if isinstance(x, fmpq) and isinstance(result, fmpq):
             result *= (x / result).p
-        elif isinstance(x, Formula):
+        elif isinstance(x, RationalFunction):
             result *= numerator(x / result)
     return result
 
 
 def atoms_of(x: Scalar) -> tuple[Atom, ...]:
-    return x.atoms if isinstance(x, Formula) else ()
+    return x.atoms if isinstance(x, RationalFunction) else ()
 
 
 @lru_cache(maxsize=4096)
@@ -404,7 +408,7 @@ def substitute(x: Scalar, values: Mapping[Atom, Scalar]) -> Scalar:
 
 
 @lru_cache(maxsize=4096)
-def factored(x: Scalar) -> tuple[fmpq, tuple[tuple[Formula, int], ...]]:
+def factored(x: Scalar) -> tuple[fmpq, tuple[tuple[RationalFunction, int], ...]]:
     """Return a constant and irreducible factors, the denominator's with negative exponents.
 
     Each factor has coprime integer coefficients and a positive lowest term, as in 1 - γ.
@@ -418,6 +422,6 @@ def factored(x: Scalar) -> tuple[fmpq, tuple[tuple[Formula, int], ...]]:
             if part.coefficient(len(part) - 1) < 0:
                 part, content = -part, content * (-1) ** int(multiplicity)
             one = x.ring.context.constant(1)
-            factors.append((Formula(x.ring, part, one), side * int(multiplicity)))
+            factors.append((RationalFunction(x.ring, part, one), side * int(multiplicity)))
         constant *= content**side
     return constant, tuple(factors)

@@ -10,19 +10,19 @@ from occproof.api.data import Plainly, listed, plain
 from occproof.errors import InputError
 from occproof.formats import arrays
 from occproof.formats.case import build
+from occproof.formats.diagnostics import Diagnostics
 from occproof.formats.export import mdp_table
-from occproof.formats.faults import Faults
 from occproof.formats.floats import TOLERANCE, Floats
 from occproof.formats.parameters import read_region
 from occproof.formats.size import refuse_too_many_states
-from occproof.memory import no_collection
+from occproof.gc_pause import no_collection
 from occproof.model.mdp import FiniteMDP
 
 
 def _declared(name: str, declaration: str) -> Any:
-    from occproof.algebra.symbolic import Declared
+    from occproof.formulas.symbolic import Declared
 
-    read_region({name: declaration}, [], Faults())
+    read_region({name: declaration}, [], Diagnostics())
     return Declared(name, declaration)
 
 

@@ -10,9 +10,6 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, TypeVar
 
-from occproof.algebra.parser import parse
-from occproof.algebra.piecewise import Branch, piecewise
-from occproof.algebra.syntax import Expr, is_call
 from occproof.api.building import MDP, policy_tables, with_declarations
 from occproof.api.data import listed, plain
 from occproof.api.findings import Findings, as_account, examine
@@ -33,8 +30,11 @@ from occproof.formats.export import as_toml
 from occproof.formats.parameters import rational
 from occproof.formats.rules import UNIFORM
 from occproof.formats.toml import parse_toml, read_text
-from occproof.model.derivation import Account
+from occproof.formulas.piecewise import Branch, piecewise
+from occproof.model.derivation import PolicyDerivation
 from occproof.model.problem import Claim, Problem
+from occproof.syntax.parser import parse
+from occproof.syntax.tree import Expr, is_call
 from occproof.trials.sampling import Estimate
 
 T = TypeVar("T")
@@ -160,7 +160,7 @@ class Case:
 
     def _accounts(
         self, policies: Sequence[str], full: bool, timeout: float | None, jobs: int
-    ) -> list[Account]:
+    ) -> list[PolicyDerivation]:
         names = policies or self._shown or [UNIFORM]
         for name in names:
             if name not in self._problem.policies:

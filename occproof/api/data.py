@@ -12,11 +12,11 @@ from typing import Any
 
 from flint import fmpq
 
-from occproof.algebra.notation import text
 from occproof.errors import InputError
 from occproof.formats import toml
-from occproof.formats.faults import spelt
+from occproof.formats.diagnostics import spelt
 from occproof.offline.log import Counts
+from occproof.syntax.notation import text
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ def plain(value: object, symbols: dict[str, Any], place: tuple[str | int, ...] =
     if isinstance(value, Rational):
         return str(fmpq(int(value.numerator), int(value.denominator)))
     if "sympy" in sys.modules and isinstance(value, sys.modules["sympy"].Basic):
-        from occproof.algebra.symbolic import from_sympy
+        from occproof.formulas.symbolic import from_sympy
 
         try:
             return text(from_sympy(value, symbols))

@@ -12,7 +12,7 @@ from occproof.explain.claims import diagram, statement
 from occproof.explain.dispatch import explain
 from occproof.explain.naming import named
 from occproof.explain.setting import setting
-from occproof.model.derivation import Account, Heading, Step
+from occproof.model.derivation import Heading, PolicyDerivation, Step
 from occproof.model.problem import Claim, Problem
 
 
@@ -24,7 +24,7 @@ class Findings:
     policies: Sequence[str]
     path: str = ""
     decisions: list[tuple[Claim, Decision]] = field(default_factory=list)
-    accounts: list[Account] = field(default_factory=list)
+    accounts: list[PolicyDerivation] = field(default_factory=list)
 
     def opening(self, decisions: Sequence[tuple[Claim, Decision]], *key: Step) -> Iterator[Step]:
         """Yield the setting with its diagram, and these claims after a `key` to their notation."""
@@ -34,16 +34,16 @@ class Findings:
             yield from named(self.problem, [Heading(1, ("Claims",)), *key, *claims])
 
 
-def as_account(name: str, found: Account | InputError | Undecided) -> Account:
+def as_account(name: str, found: PolicyDerivation | InputError | Undecided) -> PolicyDerivation:
     if isinstance(found, InputError):
         raise found
     if isinstance(found, Undecided):
         failure, steps = failed((), found)
-        return Account(name, (heading(name), *steps), (failure,))
+        return PolicyDerivation(name, (heading(name), *steps), (failure,))
     return found
 
 
-def _work(problem: Problem, subject: Claim | str, *, figures: bool) -> Decision | Account:
+def _work(problem: Problem, subject: Claim | str, *, figures: bool) -> Decision | PolicyDerivation:
     if isinstance(subject, Claim):
         return decide(problem, subject)
     return explain(problem, subject, figures=figures)
@@ -68,7 +68,7 @@ def examine(
         if isinstance(found, InputError):
             raise found.at(cases[i].path)
         if isinstance(subject, Claim):
-            assert not isinstance(found, Account)
+            assert not isinstance(found, PolicyDerivation)
             decision = undecided(str(found)) if isinstance(found, Undecided) else found
             cases[i].decisions.append((subject, decision))
         else:

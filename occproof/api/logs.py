@@ -10,16 +10,16 @@ from typing import Any
 
 from flint import fmpq
 
-from occproof.algebra.checker import Checker
-from occproof.algebra.notation import text
-from occproof.algebra.syntax import Expr, call, names_in
 from occproof.api.building import MDP, Policy
 from occproof.api.data import plain
 from occproof.errors import InputError
 from occproof.formats.parameters import expression
+from occproof.formulas.checker import Checker
 from occproof.offline.labels import Verbatim, counted
 from occproof.offline.log import COLUMNS, Row
 from occproof.offline.table import as_csv, read_csv
+from occproof.syntax.notation import text
+from occproof.syntax.tree import Expr, call, names_in
 
 __all__ = ["Log", "as_csv"]
 
@@ -88,7 +88,7 @@ class Log:
 
     def occupancy(self, discount: object) -> dict[tuple[str, str], Any]:
         """Return each pair's mean discounted visits in an episode, as sympy expressions."""
-        from occproof.algebra.symbolic import to_sympy
+        from occproof.formulas.symbolic import to_sympy
 
         symbols: dict[str, Any] = {}
         return {pair: to_sympy(x, symbols) for pair, x in self._visits(discount, symbols).items()}

@@ -12,19 +12,25 @@ from flint import fmpq
 from occproof import limits
 from occproof.algebra import enclosure
 from occproof.algebra.atoms import parameters_in
-from occproof.algebra.evaluate import why_undefined
-from occproof.algebra.notation import fits_str
-from occproof.algebra.piece import explore
-from occproof.algebra.present import written
-from occproof.algebra.syntax import Call, Expr, Label
+from occproof.algebra.present import to_expr
+from occproof.backends.finite.properties import row_of
 from occproof.claims.evaluator import ClaimEvaluator
 from occproof.claims.terms import discounted
+from occproof.decide.piece import explore
 from occproof.errors import InputError, Undecided, Undefined, unknown
+from occproof.formulas.evaluate import why_undefined
 from occproof.model.mdp import FiniteMDP
-from occproof.model.policy import Markov, Policy, Rule, Stationary, uniform_law
+from occproof.model.policy import (
+    DecisionRule,
+    Markovianized,
+    Policy,
+    Stationary,
+    uniform_distribution,
+)
 from occproof.model.problem import Problem
-from occproof.occupancy.properties import row_of
 from occproof.offline.sampling import sample_rows
+from occproof.syntax.notation import fits_str
+from occproof.syntax.tree import Call, Expr, Label
 from occproof.trials.objectives import count_of
 from occproof.trials.sampling import Estimate, estimate
 
@@ -98,22 +104,22 @@ def _named(problem: Problem, name: str) -> tuple[Policy, FiniteMDP]:
     return problem.policies[name], problem.mdp
 
 
-def rule_of(problem: Problem, name: str, *, markov: bool) -> Rule:
+def rule_of(problem: Problem, name: str, *, markov: bool) -> DecisionRule:
     """Return a stationary policy, or any policy's π̃, which is uniform where it has no row."""
     policy, mdp = _named(problem, name)
     if isinstance(policy, Stationary) and not markov:
         return policy.rule
 
-    def rule(values: ClaimEvaluator) -> Rule:
+    def rule(values: ClaimEvaluator) -> DecisionRule:
         analysis, found = values.analysis(mdp), {}
         for state, actions in mdp.effects.items():
             row = (
-                analysis.markov_row(Markov(policy), state)
+                analysis.markov_row(Markovianized(policy), state)
                 if markov
                 else row_of(analysis, policy, state)
             )
-            law = {action: written(values.piece.closed(x)) for action, x in (row or {}).items()}
-            found[state] = law or uniform_law(tuple(actions))
+            law = {action: to_expr(values.piece.closed(x)) for action, x in (row or {}).items()}
+            found[state] = law or uniform_distribution(tuple(actions))
         return found
 
     return at_the_point(problem, rule)

@@ -7,27 +7,27 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NoReturn
 
-from occproof.algebra.names import Supply
-from occproof.algebra.notation import printable, text
-from occproof.algebra.piecewise import Branch, with_fresh_names
-from occproof.algebra.syntax import Expr, Name, compare
 from occproof.api.findings import Findings
 from occproof.claims.verdict import Decision, Verdict
 from occproof.errors import InputError
 from occproof.explain.claims import notation
-from occproof.model.derivation import Account, Figure, Heading, Place, Step, listed, say
+from occproof.formulas.piecewise import Branch, with_fresh_names
+from occproof.model.derivation import Figure, Heading, Place, PolicyDerivation, Step, listed, say
 from occproof.model.problem import Claim
 from occproof.model.spelling import Spellings, names_of_symbols
 from occproof.model.users_names import UsersNames, told_apart
 from occproof.render import figures, html, latex, terminal
 from occproof.render.markdown import derivation_markdown
 from occproof.render.symbols import spelling
+from occproof.syntax.names import Supply
+from occproof.syntax.notation import printable, text
+from occproof.syntax.tree import Expr, Name, compare
 
 Symbols = Mapping[str, Any]
 
 
 def _sympy(values: Mapping[str, Expr], symbols: Symbols) -> dict[str, Any]:
-    from occproof.algebra.symbolic import to_sympy
+    from occproof.formulas.symbolic import to_sympy
 
     return {name: to_sympy(value, symbols) for name, value in values.items()}
 
@@ -119,7 +119,7 @@ class ClosedForm:
 
     def sympy(self) -> Any:
         """Return a sympy expression, with `nan` where undefined, or raise `Undecided`."""
-        from occproof.algebra.symbolic import branches_to_sympy
+        from occproof.formulas.symbolic import branches_to_sympy
 
         return branches_to_sympy(self._branches, self._symbols)
 
@@ -155,7 +155,7 @@ class Derivation:
     """For some policies: μ, π̃ and the proof that μ^π̃ = μ^π, or why there is none."""
 
     def __init__(
-        self, opening: Iterable[Step], accounts: Sequence[Account], spellings: Spellings
+        self, opening: Iterable[Step], accounts: Sequence[PolicyDerivation], spellings: Spellings
     ) -> None:
         self._accounts, self._spellings = accounts, spellings
         self._steps = [*opening, *(step for account in accounts for step in account.steps)]
@@ -248,7 +248,7 @@ class Proof(Derivation):
     def __init__(
         self,
         opening: Iterable[Step],
-        accounts: Sequence[Account],
+        accounts: Sequence[PolicyDerivation],
         result: Result,
         spellings: Spellings | None = None,
     ) -> None:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from occproof.algebra.syntax import Expr, Label, call
 from occproof.api.building import MDP
 from occproof.api.case import Case
 from occproof.api.data import plain
@@ -19,6 +18,7 @@ from occproof.model.mdp import FiniteMDP
 from occproof.model.spaces import Walk
 from occproof.render.terminal import pretty
 from occproof.render.tex_notation import tex
+from occproof.syntax.tree import Expr, Label, call
 
 _POLICY = Label("pi")
 _MOST_SHOWN = 40

@@ -7,7 +7,6 @@ from itertools import count
 from typing import Any
 
 from occproof import limits
-from occproof.algebra.syntax import Call, Expr, Name, is_call, walk
 from occproof.certificate import checker
 from occproof.certificate.checker import Case, Rejected, Unsure
 from occproof.certificate.model import ModelWriter
@@ -15,6 +14,7 @@ from occproof.certificate.witnesses import Finder, NeedsResidues, subject_of_spl
 from occproof.errors import InputError, Undecided
 from occproof.model.mdp import FiniteMDP
 from occproof.model.problem import Claim, Problem
+from occproof.syntax.tree import Call, Expr, Name, is_call, walk
 
 Certificate = dict[str, Any]
 

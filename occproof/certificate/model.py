@@ -3,13 +3,21 @@
 from collections.abc import Mapping
 from typing import Any
 
-from occproof.algebra.notation import text
-from occproof.algebra.region import Region
 from occproof.algebra.scalar import ONE, ZERO
-from occproof.algebra.syntax import Expr, multiplied, names_in, substituted
 from occproof.errors import Undecided
-from occproof.model.mdp import Effect, FiniteMDP, Reward
-from occproof.model.policy import Markov, Memory, Mix, Policy, Rule, Schedule, Stationary
+from occproof.formulas.region import Region
+from occproof.model.mdp import FiniteMDP, Reward, Transition
+from occproof.model.policy import (
+    DecisionRule,
+    FiniteStateController,
+    Markovianized,
+    Mix,
+    Policy,
+    Schedule,
+    Stationary,
+)
+from occproof.syntax.notation import text
+from occproof.syntax.tree import Expr, multiplied, names_in, substituted
 
 
 class ModelWriter:
@@ -24,10 +32,10 @@ class ModelWriter:
     def _law(self, law: Mapping[str, Expr]) -> dict[str, str]:
         return {key: self.formula(x) for key, x in law.items()}
 
-    def _rule(self, rule: Rule) -> dict[str, dict[str, str]]:
+    def _rule(self, rule: DecisionRule) -> dict[str, dict[str, str]]:
         return {state: self._law(law) for state, law in rule.items()}
 
-    def _outcomes(self, effect: Effect) -> list[dict[str, str]]:
+    def _outcomes(self, effect: Transition) -> list[dict[str, str]]:
         return [
             {
                 "next": target,
@@ -52,7 +60,7 @@ class ModelWriter:
         match policy:
             case Stationary(rule):
                 return {"play": self._rule(rule)}
-            case Markov(of):
+            case Markovianized(of):
                 return {"markov": self.policy(of)}
             case Mix(parts):
                 return {
@@ -65,7 +73,7 @@ class ModelWriter:
                         for p in phases
                     ]
                 }
-            case Memory(start, modes, switches):
+            case FiniteStateController(start, modes, switches):
                 tables = []
                 for s in switches:
                     reward = None if s.reward is None else self.formula(s.reward)

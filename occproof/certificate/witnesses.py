@@ -5,8 +5,7 @@ from typing import Any
 from flint import fmpq
 
 from occproof.algebra.atoms import Parameter
-from occproof.algebra.notation import text
-from occproof.algebra.present import written
+from occproof.algebra.present import to_expr
 from occproof.algebra.scalar import (
     ONE,
     Scalar,
@@ -18,7 +17,6 @@ from occproof.algebra.scalar import (
     total,
     variable,
 )
-from occproof.algebra.syntax import added, is_call, walk
 from occproof.certificate import checker
 from occproof.certificate.checker import Case, Poly, Ratio, Replay, Unsure, Vector
 from occproof.linear.graph import closed_classes
@@ -26,6 +24,8 @@ from occproof.linear.polynomials import monic_factors
 from occproof.linear.series import annihilator
 from occproof.linear.solve import solve_flow
 from occproof.linear.vector import Matrix, times
+from occproof.syntax.notation import text
+from occproof.syntax.tree import added, is_call, walk
 
 
 class NeedsResidues(Exception):
@@ -43,9 +43,9 @@ def as_scalar(x: Poly | Ratio) -> Scalar:
 
 def spelt(x: Scalar) -> str:
     """Write a rational function in the checker's language, which has no sums over an index."""
-    tree = written(x)
+    tree = to_expr(x)
     if any(is_call(node, "sum") for node in walk(tree)):
-        tree = added(written(c * monomial) for c, monomial in terms_of(x))
+        tree = added(to_expr(c * monomial) for c, monomial in terms_of(x))
     return text(tree)
 
 

@@ -6,10 +6,10 @@ from collections.abc import Callable
 
 from occproof.algebra.atoms import Floor, Parameter, parameters_in
 from occproof.algebra.derivative import derivative
-from occproof.algebra.germ import Germ
-from occproof.algebra.interval import NULL
-from occproof.algebra.piece import Piece, bounds_on
+from occproof.algebra.interval import Sign
 from occproof.algebra.scalar import Infinite, Scalar, Value, atoms_within, variable
+from occproof.calculus.germ import Germ
+from occproof.decide.piece import Piece, bounds_on
 from occproof.errors import Undefined
 
 Function = Callable[[Piece, Parameter], Value]
@@ -33,7 +33,9 @@ def _is_open(piece: Piece, by: Parameter) -> bool:
         *(c for c in piece.constraints if by in parameters_in(c[0])),
     ]
     jumps = any(isinstance(atom, Floor) for x, _ in edges for atom in atoms_within(x))
-    return not jumps and not any(piece.holds(x, NULL) for x, signs in edges if 0 in signs)
+    return not jumps and not any(
+        piece.decide_or_split(x, Sign.ZERO) for x, signs in edges if 0 in signs
+    )
 
 
 def partial(piece: Piece, f: Function, by: Parameter, is_allowed: Callable[[Germ], bool]) -> Scalar:
@@ -52,11 +54,13 @@ def partial(piece: Piece, f: Function, by: Parameter, is_allowed: Callable[[Germ
     slopes = []
     for side, x in formulas.items():
         germ = germs[side]
-        if (beside := germ.limit(x)) is None or not piece.holds(beside - value, NULL):
+        if (beside := germ.limit(x)) is None or not piece.decide_or_split(
+            beside - value, Sign.ZERO
+        ):
             raise Undefined("it jumps there")
         if (slope := germ.limit(derivative(germ, x, germ.small))) is None:
             raise Undefined("its slope is infinite there")
         slopes.append(side * slope)
-    if not piece.holds(slopes[0] - slopes[-1], NULL):
+    if not piece.decide_or_split(slopes[0] - slopes[-1], Sign.ZERO):
         raise Undefined("it has a kink there")
     return slopes[0]

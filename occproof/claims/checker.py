@@ -5,15 +5,15 @@ from collections.abc import Callable, Collection
 from flint import fmpq
 
 from occproof.algebra.atoms import Parameter
-from occproof.algebra.checker import Checker
-from occproof.algebra.syntax import Call, Expr, Label, Name, call, is_call
 from occproof.claims.expand import Expander
 from occproof.claims.terms import OF_INTERVALS, TERMS, Term
 from occproof.errors import InputError, unknown
+from occproof.formulas.checker import Checker
 from occproof.model.mdp import END, FiniteMDP
 from occproof.model.policy import is_stationary
 from occproof.model.problem import Problem
 from occproof.model.spaces import IntervalMDP, Walk
+from occproof.syntax.tree import Call, Expr, Label, Name, call, is_call
 
 _STATEMENTS = {"and", "or", "not", "compare", "true", "false", "all of", "any of", "defined"}
 _USAGES = {

@@ -7,23 +7,23 @@ from dataclasses import replace
 from typing import Any
 
 from occproof.algebra.atoms import Parameter
-from occproof.algebra.evaluate import Evaluator, Evidence, ModelEvaluator, greatest, least
-from occproof.algebra.germ import Germ
-from occproof.algebra.notation import text
-from occproof.algebra.piece import Piece
 from occproof.algebra.scalar import Value
-from occproof.algebra.syntax import Call, Expr, Label, Name, is_call, walk
+from occproof.backends.interval.analysis import IntervalAnalysis
+from occproof.backends.timevarying.varying import VaryingAnalysis
+from occproof.backends.walk.analysis import WalkAnalysis
+from occproof.calculus.germ import Germ
 from occproof.claims.calculus import partial
 from occproof.claims.checker import is_statement
 from occproof.claims.terms import ACROSS_MODELS, TERMS
+from occproof.decide.piece import Piece
 from occproof.errors import Undecided, Undefined, shortened
-from occproof.infinite.interval import IntervalAnalysis
-from occproof.infinite.varying import VaryingAnalysis
-from occproof.infinite.walk import WalkAnalysis
+from occproof.formulas.evaluate import Evaluator, Evidence, ModelEvaluator, greatest, least
 from occproof.model.finding import Finding
 from occproof.model.mdp import FiniteMDP
 from occproof.model.problem import Problem
 from occproof.model.spaces import Model, Walk
+from occproof.syntax.notation import text
+from occproof.syntax.tree import Call, Expr, Label, Name, is_call, walk
 from occproof.trials.utility import Entropic, Expression, Point, Utility
 
 

@@ -10,24 +10,14 @@ from itertools import count
 from flint import fmpq, fmpz
 
 from occproof import limits
-from occproof.algebra.evaluate import Evaluator
-from occproof.algebra.notation import text
-from occproof.algebra.piece import Piece
 from occproof.algebra.scalar import ZERO
-from occproof.algebra.syntax import (
-    FALSE,
-    TRUE,
-    Call,
-    Expr,
-    Label,
-    Name,
-    call,
-    names_in,
-    names_within,
-)
+from occproof.decide.piece import Piece
 from occproof.errors import InputError, unknown
+from occproof.formulas.evaluate import Evaluator
 from occproof.model.mdp import END, FiniteMDP
 from occproof.model.problem import Problem
+from occproof.syntax.notation import text
+from occproof.syntax.tree import FALSE, TRUE, Call, Expr, Label, Name, call, names_in, names_within
 
 Scope = Mapping[str, Expr]
 

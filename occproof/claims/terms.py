@@ -9,19 +9,19 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeVar
 
-from occproof.algebra import extended
-from occproof.algebra.evaluate import greatest, least
-from occproof.algebra.interval import NULL
-from occproof.algebra.notation import text
+from occproof.algebra.interval import Sign
 from occproof.algebra.scalar import ZERO, Infinite, Value
-from occproof.infinite.shares import share_limits
+from occproof.backends.finite import properties, trajectories, values
+from occproof.backends.finite.analysis import Analysis
+from occproof.backends.finite.measure import Measure
+from occproof.backends.timevarying.shares import share_limits
+from occproof.control.optimal import best_value
+from occproof.formulas import extended
+from occproof.formulas.evaluate import greatest, least
 from occproof.model.finding import Finding
 from occproof.model.mdp import Pair
 from occproof.model.policy import Policy
-from occproof.occupancy import properties, trajectories, values
-from occproof.occupancy.analysis import Analysis
-from occproof.occupancy.measure import Measure
-from occproof.occupancy.optimal import best_value
+from occproof.syntax.notation import text
 from occproof.trials import objectives
 from occproof.trials.convexity import convex
 from occproof.trials.empirical import Average, Discounted
@@ -80,10 +80,10 @@ def _realizable(analysis: Analysis, policy: Policy) -> Finding:
 
 def _conserves(analysis: Analysis, policy: Policy) -> Finding:
     measure = analysis.measure(policy)
-    leak = analysis.leak(measure)
-    if leak is None:
+    flow_violation = analysis.flow_violation(measure)
+    if flow_violation is None:
         return Finding(True, "the flow equation holds at every state")
-    state, inflow = leak
+    state, inflow = flow_violation
     sides = (("the occupancy", measure.at(state)), ("the inflow", inflow))
     return Finding(False, f"the flow equation fails at {text.label(state)}", sides)
 
@@ -119,7 +119,7 @@ def _of_measures(engine: Callable[[Analysis, Measure, Measure], T]) -> Callable[
 def _optimal(analysis: Analysis, policy: Policy) -> Finding:
     own, best = properties.value(analysis, policy), best_value(analysis)
     return Finding(
-        extended.related(analysis.piece, own, NULL, best),
+        extended.related(analysis.piece, own, Sign.ZERO, best),
         "",
         (("its value", own), ("the best", best)),
     )

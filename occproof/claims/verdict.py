@@ -8,17 +8,17 @@ from enum import Enum
 from typing import Literal, NoReturn
 
 from occproof.algebra import enclosure
-from occproof.algebra.evaluate import why_undefined
-from occproof.algebra.notation import text
-from occproof.algebra.piece import Piece, explore
-from occproof.algebra.present import written
-from occproof.algebra.region import survey
+from occproof.algebra.present import to_expr
 from occproof.algebra.scalar import Infinite, Value
-from occproof.algebra.syntax import Expr, is_call
 from occproof.claims.evaluator import ClaimEvaluator
+from occproof.decide.piece import Piece, explore
 from occproof.errors import InputError, Undefined, shortened
+from occproof.formulas.evaluate import why_undefined
+from occproof.formulas.region import survey
 from occproof.model.derivation import Prose, joined
 from occproof.model.problem import Claim, Problem
+from occproof.syntax.notation import text
+from occproof.syntax.tree import Expr, is_call
 
 Status = Literal["ok", "unexpected", "undecided", "skipped"]
 
@@ -49,6 +49,8 @@ class Decision:
     sides: Mapping[str, Expr] = field(default_factory=dict)
     account: Prose = ()
     """The reason for a refutation, with its values as formulas."""
+    relies_on: tuple[str, ...] = ()
+    """The names of the cited facts and outside deciders that it used."""
 
     @property
     def word(self) -> str:
@@ -129,7 +131,7 @@ def _refutation(problem: Problem, claim: Claim, point: Piece) -> Decision:
     assert evidence is not None
 
     def shown(x: Value) -> Expr:
-        return written(x if isinstance(x, Infinite) else point.closed(x))
+        return to_expr(x if isinstance(x, Infinite) else point.closed(x))
 
     sides = {name: shown(x) for name, x in evidence.sides}
     values = ", ".join(

@@ -11,7 +11,6 @@ from typing import Annotated
 import typer
 from flint import fmpz
 
-from occproof.algebra.notation import printable
 from occproof.api.case import Case, check_all
 from occproof.api.results import Result
 from occproof.api.workers import within
@@ -41,6 +40,7 @@ from occproof.cli.output import (
 from occproof.errors import InputError, Undecided
 from occproof.render.figures import image
 from occproof.render.symbols import spelling
+from occproof.syntax.notation import printable
 
 
 def _one_form(latex: bool, as_json: bool) -> None:

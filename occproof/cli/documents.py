@@ -9,7 +9,6 @@ from typing import Annotated
 
 import typer
 
-from occproof.algebra.notation import printable
 from occproof.api.case import Case
 from occproof.api.findings import Findings, examine, tasks_of
 from occproof.api.results import Report, Result
@@ -20,6 +19,7 @@ from occproof.cli.output import exit_status, progress, summary
 from occproof.errors import InputError, Undecided
 from occproof.render import html, latex
 from occproof.render.pdf import TeXFailure, compiled
+from occproof.syntax.notation import printable
 
 _CORES = min(os.cpu_count() or 1, 8)
 

@@ -14,7 +14,7 @@ from occproof.cli.output import progress
 from occproof.errors import InputError, Undecided, unknown
 from occproof.formats.case import OutOfRange
 from occproof.formats.toml import read_text
-from occproof.memory import no_collection
+from occproof.gc_pause import no_collection
 
 
 @dataclass(frozen=True)

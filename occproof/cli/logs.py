@@ -5,13 +5,13 @@ from typing import Annotated
 
 import typer
 
-from occproof.algebra.notation import printable, text
 from occproof.api.logs import Log, as_csv
 from occproof.api.workers import within
 from occproof.cli.files import write
 from occproof.cli.inputs import one_case
 from occproof.cli.options import CasePath, Json, Output, Settings, Timeout
 from occproof.cli.output import print_json, progress
+from occproof.syntax.notation import printable, text
 
 
 def sample(

@@ -8,9 +8,9 @@ from contextlib import contextmanager
 
 import typer
 
-from occproof.algebra.notation import printable
 from occproof.errors import InputError, Undecided
 from occproof.offline.table import on_progress
+from occproof.syntax.notation import printable
 
 UNEXPECTED, BAD_INPUT, UNDECIDED = 1, 2, 3
 JSON_FORMAT = 1

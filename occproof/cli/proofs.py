@@ -7,22 +7,15 @@ from typing import Annotated
 
 import typer
 
-from occproof.algebra.notation import printable
 from occproof.api.workers import within
 from occproof.certificate import checker
 from occproof.cli.files import holds_something, require_writable, write
 from occproof.cli.inputs import one_case
-from occproof.cli.options import (
-    DEFAULT_TIMEOUT,
-    CasePath,
-    Jobs,
-    Output,
-    Settings,
-    Timeout,
-)
+from occproof.cli.options import DEFAULT_TIMEOUT, CasePath, Jobs, Output, Settings, Timeout
 from occproof.cli.output import UNDECIDED, UNEXPECTED, progress
 from occproof.errors import Undecided
 from occproof.offline.table import on_progress
+from occproof.syntax.notation import printable
 
 
 def certify(

@@ -5,8 +5,6 @@ from typing import NamedTuple
 
 from flint import fmpq
 
-from occproof.algebra.parser import parse
-from occproof.algebra.syntax import Label
 from occproof.api.findings import Findings
 from occproof.api.workers import perform
 from occproof.claims.evaluator import ClaimEvaluator
@@ -15,6 +13,8 @@ from occproof.explain.curves import Curves
 from occproof.model.derivation import Figure
 from occproof.model.mdp import FiniteMDP
 from occproof.model.problem import Problem
+from occproof.syntax.parser import parse
+from occproof.syntax.tree import Label
 
 
 class Panel(NamedTuple):

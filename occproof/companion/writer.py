@@ -7,7 +7,6 @@ from dataclasses import replace
 from importlib.metadata import version
 from typing import NamedTuple
 
-from occproof.algebra.parser import parse
 from occproof.api.findings import Findings
 from occproof.claims.verdict import Decision
 from occproof.companion.figures import Panel, panels_in
@@ -19,6 +18,7 @@ from occproof.model.derivation import Figure, Heading, Prose, Step, say
 from occproof.model.problem import Claim
 from occproof.render import layout
 from occproof.render.latex import derivation_latex
+from occproof.syntax.parser import parse
 
 _SOURCE = (
     "The findings concern a text that was converted from the paper's PDF. The authors' own PDF and "

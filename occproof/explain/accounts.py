@@ -3,15 +3,15 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
-from occproof.algebra.piece import Piece, explore
-from occproof.algebra.piecewise import local_conditions
-from occproof.algebra.syntax import Expr, Label
+from occproof.decide.piece import Piece, explore
 from occproof.errors import Undecided, Undefined
 from occproof.explain.policies import policy_in_words
 from occproof.explain.terms import policy_symbol
 from occproof.explain.vocabulary import PI, with_names
-from occproof.model.derivation import Account, Heading, Part, Step, listed, say
+from occproof.formulas.piecewise import local_conditions
+from occproof.model.derivation import Heading, Part, PolicyDerivation, Step, listed, say
 from occproof.model.problem import Problem
+from occproof.syntax.tree import Expr, Label
 
 Case = tuple[Part, list[Step]]
 
@@ -28,7 +28,7 @@ def heading(name: str) -> Heading:
     return Heading(1, ("The policy ", policy_symbol(Label(name))))
 
 
-def account(name: str, cases: Sequence[Case], about: Iterable[Step] = ()) -> Account:
+def account(name: str, cases: Sequence[Case], about: Iterable[Step] = ()) -> PolicyDerivation:
     steps: list[Step] = [heading(name), *about]
     if name not in NAMES_OF_PI:
         steps.append(say("In the rest of this section, write ", PI, " for it."))
@@ -36,10 +36,10 @@ def account(name: str, cases: Sequence[Case], about: Iterable[Step] = ()) -> Acc
         if len(cases) > 1:
             steps.append(Heading(2, (f"Case {number}: ", *listed(part.conditions))))
         steps += with_names(own)
-    return Account(name, tuple(steps), tuple(part for part, _ in cases))
+    return PolicyDerivation(name, tuple(steps), tuple(part for part, _ in cases))
 
 
-def by_pieces(problem: Problem, name: str, write: Callable[[Piece], Case]) -> Account:
+def by_pieces(problem: Problem, name: str, write: Callable[[Piece], Case]) -> PolicyDerivation:
     """Run `write` on each piece that it needs, and fill in that piece's conditions."""
     region, cases = problem.region, []
     for piece, found in (x for whole in region.pieces for x in explore(whole, write)):

@@ -4,10 +4,17 @@ import re
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
-from occproof.algebra.notation import text
-from occproof.algebra.parser import parse
 from occproof.algebra.scalar import ONE
-from occproof.algebra.syntax import (
+from occproof.claims.verdict import Decision
+from occproof.explain.setting import abbreviation, utility_in_words
+from occproof.explain.terms import typeset_in
+from occproof.explain.vocabulary import ANY_ACTION, ANY_STATE, PI, mu
+from occproof.model.derivation import Diagram, Prose, Statement, Step, joined, listed, say
+from occproof.model.mdp import END, FiniteMDP
+from occproof.model.problem import Claim, Problem
+from occproof.syntax.notation import text
+from occproof.syntax.parser import parse
+from occproof.syntax.tree import (
     Call,
     Label,
     Name,
@@ -18,13 +25,6 @@ from occproof.algebra.syntax import (
     names_within,
     walk,
 )
-from occproof.claims.verdict import Decision
-from occproof.explain.setting import abbreviation, utility_in_words
-from occproof.explain.terms import typeset_in
-from occproof.explain.vocabulary import ANY_ACTION, ANY_STATE, PI, mu
-from occproof.model.derivation import Diagram, Prose, Statement, Step, joined, listed, say
-from occproof.model.mdp import END, FiniteMDP
-from occproof.model.problem import Claim, Problem
 
 _MOST_NODES, _MOST_MOVES, _LONGEST_NAME, _LONGEST_CHANCE = 6, 16, 14, 14
 

@@ -9,11 +9,11 @@ from flint import fmpq
 
 from occproof.algebra import enclosure
 from occproof.algebra.scalar import Infinite, Value
-from occproof.algebra.syntax import INFINITY, Expr, Name, Quantity, call
+from occproof.backends.finite.analysis import Analysis
 from occproof.errors import Undecided, Undefined
 from occproof.model.derivation import Curve, Figure, Prose
 from occproof.model.policy import Policy
-from occproof.occupancy.analysis import Analysis
+from occproof.syntax.tree import INFINITY, Expr, Name, Quantity, call
 from occproof.trials.empirical import Discounted
 from occproof.trials.objectives import expected
 from occproof.trials.utility import Utility

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from occproof.backends.interval.cells import A, S
 from occproof.explain.accounts import NAMES_OF_PI
 from occproof.explain.finite import explain_finite
 from occproof.explain.interval import explain_interval
@@ -10,13 +11,14 @@ from occproof.explain.trials import TrialsWriter, long_run
 from occproof.explain.values import values_of
 from occproof.explain.vocabulary import PI
 from occproof.explain.walk import explain_walk
-from occproof.infinite.cells import A, S
-from occproof.model.derivation import Account
+from occproof.model.derivation import PolicyDerivation
 from occproof.model.problem import Problem
 from occproof.model.spaces import ACTION, STATE, IntervalMDP, Walk
 
 
-def explain(problem: Problem, name: str, *, full: bool = False, figures: bool = True) -> Account:
+def explain(
+    problem: Problem, name: str, *, full: bool = False, figures: bool = True
+) -> PolicyDerivation:
     """`figures` is for those of utilities, which take seconds to compute."""
     own = {PI.letter: name} if name in NAMES_OF_PI else {}
     if isinstance(problem.mdp, IntervalMDP):
@@ -24,7 +26,7 @@ def explain(problem: Problem, name: str, *, full: bool = False, figures: bool = 
     return named_account(problem, _account(problem, name, full=full, figures=figures), own)
 
 
-def _account(problem: Problem, name: str, *, full: bool, figures: bool) -> Account:
+def _account(problem: Problem, name: str, *, full: bool, figures: bool) -> PolicyDerivation:
     if isinstance(problem.mdp, Walk):
         return explain_walk(problem, problem.mdp, name)
     if isinstance(problem.mdp, IntervalMDP):

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from occproof.algebra import enclosure
-from occproof.algebra.piece import Piece, Split
 from occproof.algebra.scalar import Infinite, Value
+from occproof.decide.piece import Piece, Split
 from occproof.errors import Undecided, Undefined
 from occproof.model.derivation import Figure, listed
 from occproof.model.problem import Problem

@@ -9,27 +9,36 @@ from itertools import islice
 from flint import fmpq
 
 from occproof.algebra import enclosure
-from occproof.algebra.interval import POSITIVE
-from occproof.algebra.notation import text
-from occproof.algebra.piece import Piece, explore
-from occproof.algebra.piecewise import closed_forms, local_conditions
-from occproof.algebra.present import written
+from occproof.algebra.interval import Sign
+from occproof.algebra.present import to_expr
 from occproof.algebra.scalar import ONE, ZERO, Infinite, Scalar, Value, atoms_within
-from occproof.algebra.syntax import Expr, added, call, compare, multiplied
+from occproof.backends.finite.measure import Measure
+from occproof.backends.finite.stages import Rounds, Stage
+from occproof.backends.timevarying.varying import VaryingAnalysis
+from occproof.decide.piece import Piece, explore
 from occproof.errors import Undecided, Undefined
 from occproof.explain.accounts import account, failed
 from occproof.explain.policies import policy_in_words
 from occproof.explain.rounds import RoundsWriter, shares
 from occproof.explain.stages import Show, StageWriter
 from occproof.explain.vocabulary import ANY_ACTION, ANY_STATE, PI, SAME, TILDE, mu, tilde
-from occproof.infinite.varying import VaryingAnalysis
+from occproof.formulas.piecewise import closed_forms, local_conditions
 from occproof.linear.series import Coefficient
-from occproof.model.derivation import Account, Heading, Part, Place, Prose, Step, equal, say
+from occproof.model.derivation import (
+    Heading,
+    Part,
+    Place,
+    PolicyDerivation,
+    Prose,
+    Step,
+    equal,
+    say,
+)
 from occproof.model.mdp import FiniteMDP, Pair
-from occproof.model.policy import Markov, Policy
+from occproof.model.policy import Markovianized, Policy
 from occproof.model.problem import Problem
-from occproof.occupancy.measure import Measure
-from occproof.occupancy.stages import Rounds, Stage
+from occproof.syntax.notation import text
+from occproof.syntax.tree import Expr, added, call, compare, multiplied
 
 _CASES_IN_FULL = 3
 _NODES_IN_FULL = 24
@@ -65,7 +74,7 @@ def _work(problem: Problem, mdp: FiniteMDP, policy: Policy, piece: Piece) -> _Wo
     analysis = VaryingAnalysis(problem.region.evaluator(piece), mdp)
     stages, measure = analysis.stages(policy), analysis.measure(policy)
     if not measure.infinite:
-        analysis.measure(Markov(policy))  # This is the proof.
+        analysis.measure(Markovianized(policy))  # This is the proof.
     tables = analysis.flow(analysis.discount(), policy).tables
     moves = {pair: tables.moves(*pair) for pair in measure.pairs}
     own = [
@@ -79,7 +88,9 @@ def _work(problem: Problem, mdp: FiniteMDP, policy: Policy, piece: Piece) -> _Wo
     return _Work(mdp, own, swings, measure, analysis.discount(), tables.start(), moves)
 
 
-def explain_finite(problem: Problem, mdp: FiniteMDP, name: str, *, full: bool = False) -> Account:
+def explain_finite(
+    problem: Problem, mdp: FiniteMDP, name: str, *, full: bool = False
+) -> PolicyDerivation:
     region, policy = problem.region, problem.policies[name]
     cases: list[tuple[Part, list[Step]]] = []
     found = [
@@ -176,9 +187,9 @@ class _Writer:
     ) -> tuple[Part, list[Step]]:
         measure = self._work.measure
         values = {place: closed[measure.at(*place)] for place in self._places()}
-        shown = {x: written(y) for x, y in closed.items()}
+        shown = {x: to_expr(y) for x, y in closed.items()}
         rows: dict[Place, Expr] = {
-            place: written(x / below)
+            place: to_expr(x / below)
             for place, x in values.items()
             if len(place) == 2 and not measure.infinite
             if not isinstance(below := values[place[:1]], Infinite) and not isinstance(x, Infinite)
@@ -187,7 +198,9 @@ class _Writer:
         unsure = [
             place[0]
             for place, x in values.items()
-            if len(place) == 1 and not isinstance(x, Infinite) and not piece.plainly(x, POSITIVE)
+            if len(place) == 1
+            and not isinstance(x, Infinite)
+            and not piece.known_by_bounds(x, Sign.POSITIVE)
         ]
         show = shown.__getitem__
         if with_proof:

@@ -9,17 +9,10 @@ from statistics import median
 
 from flint import fmpq
 
-from occproof.algebra import extended
-from occproof.algebra.index import Index
-from occproof.algebra.piece import Piece
-from occproof.algebra.present import written
+from occproof.algebra.present import to_expr
 from occproof.algebra.scalar import ONE, Infinite, Scalar, Value
-from occproof.algebra.syntax import Expr, Name, Quantity, call, multiplied
-from occproof.errors import Undecided
-from occproof.explain.accounts import Case, by_pieces
-from occproof.explain.figures import at_a_point, plotted
-from occproof.explain.vocabulary import PI, SAME, TILDE, in_terms_of, mu, of_stage, tilde
-from occproof.infinite.cells import (
+from occproof.backends.interval.analysis import IntervalAnalysis, states_of
+from occproof.backends.interval.cells import (
     A,
     S,
     Spread,
@@ -29,13 +22,30 @@ from occproof.infinite.cells import (
     grid,
     in_order,
 )
-from occproof.infinite.drift import COPY, Drift
-from occproof.infinite.interval import IntervalAnalysis, states_of
-from occproof.infinite.layers import Layers
-from occproof.model.derivation import Account, Curve, Figure, Heading, Part, Prose, Step, equal, say
-from occproof.model.policy import Markov, Policy, Stationary
+from occproof.backends.interval.drift import COPY, Drift
+from occproof.backends.interval.layers import Layers
+from occproof.calculus.index import Index
+from occproof.decide.piece import Piece
+from occproof.errors import Undecided
+from occproof.explain.accounts import Case, by_pieces
+from occproof.explain.figures import at_a_point, plotted
+from occproof.explain.vocabulary import PI, SAME, TILDE, in_terms_of, mu, of_stage, tilde
+from occproof.formulas import extended
+from occproof.model.derivation import (
+    Curve,
+    Figure,
+    Heading,
+    Part,
+    PolicyDerivation,
+    Prose,
+    Step,
+    equal,
+    say,
+)
+from occproof.model.policy import Markovianized, Policy, Stationary
 from occproof.model.problem import Problem
 from occproof.model.spaces import IntervalMDP
+from occproof.syntax.tree import Expr, Name, Quantity, call, multiplied
 
 _S, _A = Name(S.name), Name(A.name)
 _DENSITY = Quantity("#f", (_S,))
@@ -43,13 +53,13 @@ _MOST_ROWS = 12
 _PLOTTED = 240
 
 
-def explain_interval(problem: Problem, mdp: IntervalMDP, name: str) -> Account:
+def explain_interval(problem: Problem, mdp: IntervalMDP, name: str) -> PolicyDerivation:
     policy = problem.policies[name]
     return by_pieces(problem, name, lambda piece: _Writer(problem, mdp, policy, piece).case())
 
 
 def _between(name: Name, low: Value, high: Value) -> Expr:
-    return call("compare", written(low), Name("<"), name, Name("<"), written(high))
+    return call("compare", to_expr(low), Name("<"), name, Name("<"), to_expr(high))
 
 
 def _point(x: Expr) -> Quantity:
@@ -62,9 +72,9 @@ def _mass_under(letter: str) -> Callable[[Expr], Expr]:
 
 def _described(spread: Spread, mass: Callable[[Expr], Expr], density: Expr) -> Iterator[Step]:
     for x, weight in spread.atoms[:_MOST_ROWS]:
-        yield equal(mass(written(x)), written(weight))
+        yield equal(mass(to_expr(x)), to_expr(weight))
     for low, high, f in spread.cells[:_MOST_ROWS]:
-        yield equal(density, written(f), reason=(_between(_S, low, high),))
+        yield equal(density, to_expr(f), reason=(_between(_S, low, high),))
     if max(len(spread.atoms), len(spread.cells)) > _MOST_ROWS:
         yield say(f"Only the first {_MOST_ROWS} are shown.")
 
@@ -86,7 +96,7 @@ class _Writer:
         if self._analysis.discount() == ONE and own.drifts:
             steps += self._cover(own)
         try:
-            self._analysis.occupancy(Markov(self._policy))
+            self._analysis.occupancy(Markovianized(self._policy))
         except Undecided as reason:
             steps.append(say("Whether ", SAME, f" is undecided: {reason}."))
             return Part((), "undecided", str(reason)), steps
@@ -95,7 +105,7 @@ class _Writer:
     def _no_cover(self, own: Layers) -> Iterator[Step]:
         endless = self._analysis.infinite_part(own)
         if endless.atoms:
-            yield say("No set of finite mass holds the point ", written(endless.atoms[0][0]), ".")
+            yield say("No set of finite mass holds the point ", to_expr(endless.atoms[0][0]), ".")
         else:
             yield say(
                 "The density is infinite where ", _between(_S, *endless.cells[0][:2]), ". So a set "
@@ -131,7 +141,7 @@ class _Writer:
         for number, drift in enumerate(own.drifts):
             yield from self._drift(drift, number)
         with suppress(Undecided):
-            whole = written(self._analysis.mu(self._policy))
+            whole = to_expr(self._analysis.mu(self._policy))
             yield say("The whole mass is ", whole, ".")
         if any(drift.base.cells for drift in own.drifts):
             with suppress(Undecided):
@@ -152,7 +162,7 @@ class _Writer:
         yield from _described(drift.base, _mass_under(g.letter), g)
         yield say(
             "The shift was checked by its recurrence and its first term. It ",
-            "rises" if drift.direction > 0 else "falls", " strictly to ", written(drift.limit), ":",
+            "rises" if drift.direction > 0 else "falls", " strictly to ", to_expr(drift.limit), ":",
         )  # fmt: skip
         yield equal(c, in_terms_of(index, drift.shift, j, 0))
 
@@ -170,7 +180,7 @@ class _Writer:
                 for end in cell[:2]
                 for c in shifts
             ]
-        inside = [x for x in ends if span.holds(self._piece, x)]
+        inside = [x for x in ends if span.contains(self._piece, x)]
 
         def density(piece: Piece, x: Scalar) -> Value:
             analysis = IntervalAnalysis(self._problem.region.evaluator(piece), self._analysis.mdp)
@@ -178,7 +188,7 @@ class _Writer:
 
         for first, last in pairwise(in_order(self._piece, [*span[:2], *inside])):
             for low, high, x in along(self._piece, density, S, first, last, 3):
-                yield equal(_DENSITY, written(x), reason=(_between(_S, low, high),))
+                yield equal(_DENSITY, to_expr(x), reason=(_between(_S, low, high),))
 
     def _markov(self, own: Layers) -> Iterator[Step]:
         if isinstance(self._policy, Stationary):
@@ -203,9 +213,9 @@ class _Writer:
             )
             for states, actions, above, below in islice(self._pairs(own), _MOST_ROWS):
                 where: Prose = (states, ", ", actions)
-                yield equal(joint, written(above), reason=where)
+                yield equal(joint, to_expr(above), reason=where)
                 yield equal(
-                    tilde(_S, _A), multiplied([joint, call("inv", f)]), written(above / below)
+                    tilde(_S, _A), multiplied([joint, call("inv", f)]), to_expr(above / below)
                 )
         yield Heading(3, ("The check under ", TILDE))
         yield say(

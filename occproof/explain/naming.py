@@ -3,14 +3,21 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-from occproof.algebra.names import Supply, name_of, nodes, printed
-from occproof.algebra.parser import parse
-from occproof.algebra.syntax import Expr, Quantity, names_within
-from occproof.model.derivation import Account, Heading, Step, formulas_in, say, with_formulas
+from occproof.model.derivation import (
+    Heading,
+    PolicyDerivation,
+    Step,
+    formulas_in,
+    say,
+    with_formulas,
+)
 from occproof.model.mdp import FiniteMDP
 from occproof.model.problem import Problem
 from occproof.model.spelling import names_of_symbols
 from occproof.model.users_names import users_names
+from occproof.syntax.names import Supply, name_of, nodes, printed
+from occproof.syntax.parser import parse
+from occproof.syntax.tree import Expr, Quantity, names_within
 
 # These letters are used without being introduced, and are the same all through a document.
 _OF_ANY_MDP = {"#μ": "occupancy", "#P": "the chance of a transition"}
@@ -66,7 +73,9 @@ def named(problem: Problem, steps: Iterable[Step]) -> list[Step]:
     return _named(steps, _supply(problem, {}))
 
 
-def named_account(problem: Problem, account: Account, own: Mapping[str, str]) -> Account:
+def named_account(
+    problem: Problem, account: PolicyDerivation, own: Mapping[str, str]
+) -> PolicyDerivation:
     """`own` maps names of ours to the user's names for the same things."""
     supply = _supply(problem, own)
     steps = _named(account.steps, supply)
@@ -78,4 +87,4 @@ def named_account(problem: Problem, account: Account, own: Mapping[str, str]) ->
     parts = (
         replace(x, occupancy=table(x.occupancy), markov=table(x.markov)) for x in account.parts
     )
-    return Account(account.policy, tuple(steps), tuple(parts))
+    return PolicyDerivation(account.policy, tuple(steps), tuple(parts))

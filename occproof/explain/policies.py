@@ -3,41 +3,41 @@
 from collections.abc import Callable, Iterable, Iterator
 
 from occproof.algebra.scalar import ONE, ZERO
-from occproof.algebra.syntax import Expr, Label, Name, added
 from occproof.explain.terms import policy_symbol
 from occproof.model.derivation import Prose, Step, joined, say
-from occproof.model.mdp import FiniteMDP, Law
+from occproof.model.mdp import Distribution, FiniteMDP
 from occproof.model.policy import (
     OTHERS,
     VALUE,
     Clocked,
+    DecisionRule,
+    FiniteStateController,
     Function,
     Improved,
-    Markov,
-    Memory,
+    Markovianized,
     Mix,
     Options,
     Policy,
-    Rule,
     Schedule,
     Stationary,
     Switch,
-    uniform_law,
+    uniform_distribution,
 )
 from occproof.model.problem import Problem
 from occproof.model.spaces import IntervalMDP, Walk
+from occproof.syntax.tree import Expr, Label, Name, added
 
 MOST_PAIRS = 24
 """An MDP with more is summarised, and its policies are not spelt out."""
 
 
-def law_in_words(law: Law) -> Prose:
+def law_in_words(law: Distribution) -> Prose:
     if list(law.values()) == [ONE]:
         return (Label(*law),)
     return joined(((Label(key), " with chance ", x) for key, x in law.items()), ", ", " and ")
 
 
-def draw_in_words(draw: Law) -> Prose:
+def draw_in_words(draw: Distribution) -> Prose:
     """Write a value or a density on an interval."""
     [(kind, x)] = draw.items()
     if kind == VALUE:
@@ -45,9 +45,9 @@ def draw_in_words(draw: Law) -> Prose:
     return ("at random, with the density ", x)
 
 
-def _rule(rule: Rule, offered: Callable[[str], tuple[str, ...]]) -> Prose:
+def _rule(rule: DecisionRule, offered: Callable[[str], tuple[str, ...]]) -> Prose:
     def law(state: str) -> Prose:
-        is_uniform = rule[state] == uniform_law(offered(state))
+        is_uniform = rule[state] == uniform_distribution(offered(state))
         return ("uniformly",) if is_uniform else law_in_words(rule[state])
 
     def place(state: str) -> Prose:
@@ -71,7 +71,7 @@ class _Describer:
         self._mdp = problem.mdp
         self._names = {policy: name for name, policy in problem.policies.items()}
 
-    def _rule(self, rule: Rule) -> Prose:
+    def _rule(self, rule: DecisionRule) -> Prose:
         if isinstance(mdp := self._mdp, IntervalMDP):
             return draw_in_words(rule[OTHERS])
         return _rule(rule, lambda s: tuple(mdp.moves if isinstance(mdp, Walk) else mdp.effects[s]))
@@ -110,7 +110,7 @@ class _Describer:
             case Schedule(_, repeats, k):
                 rounds = (", in round ", Name(k), " = 0, 1, 2, …") if k else (", over and over",)
                 return *joined(self._phases(policy), ", then "), *(rounds if repeats else ())
-            case Memory(start, modes, switches):
+            case FiniteStateController(start, modes, switches):
                 rules = (
                     (" In mode ", Label(mode), " it plays ", *self._rule(rule), ".")
                     for mode, rule in modes.items()
@@ -122,7 +122,7 @@ class _Describer:
                 )  # fmt: skip
             case Options():
                 return joined(self._options(policy), ". ")
-            case Markov(of):
+            case Markovianized(of):
                 return "plays the Markov policy of one that ", *self._inner(of)
             case Improved():
                 return ("is SPIBB's improvement on the clone of a log",)

@@ -8,13 +8,23 @@ from itertools import accumulate, takewhile
 
 from flint import fmpq
 
-from occproof.algebra.asymptotics import order
-from occproof.algebra.index import Index
-from occproof.algebra.names import is_ours
-from occproof.algebra.piece import Piece
-from occproof.algebra.present import written
+from occproof.algebra.present import to_expr
 from occproof.algebra.scalar import ONE, ZERO, Scalar, total
-from occproof.algebra.syntax import (
+from occproof.backends.finite.stages import Rounds
+from occproof.backends.timevarying.shares import counts_at_phase_ends, share_limits
+from occproof.backends.timevarying.varying import VaryingAnalysis
+from occproof.calculus.asymptotics import order
+from occproof.calculus.index import Index
+from occproof.decide.piece import Piece
+from occproof.errors import Undecided
+from occproof.explain.figures import at_a_point, plotted
+from occproof.explain.vocabulary import PI, in_closed_form, in_terms_of, mu, of_stage
+from occproof.model.derivation import Curve, Figure, Heading, Place, Prose, Step, equal, listed, say
+from occproof.model.mdp import FiniteMDP, Pair
+from occproof.model.policy import Clocked, Policy, Schedule
+from occproof.model.problem import Problem
+from occproof.syntax.names import is_ours
+from occproof.syntax.tree import (
     INFINITY,
     Expr,
     Label,
@@ -25,16 +35,6 @@ from occproof.algebra.syntax import (
     compare,
     multiplied,
 )
-from occproof.errors import Undecided
-from occproof.explain.figures import at_a_point, plotted
-from occproof.explain.vocabulary import PI, in_closed_form, in_terms_of, mu, of_stage
-from occproof.infinite.shares import counts_at_phase_ends, share_limits
-from occproof.infinite.varying import VaryingAnalysis
-from occproof.model.derivation import Curve, Figure, Heading, Place, Prose, Step, equal, listed, say
-from occproof.model.mdp import FiniteMDP, Pair
-from occproof.model.policy import Clocked, Policy, Schedule
-from occproof.model.problem import Problem
-from occproof.occupancy.stages import Rounds
 
 _MOST_STATES = 8
 _PLOTTED_STEPS = 2048
@@ -142,7 +142,7 @@ class RoundsWriter:
     def _why(self, term: Scalar, pair: Pair) -> Prose:
         if pair not in self._rounds.measure.infinite:
             return ()
-        degree = written(order(self._index, term).degree)
+        degree = to_expr(order(self._index, term).degree)
         return ("terms of order ", call("^", self._name, degree) if degree != 0 else ONE)
 
 
@@ -155,7 +155,7 @@ def shares(
     if pair is None:
         return
     try:
-        limits = [*map(written, share_limits(analysis, policy, *pair))]
+        limits = [*map(to_expr, share_limits(analysis, policy, *pair))]
     except Undecided:
         return
     yield Heading(3, ("The share of an action",))
@@ -188,7 +188,7 @@ def _swing(problem: Problem, mdp: FiniteMDP, policy: Policy, pair: Pair, point: 
     times = {round(2 ** (i / 4)) for i in range(4 * _PLOTTED_STEPS.bit_length() - 3)}
     if isinstance(policy, Schedule) and policy.repeats:
         lengths = (steps for k in range(64) for _, steps in policy.round_number(fmpq(k)))
-        ends = accumulate(int(written(flow.tables.scalar(steps))) for steps in lengths)  # type: ignore[arg-type]
+        ends = accumulate(int(to_expr(flow.tables.scalar(steps))) for steps in lengths)  # type: ignore[arg-type]
         times.update(takewhile(lambda time: time <= _PLOTTED_STEPS, ends))
     else:
         times = {time for time in times if time <= _PLOTTED_STEPS // 16}

@@ -4,27 +4,17 @@ from collections.abc import Iterable, Iterator
 
 from flint import fmpq
 
-from occproof.algebra.notation import text
 from occproof.algebra.scalar import ONE
-from occproof.algebra.syntax import (
-    Call,
-    Expr,
-    Label,
-    Name,
-    Quantity,
-    added,
-    call,
-    compare,
-    multiplied,
-)
 from occproof.explain.naming import named
 from occproof.explain.policies import MOST_PAIRS, draw_in_words, law_in_words
 from occproof.explain.terms import typeset_in
 from occproof.model.derivation import Heading, Prose, Step, equal, listed, say
-from occproof.model.mdp import END, Effect, FiniteMDP, Pair
+from occproof.model.mdp import END, FiniteMDP, Pair, Transition
 from occproof.model.policy import VALUE, Unsupported
 from occproof.model.problem import Definition, Problem
 from occproof.model.spaces import ACTION, STATE, IntervalMDP, Walk
+from occproof.syntax.notation import text
+from occproof.syntax.tree import Call, Expr, Label, Name, Quantity, added, call, compare, multiplied
 
 
 def setting(problem: Problem, pictures: Iterable[Step] = ()) -> list[Step]:
@@ -80,7 +70,7 @@ def utility_in_words(problem: Problem, name: str) -> Step:
             return equal(Quantity(name, (Quantity("#d"),)), formula)
 
 
-def _entries(pair: Pair, effect: Effect) -> Iterator[Step]:
+def _entries(pair: Pair, effect: Transition) -> Iterator[Step]:
     given = call("list", *map(Label, pair))
     for target, chance in effect.moves.items():
         yield equal(Quantity("#P", (Label(target),), given), chance)

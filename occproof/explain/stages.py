@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from occproof.algebra.scalar import ONE, ZERO, Infinite, Value
-from occproof.algebra.syntax import Expr, Label, Name, Quantity, added, call, multiplied
+from occproof.backends.finite.controller import Drawn, Mode
+from occproof.backends.finite.stages import Stage
 from occproof.explain.terms import policy_symbol
 from occproof.explain.vocabulary import of_stage
 from occproof.model.derivation import Prose, Step, equal, say
 from occproof.model.mdp import Pair
-from occproof.model.policy import Memory, Options, Policy, Schedule
-from occproof.occupancy.controller import Drawn, Mode
-from occproof.occupancy.stages import Stage
+from occproof.model.policy import FiniteStateController, Options, Policy, Schedule
+from occproof.syntax.tree import Expr, Label, Name, Quantity, added, call, multiplied
 
 Show = Callable[[Value], Expr]
 
@@ -124,5 +124,7 @@ def _doing(stage: Stage, names: Mapping[Policy, str]) -> Prose:
     if stage.policy in names:
         return " follows ", policy_symbol(Label(names[stage.policy]))
     return (
-        " follows its rules" if isinstance(stage.policy, Memory | Options) else " follows its rule",
+        " follows its rules"
+        if isinstance(stage.policy, FiniteStateController | Options)
+        else " follows its rule",
     )

@@ -5,20 +5,10 @@ from dataclasses import replace
 
 from flint import fmpq
 
-from occproof.algebra.syntax import (
-    Call,
-    Expr,
-    Label,
-    Name,
-    Quantity,
-    call,
-    compare,
-    is_call,
-    walk,
-)
 from occproof.claims.terms import TERMS
 from occproof.model.problem import Problem
 from occproof.model.users_names import POLICY_LETTERS
+from occproof.syntax.tree import Call, Expr, Label, Name, Quantity, call, compare, is_call, walk
 
 _BEST = Quantity("*")
 _LETTERS = {"mu": "#μ", "value": "#ρ", "d": "#d", "V": "#V", "Q": "#Q"}

@@ -9,16 +9,28 @@ from fractions import Fraction
 
 from flint import fmpq
 
-from occproof.algebra import enclosure, extended
+from occproof.algebra import enclosure
 from occproof.algebra.atoms import Parameter, log, power
-from occproof.algebra.evaluate import greatest, least
-from occproof.algebra.interval import NONNEGATIVE, POSITIVE
-from occproof.algebra.piece import Piece, explore
-from occproof.algebra.piecewise import local_conditions, piecewise
-from occproof.algebra.present import written
-from occproof.algebra.region import Region, survey
+from occproof.algebra.interval import Sign
+from occproof.algebra.present import to_expr
 from occproof.algebra.scalar import ONE, ZERO, Infinite, Scalar, Value, total, variable
-from occproof.algebra.syntax import (
+from occproof.backends.finite.analysis import Analysis
+from occproof.claims.evaluator import ClaimEvaluator
+from occproof.claims.terms import TERMS
+from occproof.decide.piece import Piece, explore
+from occproof.errors import Undecided, Undefined
+from occproof.explain.curves import COUNTS, Curves, objective
+from occproof.explain.setting import utility_in_words
+from occproof.explain.vocabulary import rows_of
+from occproof.formulas import extended
+from occproof.formulas.evaluate import greatest, least
+from occproof.formulas.piecewise import local_conditions, piecewise
+from occproof.formulas.region import Region, survey
+from occproof.model.derivation import Figure, Heading, Step, equal, listed, say
+from occproof.model.mdp import END, FiniteMDP
+from occproof.model.policy import is_stationary
+from occproof.model.problem import Problem
+from occproof.syntax.tree import (
     INFINITY,
     Call,
     Expr,
@@ -33,17 +45,6 @@ from occproof.algebra.syntax import (
     negated,
     walk,
 )
-from occproof.claims.evaluator import ClaimEvaluator
-from occproof.claims.terms import TERMS
-from occproof.errors import Undecided, Undefined
-from occproof.explain.curves import COUNTS, Curves, objective
-from occproof.explain.setting import utility_in_words
-from occproof.explain.vocabulary import rows_of
-from occproof.model.derivation import Figure, Heading, Step, equal, listed, say
-from occproof.model.mdp import END, FiniteMDP
-from occproof.model.policy import is_stationary
-from occproof.model.problem import Problem
-from occproof.occupancy.analysis import Analysis
 from occproof.trials.convexity import is_convex
 from occproof.trials.empirical import Average, Discounted
 from occproof.trials.objectives import distances, expected
@@ -140,7 +141,10 @@ class TrialsWriter:
             if not isinstance(f, Entropic) or f.against is None:
                 return True
             reference = setting(analysis.within(f.home), f.against)
-            return all(piece.holds(reference.mean(pair), POSITIVE) for pair in self._mdp.pairs())
+            return all(
+                piece.decide_or_split(reference.mean(pair), Sign.POSITIVE)
+                for pair in self._mdp.pairs()
+            )
 
         faults = {
             "the policy is not stationary": not is_stationary(self._policy),
@@ -225,7 +229,9 @@ class TrialsWriter:
             )  # fmt: skip
             return
         # Each coordinate is at most 1, so this bounds every partial derivative.
-        sizes = {m: x if point.holds(x, NONNEGATIVE) else -x for m, x in terms.items()}
+        sizes = {
+            m: x if point.decide_or_split(x, Sign.NONNEGATIVE) else -x for m, x in terms.items()
+        }
         slopes = [
             total(x for m, x in sizes.items() for i in m if counts_in(f.places[i], pair))
             for pair in self._mdp.pairs()
@@ -242,23 +248,28 @@ class TrialsWriter:
         law = distances(own, f, _SMALL_COUNT)
 
         def beyond(margin: Value) -> Scalar:
-            return total(p for x, p in law if not extended.related(point, margin, NONNEGATIVE, x))
+            return total(
+                p for x, p in law if not extended.related(point, margin, Sign.NONNEGATIVE, x)
+            )
 
-        enough = least(point, *(x for x, _ in law if point.holds(_RISK - beyond(x), NONNEGATIVE)))
+        enough = least(
+            point,
+            *(x for x, _ in law if point.decide_or_split(_RISK - beyond(x), Sign.NONNEGATIVE)),
+        )
         settings = [
             compare(Name(name), "==", x)
             for name, x in (
                 ("#K", _SMALL_COUNT),
                 ("#H", _SMALL_HORIZON),
                 ("#δ", _RISK),
-                ("#L:Lipschitz constant", written(lipschitz)),
+                ("#L:Lipschitz constant", to_expr(lipschitz)),
             )
         ]
         yield say(
             "With ", *listed([*self._where(), *settings]), ", Theorem 4.3 says that ",
             Quantity(self._f), " of the estimate is more than ", enclosure.displayed(bound),
             " away from ", objective(self._f, INFINITY), " with a chance of at most ", Name("#δ"),
-            ". The exact chance is ", written(beyond(bound)),
+            ". The exact chance is ", to_expr(beyond(bound)),
             ", and the least distance that would do is ", enclosure.displayed(enough), ".",
         )  # fmt: skip
 
@@ -295,13 +306,13 @@ def long_run(problem: Problem, mdp: FiniteMDP, policy: str) -> Iterator[Step]:
         steps: list[Step] = []
         for number, each in enumerate(own.classes()[:_MOST_CLASSES], 1):
             steps.append(
-                equal(Quantity("#α", lower=fmpq(number)), written(piece.closed(each.chance)))
+                equal(Quantity("#α", lower=fmpq(number)), to_expr(piece.closed(each.chance)))
             )
             for pair, x in list(each.law.items())[:_MOST_PAIRS_PLOTTED]:
                 steps.append(
                     equal(
                         Quantity("#ν", tuple(map(Label, pair)), lower=fmpq(number)),
-                        written(piece.closed(x)),
+                        to_expr(piece.closed(x)),
                     )
                 )
         return steps or [say("Every episode ends.")]

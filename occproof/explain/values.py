@@ -6,31 +6,23 @@ from functools import partial
 
 from flint import fmpq
 
-from occproof.algebra import extended
-from occproof.algebra.interval import NULL
-from occproof.algebra.notation import text
-from occproof.algebra.piece import Piece, Split, explore
-from occproof.algebra.piecewise import piecewise
+from occproof.algebra.interval import Sign
 from occproof.algebra.scalar import ONE
-from occproof.algebra.syntax import (
-    Call,
-    Expr,
-    Label,
-    Quantity,
-    added,
-    multiplied,
-    sum_of,
-)
+from occproof.backends.finite import properties
+from occproof.backends.finite.values import state_value
 from occproof.claims.evaluator import ClaimEvaluator
+from occproof.control.optimal import optimum
+from occproof.decide.piece import Piece, Split, explore
 from occproof.errors import Undecided, Undefined, shortened
 from occproof.explain.vocabulary import PI, rows_of, with_names
+from occproof.formulas import extended
+from occproof.formulas.piecewise import piecewise
 from occproof.model.derivation import Heading, Step, equal, say
 from occproof.model.mdp import END, FiniteMDP
 from occproof.model.policy import Stationary
 from occproof.model.problem import Problem
-from occproof.occupancy import properties
-from occproof.occupancy.optimal import optimum
-from occproof.occupancy.values import state_value
+from occproof.syntax.notation import text
+from occproof.syntax.tree import Call, Expr, Label, Quantity, added, multiplied, sum_of
 
 _MOST_PAIRS = 12
 
@@ -100,7 +92,7 @@ def best_policy_in_words(problem: Problem, term: Expr, piece: Piece) -> str:
         own = (
             state_value(analysis, policy, *states) if states else properties.value(analysis, policy)
         )
-        return extended.related(part, own, NULL, values.number(term))
+        return extended.related(part, own, Sign.ZERO, values.number(term))
 
     # The piece itself goes first, since it remembers the optimum that gave the value.
     for point in [piece, *piece.samples[:3]]:

@@ -7,14 +7,17 @@ from contextlib import suppress
 from flint import fmpq
 
 from occproof.algebra.atoms import Parameter
-from occproof.algebra.index import Index
-from occproof.algebra.names import bound_names, printed
-from occproof.algebra.notation import text
-from occproof.algebra.piece import Piece
-from occproof.algebra.piecewise import Branch
-from occproof.algebra.present import written
+from occproof.algebra.present import to_expr
 from occproof.algebra.scalar import Infinite, Scalar, Value, is_costly
-from occproof.algebra.syntax import (
+from occproof.backends.interval.cells import Range
+from occproof.calculus.index import Index
+from occproof.decide.piece import Piece
+from occproof.errors import Undecided, Undefined
+from occproof.formulas.piecewise import Branch
+from occproof.model.derivation import Equation, Step, equal, listed, say
+from occproof.syntax.names import bound_names, printed
+from occproof.syntax.notation import text
+from occproof.syntax.tree import (
     Call,
     Expr,
     Label,
@@ -26,9 +29,6 @@ from occproof.algebra.syntax import (
     substituted,
     walk,
 )
-from occproof.errors import Undecided, Undefined
-from occproof.infinite.cells import Range
-from occproof.model.derivation import Equation, Step, equal, listed, say
 
 PI = Quantity("#π")
 TILDE = Quantity("#π", tilde=True)
@@ -55,18 +55,18 @@ def of_stage(letter: str, number: int) -> str:
 
 def in_closed_form(piece: Piece, x: Value) -> Expr:
     """Write a value without the opaque atoms that engines use, which mean nothing to a reader."""
-    return written(x if isinstance(x, Infinite) else piece.closed(x))
+    return to_expr(x if isinstance(x, Infinite) else piece.closed(x))
 
 
 def in_terms_of(index: Index, x: Value, name: Name, first: int, step: int = 1) -> Expr:
     """Write a function of an index j as one of `name`, which is first + step · j."""
     if isinstance(x, Infinite):
-        return written(x)
+        return to_expr(x)
     with index.uniformly():
         x = index.inner.closed(x)
     # The user's own name for it could be that of an index inside x.
     n = Parameter(f"#{printed(name.text)}:along", integer=True)
-    return substituted(written(_reindexed(index, x, n, first, step)), {n.name: name})
+    return substituted(to_expr(_reindexed(index, x, n, first, step)), {n.name: name})
 
 
 def _reindexed(index: Index, x: Scalar, n: Parameter, first: int, step: int) -> Scalar:

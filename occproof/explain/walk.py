@@ -7,12 +7,12 @@ from contextlib import suppress
 
 from flint import fmpq
 
-from occproof.algebra import extended
-from occproof.algebra.index import Index
-from occproof.algebra.notation import text
-from occproof.algebra.piece import Piece, Split
 from occproof.algebra.scalar import ONE, Infinite, Scalar, is_costly, variable
-from occproof.algebra.syntax import Expr, Label, Name, Quantity, added, call, compare, multiplied
+from occproof.backends.walk.analysis import Occupancy, WalkAnalysis
+from occproof.backends.walk.birth_death import Beyond
+from occproof.backends.walk.profile import LAP, Profile, Row, whole
+from occproof.calculus.index import Index
+from occproof.decide.piece import Piece, Split
 from occproof.errors import Undecided, Undefined
 from occproof.explain.accounts import Case, by_pieces
 from occproof.explain.figures import at_a_point, plotted
@@ -26,24 +26,24 @@ from occproof.explain.vocabulary import (
     of_stage,
     tilde,
 )
-from occproof.infinite.birth_death import Beyond
-from occproof.infinite.profile import LAP, Profile, Row, whole
-from occproof.infinite.walk import Occupancy, WalkAnalysis
+from occproof.formulas import extended
 from occproof.model.derivation import (
-    Account,
     Curve,
     Figure,
     Heading,
     Part,
     Place,
+    PolicyDerivation,
     Prose,
     Step,
     equal,
     say,
 )
-from occproof.model.policy import Markov, Policy
+from occproof.model.policy import Markovianized, Policy
 from occproof.model.problem import Problem
 from occproof.model.spaces import Walk
+from occproof.syntax.notation import text
+from occproof.syntax.tree import Expr, Label, Name, Quantity, added, call, compare, multiplied
 
 _MOST_ROWS = 8
 _PLOTTED = 9
@@ -52,7 +52,7 @@ Entry = tuple[Expr, str, Expr, Prose]
 """A position, an action, the value there, and for which positions that holds."""
 
 
-def explain_walk(problem: Problem, walk: Walk, name: str) -> Account:
+def explain_walk(problem: Problem, walk: Walk, name: str) -> PolicyDerivation:
     policy = problem.policies[name]
     return by_pieces(problem, name, lambda piece: _Writer(problem, walk, policy, piece).case())
 
@@ -186,7 +186,7 @@ class _Writer:
                 )
             )
             return Part((), "undefined", f"the occupancy of {n} is infinite", occupancy), steps
-        markov = Markov(self._policy)
+        markov = Markovianized(self._policy)
         rows = Profile.joint(
             self._piece, [own.profile], lambda p, n: self._analysis.row(markov, p, n)
         )
@@ -242,7 +242,7 @@ class _Writer:
                 tuple((float(n), plotted(analysis.mu(policy, fmpq(n)))) for n in range(_PLOTTED)),
                 marks=True,
             )
-            for of, policy in ((PI, self._policy), (TILDE, Markov(self._policy)))
+            for of, policy in ((PI, self._policy), (TILDE, Markovianized(self._policy)))
         ]
         return Figure(
             ("The visits to each position",), self._n, Quantity("#μ", (self._n,)), tuple(curves)

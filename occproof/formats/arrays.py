@@ -6,7 +6,7 @@ from math import inf, prod
 from typing import Any
 
 from occproof.errors import InputError, unknown
-from occproof.formats.faults import Faults
+from occproof.formats.diagnostics import Diagnostics
 from occproof.formats.floats import Floats
 from occproof.formats.size import refuse_too_many_states
 
@@ -158,7 +158,7 @@ def tables(
     moves = _read(transitions, "transitions")
     paid = None if rewards is None else _read(rewards, "rewards")
     pairs = _pairs(layout, moves, paid, s_indices, a_indices)
-    states, faults = moves.shape[-1], Faults()
+    states, faults = moves.shape[-1], Diagnostics()
     found: dict[str, Any] = {"transitions": {s: {} for s in range(states)}, "rewards": {}}
 
     def add(s: int, a: int, place: Index) -> None:

@@ -5,15 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from occproof.algebra.checker import Checker, is_arithmetic
-from occproof.algebra.parser import parse
-from occproof.algebra.region import where
-from occproof.algebra.syntax import Expr, Name, compare
 from occproof.claims.checker import ClaimChecker
 from occproof.claims.verdict import EMPTY
 from occproof.errors import InputError, Undecided, unknown
+from occproof.formats.diagnostics import Diagnostics, spelt
 from occproof.formats.extras import read_definitions, read_spellings, read_variant
-from occproof.formats.faults import Faults, spelt
 from occproof.formats.finite import read_finite
 from occproof.formats.learnt import Logs
 from occproof.formats.parameters import expression, read_region, statements
@@ -31,9 +27,13 @@ from occproof.formats.schema import (
 )
 from occproof.formats.sources import Imported, from_gymnasium, from_storm
 from occproof.formats.spaces import read_interval, read_walk
-from occproof.memory import no_collection
+from occproof.formulas.checker import Checker, is_arithmetic
+from occproof.formulas.region import where
+from occproof.gc_pause import no_collection
 from occproof.model.problem import Claim, Problem
 from occproof.model.spaces import Model
+from occproof.syntax.parser import parse
+from occproof.syntax.tree import Expr, Name, compare
 
 
 class OutOfRange(InputError):
@@ -51,7 +51,7 @@ def build(data: Mapping[str, Any], folder: Path = Path(), *, narrowed: bool = Fa
 
 def _built(data: Mapping[str, Any], folder: Path, narrowed: bool) -> Problem:
     document, source = validated(data)
-    faults = Faults()
+    faults = Diagnostics()
     region = read_region(document.parameters, document.assume, faults)
     reader = Reader(region, faults)
     claims, logs = [], Logs(folder)
@@ -105,7 +105,7 @@ def _model(table: object, reader: Reader, logs: Logs) -> Model:
     return mdp
 
 
-def _claim(table: ClaimTable, i: int, problem: Problem, faults: Faults) -> Claim:
+def _claim(table: ClaimTable, i: int, problem: Problem, faults: Diagnostics) -> Claim:
     checker = ClaimChecker(problem)
     assumptions = statements(table.assume, ("claims", i, "assume"), checker.statement, faults)
     if not problem.narrowed and _excludes_all([*filter(is_arithmetic, assumptions)], problem):

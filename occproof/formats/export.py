@@ -5,21 +5,21 @@ from typing import Any
 
 import tomli_w
 
-from occproof.algebra.notation import text
 from occproof.algebra.scalar import ONE
 from occproof.formats.schema import FORMAT, Document
-from occproof.model.mdp import Effect, FiniteMDP, Law
-from occproof.model.policy import Rule
+from occproof.model.mdp import Distribution, FiniteMDP, Transition
+from occproof.model.policy import DecisionRule
 from occproof.model.problem import Problem
+from occproof.syntax.notation import text
 
 
-def law_table(law: Law) -> str | dict[str, str]:
+def law_table(law: Distribution) -> str | dict[str, str]:
     return (
         next(iter(law)) if list(law.values()) == [ONE] else {key: text(x) for key, x in law.items()}
     )
 
 
-def rule_table(rule: Rule) -> dict[str, Any]:
+def rule_table(rule: DecisionRule) -> dict[str, Any]:
     # A bare "uniform" would be read as the uniform law, even where an action has that name.
     return {
         s: {"uniform": 1} if (own := law_table(law)) == "uniform" else own
@@ -27,13 +27,13 @@ def rule_table(rule: Rule) -> dict[str, Any]:
     }
 
 
-def _transition(effect: Effect) -> Any:
+def _transition(effect: Transition) -> Any:
     if not any(reward.next for reward in effect.rewards):
         return law_table(effect.moves)
     return [{"next": r.next, "reward": text(r.value), "prob": text(r.prob)} for r in effect.rewards]
 
 
-def _reward(effect: Effect) -> Any:
+def _reward(effect: Transition) -> Any:
     lottery = [{"value": text(r.value), "prob": text(r.prob)} for r in effect.rewards if not r.next]
     return lottery[0]["value"] if len(lottery) == 1 else lottery
 
@@ -58,7 +58,7 @@ def _without_blanks(table: Mapping[str, Any]) -> dict[str, Any]:
     return {key: x for key, x in table.items() if x not in (None, "", [], {})}
 
 
-def as_toml(data: Mapping[str, Any], problem: Problem, rules: Mapping[str, Rule]) -> str:
+def as_toml(data: Mapping[str, Any], problem: Problem, rules: Mapping[str, DecisionRule]) -> str:
     """`rules` are stationary policies to add, or to write in place of their definitions."""
     policies = {
         **data.get("policies", {}),

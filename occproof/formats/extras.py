@@ -4,19 +4,19 @@ from collections.abc import Mapping
 from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 
-from occproof.algebra.parser import parse
-from occproof.algebra.syntax import Call, Name, walk
 from occproof.errors import InputError, unknown
-from occproof.formats.faults import Faults
+from occproof.formats.diagnostics import Diagnostics
 from occproof.formats.finite import read_effect, read_reward
 from occproof.formats.parameters import expression
 from occproof.formats.reader import Reader, known_label, label
 from occproof.formats.schema import VariantTable
-from occproof.model.mdp import END, Effect, FiniteMDP
+from occproof.model.mdp import END, FiniteMDP, Transition
 from occproof.model.problem import Definition, Problem
 from occproof.model.spaces import Model, Walk
 from occproof.model.spelling import Spelling, read_spelling, usual_spelling
 from occproof.model.users_names import told_apart, users_names
+from occproof.syntax.parser import parse
+from occproof.syntax.tree import Call, Name, walk
 
 Key = tuple[str, int]
 
@@ -44,7 +44,7 @@ def _uses(own: Definition) -> set[Key]:
 
 
 def read_definitions(
-    table: Mapping[str, object], problem: Problem, faults: Faults
+    table: Mapping[str, object], problem: Problem, faults: Diagnostics
 ) -> dict[Key, Definition]:
     found: dict[Key, Definition] = {}
     for words, raw in table.items():
@@ -82,21 +82,21 @@ def read_variant(name: str, table: VariantTable, mdp: Model, reader: Reader) -> 
                 row = effects[known_label("state", state, effects)]
                 old = row[known_label("action", action, row)]
                 if key == "rewards":
-                    row[label(action)] = read_reward(Effect(old.moves), raw, reader)
+                    row[label(action)] = read_reward(Transition(old.moves), raw, reader)
                     continue
                 new = read_effect(raw, targets, reader)
                 if new.rewards and action in table.rewards.get(state, ()):
                     raise InputError("its rewards are given twice.")
                 if not new.rewards and any(r.next and r.value != 0 for r in old.rewards):
                     raise InputError("its rewards went with the old outcomes. Give them anew.")
-                row[label(action)] = Effect(
+                row[label(action)] = Transition(
                     new.moves, new.rewards or tuple(r for r in old.rewards if not r.next)
                 )
     return replace(mdp, effects=effects, variant=label(name))
 
 
 def read_spellings(
-    table: Mapping[str, str], problem: Problem, faults: Faults
+    table: Mapping[str, str], problem: Problem, faults: Diagnostics
 ) -> dict[str, Spelling]:
     mdp = problem.mdp
     found: dict[str, Spelling] = {}

@@ -4,12 +4,12 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from occproof.algebra.scalar import ONE, ZERO
-from occproof.algebra.syntax import Expr, sum_of
 from occproof.errors import InputError, unknown
 from occproof.formats.reader import Reader, known_label, label, labelled
 from occproof.formats.schema import MDPTable, described
 from occproof.formats.size import refuse_too_many_states
-from occproof.model.mdp import END, Effect, FiniteMDP, Reward
+from occproof.model.mdp import END, FiniteMDP, Reward, Transition
+from occproof.syntax.tree import Expr, sum_of
 
 
 def read_finite(table: MDPTable, reader: Reader) -> FiniteMDP:
@@ -17,7 +17,7 @@ def read_finite(table: MDPTable, reader: Reader) -> FiniteMDP:
     refuse_too_many_states(len(table.transitions), "mdp.transitions")
     discount: Expr = ZERO
     start: dict[str, Expr] = {}
-    effects: dict[str, dict[str, Effect]] = {}
+    effects: dict[str, dict[str, Transition]] = {}
     rows: dict[str, Any] = {}
     with faults.at("mdp", "discount"):
         discount = reader.unit(table.discount)
@@ -34,7 +34,7 @@ def read_finite(table: MDPTable, reader: Reader) -> FiniteMDP:
             if not row:
                 raise InputError("a state needs at least one action.")
             for action, raw in labelled(row).items():
-                effects[state][action] = Effect({})
+                effects[state][action] = Transition({})
                 with faults.at("mdp", "transitions", state, action):
                     effects[state][action] = read_effect(raw, targets, reader)
     for state, row in table.rewards.items():
@@ -64,9 +64,9 @@ def _entries(
     return entries
 
 
-def read_effect(raw: object, targets: Collection[str], reader: Reader) -> Effect:
+def read_effect(raw: object, targets: Collection[str], reader: Reader) -> Transition:
     if not isinstance(raw, list):
-        return Effect(reader.law(raw, "state", targets))
+        return Transition(reader.law(raw, "state", targets))
     entries = _entries(raw, "next", ["prob", "reward"])
     chances = reader.probabilities([entry.get("prob", 1) for entry in entries])
     outcomes = tuple(
@@ -81,17 +81,17 @@ def read_effect(raw: object, targets: Collection[str], reader: Reader) -> Effect
     for outcome in outcomes:
         shares.setdefault(str(outcome.next), []).append(outcome.prob)
     paid = any("reward" in entry for entry in entries)
-    return Effect(
+    return Transition(
         {state: sum_of(parts) for state, parts in shares.items()}, outcomes if paid else ()
     )
 
 
-def read_reward(effect: Effect, raw: object, reader: Reader) -> Effect:
+def read_reward(effect: Transition, raw: object, reader: Reader) -> Transition:
     if effect.rewards:
         raise InputError("this action's transition already lists its rewards.")
     if not isinstance(raw, list):
-        return Effect(effect.moves, (Reward(reader.number(raw), ONE),))
+        return Transition(effect.moves, (Reward(reader.number(raw), ONE),))
     entries = _entries(raw, "value", ["prob"])
     chances = reader.probabilities([entry.get("prob", 1) for entry in entries])
     values = [reader.number(entry["value"]) for entry in entries]
-    return Effect(effect.moves, tuple(map(Reward, values, chances)))
+    return Transition(effect.moves, tuple(map(Reward, values, chances)))

@@ -9,15 +9,15 @@ from typing import Any
 from flint import fmpq
 
 from occproof.algebra.scalar import ONE
-from occproof.algebra.syntax import Name
 from occproof.errors import InputError, shortened
 from occproof.formats.reader import Reader
 from occproof.formats.rules import read_row
 from occproof.formats.schema import PolicyTable, described
-from occproof.model.mdp import FiniteMDP, Law
+from occproof.model.mdp import Distribution, FiniteMDP
 from occproof.model.policy import Function, Policy, Stationary
 from occproof.offline.log import Counts
 from occproof.offline.table import read_csv
+from occproof.syntax.tree import Name
 
 _fraction = lru_cache(maxsize=1024)(Fraction)
 
@@ -46,9 +46,9 @@ class _Asked:
 
     def __init__(self, function: Callable[[Any], object], mdp: FiniteMDP, reader: Reader) -> None:
         self._function, self._mdp, self._reader = function, mdp, reader
-        self._answers: dict[tuple[str, ...], Law] = {}
+        self._answers: dict[tuple[str, ...], Distribution] = {}
 
-    def __call__(self, history: tuple[str, ...]) -> Law:
+    def __call__(self, history: tuple[str, ...]) -> Distribution:
         if history not in self._answers:
             own = tuple(_fraction(x) if i % 3 == 2 else x for i, x in enumerate(history))
             try:

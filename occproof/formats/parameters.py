@@ -11,16 +11,16 @@ from flint import fmpq
 
 from occproof import limits
 from occproof.algebra.atoms import Parameter
-from occproof.algebra.checker import Checker
-from occproof.algebra.evaluate import Evaluator
-from occproof.algebra.parser import KEYWORDS, NAME, exact_decimal, parse
-from occproof.algebra.piece import Piece
-from occproof.algebra.region import Region
-from occproof.algebra.syntax import INFINITY, Call, Expr, Name, call, compare, names_in, negated
+from occproof.decide.piece import Piece
 from occproof.errors import InputError, Undecided, Undefined
-from occproof.formats.faults import Faults, Place
+from occproof.formats.diagnostics import Diagnostics, Place
 from occproof.formats.schema import described
 from occproof.formats.toml import Decimal
+from occproof.formulas.checker import Checker
+from occproof.formulas.evaluate import Evaluator
+from occproof.formulas.region import Region
+from occproof.syntax.parser import KEYWORDS, NAME, exact_decimal, parse
+from occproof.syntax.tree import INFINITY, Call, Expr, Name, call, compare, names_in, negated
 
 _FORMS = 'Write an interval such as "[0, 1)", "real", "integer >= 1", or a constant.'
 
@@ -36,7 +36,7 @@ def expression(raw: object) -> Expr:
 
 
 def statements(
-    raw: object, place: Place, check: Callable[[Expr], Expr], faults: Faults
+    raw: object, place: Place, check: Callable[[Expr], Expr], faults: Diagnostics
 ) -> list[Expr]:
     """Read the value of `assume`: an array of statements, or one."""
     found = []
@@ -97,7 +97,7 @@ def _declared(name: str, raw: object) -> tuple[Parameter, list[Expr]] | Expr:
         raise InputError(f"{error} {_FORMS}") from None
 
 
-def read_region(table: Mapping[str, Any], assume: object, faults: Faults) -> Region:
+def read_region(table: Mapping[str, Any], assume: object, faults: Diagnostics) -> Region:
     if len(table) > limits.PARAMETERS:
         raise InputError(f"parameters: there are more than the limit of {limits.PARAMETERS}.")
     table = {unicodedata.normalize("NFC", name): raw for name, raw in table.items()}
@@ -140,7 +140,7 @@ def read_region(table: Mapping[str, Any], assume: object, faults: Faults) -> Reg
     return region
 
 
-def _has_no_point(region: Region, faults: Faults) -> bool:
+def _has_no_point(region: Region, faults: Diagnostics) -> bool:
     try:
         pieces = region.pieces
     except Undecided as reason:

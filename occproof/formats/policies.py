@@ -6,25 +6,24 @@ from graphlib import CycleError, TopologicalSorter
 
 from occproof import limits
 from occproof.algebra.scalar import ONE, ZERO
-from occproof.algebra.syntax import Expr, Name, added, call, compare, names_within
 from occproof.errors import InputError, Undecided
-from occproof.formats.faults import Place, spelt
+from occproof.formats.diagnostics import Place, spelt
 from occproof.formats.learnt import Logs, read_learnt
 from occproof.formats.reader import Reader, known_label, label, labelled
 from occproof.formats.rules import UNIFORM, read_rule
 from occproof.formats.schema import OptionTable, PhaseTable, PolicyTable, SwitchTable
 from occproof.formats.spaces import position, read_interval_rule, read_walk_rule
-from occproof.model.mdp import END, Effect, FiniteMDP
+from occproof.model.mdp import END, FiniteMDP, Transition
 from occproof.model.policy import (
     OTHERS,
     Clocked,
-    Markov,
-    Memory,
+    DecisionRule,
+    FiniteStateController,
+    Markovianized,
     Mix,
     Options,
     Phase,
     Policy,
-    Rule,
     Schedule,
     Stationary,
     Switch,
@@ -33,6 +32,7 @@ from occproof.model.policy import (
     uniform_rule,
 )
 from occproof.model.spaces import IntervalMDP, Model, Walk
+from occproof.syntax.tree import Expr, Name, added, call, compare, names_within
 
 # The key that makes a kind of policy, and the others that it may have.
 _KINDS = {
@@ -149,7 +149,7 @@ class _Builder:
             policy = self._playing(
                 table.play, place, table.clock and _Times(table.clock, self._reader)
             )
-        if not isinstance(policy, Markov) and not policy.name:
+        if not isinstance(policy, Markovianized) and not policy.name:
             policy = replace(policy, name=name)
         depth, size = self._size(policy)
         if depth > limits.POLICY_DEPTH:
@@ -171,10 +171,10 @@ class _Builder:
         name, depth = _unwrapped(label(words), self.policies)
         policy = self.policies[known_label("policy", name, self.policies)]
         for _ in range(depth):
-            policy = Markov(policy, self._mdp if isinstance(self._mdp, FiniteMDP) else None)
+            policy = Markovianized(policy, self._mdp if isinstance(self._mdp, FiniteMDP) else None)
         return policy
 
-    def _rule(self, raw: object, place: Place, reader: Reader) -> Rule:
+    def _rule(self, raw: object, place: Place, reader: Reader) -> DecisionRule:
         if isinstance(self._mdp, Walk):
             return read_walk_rule(raw, place, self._mdp, reader)
         if isinstance(self._mdp, IntervalMDP):
@@ -279,7 +279,7 @@ class _Builder:
                 }
         # The rule over options is read as a rule for an MDP whose actions they are.
         offering = replace(
-            mdp, effects=dict.fromkeys(mdp.effects, dict.fromkeys(tables, Effect({})))
+            mdp, effects=dict.fromkeys(mdp.effects, dict.fromkeys(tables, Transition({})))
         )
         rule = read_rule(
             UNIFORM if choose is None else choose, (*place, "choose"), offering, self._reader
@@ -300,7 +300,7 @@ class _Builder:
         start = {}
         with self._faults.at(*place, "start"):
             start = reader.law(table.start, "mode", modes)
-        return Memory(start, modes, tuple(switches))
+        return FiniteStateController(start, modes, tuple(switches))
 
     def _switch(self, table: SwitchTable, modes: Mapping[str, object]) -> Switch:
         def optional(kind: str, raw: object, known: Mapping[str, object]) -> str | None:

@@ -12,21 +12,21 @@ from typing import TypeVar
 from flint import fmpq
 
 from occproof.algebra.atoms import Parameter, is_whole
-from occproof.algebra.checker import Checker
-from occproof.algebra.evaluate import Evaluator, why_undefined
-from occproof.algebra.interval import NONNEGATIVE, NULL
-from occproof.algebra.notation import text
-from occproof.algebra.parser import KEYWORDS, NAME
-from occproof.algebra.piece import Piece
-from occproof.algebra.present import written
-from occproof.algebra.region import Region, Survey, Test, survey
+from occproof.algebra.interval import Sign
+from occproof.algebra.present import to_expr
 from occproof.algebra.scalar import ONE, ZERO, Scalar, total
-from occproof.algebra.syntax import Expr, Name, compare, names_in
+from occproof.decide.piece import Piece
 from occproof.errors import InputError, Undecided, Undefined, shortened, unknown
-from occproof.formats.faults import Faults
+from occproof.formats.diagnostics import Diagnostics
 from occproof.formats.parameters import expression
 from occproof.formats.schema import described
 from occproof.formats.toml import Decimal
+from occproof.formulas.checker import Checker
+from occproof.formulas.evaluate import Evaluator, why_undefined
+from occproof.formulas.region import Region, Survey, Test, survey
+from occproof.syntax.notation import text
+from occproof.syntax.parser import KEYWORDS, NAME
+from occproof.syntax.tree import Expr, Name, compare, names_in
 
 T = TypeVar("T")
 Complaint = Callable[[str], str] | None
@@ -56,25 +56,31 @@ def labelled(table: Mapping[str, T]) -> dict[str, T]:
 
 
 def shown(x: Scalar) -> str:
-    return shortened(text(written(x)))
+    return shortened(text(to_expr(x)))
 
 
 def _unit(piece: Piece, values: Sequence[Scalar]) -> Complaint:
     [x] = values
-    if piece.holds(x, NONNEGATIVE) and piece.holds(1 - x, NONNEGATIVE):
+    if piece.decide_or_split(x, Sign.NONNEGATIVE) and piece.decide_or_split(
+        1 - x, Sign.NONNEGATIVE
+    ):
         return None
     return lambda at: f"it must lie in [0, 1], but it is {shown(x)}{at}."
 
 
 def _count(piece: Piece, values: Sequence[Scalar]) -> Complaint:
     [x] = values
-    if piece.holds(x, NONNEGATIVE) and is_whole(piece, x):
+    if piece.decide_or_split(x, Sign.NONNEGATIVE) and is_whole(piece, x):
         return None
     return lambda at: f"it must be an integer, at least 0, but it is {shown(x)}{at}."
 
 
 def _round(piece: Piece, values: Sequence[Scalar]) -> Complaint:
-    return (lambda at: f"a round has no steps{at}.") if piece.holds(total(values), NULL) else None
+    return (
+        (lambda at: f"a round has no steps{at}.")
+        if piece.decide_or_split(total(values), Sign.ZERO)
+        else None
+    )
 
 
 def _finite(piece: Piece, values: Sequence[Scalar]) -> Complaint:
@@ -83,10 +89,10 @@ def _finite(piece: Piece, values: Sequence[Scalar]) -> Complaint:
 
 def _law(piece: Piece, values: Sequence[Scalar]) -> Complaint:
     for x in values:
-        if not piece.holds(x, NONNEGATIVE):
+        if not piece.decide_or_split(x, Sign.NONNEGATIVE):
             return lambda at: f"a probability is {shown(x)}{at}, which is below 0."
     whole = total(values)
-    if piece.holds(whole - 1, NULL):
+    if piece.decide_or_split(whole - 1, Sign.ZERO):
         return None
     rounded = isinstance(whole, fmpq) and abs(whole - 1) <= fmpq(1, 50)
     hint = ' Decimals are read exactly; write a third as "1/3".' if rounded else ""
@@ -102,7 +108,7 @@ def _folded(expr: Expr) -> Expr:
 
 
 class Reader:
-    def __init__(self, region: Region, faults: Faults) -> None:
+    def __init__(self, region: Region, faults: Diagnostics) -> None:
         self.region, self.faults = region, faults
         self._checker = Checker(region.names)
         self._numbers: dict[str, Expr] = {}

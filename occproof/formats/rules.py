@@ -3,15 +3,15 @@
 from collections.abc import Collection, Mapping
 
 from occproof.errors import InputError, unknown
-from occproof.formats.faults import Place
+from occproof.formats.diagnostics import Place
 from occproof.formats.reader import Reader, known_label, label, labelled
-from occproof.model.mdp import FiniteMDP, Law
-from occproof.model.policy import Rule, uniform_law, uniform_rule
+from occproof.model.mdp import Distribution, FiniteMDP
+from occproof.model.policy import DecisionRule, uniform_distribution, uniform_rule
 
 UNIFORM = "uniform"
 
 
-def read_rule(raw: object, place: Place, mdp: FiniteMDP, reader: Reader) -> Rule:
+def read_rule(raw: object, place: Place, mdp: FiniteMDP, reader: Reader) -> DecisionRule:
     rule = dict(uniform_rule(mdp))
     table = labelled(raw) if isinstance(raw, Mapping) else {"*": raw}
     everywhere = {action: None for actions in mdp.effects.values() for action in actions}
@@ -42,11 +42,11 @@ def read_rule(raw: object, place: Place, mdp: FiniteMDP, reader: Reader) -> Rule
     return rule
 
 
-def read_row(raw: object, actions: Collection[str], reader: Reader) -> Law:
+def read_row(raw: object, actions: Collection[str], reader: Reader) -> Distribution:
     if isinstance(raw, Mapping) or label(raw) != UNIFORM:
         return reader.law(raw, "action", actions)
     if UNIFORM in actions:
         raise InputError(
             '"uniform" is also an action here. Write its probabilities out in a table.'
         )
-    return uniform_law(tuple(actions))
+    return uniform_distribution(tuple(actions))

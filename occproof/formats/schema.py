@@ -6,7 +6,7 @@ from typing import Any, Literal, TypeVar, get_args
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from occproof.errors import InputError, shortened, unknown
-from occproof.formats.faults import Faults, Place
+from occproof.formats.diagnostics import Diagnostics, Place
 
 FORMAT = 1
 
@@ -177,7 +177,7 @@ def described(value: object) -> str:
     return shortened(str(value).lower() if isinstance(value, bool) else repr(value))
 
 
-def checked(table: type[T], data: Mapping[str, Any], place: Place, faults: Faults) -> T | None:
+def checked(table: type[T], data: Mapping[str, Any], place: Place, faults: Diagnostics) -> T | None:
     try:
         return table.model_validate(data)
     except ValidationError as error:
@@ -187,7 +187,7 @@ def checked(table: type[T], data: Mapping[str, Any], place: Place, faults: Fault
     return None
 
 
-def _kind_of(mdp: Mapping[str, Any], faults: Faults) -> type[BaseModel] | None:
+def _kind_of(mdp: Mapping[str, Any], faults: Diagnostics) -> type[BaseModel] | None:
     if "kind" not in mdp:
         return next((table for key, table in _SOURCES.items() if key in mdp), MDPTable)
     if not isinstance(mdp["kind"], str) or mdp["kind"] not in _KINDS:
@@ -204,7 +204,7 @@ def validated(data: Mapping[str, Any]) -> tuple[Document, BaseModel]:
         raise InputError(
             f"format: the file has format {version}, and this version reads {FORMAT}.{advice}"
         )
-    faults = Faults()
+    faults = Diagnostics()
     with faults.stage():
         document, mdp = checked(Document, data, (), faults), None
         if isinstance(data.get("mdp"), Mapping) and (kind := _kind_of(data["mdp"], faults)):

@@ -15,8 +15,7 @@ from typing import Any
 from flint import fmpq
 
 from occproof import limits
-from occproof.algebra.piece import Piece
-from occproof.algebra.syntax import Expr, Name, names_within
+from occproof.decide.piece import Piece
 from occproof.errors import InputError, shortened, unknown
 from occproof.formats.floats import Floats
 from occproof.formats.jani import with_an_automaton_for_each_instance
@@ -27,6 +26,7 @@ from occproof.formats.storm_audit import refuse_a_start_out_of_range
 from occproof.formats.storm_tables import StormModel
 from occproof.formats.toml import Decimal, read_text
 from occproof.model.mdp import END
+from occproof.syntax.tree import Expr, Name, names_within
 
 
 @dataclass(frozen=True)

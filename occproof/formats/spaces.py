@@ -5,22 +5,22 @@ from collections.abc import Mapping
 from flint import fmpq
 
 from occproof import limits
-from occproof.algebra.interval import NULL
-from occproof.algebra.piece import Piece
-from occproof.algebra.region import survey
+from occproof.algebra.interval import Sign
 from occproof.algebra.scalar import ONE, ZERO, Infinite, Scalar, total
-from occproof.algebra.syntax import INFINITY, Expr, Name, call, compare, negated
+from occproof.backends.interval.cells import A, S
+from occproof.backends.interval.line import density_cells
+from occproof.decide.piece import Piece
 from occproof.errors import InputError, Undecided, Undefined, unknown
-from occproof.formats.faults import Place
+from occproof.formats.diagnostics import Place
 from occproof.formats.parameters import interval
 from occproof.formats.reader import Reader, label, labelled, shown
 from occproof.formats.rules import UNIFORM, read_row
 from occproof.formats.schema import IntervalTable, WalkTable, described
-from occproof.infinite.cells import A, S
-from occproof.infinite.line import density_cells
-from occproof.model.mdp import END, Law
-from occproof.model.policy import DENSITY, OTHERS, VALUE, Rule, Unsupported
+from occproof.formulas.region import survey
+from occproof.model.mdp import END, Distribution
+from occproof.model.policy import DENSITY, OTHERS, VALUE, DecisionRule, Unsupported
 from occproof.model.spaces import ACTION, STATE, IntervalMDP, Span, Walk
+from occproof.syntax.tree import INFINITY, Expr, Name, call, compare, negated
 
 _STEPS = ("-1", "0", "1", END)
 
@@ -38,7 +38,7 @@ def read_walk(table: WalkTable, reader: Reader) -> Walk:
     faults = reader.faults
     discount: Expr = ZERO
     start: dict[int, Expr] = {}
-    moves: dict[str, Law] = {}
+    moves: dict[str, Distribution] = {}
     with faults.stage():
         with faults.at("mdp", "discount"):
             discount = reader.unit(table.discount)
@@ -60,10 +60,10 @@ def read_walk(table: WalkTable, reader: Reader) -> Walk:
     return Walk(discount, table.position, start, moves)
 
 
-def read_walk_rule(raw: object, place: Place, walk: Walk, reader: Reader) -> Rule:
+def read_walk_rule(raw: object, place: Place, walk: Walk, reader: Reader) -> DecisionRule:
     table = labelled(raw) if isinstance(raw, Mapping) else {OTHERS: raw}
     n = Name(walk.position)
-    rule: dict[str, Law] = {}
+    rule: dict[str, Distribution] = {}
     listed = []
     for key in [key for key in table if key != OTHERS]:
         with reader.faults.at(*place, key):
@@ -95,7 +95,7 @@ def _span(words: str, reader: Reader) -> Span:
     return Span(low, high, *closed)
 
 
-def _draw(raw: object, name: str, span: Span, reader: Reader) -> Law:
+def _draw(raw: object, name: str, span: Span, reader: Reader) -> Distribution:
     """Read a value in the span, or a density on it. Raises `Undecided` if it is no polynomial."""
     kind = "a state" if name == STATE else "an action"
     if raw == UNIFORM:
@@ -119,7 +119,7 @@ def _draw(raw: object, name: str, span: Span, reader: Reader) -> Law:
             raise Undefined("a polynomial has no integral over an unbounded interval")
         return total(cell.integral(S if name == STATE else A) for cell in cells)
 
-    found = survey(reader.region, lambda piece: piece.holds(mass(piece) - 1, NULL))
+    found = survey(reader.region, lambda piece: piece.decide_or_split(mass(piece) - 1, Sign.ZERO))
     if found.false_at:
         at = reader.region.location(found.false_at, (law, span))
         raise InputError(f"the density integrates to {shown(mass(found.false_at))}{at}, not 1.")
@@ -136,7 +136,7 @@ def _draw(raw: object, name: str, span: Span, reader: Reader) -> Law:
 def read_interval(table: IntervalTable, reader: Reader) -> IntervalMDP:
     faults = reader.faults
     spans: dict[str, Span] = {}
-    start: Law | Unsupported
+    start: Distribution | Unsupported
     with faults.stage():
         with faults.at("mdp", "discount"):
             discount = reader.unit(table.discount)
@@ -157,7 +157,7 @@ def read_interval(table: IntervalTable, reader: Reader) -> IntervalMDP:
     return IntervalMDP(discount, spans[STATE], spans[ACTION], start, next_)
 
 
-def read_interval_rule(raw: object, place: Place, mdp: IntervalMDP, reader: Reader) -> Rule:
+def read_interval_rule(raw: object, place: Place, mdp: IntervalMDP, reader: Reader) -> DecisionRule:
     with reader.faults.at(*place):
         anywhere = reader.with_name(STATE, [mdp.states.around(Name(STATE))])
         return {OTHERS: _draw(raw, ACTION, mdp.actions, anywhere)}

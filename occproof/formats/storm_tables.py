@@ -7,13 +7,7 @@ from fractions import Fraction
 from typing import Any
 
 from occproof.errors import InputError
-from occproof.formats.storm_audit import (
-    Columns,
-    audit,
-    formula,
-    states_that_meet,
-    substituted,
-)
+from occproof.formats.storm_audit import Columns, audit, formula, states_that_meet, substituted
 from occproof.model.mdp import END
 
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from flint import fmpq, fmpz, fmpz_mat
 
-from occproof.algebra.scalar import ONE, ZERO, Formula, Scalar, ring_of, total
+from occproof.algebra.scalar import ONE, ZERO, RationalFunction, Scalar, ring_of, total
 from occproof.linear.vector import Matrix
 
 
@@ -18,7 +18,11 @@ def _pencil(rows: Matrix) -> list[dict[int, fmpq]] | None:
         found.append({})
         for j, x in {i: ZERO, **row}.items():
             rest = int(i == j) - x
-            if isinstance(rest, Formula) and rest.den.is_one() and rest.num.monoms() == [(1,)]:
+            if (
+                isinstance(rest, RationalFunction)
+                and rest.den.is_one()
+                and rest.num.monoms() == [(1,)]
+            ):
                 found[-1][j] = rest.num.leading_coefficient()
             elif rest:
                 return None
@@ -67,10 +71,10 @@ def by_adjugate(rows: Matrix, right: Sequence[Scalar]) -> tuple[list[Scalar], Sc
     parts += [
         (b, [fmpz(i == j) for j in range(size)])
         for i, b in enumerate(right)
-        if isinstance(b, Formula)
+        if isinstance(b, RationalFunction)
     ]
     if len(parts) > 1 + max(2, size // 8) or any(
-        isinstance(b, Formula) and not b.den.is_one() for b in right
+        isinstance(b, RationalFunction) and not b.den.is_one() for b in right
     ):
         return None
     columns = [[weight * x for x in numerators(b)] for weight, b in parts if any(b)]

@@ -8,11 +8,11 @@ block, and so is any pair of nodes that are left with the same chance.
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from occproof.algebra.antidifference import partial_sum
-from occproof.algebra.index import Index, Varies
-from occproof.algebra.interval import NONZERO, NULL
+from occproof.algebra.interval import Sign
 from occproof.algebra.scalar import ONE, ZERO, Scalar, total
-from occproof.algebra.series import product_below
+from occproof.calculus.antidifference import partial_sum
+from occproof.calculus.index import Index, Varies
+from occproof.calculus.series import product_below
 from occproof.errors import Undecided
 from occproof.linear import series
 from occproof.linear.graph import components
@@ -28,7 +28,7 @@ class Orbit(NamedTuple):
 def _first_order(index: Index, ratio: Scalar, inflow: Scalar, start: Scalar) -> Scalar:
     """Return the y with y(0) = start and y(j + 1) = ratio y(j) + inflow."""
     with index.uniformly():
-        index.inner.holds(ratio, NONZERO)
+        index.inner.decide_or_split(ratio, Sign.NONZERO)
         survival = product_below(index.inner, index.bound(ratio), index.variable)
     return survival * (start + partial_sum(index, inflow / (survival * ratio)))
 
@@ -101,7 +101,7 @@ def orbit(index: Index, matrix: Matrix, start: Row) -> Orbit:
     later = times(formulas, solver.matrix)
     for i in range(len(matrix)):
         x = formulas.get(i, ZERO)
-        begins = index.outer.surely(index.at(x, ZERO) - solver.start.get(i, ZERO), NULL)
+        begins = index.outer.try_prove(index.at(x, ZERO) - solver.start.get(i, ZERO), Sign.ZERO)
         if not (begins and index.vanishes(index.shifted(x) - later.get(i, ZERO))):
             raise Undecided("a closed form failed its check by its recurrence")
     return Orbit(solver.delay, formulas)

@@ -19,8 +19,7 @@ from flint import fmpq, fmpq_mat
 from occproof import limits
 from occproof.algebra.algebraic import DUMMY
 from occproof.algebra.atoms import floor, power
-from occproof.algebra.interval import NULL, POSITIVE
-from occproof.algebra.piece import Piece
+from occproof.algebra.interval import Sign
 from occproof.algebra.scalar import (
     ONE,
     ZERO,
@@ -32,7 +31,7 @@ from occproof.algebra.scalar import (
     ring_of,
     variable,
 )
-from occproof.algebra.syntax import Expr, call
+from occproof.decide.piece import Piece
 from occproof.errors import TooLarge, Undecided
 from occproof.linear.elimination import determinant
 from occproof.linear.graph import components
@@ -45,6 +44,7 @@ from occproof.linear.polynomials import (
 )
 from occproof.linear.spectrum import closed_power
 from occproof.linear.vector import Matrix, Row, combined, gathered, scaled, times
+from occproof.syntax.tree import Expr, call
 
 Run = tuple[dict[int, Scalar], dict[int, Scalar]]
 """The discounted visits, and the discounted mass that is left."""
@@ -67,13 +67,13 @@ class Coefficient(Atom):
 
     def rebuilt(self, piece: Piece, arguments: Sequence[Scalar]) -> Scalar:
         key = ("series", *arguments)
-        return piece.remember(key, lambda: _series(*arguments))[self.index]
+        return piece.memoize(key, lambda: _series(*arguments))[self.index]
 
     def closed_form(self, piece: Piece, arguments: Sequence[Scalar]) -> Scalar:
         key = ("closed series", *arguments)
-        return piece.remember(key, lambda: _closed_series(piece, *arguments))[self.index]
+        return piece.memoize(key, lambda: _closed_series(piece, *arguments))[self.index]
 
-    def written(self, write: Callable[[Scalar], Expr]) -> Expr:
+    def to_expr(self, write: Callable[[Scalar], Expr]) -> Expr:
         return call("coefficient", fmpq(self.index), *map(write, self.arguments))
 
 
@@ -86,7 +86,7 @@ def _series(discount: Scalar, steps: Scalar, *modulus: Scalar) -> list[Scalar]:
 
 
 def _closed_series(piece: Piece, discount: Scalar, steps: Scalar, *m: Scalar) -> list[Scalar]:
-    if not piece.holds(1 - discount, POSITIVE):
+    if not piece.decide_or_split(1 - discount, Sign.POSITIVE):
         # z^n - 1 is (z - 1) S(z), so work modulo (z - 1) m and divide.
         above = closed_power(piece, convolved(m, [-ONE, ONE]), steps)
         return [*accumulate(above[:0:-1])][::-1]
@@ -177,13 +177,13 @@ def run_keeping_zeros(
     is a piece of its own, on which the chain runs in whole periods.
     """
     if not discount and not isinstance(steps, fmpq):
-        steps = ZERO if piece.holds(steps, NULL) else ONE
+        steps = ZERO if piece.decide_or_split(steps, Sign.ZERO) else ONE
     if isinstance(steps, fmpq):
         return run(matrix, discount, entries, steps)
     seen: dict[tuple[frozenset[int], ...], int] = {}
     supports = tuple(map(frozenset, entries))
     while supports not in seen:
-        if piece.holds(steps - len(seen), NULL):
+        if piece.decide_or_split(steps - len(seen), Sign.ZERO):
             return run(matrix, discount, entries, fmpq(len(seen)))
         seen[supports] = len(seen)
         supports = tuple(frozenset(j for i in here for j in matrix[i]) for here in supports)

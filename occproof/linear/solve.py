@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from flint import fmpq, fmpq_mat
 
 from occproof import limits
-from occproof.algebra.scalar import ONE, ZERO, Formula, Scalar, denominator, ring_of, total
+from occproof.algebra.scalar import ONE, ZERO, RationalFunction, Scalar, denominator, ring_of, total
 from occproof.errors import TooLarge, Undecided
 from occproof.linear.adjugate import by_adjugate
 from occproof.linear.elimination import eliminate
@@ -25,7 +25,7 @@ def dense(rows: Matrix, right: Sequence[Scalar]) -> Solution:
     if size > limits.DENSE_NODES:
         most = limits.SPARSE_NODES if size > limits.SPARSE_NODES else limits.DENSE_NODES
         raise TooLarge(f"a system has more than the limit of {most} linked unknowns")
-    symbolic = [i for i, b in enumerate(right) if isinstance(b, Formula)]
+    symbolic = [i for i, b in enumerate(right) if isinstance(b, RationalFunction)]
     matrix, columns = fmpq_mat(size, size), fmpq_mat(size, 1 + len(symbolic))
     for i, (row, b) in enumerate(zip(rows, right, strict=True)):
         for j, x in row.items():

@@ -13,8 +13,7 @@ from flint import fmpq
 from occproof import limits
 from occproof.algebra.algebraic import DUMMY
 from occproof.algebra.atoms import floor, power
-from occproof.algebra.interval import NONNEGATIVE, NONZERO, NULL, POSITIVE, Interval
-from occproof.algebra.piece import Piece
+from occproof.algebra.interval import Interval, Sign
 from occproof.algebra.scalar import (
     ONE,
     ZERO,
@@ -27,7 +26,7 @@ from occproof.algebra.scalar import (
     total,
     variable,
 )
-from occproof.algebra.syntax import Expr, call
+from occproof.decide.piece import Piece
 from occproof.errors import Undecided
 from occproof.linear.polynomials import (
     Polynomial,
@@ -37,6 +36,7 @@ from occproof.linear.polynomials import (
     product_mod,
 )
 from occproof.linear.solve import solve_square
+from occproof.syntax.tree import Expr, call
 
 
 @dataclass(frozen=True)
@@ -55,10 +55,10 @@ class PowerSum(Atom):
 
     def bounds(self, piece: Piece) -> Interval:
         degree = fmpq(len(self.polynomial) - 1)
-        inside = piece.plainly(self.exponent, NONNEGATIVE)
+        inside = piece.known_by_bounds(self.exponent, Sign.NONNEGATIVE)
         return Interval(-degree, degree, True, True) if inside else Interval()
 
-    def written(self, write: Callable[[Scalar], Expr]) -> Expr:
+    def to_expr(self, write: Callable[[Scalar], Expr]) -> Expr:
         z = variable(DUMMY)
         term = call("^", write(z), write(self.exponent))
         return call("rootsum", term, write(z), write(horner(self.polynomial, z)))
@@ -81,13 +81,13 @@ def _power_sum(piece: Piece, f: Polynomial, n: Scalar) -> Scalar:
         rounds = floor(piece, n / period)
         if isinstance(rest := n - period * rounds, fmpq):
             return power(piece, power_mod(period, f)[0], rounds) * _power_sum(piece, f, rest)
-    if degree == 2 and piece.surely(gap := f[1] * f[1] / 4 - f[0], POSITIVE):
+    if degree == 2 and piece.try_prove(gap := f[1] * f[1] / 4 - f[0], Sign.POSITIVE):
         root = power(piece, gap, fmpq(1, 2))
         return power(piece, root - f[1] / 2, n) + power(piece, -root - f[1] / 2, n)
     # Write the exponent as m + j with 0 ≤ j < degree, so that the atoms are independent.
     shift = int(sum(c for c, term in terms_of(n) if term == 1))
-    if not piece.plainly(n - shift, NONNEGATIVE) or (
-        shift < 0 and not piece.plainly(f[0], NONZERO)
+    if not piece.known_by_bounds(n - shift, Sign.NONNEGATIVE) or (
+        shift < 0 and not piece.known_by_bounds(f[0], Sign.NONZERO)
     ):
         return variable(PowerSum(tuple(f), n))
     weights = power_mod(max(shift, 0), f)
@@ -111,7 +111,7 @@ def closed_power(piece: Piece, monic: Polynomial, n: Scalar) -> list[Scalar]:
     factors = monic_factors(monic)
     zeros = factors.pop((ZERO, ONE), 0)
     for small in range(zeros):
-        if piece.holds(n - small, NULL):
+        if piece.decide_or_split(n - small, Sign.ZERO):
             return power_mod(small, monic)
     if isinstance(n, fmpq):
         return power_mod(int(n), monic)
@@ -126,7 +126,7 @@ def closed_power(piece: Piece, monic: Polynomial, n: Scalar) -> list[Scalar]:
     sums = {f: power_sums(f, degree + len(f)) for f in factors}
     rows = [{k: t**i * sums[f][t + j] for k, (f, i, j) in enumerate(basis)} for t in range(degree)]
     weights = solve_square(rows, [*[ZERO] * (degree - 1), ONE])
-    if piece.holds(weights.denominator, NULL):
+    if piece.decide_or_split(weights.denominator, Sign.ZERO):
         raise Undecided("eigenvalues meet under a condition that cannot be solved for a parameter")
     at_n = {f: [_power_sum(piece, f, n + j) for j in range(degree + len(f) - 2)] for f in factors}
     h = [

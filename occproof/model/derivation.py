@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from occproof.algebra.notation import CHOICE, NOT
-from occproof.algebra.syntax import Expr
+from occproof.syntax.notation import CHOICE, NOT
+from occproof.syntax.tree import Expr
 
 Prose = tuple[str | Expr, ...]
 
@@ -93,7 +93,7 @@ class Part:
 
 
 @dataclass(frozen=True)
-class Account:
+class PolicyDerivation:
     """The derivation for one policy."""
 
     policy: str

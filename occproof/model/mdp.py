@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from occproof.algebra.syntax import Expr
+from occproof.syntax.tree import Expr
 
 END = "end"
 
-Law = Mapping[str, Expr]
+Distribution = Mapping[str, Expr]
 Pair = tuple[str, str]
 
 
@@ -20,18 +20,18 @@ class Reward(NamedTuple):
     next: str | None = None
 
 
-class Effect(NamedTuple):
+class Transition(NamedTuple):
     """What an action does in a state. With no `rewards`, the reward is 0."""
 
-    moves: Law
+    moves: Distribution
     rewards: tuple[Reward, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
 class FiniteMDP:
     discount: Expr
-    start: Law
-    effects: Mapping[str, Mapping[str, Effect]]
+    start: Distribution
+    effects: Mapping[str, Mapping[str, Transition]]
     """For each state, the actions that it offers. `END` is not a state."""
     variant: str = ""
     """Its name, if it is one of a case's variants."""

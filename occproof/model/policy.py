@@ -1,4 +1,4 @@
-"""Policies. Each is compared by identity, except `Markov`."""
+"""Policies. Each is compared by identity, except `Markovianized`."""
 
 from __future__ import annotations
 
@@ -9,10 +9,10 @@ from functools import cache
 from flint import fmpq
 
 from occproof.algebra.scalar import ONE
-from occproof.algebra.syntax import Expr, Label, added, call, names_in, substituted
-from occproof.model.mdp import FiniteMDP, Law
+from occproof.model.mdp import Distribution, FiniteMDP
+from occproof.syntax.tree import Expr, Label, added, call, names_in, substituted
 
-Rule = Mapping[str, Law]
+DecisionRule = Mapping[str, Distribution]
 """For every state, a law on the actions that it offers.
 
 On a walk, `OTHERS` stands for the positions that are not listed. On an interval it is the only key,
@@ -23,15 +23,15 @@ OTHERS, VALUE, DENSITY = "*", "value", "density"
 
 
 @cache
-def uniform_law(actions: tuple[str, ...]) -> Law:
+def uniform_distribution(actions: tuple[str, ...]) -> Distribution:
     return dict.fromkeys(actions, fmpq(1, len(actions)) if len(actions) > 1 else ONE)
 
 
-def uniform_rule(mdp: FiniteMDP) -> Rule:
-    return {state: uniform_law(tuple(actions)) for state, actions in mdp.effects.items()}
+def uniform_rule(mdp: FiniteMDP) -> DecisionRule:
+    return {state: uniform_distribution(tuple(actions)) for state, actions in mdp.effects.items()}
 
 
-def law_with(law: Law, values: Mapping[str, Expr]) -> Law:
+def distribution_with(law: Distribution, values: Mapping[str, Expr]) -> Distribution:
     return {key: substituted(x, values) for key, x in law.items()}
 
 
@@ -43,20 +43,20 @@ class _Named:
 
 @dataclass(frozen=True, eq=False)
 class Stationary(_Named):
-    rule: Rule
+    rule: DecisionRule
 
 
 @dataclass(frozen=True, eq=False)
 class Clocked(_Named):
     """A rule that reads the time, under the name `clock`. Its first step is at time `offset`."""
 
-    rule: Rule
+    rule: DecisionRule
     clock: str
     offset: Expr
 
     def at(self, step: Expr) -> Stationary:
         time = {self.clock: added([self.offset, step])}
-        return Stationary({state: law_with(law, time) for state, law in self.rule.items()})
+        return Stationary({state: distribution_with(law, time) for state, law in self.rule.items()})
 
     def delayed(self, steps: Expr) -> Clocked:
         return replace(self, offset=added([self.offset, steps]))
@@ -73,7 +73,7 @@ class Unsupported(_Named):
 class Switch:
     """A change of mode after a step. A field that is None matches anything."""
 
-    to: Law
+    to: Distribution
     mode: str | None = None
     state: str | None = None
     action: str | None = None
@@ -82,9 +82,9 @@ class Switch:
 
 
 @dataclass(frozen=True, eq=False)
-class Memory(_Named):
-    start: Law
-    modes: Mapping[str, Rule]
+class FiniteStateController(_Named):
+    start: Distribution
+    modes: Mapping[str, DecisionRule]
     switches: tuple[Switch, ...]
 
 
@@ -133,7 +133,7 @@ class Schedule(_Named):
 class Options(_Named):
     """In each state reached, the running option may stop. The next then starts afresh."""
 
-    choose: Rule
+    choose: DecisionRule
     """A law on the options' names."""
     inner: Mapping[str, Policy]
     stops: Mapping[str, Mapping[str, Expr]]
@@ -143,7 +143,7 @@ class Options(_Named):
 class Improved(_Named):
     """The stationary policy that is best in `model`, among those with rows from `choices`."""
 
-    choices: Mapping[str, Sequence[Law]]
+    choices: Mapping[str, Sequence[Distribution]]
     model: FiniteMDP
 
 
@@ -151,11 +151,11 @@ class Improved(_Named):
 class Function(_Named):
     """A law of the action for each history (s0, a0, r0, s1, …), whose rewards are rationals."""
 
-    law: Callable[[tuple[str, ...]], Law]
+    law: Callable[[tuple[str, ...]], Distribution]
 
 
 @dataclass(frozen=True)
-class Markov:
+class Markovianized:
     """The stationary policy μ(s, a) / μ(s) of another."""
 
     of: Policy
@@ -166,11 +166,11 @@ class Markov:
 Policy = (
     Stationary
     | Clocked
-    | Memory
+    | FiniteStateController
     | Mix
     | Schedule
     | Options
-    | Markov
+    | Markovianized
     | Improved
     | Function
     | Unsupported
@@ -178,14 +178,14 @@ Policy = (
 
 
 def is_stationary(policy: Policy) -> bool:
-    return isinstance(policy, Stationary | Markov | Improved | Unsupported)
+    return isinstance(policy, Stationary | Markovianized | Improved | Unsupported)
 
 
 def name_of(policy: Policy, mdp: FiniteMDP | None) -> Expr:
     """Return how a claim would name a policy that is run in `mdp`."""
     own = (
         call("markov", name_of(policy.of, policy.home))
-        if isinstance(policy, Markov)
+        if isinstance(policy, Markovianized)
         else Label(policy.name)
     )
     return call("@", own, Label(mdp.variant)) if mdp and mdp.variant else own
@@ -212,6 +212,6 @@ def parts_of(policy: Policy) -> list[Policy]:
             return [phase.policy for phase in phases]
         case Options(inner=inner):
             return list(inner.values())
-        case Markov(of):
+        case Markovianized(of):
             return [of]
     return []

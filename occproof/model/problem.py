@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-from occproof.algebra.region import Region
-from occproof.algebra.syntax import Call, Expr, Label
+from occproof.formulas.region import Region
 from occproof.model.mdp import FiniteMDP
-from occproof.model.policy import Markov, Policy
+from occproof.model.policy import Markovianized, Policy
 from occproof.model.spaces import Model
 from occproof.model.spelling import Spellings
+from occproof.syntax.tree import Call, Expr, Label
 
 Expectation = Literal["proved", "refuted", "undefined"]
 
@@ -67,6 +67,6 @@ class Problem:
                 return self.located(inner, self.mdp)[0], self.variants[variant]
             case Call("markov", (inner,)):
                 policy, home = self.located(inner, mdp)
-                return Markov(policy, home if isinstance(home, FiniteMDP) else None), home
+                return Markovianized(policy, home if isinstance(home, FiniteMDP) else None), home
         assert isinstance(expr, Label)
         return self.policies[expr.text], mdp

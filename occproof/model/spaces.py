@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from occproof.algebra.syntax import Expr, Name, call
-from occproof.model.mdp import FiniteMDP, Law
+from occproof.model.mdp import Distribution, FiniteMDP
 from occproof.model.policy import Unsupported
+from occproof.syntax.tree import Expr, Name, call
 
 STATE, ACTION = "s", "a"
 """The names by which the formulas of an interval know the state and the action."""
@@ -19,7 +19,7 @@ class Walk:
     discount: Expr
     position: str
     start: Mapping[int, Expr]
-    moves: Mapping[str, Law]
+    moves: Mapping[str, Distribution]
 
 
 class Span(NamedTuple):
@@ -41,7 +41,7 @@ class IntervalMDP:
     discount: Expr
     states: Span
     actions: Span
-    start: Law | Unsupported
+    start: Distribution | Unsupported
     next: Expr
 
 

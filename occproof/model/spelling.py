@@ -6,8 +6,8 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from occproof.algebra.letters import GREEK
 from occproof.errors import InputError, shortened
+from occproof.syntax.letters import GREEK
 
 SIGNS = GREEK | {
     "epsilon": "ϵ", "varepsilon": "ε", "vartheta": "ϑ", "phi": "ϕ", "varphi": "φ", "varrho": "ϱ",

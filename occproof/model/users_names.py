@@ -3,12 +3,12 @@
 from collections import Counter
 from typing import NamedTuple
 
-from occproof.algebra.letters import look
 from occproof.model.mdp import FiniteMDP
-from occproof.model.policy import Clocked, Memory, Options, Schedule, within
+from occproof.model.policy import Clocked, FiniteStateController, Options, Schedule, within
 from occproof.model.problem import Problem
 from occproof.model.spaces import ACTION, STATE, Walk
 from occproof.model.spelling import Spelling, Spellings, as_name, is_literal, label_key
+from occproof.syntax.letters import look
 
 
 class UsersNames(NamedTuple):
@@ -44,7 +44,7 @@ def users_names(problem: Problem) -> UsersNames:
         match policy:
             case Clocked(clock=name) | Schedule(round=str(name)):
                 numbers.add(name)
-            case Memory(modes=parts) | Options(inner=parts):
+            case FiniteStateController(modes=parts) | Options(inner=parts):
                 labels.update(parts)
     return UsersNames(numbers, letters, labels)
 

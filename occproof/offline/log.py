@@ -11,10 +11,10 @@ from flint import fmpq, fmpz
 
 from occproof import limits
 from occproof.algebra.scalar import ONE, ZERO
-from occproof.algebra.syntax import Expr, added, call, compare, multiplied, sum_of
 from occproof.errors import InputError, shortened, unknown
-from occproof.model.mdp import END, Effect, FiniteMDP, Law, Pair, Reward
-from occproof.model.policy import Improved, Rule, uniform_law
+from occproof.model.mdp import END, Distribution, FiniteMDP, Pair, Reward, Transition
+from occproof.model.policy import DecisionRule, Improved, uniform_distribution
+from occproof.syntax.tree import Expr, added, call, compare, multiplied, sum_of
 
 COLUMNS = ("episode", "state", "action", "reward", "next")
 
@@ -110,7 +110,7 @@ class Counts:
 
     def model(self, discount: Expr) -> FiniteMDP:
         """Return the maximum-likelihood MDP. A state that is never left ends the episode."""
-        effects: dict[str, dict[str, Effect]] = {state: {} for state, _ in self.outcomes}
+        effects: dict[str, dict[str, Transition]] = {state: {} for state, _ in self.outcomes}
         refuse_too_many(effects)
         for (state, action), seen in self.outcomes.items():
             joint, moves, whole = Counter[tuple[str, fmpq]](), Counter[str](), seen.total()
@@ -120,23 +120,25 @@ class Counts:
             rewards = tuple(
                 Reward(reward, fmpq(n, whole), target) for (target, reward), n in joint.items()
             )
-            effects[state][action] = Effect({t: fmpq(n, whole) for t, n in moves.items()}, rewards)
+            effects[state][action] = Transition(
+                {t: fmpq(n, whole) for t, n in moves.items()}, rewards
+            )
         episodes = self.starts.total()
         return FiniteMDP(discount, {s: fmpq(n, episodes) for s, n in self.starts.items()}, effects)
 
-    def clone(self, mdp: FiniteMDP, discount: Expr) -> Rule:
+    def clone(self, mdp: FiniteMDP, discount: Expr) -> DecisionRule:
         """Return each action's share of the weight (first paper, Eq. 8); uniform where none."""
         for (state, action), number in self.first_rows.items():
             if state not in mdp.effects:
                 raise InputError(f"row {number}: {unknown('state', state, mdp.effects)}")
             if action not in mdp.effects[state]:
                 raise InputError(f"row {number}: {unknown('action', action, mdp.effects[state])}")
-        rule: dict[str, Law] = {}
+        rule: dict[str, Distribution] = {}
         for state, actions in mdp.effects.items():
             weights = {
                 a: self.weight((state, a), discount) for a in actions if (state, a) in self.times
             }
-            whole, uniform = sum_of([*weights.values()]), uniform_law(tuple(actions))
+            whole, uniform = sum_of([*weights.values()]), uniform_distribution(tuple(actions))
             if isinstance(whole, fmpq):
                 rule[state] = {
                     a: x / whole for a, x in weights.items() if isinstance(x, fmpq) and x
@@ -153,7 +155,7 @@ class Counts:
     def spibb(self, mdp: FiniteMDP, threshold: int) -> Improved:
         """Pairs seen fewer times keep the clone's probability. The rest goes to one action."""
         clone, learnt = self.clone(mdp, mdp.discount), self.model(mdp.discount)
-        choices: dict[str, list[Law]] = {}
+        choices: dict[str, list[Distribution]] = {}
         for state, law in clone.items():
             seen = {
                 a: self.times[state, a].total()
@@ -166,7 +168,7 @@ class Counts:
             choices[state] = [{**kept, action: free} for action in trusted] or [law]
         # A pair that was never seen has a weight only at γ = 0, where nothing follows from it.
         effects = {
-            s: {a: learnt.effects.get(s, {}).get(a, Effect({END: ONE})) for a in actions}
+            s: {a: learnt.effects.get(s, {}).get(a, Transition({END: ONE})) for a in actions}
             for s, actions in mdp.effects.items()
         }
         return Improved(choices, replace(learnt, effects=effects))

@@ -11,13 +11,13 @@ from typing import TypeVar
 from flint import fmpq
 
 from occproof.algebra.scalar import ONE, Scalar
+from occproof.backends.finite.analysis import Analysis
+from occproof.backends.finite.controller import Controller
+from occproof.backends.finite.instantiated import InstantiatedMDP, Weights
 from occproof.errors import InputError
 from occproof.linear.vector import gathered
 from occproof.model.mdp import END
 from occproof.model.policy import Policy
-from occproof.occupancy.analysis import Analysis
-from occproof.occupancy.controller import Controller
-from occproof.occupancy.tables import Tables, Weights
 from occproof.offline.labels import Verbatim, awkward
 from occproof.offline.log import Row
 
@@ -43,7 +43,7 @@ def _drawn(random: Random, law: Mapping[T, Scalar]) -> T:
 
 
 @dataclass(frozen=True)
-class _Settled(Tables):
+class _Settled(InstantiatedMDP):
     """The tables, once the outcome of one step is known."""
 
     target: str

@@ -13,11 +13,11 @@ from typing import TextIO
 from flint import fmpq
 
 from occproof import limits
-from occproof.algebra.parser import exact_decimal
 from occproof.errors import InputError, shortened
 from occproof.model.mdp import END
 from occproof.offline.labels import QUOTED, awkward, counted, plain_label, quoted, unquoted
 from occproof.offline.log import COLUMNS, Counts, Row, refuse_too_many
+from occproof.syntax.parser import exact_decimal
 
 on_progress: ContextVar[Callable[[float], None]] = ContextVar("on_progress", default=lambda _: None)
 """Is told which share of a file has been read."""

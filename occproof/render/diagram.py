@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from itertools import combinations
 from math import hypot, pi, sin
 
-from occproof.algebra.syntax import Label
 from occproof.model.derivation import Diagram, Prose
 from occproof.model.mdp import END
 from occproof.render.widths import inline_width
+from occproof.syntax.tree import Label
 
 _LETTER, _LINE, _RADIUS = 0.175, 0.42, 0.45
 _PLACES = (0.5, 0.38, 0.62, 0.28, 0.72)

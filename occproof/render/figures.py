@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from io import BytesIO
 from typing import Any
 
-from occproof.algebra.syntax import Expr
 from occproof.model.derivation import Figure
 from occproof.render.terminal import pretty, words
 from occproof.render.tex_notation import breakable_tex
+from occproof.syntax.tree import Expr
 
 # Okabe and Ito's colours, which stay apart under colour blindness.
 _COLOURS = ["0072B2", "D55E00", "009E73", "CC79A7", "E69F00", "000000"]

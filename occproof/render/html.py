@@ -3,8 +3,6 @@
 from base64 import b64encode
 from collections.abc import Iterator, Sequence
 
-from occproof.algebra.notation import SUM
-from occproof.algebra.syntax import Expr
 from occproof.model.derivation import (
     Diagram,
     Equation,
@@ -21,6 +19,8 @@ from occproof.render.figures import image
 from occproof.render.html_notation import breakable_html, escaped, html
 from occproof.render.terminal import words
 from occproof.render.widths import width
+from occproof.syntax.notation import SUM
+from occproof.syntax.tree import Expr
 
 _STYLE = """
 body { max-width: 46em; margin: 2em auto; padding: 0 1em; color: #1a1a1a; background: #fff;

@@ -7,13 +7,13 @@ from html import escape
 from flint import fmpq
 
 from occproof.algebra.enclosure import ball_text
-from occproof.algebra.letters import stem_and_script
-from occproof.algebra.names import printed
-from occproof.algebra.notation import ATOM, POWER, PRODUCT, printable
-from occproof.algebra.syntax import Call, Expr, Quantity, is_call
 from occproof.model.spelling import ACCENTS, FONTS, SIGNS, Spelling, is_literal
 from occproof.render.symbols import is_numeral, spelling_of
 from occproof.render.terminal import Pretty
+from occproof.syntax.letters import stem_and_script
+from occproof.syntax.names import printed
+from occproof.syntax.notation import ATOM, POWER, PRODUCT, printable
+from occproof.syntax.tree import Call, Expr, Quantity, is_call
 
 STYLE = """
 .fraction { display: inline-flex; flex-direction: column; vertical-align: middle;

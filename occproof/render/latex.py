@@ -3,9 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 
-from occproof.algebra.notation import SUM
-from occproof.algebra.piecewise import Branch
-from occproof.algebra.syntax import Expr, is_call
+from occproof.formulas.piecewise import Branch
 from occproof.model.derivation import (
     Diagram,
     Equation,
@@ -20,6 +18,8 @@ from occproof.render.diagram import laid_out
 from occproof.render.figures import figure_latex
 from occproof.render.tex_notation import breakable_tex, escaped, tex
 from occproof.render.widths import width
+from occproof.syntax.notation import SUM
+from occproof.syntax.tree import Expr, is_call
 
 _PREAMBLE = r"""\documentclass[fleqn]{article}
 \usepackage[margin=2.5cm]{geometry}

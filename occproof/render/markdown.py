@@ -3,11 +3,11 @@
 from base64 import b64encode
 from collections.abc import Iterator, Sequence
 
-from occproof.algebra.notation import printable
 from occproof.model.derivation import Diagram, Figure, Heading, Paragraph, Statement, Step
 from occproof.render.figures import image
 from occproof.render.html import diagram_svg
 from occproof.render.latex import blocks, flowing, prose
+from occproof.syntax.notation import printable
 
 
 def _inert(words: str) -> str:

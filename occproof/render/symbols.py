@@ -7,8 +7,8 @@ from contextvars import ContextVar
 
 from flint import arb, ctx, fmpq
 
-from occproof.algebra.syntax import Expr
 from occproof.model.spelling import Spelling, Spellings, label_key
+from occproof.syntax.tree import Expr
 
 _spellings: ContextVar[Spellings | None] = ContextVar("spellings", default=None)
 

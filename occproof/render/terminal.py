@@ -7,12 +7,12 @@ from collections.abc import Iterator, Sequence
 from flint import fmpq
 
 from occproof.algebra.enclosure import ball_text
-from occproof.algebra.letters import GREEK
-from occproof.algebra.notation import PRODUCT, SUM, Notation, printable, text
-from occproof.algebra.piecewise import Branch
-from occproof.algebra.syntax import Call
+from occproof.formulas.piecewise import Branch
 from occproof.model.derivation import Diagram, Equation, Figure, Heading, Prose, Statement, Step
 from occproof.render.symbols import decimal, spelling_of
+from occproof.syntax.letters import GREEK
+from occproof.syntax.notation import PRODUCT, SUM, Notation, printable, text
+from occproof.syntax.tree import Call
 
 _WORDS = {"==": "=", "!=": "≠", "<=": "≤", ">=": "≥", "oo": "∞"}
 _SHORT = 30

@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from flint import fmpq
 
 from occproof.algebra.enclosure import ball_text
-from occproof.algebra.letters import GREEK, stem_and_script
-from occproof.algebra.names import printed
-from occproof.algebra.notation import ATOM, POWER, PRODUCT, Notation, printable, text
-from occproof.algebra.syntax import Call, Expr, Quantity, is_call
 from occproof.model.spelling import Spelling, is_literal
 from occproof.render.symbols import decimal, is_numeral, spelling_of
+from occproof.syntax.letters import GREEK, stem_and_script
+from occproof.syntax.names import printed
+from occproof.syntax.notation import ATOM, POWER, PRODUCT, Notation, printable, text
+from occproof.syntax.tree import Call, Expr, Quantity, is_call
 
 _SIGNS = {letter: f"\\{name}" for name, letter in GREEK.items()} | {
     "≤": r"\le", "≥": r"\ge", "≠": r"\ne", "∞": r"\infty", "×": r"\times", "·": r"\cdot",

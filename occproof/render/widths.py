@@ -2,10 +2,10 @@
 
 from flint import fmpq
 
-from occproof.algebra.syntax import Call, Expr, Label, is_call
 from occproof.model.derivation import Prose
 from occproof.render.terminal import pretty
 from occproof.render.tex_notation import width_of
+from occproof.syntax.tree import Call, Expr, Label, is_call
 
 
 def width(expr: Expr) -> int:

@@ -15,9 +15,6 @@ from hypothesis import strategies as st
 from hypothesis.configuration import set_hypothesis_home_dir
 from hypothesis.errors import NoSuchExample
 
-from occproof.algebra.notation import text
-from occproof.algebra.parser import parse
-from occproof.algebra.syntax import Call, Expr, Label, Name, is_call, walk
 from occproof.api.case import Case, check_one, from_text, workers_for
 from occproof.api.results import Result
 from occproof.claims.terms import TERMS
@@ -25,6 +22,9 @@ from occproof.claims.verdict import EMPTY
 from occproof.errors import InputError
 from occproof.formats.rules import UNIFORM
 from occproof.model.mdp import END
+from occproof.syntax.notation import text
+from occproof.syntax.parser import parse
+from occproof.syntax.tree import Call, Expr, Label, Name, is_call, walk
 from occproof.testing import strategies
 
 DISCOUNT = "gamma"

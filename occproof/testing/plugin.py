@@ -9,11 +9,11 @@ from typing import Any
 
 import pytest
 
-from occproof.algebra.notation import printable
 from occproof.api.case import check_one, load, workers_for
 from occproof.api.results import Result
 from occproof.api.workers import require_limits
 from occproof.errors import InputError, Undecided
+from occproof.syntax.notation import printable
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 from occproof import limits
 from occproof.algebra.scalar import ZERO, Scalar, total
+from occproof.backends.finite.analysis import Analysis
+from occproof.backends.finite.chain import chain_of
+from occproof.backends.finite.controller import Controller
 from occproof.linear.vector import Matrix, Row, gathered
 from occproof.model.mdp import END, Pair
-from occproof.model.policy import Markov, Policy, within
-from occproof.occupancy.analysis import Analysis
-from occproof.occupancy.chain import chain_of
-from occproof.occupancy.controller import Controller
+from occproof.model.policy import Markovianized, Policy, within
 
 
 class Branch(NamedTuple):
@@ -39,12 +39,12 @@ class Branching:
 def branching(analysis: Analysis, policy: Policy, *, exact: bool = False) -> Branching:
     """With `exact`, each chance that is kept is positive all over the piece."""
     analysis.require_defined(policy)
-    exact = exact or any(isinstance(part, Markov) for part in within(policy))
-    return analysis.remember(("branching", policy, exact), lambda: _built(analysis, policy, exact))
+    exact = exact or any(isinstance(part, Markovianized) for part in within(policy))
+    return analysis.memoize(("branching", policy, exact), lambda: _built(analysis, policy, exact))
 
 
 def _built(analysis: Analysis, policy: Policy, exact: bool) -> Branching:
-    tables = analysis.tables(exact=exact)
+    tables = analysis.tables(fixed_support=exact)
     controller, moving = Controller(tables, limits.CHAIN_NODES), bool(analysis.discount())
     chain, [start] = chain_of(controller, policy, [tables.start()], moving=moving)
     number = {node: i for i, node in enumerate(chain.nodes)}

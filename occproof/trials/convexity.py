@@ -7,23 +7,15 @@ from itertools import islice
 
 from flint import fmpq
 
-from occproof.algebra import points
 from occproof.algebra.atoms import Parameter, parameters_in
 from occproof.algebra.derivative import derivative
-from occproof.algebra.interval import NEGATIVE, NONNEGATIVE, NONPOSITIVE, NULL, Interval
-from occproof.algebra.piece import Piece, Split, explore
-from occproof.algebra.scalar import (
-    ONE,
-    ZERO,
-    Infinite,
-    Scalar,
-    Value,
-    total,
-    variable,
-)
+from occproof.algebra.interval import Interval, Sign
+from occproof.algebra.scalar import ONE, ZERO, Infinite, Scalar, Value, total, variable
+from occproof.backends.finite.analysis import Analysis
+from occproof.decide import points
+from occproof.decide.piece import Piece, Split, explore
 from occproof.errors import Undecided, Undefined
 from occproof.model.finding import Finding
-from occproof.occupancy.analysis import Analysis
 from occproof.trials.utility import Entropic, Expression, Place, Utility
 
 Square = Sequence[Sequence[Scalar]]
@@ -35,10 +27,10 @@ def is_semidefinite(piece: Piece, matrix: Square) -> bool:
     """Eliminate symmetrically: no pivot is negative, and one that is 0 has a row of zeros."""
     while matrix:
         (pivot, *row), *rest = matrix
-        if piece.holds(pivot, NEGATIVE):
+        if piece.decide_or_split(pivot, Sign.NEGATIVE):
             return False
-        if piece.holds(pivot, NULL):
-            if not all(piece.holds(x, NULL) for x in row):
+        if piece.decide_or_split(pivot, Sign.ZERO):
+            if not all(piece.decide_or_split(x, Sign.ZERO) for x in row):
                 return False
             pivot, row = ONE, [ZERO] * len(row)
         matrix = [
@@ -63,7 +55,7 @@ def _hessian(
     names = [Parameter(f"#d{i}") for i in range(len(groups) - 1)]
     shares = [*map(variable, names), 1 - total(map(variable, names))]
     box = {**piece.box, **dict.fromkeys(names, Interval(ZERO, ONE, True, True))}
-    constraints = [*piece.constraints, *[(shares[-1], NONNEGATIVE)] * (len(names) > 1)]
+    constraints = [*piece.constraints, *[(shares[-1], Sign.NONNEGATIVE)] * (len(names) > 1)]
     simplex = Piece(box, piece.values, constraints, piece)
     point = {
         place: total(
@@ -111,12 +103,12 @@ def is_convex(analysis: Analysis, f: Utility, c: Value, *, on_pairs: bool = Fals
             raise Undecided("the divergence is infinite on a part of the simplex")
         size = len(mdp.effects if f.of_states and not on_pairs else mdp.pairs())
         flat = f.of_states and size > len(mdp.effects)
-        return size == 1 or piece.holds(c - (0 if flat else 2), NONPOSITIVE)
+        return size == 1 or piece.decide_or_split(c - (0 if flat else 2), Sign.NONPOSITIVE)
     on_pairs = on_pairs or any(len(place) == 2 for place in f.places)
     groups = _groups(f, mdp.pairs() if on_pairs else [(state,) for state in mdp.effects])
     simplex, names, hessian = _hessian(piece, f, groups)
     # Within a group f is flat. Between groups, a direction is spread evenly over each.
-    if any(len(own) > 1 for own in groups) and not piece.holds(c, NONPOSITIVE):
+    if any(len(own) > 1 for own in groups) and not piece.decide_or_split(c, Sign.NONPOSITIVE):
         return False
     weights = [fmpq(1, len(own)) for own in groups]
     matrix = [

@@ -11,16 +11,16 @@ from flint import arb, fmpq
 from occproof import limits
 from occproof.algebra.atoms import power
 from occproof.algebra.enclosure import ball
-from occproof.algebra.interval import NULL
-from occproof.algebra.piece import Piece
+from occproof.algebra.interval import Sign
 from occproof.algebra.scalar import ONE, ZERO, Infinite, Scalar, product, raised, total
+from occproof.backends.finite.analysis import Analysis
+from occproof.backends.finite.longrun import Recurrent, recurrent_classes
+from occproof.backends.finite.stages import Rounds
+from occproof.decide.piece import Piece
 from occproof.errors import TooLarge, Undecided, Undefined
 from occproof.linear.vector import gathered
 from occproof.model.mdp import FiniteMDP, Pair
 from occproof.model.policy import Policy
-from occproof.occupancy.analysis import Analysis
-from occproof.occupancy.longrun import Recurrent, recurrent_classes
-from occproof.occupancy.stages import Rounds
 from occproof.trials import chebyshev, laws
 from occproof.trials.branching import branching
 from occproof.trials.moments import Moment, Moments
@@ -47,7 +47,7 @@ class Empirical(ABC):
     def moments(self, places: Sequence[Place]) -> Moment: ...
 
     @abstractmethod
-    def law(self, places: Sequence[Place], most: int) -> laws.Law: ...
+    def law(self, places: Sequence[Place], most: int) -> laws.Distribution: ...
 
     @abstractmethod
     def enclosed(self, places: Sequence[Place], count: int, degree: int) -> arb:
@@ -95,7 +95,7 @@ class Discounted(Empirical):
             flow = self.analysis.flow(self.discount(), self.policy)
             return flow.during(self.policy, [flow.tables.start()], horizon)[0].visits
 
-        own = self.analysis.remember(("early", self.policy, horizon), early)
+        own = self.analysis.memoize(("early", self.policy, horizon), early)
         return scale * total(x for pair, x in own.items() if counts_in(place, pair))
 
     def pairs(self) -> list[Pair]:
@@ -104,7 +104,7 @@ class Discounted(Empirical):
 
     def moments(self, places: Sequence[Place]) -> Moment:
         scale, horizon = self.scale(), self.horizon
-        own = self.analysis.remember(
+        own = self.analysis.memoize(
             ("moments", self.policy, tuple(places)),
             lambda: Moments(branching(self.analysis, self.policy), self.discount(), places),
         )
@@ -117,7 +117,7 @@ class Discounted(Empirical):
             raise Undecided("a utility that is no polynomial needs a constant horizon")
         return None if self.horizon is None else int(self.horizon)
 
-    def law(self, places: Sequence[Place], most: int) -> laws.Law:
+    def law(self, places: Sequence[Place], most: int) -> laws.Distribution:
         discount, chain = self.discount(), branching(self.analysis, self.policy, exact=True)
         law = laws.of_trajectory(chain, discount, places, self._steps(), most)
         return laws.scaled_by(law, self.scale())
@@ -152,7 +152,7 @@ class Average(Empirical):
                 raise Undecided("a long-run average needs a policy of finite memory")
             return recurrent_classes(stages)
 
-        return self.analysis.remember(("classes", self.policy), found)
+        return self.analysis.memoize(("classes", self.policy), found)
 
     def mean(self, place: Place) -> Scalar:
         return self.moments([place])((0,))
@@ -175,10 +175,12 @@ class Average(Empirical):
         outcomes = self._outcomes(places)
         return lambda m: total(chance * product(x[c] for c in m) for x, chance in outcomes)
 
-    def law(self, places: Sequence[Place], most: int) -> laws.Law:
+    def law(self, places: Sequence[Place], most: int) -> laws.Distribution:
         outcomes = self._outcomes(places)
         ended = 1 - total(chance for _, chance in outcomes)
-        rest = [] if self.piece.holds(ended, NULL) else [((ZERO,) * len(places), ended)]
+        rest = (
+            [] if self.piece.decide_or_split(ended, Sign.ZERO) else [((ZERO,) * len(places), ended)]
+        )
         return gathered([*outcomes, *rest])
 
     def enclosed(self, places: Sequence[Place], count: int, degree: int) -> arb:

@@ -18,7 +18,7 @@ from occproof.trials.moments import Moments
 from occproof.trials.utility import Place, counts_in
 
 Vector = tuple[Scalar, ...]
-Law = Mapping[Vector, Scalar]
+Distribution = Mapping[Vector, Scalar]
 """Each chance is positive."""
 
 
@@ -76,7 +76,7 @@ def _count(
 
 def of_trajectory(
     chain: Branching, discount: Scalar, places: Sequence[Place], steps: int | None, most: int
-) -> Law:
+) -> Distribution:
     """Return the law of the discounted visits in some steps, or in all. The chain is exact."""
     stops = _settled(chain, discount, places) if steps is None else {}
     steps = len(chain.moves) + 1 if steps is None else steps
@@ -101,11 +101,11 @@ def of_trajectory(
     return gathered([*done, *((visits, x) for (_, visits), x in here.items())])
 
 
-def scaled_by(law: Law, factor: Scalar) -> Law:
+def scaled_by(law: Distribution, factor: Scalar) -> Distribution:
     return {tuple(factor * x for x in vector): chance for vector, chance in law.items()}
 
 
-def of_mean(law: Law, count: Scalar, most: int) -> Law:
+def of_mean(law: Distribution, count: Scalar, most: int) -> Distribution:
     """Return the law of the mean of independent copies: one multinomial draw."""
     if len(law) == 1:
         return law

@@ -9,14 +9,14 @@ from functools import lru_cache
 from flint import arb, ctx, fmpq
 
 from occproof import limits
-from occproof.algebra import extended
 from occproof.algebra.atoms import Parameter, is_whole, log, parameters_in
-from occproof.algebra.interval import NONNEGATIVE, NULL, POSITIVE
-from occproof.algebra.piece import Piece
+from occproof.algebra.interval import Sign
 from occproof.algebra.scalar import ZERO, Atom, Infinite, Scalar, Value, product, total, variable
-from occproof.algebra.syntax import Expr, call, names_within
+from occproof.decide.piece import Piece
 from occproof.errors import Undecided, Undefined
+from occproof.formulas import extended
 from occproof.model.policy import name_of
+from occproof.syntax.tree import Expr, call, names_within
 from occproof.trials import chebyshev, laws, moments
 from occproof.trials.empirical import Average, Discounted, Empirical
 from occproof.trials.utility import Entropic, Place, Point, Utility, x_log_x
@@ -31,7 +31,9 @@ def count_of(piece: Piece, x: Value, what: str) -> Scalar | None:
     """Return a number of trials or of steps, which is None if it is infinite."""
     if x is Infinite.PLUS:
         return None
-    if isinstance(x, Infinite) or not (piece.holds(x, POSITIVE) and is_whole(piece, x)):
+    if isinstance(x, Infinite) or not (
+        piece.decide_or_split(x, Sign.POSITIVE) and is_whole(piece, x)
+    ):
         raise Undefined(f"the number of {what} must be an integer, at least 1")
     return x
 
@@ -60,7 +62,7 @@ class Negentropy(Atom):
         balls = (_enclosed(self, degree) for degree in reversed(degrees))
         return next((ball for ball in balls if ball.is_finite()), arb("nan"))
 
-    def written(self, write: Callable[[Scalar], Expr]) -> Expr:
+    def to_expr(self, write: Callable[[Scalar], Expr]) -> Expr:
         return call(
             "avg_" * isinstance(self.empirical, Average) + "state_" * self.of_states + "negentropy",
             name_of(self.empirical.policy, self.empirical.analysis.mdp),
@@ -110,8 +112,8 @@ def _negentropy(
     if exactly:
         # x log x - x²/2 is convex on [0, 1], so Jensen's inequality bounds each coordinate.
         least = _negentropy(own, of_states, None) + own.variance((), of_states) / (2 * count)
-        piece.table.lemma(value - least, NONNEGATIVE)
-        piece.table.lemma(-value, NONNEGATIVE)
+        piece.table.lemma(value - least, Sign.NONNEGATIVE)
+        piece.table.lemma(-value, Sign.NONNEGATIVE)
     return value
 
 
@@ -122,9 +124,11 @@ def _cross_entropy(own: Empirical, f: Entropic, at: Callable[[Place], Scalar]) -
     piece, reference = own.piece, own.whole_of(f.against, f.home)
     reference.pairs()  # If it is undefined, so is the utility.
     terms = [
-        (at(pair), reference.mean(pair)) for pair in own.pairs() if not piece.holds(at(pair), NULL)
+        (at(pair), reference.mean(pair))
+        for pair in own.pairs()
+        if not piece.decide_or_split(at(pair), Sign.ZERO)
     ]
-    if any(piece.holds(y, NULL) for _, y in terms):
+    if any(piece.decide_or_split(y, Sign.ZERO) for _, y in terms):
         return Infinite.PLUS
     return -total(x * log(piece, y) for x, y in terms)
 
@@ -183,6 +187,8 @@ def distances(own: Discounted, f: Utility, trials: Value) -> list[tuple[Value, S
 
 def deviation(own: Discounted, f: Utility, trials: Value, margin: Value) -> Scalar:
     far = (
-        p for x, p in distances(own, f, trials) if extended.related(own.piece, x, POSITIVE, margin)
+        p
+        for x, p in distances(own, f, trials)
+        if extended.related(own.piece, x, Sign.POSITIVE, margin)
     )
     return total(far)

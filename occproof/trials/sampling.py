@@ -11,7 +11,7 @@ from flint import fmpq
 from occproof import limits
 from occproof.algebra.atoms import parameters_in
 from occproof.algebra.enclosure import rounded
-from occproof.algebra.scalar import Formula, Value
+from occproof.algebra.scalar import RationalFunction, Value
 from occproof.errors import InputError
 from occproof.trials.branching import Branching, branching
 from occproof.trials.empirical import Discounted
@@ -42,7 +42,7 @@ class Estimate:
 
 
 def _number(x: Value) -> float:
-    if isinstance(x, Formula) and parameters_in(x):
+    if isinstance(x, RationalFunction) and parameters_in(x):
         raise InputError("to sample, give each parameter of the model a value.")
     return rounded(x)
 

@@ -8,11 +8,11 @@ cut off at a limit.
 from collections.abc import Mapping
 
 from occproof import limits
-from occproof.algebra.notation import text
+from occproof.backends.finite.analysis import Analysis
 from occproof.errors import TooLarge, shortened
 from occproof.model.finding import Finding
 from occproof.model.mdp import END
-from occproof.occupancy.analysis import Analysis
+from occproof.syntax.notation import text
 
 Graph = Mapping[str, Mapping[str, frozenset[str]]]
 Choice = dict[str, str]
@@ -50,7 +50,7 @@ def _two_classes(graph: Graph) -> tuple[Choice, Choice] | None:
 
 
 def unichain(analysis: Analysis) -> Finding:
-    tables = analysis.tables(exact=True)
+    tables = analysis.tables(fixed_support=True)
     graph = {
         state: {action: frozenset(tables.moves(state, action)) for action in actions}
         for state, actions in analysis.mdp.effects.items()

@@ -6,8 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from occproof.algebra.atoms import Parameter, log, parameters_in
-from occproof.algebra.interval import NULL, Interval
-from occproof.algebra.piece import Piece, Split
+from occproof.algebra.interval import Interval, Sign
 from occproof.algebra.scalar import (
     ONE,
     ZERO,
@@ -19,6 +18,7 @@ from occproof.algebra.scalar import (
     denominator,
     variable,
 )
+from occproof.decide.piece import Piece, Split
 from occproof.errors import Undecided, Undefined
 from occproof.model.mdp import FiniteMDP, Pair
 from occproof.model.policy import Policy
@@ -35,7 +35,7 @@ def counts_in(place: Place, pair: Pair) -> bool:
 
 
 def x_log_x(piece: Piece, x: Scalar) -> Scalar:
-    return ZERO if piece.holds(x, NULL) else x * log(piece, x)
+    return ZERO if piece.decide_or_split(x, Sign.ZERO) else x * log(piece, x)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,100 @@
+"""The Markov chain of a policy with finitely many modes, on the (mode, state) pairs it reaches."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from occproof import limits
+from occproof.algebra.scalar import Scalar
+from occproof.backends.finite.controller import Controller, Node, deadlines
+from occproof.backends.finite.instantiated import InstantiatedMDP, Weights
+from occproof.errors import TooLarge, Undecided
+from occproof.linear.vector import Row, gathered
+from occproof.model.mdp import END, Pair
+from occproof.model.policy import DecisionRule, Markovianized, Policy, Stationary, varies, within
+
+
+@dataclass(frozen=True)
+class Chain:
+    nodes: list[Node]
+    moves: list[dict[int, Scalar]]
+    """The law of the next node. What a row lacks of 1 is the chance that the episode ends."""
+    plays: list[dict[Pair, Scalar]]
+    """What one visit to a node adds to the occupancy."""
+
+    def by_state(self, vector: Row) -> dict[str, Scalar]:
+        return gathered((self.nodes[i][1], x) for i, x in vector.items())
+
+
+def _stationary(
+    tables: InstantiatedMDP, rule: DecisionRule, entries: Sequence[Weights]
+) -> tuple[Chain, list[Row]]:
+    """The same as `chain_of` with no modes to carry, in a tight loop for large models."""
+    states = [*dict.fromkeys(state for entry in entries for state in entry)]
+    numbers = {state: i for i, state in enumerate(states)}
+    law, effects = tables.law, tables.mdp.effects
+    moves, plays = [], []
+    for state in states:  # The list grows as states are found.
+        row: dict[int, Scalar] = {}
+        own, actions, offered = {}, law(rule[state]), effects[state]
+        certain = len(actions) == 1
+        for action, x in actions.items():
+            own[state, action] = x
+            for target, y in law(offered[action].moves).items():
+                if (j := numbers.get(target)) is None:
+                    if target == END:
+                        continue
+                    j = numbers[target] = len(states)
+                    states.append(target)
+                row[j] = y if certain else row[j] + x * y if j in row else x * y
+        moves.append(row)
+        plays.append(own)
+    starts: list[Row] = [{numbers[state]: x for state, x in entry.items()} for entry in entries]
+    return Chain([(None, state) for state in states], moves, plays), starts
+
+
+def chain_of(
+    controller: Controller, policy: Policy, entries: Sequence[Weights], *, moving: bool = True
+) -> tuple[Chain, list[Row]]:
+    """Return the chain of `policy`, started afresh from each entry, and the entries on its nodes.
+
+    Unless `moving`, the chain stops after its first action, as a discount of 0 does.
+    """
+    if isinstance(policy, Stationary) and moving:
+        return _stationary(controller.tables, policy.rule, entries)
+    if any(map(varies, [policy] if isinstance(policy, Markovianized) else within(policy))):
+        raise Undecided("this needs a policy of finite memory")
+    controller, chain = replace(controller, longest_counted=limits.CHAIN_NODES), Chain([], [], [])
+    numbers: dict[Node, int] = {}
+
+    def number(node: Node) -> int:
+        if node not in numbers:
+            if any(True for _ in deadlines(node[0])):
+                raise Undecided("this needs phases of constant length")
+            if len(numbers) == limits.CHAIN_NODES:
+                raise TooLarge(f"a chain has more than the limit of {limits.CHAIN_NODES} nodes")
+            numbers[node] = len(numbers)
+            chain.nodes.append(node)
+        return numbers[node]
+
+    starts: list[Row] = [
+        {
+            number((mode, state)): x * y
+            for state, x in entry.items()
+            for mode, y in controller.enter(policy, state).items()
+        }
+        for entry in entries
+    ]
+    for mode, state in chain.nodes:  # The list grows as nodes are found.
+        row = controller.row(policy, mode, state)
+        chain.plays.append({(state, action): x for action, x in row.items()})
+        chain.moves.append(
+            gathered(
+                (number(node), x * y)
+                for action, x in (row.items() if moving else ())
+                for node, y in controller.after(policy, mode, state, action).items()
+                if node[1] != END
+            )
+        )
+    return chain, starts

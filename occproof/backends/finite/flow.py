@@ -1,0 +1,214 @@
+"""Push discounted mass through a policy: for a number of steps, or for ever.
+
+An *entry* gives, for each state, γ^t times the chance of being there when a policy starts. The
+occupancy is linear in it, so mixtures and schedules are sums over their parts.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from itertools import count
+from typing import NamedTuple
+
+from flint import fmpq
+
+from occproof import limits
+from occproof.algebra.atoms import floor, is_integer_polynomial
+from occproof.algebra.interval import Sign
+from occproof.algebra.scalar import ONE, Scalar, total
+from occproof.backends.finite.chain import Chain, chain_of
+from occproof.backends.finite.controller import Controller
+from occproof.backends.finite.instantiated import InstantiatedMDP, Weights
+from occproof.backends.finite.measure import Measure
+from occproof.backends.finite.stages import Rounds, Stage
+from occproof.errors import TooLarge, Undecided
+from occproof.linear import series
+from occproof.linear.graph import closed_classes, components
+from occproof.linear.solve import solve_flow
+from occproof.linear.vector import Quotient, Row, combined, scaled, times
+from occproof.model.mdp import Pair
+from occproof.model.policy import Clocked, Function, Mix, Policy, Schedule
+
+
+class Stretch(NamedTuple):
+    """What some steps add to the occupancy, and the entry of whatever comes next."""
+
+    visits: dict[Pair, Scalar]
+    left: Weights
+
+    def then(self, later: Stretch) -> Stretch:
+        return Stretch(combined([(ONE, self.visits), (ONE, later.visits)]), later.left)
+
+
+@dataclass
+class Flow:
+    """The discount is below 1 all over the piece, or the tables are exact."""
+
+    tables: InstantiatedMDP
+    discount: Scalar
+    stages: list[Stage | Rounds] = field(default_factory=list)
+
+    def forever(self, policy: Policy, entry: Weights) -> Measure:
+        if not entry:
+            return Measure(Quotient({}))
+        match policy:
+            case Mix(parts):
+                entries = [(scaled(entry, self.tables.weight(w)), part) for w, part in parts]
+                return Measure.sum([self.forever(part, share) for share, part in entries])
+            case Schedule(phases, repeats=False):
+                done = Stretch({}, entry)
+                for phase in phases[:-1]:
+                    assert phase.steps is not None
+                    steps = self.tables.scalar(phase.steps)
+                    done = done.then(*self.during(phase.policy, [done.left], steps))
+                last = self.forever(phases[-1].policy, done.left)
+                return Measure.sum([Measure(Quotient(done.visits)), last])
+            case Clocked() | Function() | Schedule(grows=True):
+                return self.varying(policy, entry)
+            case Schedule():
+                chain, [start] = self._rounds(policy, [entry])
+                return self._settle(policy, chain, ONE, start)
+        chain, [start] = self._chain(policy, [entry])
+        return self._settle(policy, chain, self.discount, start)
+
+    def varying(self, policy: Clocked | Function | Schedule, entry: Weights) -> Measure:
+        raise Undecided("the policy's memory is not finite")
+
+    def clocked(self, policy: Clocked, entry: Weights, steps: Scalar) -> Stretch:
+        if not isinstance(steps, fmpq):
+            raise Undecided("a rule reads the clock in a phase of symbolic length")
+        if steps > limits.ROUNDS:
+            raise TooLarge(f"a rule reads the clock for over {limits.ROUNDS} steps")
+        done = [Stretch({}, entry)]
+        for step in range(int(steps)):
+            done = self._continued(done, policy.at(fmpq(step)), ONE)
+        return done[0]
+
+    def _chain(self, policy: Policy, entries: Sequence[Weights]) -> tuple[Chain, list[Row]]:
+        return chain_of(Controller(self.tables), policy, entries, moving=bool(self.discount))
+
+    def _settle(self, policy: Policy, chain: Chain, discount: Scalar, start: Row) -> Measure:
+        """Solve x = start + discount · x P. Off the closed classes it has one solution."""
+        blocks, matrix = components(chain.moves), chain.moves
+        trapped: frozenset[int] = frozenset()
+        if self.discount == ONE:
+            # Every node is reached, so a class that cannot be left is visited for ever.
+            trapped = frozenset().union(
+                *(
+                    block
+                    for block in closed_classes(matrix, (), blocks)
+                    if not any(self.tables.may_end(pair) for i in block for pair in chain.plays[i])
+                )
+            )
+        if trapped or discount != ONE:
+            matrix = [{} if i in trapped else scaled(row, discount) for i, row in enumerate(matrix)]
+        visits = solve_flow(matrix, start, None if trapped else blocks)
+        self.stages.append(Stage(policy, chain, discount, start, visits, trapped=trapped))
+        passing = visits.numerators
+        above = times(
+            {i: x for i, x in passing.items() if i not in trapped} if trapped else passing,
+            chain.plays,
+        )
+        infinite = frozenset(pair for i in trapped for pair in chain.plays[i])
+        return Measure(Quotient(above, visits.denominator), infinite)
+
+    def during(self, policy: Policy, entries: Sequence[Weights], steps: Scalar) -> list[Stretch]:
+        """Run `policy` afresh from each entry. Entries run together share their atoms."""
+        if not steps or not any(entries):
+            return [Stretch({}, entry) for entry in entries]
+        match policy:
+            case Mix(parts):
+                runs = [
+                    self.during(part, [scaled(e, self.tables.weight(w)) for e in entries], steps)
+                    for w, part in parts
+                ]
+                return [
+                    Stretch(
+                        combined((ONE, part.visits) for part in shares),
+                        combined((ONE, part.left) for part in shares),
+                    )
+                    for shares in zip(*runs, strict=True)
+                ]
+            case Schedule():
+                return self._cut_short(policy, entries, steps)
+            case Clocked():
+                return [self.clocked(policy, entry, steps) for entry in entries]
+        return self._run(policy, *self._chain(policy, entries), self.discount, steps)
+
+    def _run(
+        self, policy: Policy, chain: Chain, starts: list[Row], discount: Scalar, steps: Scalar
+    ) -> list[Stretch]:
+        if self.tables.fixed_support:
+            runs = series.run_keeping_zeros(self.tables.piece, chain.moves, discount, starts, steps)
+        else:
+            runs = series.run(chain.moves, discount, starts, steps)
+        for start, (visits, left) in zip(starts, runs, strict=True):
+            self.stages.append(Stage(policy, chain, discount, start, Quotient(visits), steps, left))
+        return [Stretch(times(visits, chain.plays), chain.by_state(left)) for visits, left in runs]
+
+    def _continued(self, done: list[Stretch], policy: Policy, steps: Scalar) -> list[Stretch]:
+        later = self.during(policy, [stretch.left for stretch in done], steps)
+        return [*map(Stretch.then, done, later)]
+
+    def _phases(self, policy: Schedule, k: int = 0) -> list[tuple[Policy, Scalar]]:
+        return [(part, self.tables.scalar(steps)) for part, steps in policy.round_number(fmpq(k))]
+
+    def _cut_short(
+        self, policy: Schedule, entries: Sequence[Weights], steps: Scalar
+    ) -> list[Stretch]:
+        piece = self.tables.piece
+        done = [Stretch({}, entry) for entry in entries]
+        if policy.repeats and not policy.grows:
+            period = total(length for _, length in self._phases(policy))
+            rounds = steps / period
+            if isinstance(period, fmpq) or is_integer_polynomial(piece, rounds):
+                if rounds := floor(piece, rounds):
+                    done = self._run(policy, *self._rounds(policy, entries), ONE, rounds)
+                steps -= rounds * period
+            elif not isinstance(steps, fmpq) and not piece.try_prove(
+                4 * period - steps, Sign.NONNEGATIVE
+            ):
+                raise Undecided("a symbolic phase cuts short a schedule of symbolic length")
+        elif policy.repeats and not isinstance(steps, fmpq):
+            raise Undecided("a symbolic phase cuts short a schedule whose rounds differ in length")
+        for k in count():
+            if k > limits.ROUNDS:
+                raise TooLarge(f"a phase holds more than the limit of {limits.ROUNDS} rounds")
+            for part, length in self._phases(policy, k):
+                if piece.decide_or_split(steps, Sign.ZERO):
+                    return done
+                if not piece.decide_or_split(steps - length, Sign.NONNEGATIVE):
+                    return self._continued(done, part, steps)
+                done, steps = self._continued(done, part, length), steps - length
+            if not policy.repeats:
+                break
+        return self._continued(done, policy.phases[-1].policy, steps)
+
+    def _rounds(self, policy: Schedule, entries: Sequence[Weights]) -> tuple[Chain, list[Row]]:
+        """Return the chain whose step is one whole round, with the discount inside its moves."""
+        inner = replace(self, stages=[])
+        states = list(dict.fromkeys(state for entry in entries for state in entry))
+        while True:
+            done = [Stretch({}, {state: ONE}) for state in states]
+            for part, length in self._phases(policy):
+                done = inner._continued(done, part, length)
+            reached = list(dict.fromkeys([*states, *(s for stretch in done for s in stretch.left)]))
+            if reached == states:
+                break
+            states = reached
+        number = {state: i for i, state in enumerate(states)}
+
+        def numbered(weights: Weights) -> dict[int, Scalar]:
+            return {number[state]: x for state, x in weights.items()}
+
+        moves = [numbered(stretch.left) for stretch in done]
+        chain = Chain([(None, state) for state in states], moves, [s.visits for s in done])
+        return chain, [*map(numbered, entries)]
+
+
+class Reach(Flow):
+    """With exact tables, finds which pairs have a positive occupancy, and solves nothing."""
+
+    def _settle(self, policy: Policy, chain: Chain, discount: Scalar, start: Row) -> Measure:
+        return Measure(Quotient({pair: ONE for plays in chain.plays for pair in plays}))

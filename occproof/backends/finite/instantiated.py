@@ -1,0 +1,72 @@
+"""The numbers of a finite MDP and of its rules, on one piece of the parameter region."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+
+from flint import fmpq
+
+from occproof.algebra.interval import Sign
+from occproof.algebra.scalar import ONE, ZERO, Scalar, total
+from occproof.decide.piece import Piece
+from occproof.formulas.evaluate import Evaluator
+from occproof.model.mdp import END, Distribution, FiniteMDP, Pair
+from occproof.model.policy import Improved, Markovianized
+from occproof.syntax.tree import Expr
+
+Weights = Mapping[str, Scalar]
+
+
+@dataclass(frozen=True)
+class InstantiatedMDP:
+    """With `fixed_support`, each probability that is kept is positive all over the piece, which
+    is split to make it so. Otherwise a probability may be 0 at some of its points.
+    """
+
+    values: Evaluator
+    mdp: FiniteMDP
+    fixed_support: bool
+    learnt_row: Callable[[Markovianized | Improved, str], Weights]
+    """The rows that have to be solved for."""
+
+    @property
+    def piece(self) -> Piece:
+        return self.values.piece
+
+    def scalar(self, expr: Expr) -> Scalar:
+        if isinstance(expr, fmpq):
+            return expr
+        return self.piece.memoize(("value", expr), lambda: self.values.finite(expr))
+
+    def weight(self, expr: Expr) -> Scalar:
+        x = self.scalar(expr)
+        return ZERO if self.fixed_support and self.piece.decide_or_split(x, Sign.ZERO) else x
+
+    def law(self, law: Distribution) -> Weights:
+        for expr in law.values():
+            if type(expr) is not fmpq or not expr:
+                return {key: x for key, expr in law.items() if (x := self.weight(expr))}
+        return law  # type: ignore[return-value]
+
+    def start(self) -> dict[str, Scalar]:
+        return {state: x for state, x in self.law(self.mdp.start).items() if state != END}
+
+    def moves(self, state: str, action: str) -> Weights:
+        return self.law(self.mdp.effects[state][action].moves)
+
+    def may_end(self, pair: Pair) -> bool:
+        moves = self.mdp.effects[pair[0]][pair[1]].moves
+        return END in moves and bool(self.weight(moves[END]))
+
+    def outcomes(self, state: str, action: str) -> Iterator[tuple[str, Scalar, Scalar]]:
+        """Yield the next state, the reward and the probability of each outcome."""
+        rewards = self.mdp.effects[state][action].rewards
+        for value, prob, tied in rewards or [(ZERO, ONE, None)]:
+            if chance := self.weight(prob):
+                targets = self.moves(state, action) if tied is None else {tied: ONE}
+                for target, x in targets.items():
+                    yield target, self.scalar(value), chance * x
+
+    def reward(self, state: str, action: str) -> Scalar:
+        """Return the mean reward."""
+        rewards = self.mdp.effects[state][action].rewards
+        return total(self.scalar(reward.value) * self.scalar(reward.prob) for reward in rewards)

@@ -1,0 +1,125 @@
+"""What follows from occupancies: values, the chance of ending, distances and realizability."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import reduce
+
+from flint import fmpq
+
+from occproof.algebra.interval import Sign
+from occproof.algebra.scalar import ONE, ZERO, Scalar, Value
+from occproof.backends.finite.analysis import Analysis
+from occproof.backends.finite.instantiated import Weights
+from occproof.backends.finite.measure import Measure
+from occproof.errors import Undefined
+from occproof.formulas import extended
+from occproof.model.mdp import END, Pair
+from occproof.model.policy import Improved, Markovianized, Policy, Stationary
+
+
+def value(analysis: Analysis, policy: Policy) -> Value:
+    """Return the sum of mean reward times occupancy (first paper, Lemma 1)."""
+    return analysis.value_for_all_completions(
+        policy, lambda on: on.measure(policy).integral(on.piece, on.tables().reward)
+    )
+
+
+def row_of(analysis: Analysis, policy: Policy, state: str) -> Weights:
+    """Return the law of a stationary policy's action."""
+    if isinstance(policy, Stationary):
+        return analysis.tables().law(policy.rule[state])
+    if isinstance(policy, Improved):
+        return analysis.tables().learnt_row(policy, state)
+    assert isinstance(policy, Markovianized)
+    row = analysis.markov_row(policy, state)
+    if row is None:
+        raise Undefined(f"the occupancy of {state!r} is 0, so the Markov policy has no row there")
+    return row
+
+
+def ends(analysis: Analysis, policy: Policy) -> Value:
+    """Return the chance that the episode ends: the undiscounted flow into the end."""
+
+    def chance(trial: Analysis) -> Value:
+        tables = trial.tables(fixed_support=True)
+        measure = trial.measure(policy) if trial.discount() == ONE else trial.visits(policy, ONE)
+        if not measure.infinite:
+            return ONE  # The expected length is finite.
+        later = measure.integral(trial.piece, lambda *pair: tables.moves(*pair).get(END, ZERO))
+        return extended.add(later, tables.law(trial.mdp.start).get(END, ZERO))
+
+    return analysis.value_for_all_completions(policy, chance)
+
+
+def _side_by_side(first: Measure, second: Measure) -> Iterator[tuple[Pair, Value, Value]]:
+    if first is not second or first.infinite:
+        for pair in dict.fromkeys([*first.pairs, *second.pairs]):
+            yield pair, first.at(*pair), second.at(*pair)
+
+
+def difference(
+    analysis: Analysis, first: Measure, second: Measure
+) -> tuple[Pair, Value, Value] | None:
+    """Return a pair at which two measures differ, with both values."""
+    for pair, x, y in _side_by_side(first, second):
+        if not extended.related(analysis.piece, x, Sign.ZERO, y):
+            return pair, x, y
+    return None
+
+
+def distance(analysis: Analysis, first: Measure, second: Measure) -> Value:
+    """Return half the sum over pairs of the absolute difference in occupancy."""
+    sides = _side_by_side(first, second)
+    gaps = [extended.absolute(analysis.piece, extended.add(x, -y)) for _, x, y in sides]
+    zero: Value = ZERO
+    return extended.multiply(analysis.piece, reduce(extended.add, gaps, zero), fmpq(1, 2))
+
+
+def obstacle_to_realizing(analysis: Analysis, policy: Policy) -> tuple[Pair, Value, Value] | None:
+    """Return where the one stationary candidate misses the occupancy, with both values.
+
+    Where μ(s) is finite and positive, a stationary policy with this occupancy has the row
+    μ(s, ·)/μ(s). Where μ(s) is infinite, it plays just the actions of infinite occupancy, in a
+    closed class, so their probabilities do not matter.
+    """
+    measure = analysis.measure(policy)
+    if not measure.infinite:
+        analysis.measure(Markovianized(policy))
+        return None
+
+    def row(_: Markovianized | Improved, state: str) -> dict[str, Scalar]:
+        actions = [a for a in analysis.mdp.effects[state] if (state, a) in measure.infinite]
+        if actions or state not in measure.of_states.numerators:
+            actions = actions or list(analysis.mdp.effects[state])
+            return dict.fromkeys(actions, fmpq(1, len(actions)))
+        above, below = measure.finite.numerators, measure.of_states.numerators[state]
+        return {
+            a: above[state, a] / below for a in analysis.mdp.effects[state] if (state, a) in above
+        }
+
+    flow = analysis.flow(ONE)
+    flow.tables = replace(flow.tables, learnt_row=row)
+    return difference(analysis, measure, flow.forever(Markovianized(policy), flow.tables.start()))
+
+
+def lasting_state(analysis: Analysis) -> str | None:
+    """Return a reachable state from which some policy never ends the episode, if γ = 1."""
+    if analysis.discount() != ONE:
+        return None
+    tables, effects = analysis.tables(fixed_support=True), analysis.mdp.effects
+    states = list(tables.start())
+    sources: dict[str, list[Pair]] = {state: [] for state in [END, *states]}
+    for state in states:  # The list grows as states are found.
+        for action in effects[state]:
+            for target in tables.moves(state, action):
+                if target not in sources:
+                    states.append(target)
+                sources.setdefault(target, []).append((state, action))
+    safe = {state: set(effects[state]) for state in states}
+    doomed = [END]
+    for target in doomed:
+        for state, action in sources[target]:
+            if action in safe[state]:
+                safe[state].remove(action)
+                doomed += [] if safe[state] else [state]
+    return next((state for state in states if safe[state]), None)

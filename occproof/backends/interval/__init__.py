@@ -1,0 +1,1 @@
+"""MDPs on an interval of the real line."""

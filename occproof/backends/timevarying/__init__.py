@@ -1,0 +1,1 @@
+"""Finite MDPs under policies whose memory has no bound."""

@@ -1,0 +1,223 @@
+"""Occupancies that are finite but have no closed form.
+
+Each is an atom, enclosed at a point by its first rounds and a bound on the rest. Summing
+x(t + 1) = γ x(t) P(t) over t gives the flow equation, as the series converge absolutely. So one
+pair of each state is written in terms of the others, and that equation becomes an identity.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+
+from flint import arb, ctx, fmpq
+
+from occproof import limits
+from occproof.algebra import enclosure
+from occproof.algebra.atoms import Parameter
+from occproof.algebra.interval import Interval, Sign
+from occproof.algebra.scalar import ONE, ZERO, Atom, Scalar, is_costly, total, variable
+from occproof.backends.finite.flow import Flow
+from occproof.backends.finite.instantiated import Weights
+from occproof.backends.timevarying.histories import unrolled
+from occproof.backends.timevarying.rounds import Varying, along, one_round, phases_of
+from occproof.calculus.index import Index
+from occproof.decide.piece import Piece
+from occproof.errors import Undecided
+from occproof.linear.solve import solve_flow
+from occproof.linear.vector import gathered
+from occproof.model.mdp import END, FiniteMDP, Pair
+from occproof.model.policy import Clocked, Function, name_of, varies, within
+from occproof.syntax.tree import Expr, Label, call, names_within
+
+_MOST_ROUNDS = 200
+_GROWTH_BOUNDS = (2, 8, 64, 1024)
+
+
+@dataclass(frozen=True)
+class Source:
+    """A policy that is run for ever. Its `values` are the discount, parameters and entry."""
+
+    mdp: FiniteMDP
+    policy: Varying | Function
+    parameters: tuple[Parameter, ...]
+    states: tuple[str, ...]
+    values: tuple[Scalar, ...]
+    flow_at: Callable[[Piece, Scalar], Flow] = field(compare=False)
+    has_own_start: bool = field(compare=False)
+    """Whether the entry is not known to be the start of the MDP."""
+    has_own_discount: bool = field(compare=False)
+
+    def details(self, write: Callable[[Scalar], Expr]) -> Iterator[Expr]:
+        """Yield what tells this run from that of the same policy from the MDP's start."""
+        if self.has_own_start:
+            weights = self.values[1 + len(self.parameters) :]
+            for state, weight in zip(self.states, weights, strict=True):
+                yield call("start", Label(state), write(weight))
+        if isinstance(self.policy, Clocked) and self.policy.offset != ZERO:
+            yield call("time", self.policy.offset)
+        if self.has_own_discount:
+            yield call("discount", write(self.values[0]))
+
+
+@dataclass(frozen=True)
+class Visits(Atom):
+    source: Source
+    pair: Pair
+
+    costly = True
+
+    @property
+    def arguments(self) -> tuple[Scalar, ...]:
+        return self.source.values
+
+    def rebuilt(self, piece: Piece, arguments: Sequence[Scalar]) -> Scalar:
+        return variable(Visits(replace(self.source, values=tuple(arguments)), self.pair))
+
+    def bounds(self, piece: Piece) -> Interval:
+        return Interval(ZERO, None, True)
+
+    def enclosure(self, arguments: Sequence[arb]) -> arb:
+        found, tail = _enclosed(
+            self.source, 64 if isinstance(self.source.policy, Function) else min(ctx.prec, 512)
+        )
+        least = found.get(self.pair, arb(0))
+        return least.union(least + tail)
+
+    def to_expr(self, write: Callable[[Scalar], Expr]) -> Expr:
+        policy = name_of(self.source.policy, self.source.mdp)
+        return call("visits", policy, *map(Label, self.pair), *self.source.details(write))
+
+
+@lru_cache(maxsize=64)
+def _enclosed(source: Source, bits: int) -> tuple[dict[Pair, arb], arb]:
+    """Return the visits of the first rounds, and a bound on all later ones."""
+    discount, *values = source.values
+    point = Piece({}, dict(zip(source.parameters, values, strict=False)))
+    flow = source.flow_at(point, discount)
+    if isinstance(source.policy, Function):
+        entry = dict(zip(source.states, values[len(source.parameters) :], strict=True))
+        *_, (early, left) = unrolled(flow, source.policy, entry)
+        return {p: enclosure.ball(x) for p, x in early.items()}, enclosure.ball(
+            total(left.values()) / (1 - discount)
+        )
+    visits: dict[Pair, arb] = {}
+    best = visits, arb("nan")
+    work = 0
+    with ctx.workprec(bits + 32):
+        mass = dict(
+            zip(source.states, map(enclosure.ball, values[len(source.parameters) :]), strict=True)
+        )
+        for k in range(
+            limits.ENCLOSED_TERMS * 5 if isinstance(source.policy, Clocked) else _MOST_ROUNDS
+        ):
+            try:
+                phases = one_round(flow, source.policy, fmpq(k), [{s: ONE} for s in mass])
+                tail = sum(mass.values(), arb(0)) * _steps_left(flow, source.policy, k)
+            except Undecided:
+                break
+            best = (dict(visits), tail) if tail.is_finite() else best
+            work += len(mass)
+            if tail < arb(2) ** (24 - bits) or work > limits.ENCLOSED_TERMS * 5:
+                break
+            weights, mass = list(mass.values()), {}
+            for i, weight in enumerate(weights):
+                for pair, x in (item for phase in phases for item in phase[i].visits.items()):
+                    visits[pair] = visits.get(pair, arb(0)) + weight * enclosure.ball(x)
+                for state, x in phases[-1][i].left.items():
+                    mass[state] = mass.get(state, arb(0)) + weight * enclosure.ball(x)
+    return best
+
+
+def _steps_left(flow: Flow, policy: Varying, k: int) -> arb:
+    """Bound the discounted steps from round k on, for each unit of mass that begins it.
+
+    With no discount: if no later round is over B times as long as the one before, and a phase that
+    never gets shorter lets at most 1/(2B) survive from any state, the bound is two rounds.
+    """
+    if flow.discount != ONE:
+        return 1 / (1 - enclosure.ball(flow.discount))
+    index = Index(flow.tables.piece)
+    inner, number = along(flow, index, fmpq(k))
+    with index.uniformly():
+        lengths = [inner.tables.scalar(steps) for _, steps in phases_of(policy, number)]
+    whole, units = total(lengths), [{state: ONE} for state in flow.tables.mdp.effects]
+    for (part, _), length in zip(phases_of(policy, fmpq(k)), lengths, strict=True):
+        if any(map(varies, within(part))):
+            continue
+        runs = flow.during(part, units, index.at(length, ZERO))
+        survival = [enclosure.ball(total(run.left.values())) for run in runs]
+        for growth in _GROWTH_BOUNDS:
+            if (
+                all(2 * growth * x < 1 for x in survival)
+                and index.inner.try_prove(index.shifted(length) - length, Sign.NONNEGATIVE)
+                and index.inner.try_prove(growth * whole - index.shifted(whole), Sign.NONNEGATIVE)
+            ):
+                return 2 * enclosure.ball(index.at(whole, ZERO))
+    return arb("nan")
+
+
+def unknown_visits(
+    flow: Flow,
+    flow_at: Callable[[Piece, Scalar], Flow],
+    policy: Varying | Function,
+    entry: Weights,
+    pairs: Sequence[Pair],
+) -> dict[Pair, Scalar]:
+    """Return an atom for each of `pairs`, whose occupancy the caller knows to be finite."""
+    tables = flow.tables
+    parameters = tables.values.parameters_behind(names_within((tables.mdp, policy)))
+    values = [flow.discount, *(tables.piece.evaluate(variable(p)) for p in parameters)]
+    source = Source(
+        tables.mdp,
+        policy,
+        parameters,
+        tuple(entry),
+        (*values, *entry.values()),
+        flow_at,
+        has_own_start=entry != tables.start(),
+        has_own_discount=flow.discount != tables.scalar(tables.mdp.discount),
+    )
+    return {pair: variable(Visits(source, pair)) for pair in pairs}
+
+
+def balanced(
+    flow: Flow, entry: Weights, visits: Mapping[Pair, Scalar], *, positive: bool = True
+) -> dict[Pair, Scalar]:
+    """Return the same finite occupancy, written so that its flow equation is plain."""
+    tables, discount = flow.tables, flow.discount
+    for x in visits.values():
+        tables.piece.table.learn(x, Sign.POSITIVE if positive else Sign.NONNEGATIVE)
+    if not any(map(is_costly, visits.values())):
+        return dict(visits)
+    # The chosen pairs form a policy that ends the episode, so their visits are determined.
+    chosen: dict[str, Pair] = {}
+    candidates = sorted(visits, key=lambda pair: is_costly(visits[pair]))[::-1]
+    while found := next(
+        (
+            pair
+            for pair in candidates
+            if pair[0] not in chosen
+            if discount != ONE or any(s == END or s in chosen for s in tables.moves(*pair))
+        ),
+        None,
+    ):
+        chosen[found[0]] = found
+    number = {state: i for i, state in enumerate(chosen)}
+
+    def sent(pair: Pair, x: Scalar) -> list[tuple[int, Scalar]]:
+        moves = tables.moves(*pair).items()
+        return [(number[s], discount * x * y) for s, y in moves if s != END]
+
+    others = {pair: x for pair, x in visits.items() if chosen[pair[0]] != pair}
+    inflow = [(number[state], x) for state, x in entry.items()]
+    for pair, x in others.items():
+        inflow += [*sent(pair, x), (number[pair[0]], -x)]
+    found_visits = solve_flow(
+        [gathered(sent(pair, ONE)) for pair in chosen.values()], gathered(inflow)
+    )
+    result = {**visits, **{pair: found_visits[number[s]] for s, pair in chosen.items()}}
+    for x in result.values():
+        tables.piece.table.learn(x, Sign.POSITIVE if positive else Sign.NONNEGATIVE)
+    return result

@@ -1,0 +1,307 @@
+"""Occupancies on a finite MDP, of rules that read the clock and of rounds that grow."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import islice
+
+from flint import fmpq
+
+from occproof import limits
+from occproof.algebra.interval import Sign
+from occproof.algebra.present import to_expr
+from occproof.algebra.scalar import ONE, ZERO, Infinite, Scalar, total
+from occproof.backends.finite.analysis import Analysis
+from occproof.backends.finite.flow import Flow, Reach, Stretch
+from occproof.backends.finite.instantiated import Weights
+from occproof.backends.finite.measure import Measure
+from occproof.backends.finite.stages import Rounds
+from occproof.backends.timevarying.bounded import balanced, unknown_visits
+from occproof.backends.timevarying.epochs import epochs_of, played_for_ever
+from occproof.backends.timevarying.histories import unrolled
+from occproof.backends.timevarying.rounds import (
+    History,
+    Varying,
+    generic_round,
+    in_closed_form,
+    reachable_at_most,
+    starts_to_try,
+)
+from occproof.calculus.antidifference import partial_sum
+from occproof.calculus.index import Index, eventually
+from occproof.calculus.series import infinite_sum
+from occproof.decide.piece import Piece
+from occproof.errors import TooLarge, Undecided
+from occproof.linear.recurrence import orbit
+from occproof.linear.vector import Quotient, combined, scaled
+from occproof.model.mdp import Pair
+from occproof.model.policy import (
+    Clocked,
+    Function,
+    Policy,
+    Schedule,
+    Stationary,
+    uniform_rule,
+    varies,
+    within,
+)
+
+_HISTORIES = (
+    f"the policy has more than {limits.HISTORIES} histories, or {limits.HISTORY_STEPS} steps"
+)
+_SMALL = 4
+_ALWAYS_UNROLLED = 64
+_FORMULA = "a rule that reads the clock, or the length of a phase,"
+
+
+@dataclass
+class VaryingFlow(Flow):
+    """Its tables are exact, and its discount is 0 or positive all over the piece."""
+
+    flow_at: Callable[[Piece, Scalar], Flow] = field(kw_only=True)
+
+    def during(self, policy: Policy, entries: Sequence[Weights], steps: Scalar) -> list[Stretch]:
+        if not isinstance(policy, Function):
+            return super().during(policy, entries, steps)
+        if not isinstance(steps, fmpq):
+            raise Undecided("a function of the history is followed for a symbolic number of steps")
+        runs = [[*islice(unrolled(self, policy, entry), int(steps) + 1)] for entry in entries]
+        if any(len(own) <= steps and own[-1].left for own in runs):
+            raise TooLarge(_HISTORIES)
+        return [own[-1] for own in runs]
+
+    def _of_function(self, policy: Function, entry: Weights) -> Measure:
+        *_, (visits, left) = unrolled(self, policy, entry)
+        if left and self.discount == ONE:
+            raise TooLarge(_HISTORIES)
+        if left:
+            pairs = dict.fromkeys([*visits, *self._reach().under_any_policy(left)])
+            visits = balanced(
+                self,
+                entry,
+                unknown_visits(self, self.flow_at, policy, entry, [*pairs]),
+                positive=False,
+            )
+        measure = Measure(Quotient(visits))
+        self.stages.append(
+            Rounds(
+                policy, "series" if left else "listed", measure, Index(self.tables.piece).parameter
+            )
+        )
+        return measure
+
+    def varying(self, policy: Varying | Function, entry: Weights) -> Measure:
+        if isinstance(policy, Function):
+            return self._of_function(policy, entry)
+        history = History(self, policy, entry)
+        if not self.discount:
+            return Measure(Quotient(history.after(1).visits))
+        # On many states an exact formula is unlikely, and costly to look for.
+        methods = [self._exactly, self._otherwise]
+        if len(self.tables.mdp.effects) > _SMALL and isinstance(policy, Schedule):
+            methods.reverse()
+        reasons = {}
+        for method in methods:
+            try:
+                rounds = method(history)
+            except Undecided as reason:
+                reasons[method] = Undecided(str(reason))
+            else:
+                self.stages.append(rounds)
+                return rounds.measure
+        raise reasons[self._exactly if isinstance(policy, Clocked) else self._otherwise]
+
+    def _exactly(self, history: History) -> Rounds:
+        return eventually(
+            starts_to_try(history.policy), lambda first: self._from(history, first), _FORMULA
+        )
+
+    def _from(self, history: History, first: int) -> Rounds:
+        """Sum the rounds from `first` on by one formula."""
+        policy, index = history.policy, Index(self.tables.piece)
+        if first > _SMALL:  # See that a formula serves, before paying for so many.
+            generic_round(self, policy, index, fmpq(first), [*history.after(_SMALL).left])
+        entry = history.after(first).left
+        generic = in_closed_form(generic_round(self, policy, index, fmpq(first), [*entry]), index)
+        delay, mass = orbit(index, generic.moves, generic.numbered(entry))
+        generic, before = in_closed_form(generic, index, delay), history.after(first + delay).visits
+        visits = [generic.visits(mass, phase) for phase in range(len(generic.plays))]
+        terms = combined((ONE, own) for own in visits)
+        sums = {pair: infinite_sum(index, term) for pair, term in terms.items()}
+        infinite = frozenset(pair for pair, x in sums.items() if isinstance(x, Infinite))
+        finite = {pair: x for pair, x in sums.items() if not isinstance(x, Infinite)}
+        finite = {
+            p: x for p, x in combined([(ONE, before), (ONE, finite)]).items() if p not in infinite
+        }
+        finite = finite if infinite else balanced(self, history.after(0).left, finite)
+        return Rounds(
+            policy,
+            "exact",
+            Measure(Quotient(finite), infinite),
+            index.parameter,
+            first + delay,
+            before,
+            {generic.states[i]: x for i, x in mass.items()},
+            visits,
+            generic.lengths,
+        )
+
+    def _reach(self) -> VaryingReach:
+        return VaryingReach(self.tables, self.discount, flow_at=self.flow_at)
+
+    def _as_series(self, history: History) -> Rounds:
+        policy, entry = history.policy, history.after(0).left
+        pairs = self._reach().varying(policy, entry).pairs
+        visits = balanced(self, entry, unknown_visits(self, self.flow_at, policy, entry, pairs))
+        return Rounds(
+            policy, "series", Measure(Quotient(visits)), Index(self.tables.piece).parameter
+        )
+
+    def _otherwise(self, history: History) -> Rounds:
+        policy, entry = history.policy, history.after(0).left
+        if self.discount != ONE:
+            return self._as_series(history)
+        if isinstance(policy, Clocked):
+            raise Undecided("with no discount, a rule that reads the clock needs a closed form")
+        reach, index = self._reach(), Index(self.tables.piece)
+        at_most = reachable_at_most(reach, policy, entry)
+        states = sorted({state for state, _ in at_most})
+        first, epochs = epochs_of(self, policy, index, states)
+        if any(epoch.law == {} for epoch in epochs):
+            # Survival falls faster than any geometric sequence, and no length grows that fast.
+            return self._as_series(history)
+        if any(map(self.tables.may_end, at_most)):
+            raise Undecided("episodes end between growing phases, at a rate with no closed form")
+        if all(epoch.law is None for epoch in epochs):
+            raise Undecided("the rounds differ at first, and then no phase grows")
+        infinite = played_for_ever(reach, policy, epochs)
+        finite = self._passing(history, infinite)
+        visits = [scaled(epoch.law or {}, epoch.length) for epoch in epochs]
+        mass = total(entry.values())
+        return Rounds(
+            policy,
+            "rates",
+            Measure(Quotient(finite), frozenset(infinite)),
+            index.parameter,
+            first,
+            visits=[scaled(own, mass) for own in visits],
+            lengths=[epoch.length for epoch in epochs],
+        )
+
+    def _passing(self, history: History, infinite: set[Pair]) -> dict[Pair, Scalar]:
+        """Return the occupancy of the other pairs, in closed form if they are soon left behind."""
+        policy, entry, reach = history.policy, history.after(0).left, self._reach()
+        assert isinstance(policy, Schedule)
+        for rounds in range(_SMALL):
+            done = history.after(rounds)
+            if reachable_at_most(reach, policy, done.left) <= infinite:
+                return {pair: x for pair, x in done.visits.items() if pair not in infinite}
+        pairs = [pair for pair in reach.varying(policy, entry).pairs if pair not in infinite]
+        visits = unknown_visits(self, self.flow_at, policy, entry, pairs)
+        for x in visits.values():
+            self.tables.piece.table.learn(x, Sign.POSITIVE)
+        return visits
+
+    def clocked(self, policy: Clocked, entry: Weights, steps: Scalar) -> Stretch:
+        if isinstance(steps, fmpq) and steps <= _ALWAYS_UNROLLED:
+            return super().clocked(policy, entry, steps)
+        history = History(self, policy, entry)
+        try:
+            return eventually(
+                range(_SMALL), lambda first: self._for_a_while(history, first, steps), _FORMULA
+            )
+        except Undecided:
+            if not isinstance(steps, fmpq):
+                raise
+        return super().clocked(policy, entry, steps)
+
+    def _for_a_while(self, history: History, first: int, steps: Scalar) -> Stretch:
+        """Run by one formula but for the first and last steps, where a rule often differs."""
+        policy, piece, size = history.policy, self.tables.piece, len(self.tables.mdp.effects)
+        assert isinstance(policy, Clocked)
+        count = steps - first - size - 1
+        if piece.decide_or_split(count - 1, Sign.NONPOSITIVE):
+            return history.after(
+                next(
+                    n
+                    for n in range(first + size + 3)
+                    if piece.decide_or_split(steps - n, Sign.ZERO)
+                )
+            )
+        # The solution may be delayed by a step for each state, and the rule must be valid that far.
+        wide, index = Index(piece, count + size), Index(piece, count)
+        entry = history.after(first).left
+        generic = generic_round(self, policy, wide, fmpq(first), [*entry])
+        delay, mass = orbit(index, generic.moves, generic.numbered(entry))
+        terms = in_closed_form(generic, index, delay).visits(mass, 0)
+        visits = {pair: index.at(partial_sum(index, term), count) for pair, term in terms.items()}
+        left = {generic.states[i]: index.at(x, count) for i, x in mass.items()}
+        middle = Stretch(
+            {pair: x for pair, x in visits.items() if not piece.decide_or_split(x, Sign.ZERO)},
+            {state: x for state, x in left.items() if not piece.decide_or_split(x, Sign.ZERO)},
+        )
+        later = policy.delayed(to_expr(count + first + delay))
+        last = replace(self, stages=[]).clocked(later, middle.left, fmpq(size + 1 - delay))
+        return history.after(first + delay).then(middle).then(last)
+
+
+class VaryingReach(Reach, VaryingFlow):
+    def under_any_policy(self, entry: Weights) -> list[Pair]:
+        return self.forever(Stationary(uniform_rule(self.tables.mdp)), entry).pairs
+
+    def varying(self, policy: Varying | Function, entry: Weights) -> Measure:
+        if isinstance(policy, Function):
+            for visits, left in unrolled(self, policy, entry):
+                if visits.keys() >= set(self.under_any_policy(left)):
+                    return Measure(Quotient(visits))
+            raise Undecided("which pairs are ever played could not be found")
+        history = History(self, policy, entry)
+        if not self.discount:
+            return Measure(Quotient(history.after(1).visits))
+
+        def by_formula(first: int) -> list[Pair]:
+            index = Index(self.tables.piece)
+            if first > _SMALL:
+                generic_round(self, policy, index, fmpq(first), [*history.after(_SMALL).left])
+            done = history.after(first)
+            generic = generic_round(self, policy, index, fmpq(first), [*done.left])
+            return [*done.visits, *(p for phase in generic.plays for row in phase for p in row)]
+
+        try:
+            pairs = eventually(starts_to_try(policy), by_formula, _FORMULA)
+        except Undecided:
+            pairs = self._by_trial(history)
+        return Measure(Quotient(dict.fromkeys(pairs, ONE)))
+
+    def _by_trial(self, history: History) -> list[Pair]:
+        policy = history.policy
+        for rounds in range(2 * _SMALL):
+            done = history.after(rounds)
+            if isinstance(policy, Schedule) and not any(
+                isinstance(p.policy, Clocked) for p in policy.phases
+            ):
+                later = reachable_at_most(self, policy, done.left)
+            else:
+                later = set(self.under_any_policy(done.left))
+            if later <= done.visits.keys():
+                return [*done.visits]
+        raise Undecided("which pairs are ever played could not be found")
+
+
+class VaryingAnalysis(Analysis):
+    """An analysis that knows policies with unbounded memory."""
+
+    def _flow_at(self, piece: Piece, discount: Scalar) -> Flow:
+        return self.on(piece).exact_flow(discount)
+
+    def exact_flow(self, discount: Scalar) -> Flow:
+        discount = ZERO if self.piece.decide_or_split(discount, Sign.ZERO) else discount
+        return VaryingFlow(self.tables(fixed_support=True), discount, flow_at=self._flow_at)
+
+    def flow(self, discount: Scalar, policy: Policy | None = None) -> Flow:
+        unbounded = policy is not None and any(map(varies, within(policy)))
+        return self.exact_flow(discount) if unbounded else super().flow(discount)
+
+    def reach(self, discount: Scalar) -> Flow:
+        return VaryingReach(self.tables(fixed_support=True), discount, flow_at=self._flow_at)

@@ -1,0 +1,1 @@
+"""Walks on the positions 0, 1, 2, …."""

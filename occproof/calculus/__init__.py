@@ -1,0 +1,1 @@
+"""Sums, series, limits and growth."""

@@ -1,0 +1,352 @@
+"""A piece of the parameter region, and the one question that engines ask of it.
+
+Engines are written as if for numbers. Wherever they would branch, they ask `piece.decide_or_split(x, signs)`.
+The answer is True or False at *every* point of the piece. If neither can be proved, `Split` is
+raised, and `explore` runs the engine again on each part. So a result is never only generic, and the
+region is cut only where some engine looked.
+
+Splitting is always sound. A part may be empty without our knowing, so a false result counts only
+once it has been confirmed at a point.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
+from typing import Any, NoReturn, TypeVar
+
+from flint import fmpq
+
+from occproof import limits
+from occproof.algebra.atoms import Parameter, is_integer_polynomial, parameters_in
+from occproof.algebra.interval import Interval, Sign, Signs, sign, times
+from occproof.algebra.scalar import (
+    Atom,
+    RationalFunction,
+    Scalar,
+    atoms_of,
+    atoms_within,
+    coefficients,
+    denominator,
+    factored,
+    horner,
+    numerator,
+    remainder,
+    substitute,
+    variable,
+)
+from occproof.decide import emptiness, points
+from occproof.decide.signs import SignTable
+from occproof.errors import Singular, TooLarge, Undecided, Undefined
+
+T = TypeVar("T")
+Condition = tuple[Scalar, Signs]
+
+
+@dataclass(eq=False)
+class Split(Exception):
+    """The answer about `subject` is not the same all over the piece."""
+
+    subject: Scalar
+    parts: Callable[[], Iterator[Piece]]
+    ask: Callable[[Piece], object]
+    """Puts the same question to another piece."""
+
+
+class Piece:
+    """The points at which some parameters have `values` and the others lie in `box`, and at which
+    each polynomial in `constraints` has one of its signs.
+    """
+
+    nests = True
+    """Whether `box` and `constraints` say all, so that other pieces can be made from it."""
+
+    def __init__(
+        self,
+        box: Mapping[Parameter, Interval],
+        values: Mapping[Parameter, Scalar] | None = None,
+        constraints: Sequence[Condition] = (),
+        parent: Piece | None = None,
+    ) -> None:
+        if parent and not parent.nests:
+            raise Undecided("a derivative at an edge needs a formula with no index of its own")
+        self.box = dict(box)
+        self.values = dict(values or {})
+        self.constraints = tuple(constraints)
+        # A parent has the same `values`, so all that was computed on it holds here.
+        self._parent = parent
+        self._memory: dict[Hashable, Any] = {}
+        self.table: SignTable = SignTable(self, parent.table if parent else None)
+
+    def memoize(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """Return `compute()`, or its result on a piece around this one. It must hold no piece."""
+        piece: Piece | None = self
+        while piece is not None and key not in piece._memory:
+            piece = piece._parent
+        if piece is None:
+            piece, self._memory[key] = self, compute()
+        result: T = piece._memory[key]
+        return result
+
+    # Values
+
+    def evaluate(self, x: Scalar, at: Mapping[Parameter, Scalar] | None = None) -> Scalar:
+        """Return `x`, which may come from another piece, in this piece's free parameters.
+
+        `at` replaces some of them. Raises `Singular` if `x` has no value here.
+        """
+
+        def image(atom: Atom) -> Scalar:
+            if at and isinstance(atom, Parameter) and atom in at:
+                return at[atom]
+            if isinstance(atom, Parameter) and atom in self.values:
+                return self.evaluate(self.values[atom], at)
+            return atom.rebuilt(self, [self.evaluate(y, at) for y in atom.arguments])
+
+        images = {
+            atom: image(atom) if at else self.memoize(atom, lambda: image(atom))  # noqa: B023
+            for atom in atoms_of(x)
+        }
+        return self.divide(substitute(numerator(x), images), substitute(denominator(x), images))
+
+    def divide(self, x: Scalar, y: Scalar) -> Scalar:
+        """Return x/y for an engine, splitting off the part where y is 0 as `Singular`."""
+        if self.decide_or_split(y, Sign.ZERO):
+            raise Singular("division by 0")
+        return x / y
+
+    def closed(self, x: Scalar) -> Scalar:
+        """Return `x` without opaque atoms, and with powers of roots reduced."""
+
+        def image(atom: Atom) -> Scalar:
+            arguments = atom.arguments
+            return self.memoize(
+                ("closed", atom), lambda: atom.closed_form(self, [*map(self.closed, arguments)])
+            )
+
+        x = substitute(x, {atom: image(atom) for atom in atoms_of(x) if is_opaque(variable(atom))})
+        for atom in atoms_of(x):
+            if relation := atom.relation():
+                above, below = (coefficients(y, atom) for y in (numerator(x), denominator(x)))
+                if max(len(above), len(below)) >= len(relation):
+                    top, bottom = (
+                        horner(remainder(y, relation), variable(atom)) for y in (above, below)
+                    )
+                    return self.closed(top / bottom)
+        return x
+
+    # Signs
+
+    def signs(self, x: Scalar) -> Signs:
+        """Return signs among which are all that `x` takes here, by cheap means alone."""
+        return frozenset({sign(x)}) if isinstance(x, fmpq) else self.table.signs(x)
+
+    def known_by_bounds(self, x: Scalar, signs: Signs) -> bool:
+        return self.signs(x) <= signs
+
+    def decide_or_split(self, x: Scalar, signs: Signs) -> bool:
+        """Return whether the sign of `x` is among `signs`, all over the piece, or raise `Split`."""
+        if isinstance(x, fmpq):
+            return sign(x) in signs
+        if is_opaque(x) and (answer := self.table.settle(x, signs)) is not None:
+            return answer
+        y = self.closed(x)
+        if isinstance(y, fmpq):
+            return sign(y) in signs
+        if (answer := self.table.settle(y, signs)) is not None:
+            return answer
+        # The part of full dimension goes first: if a claim fails at all, it tends to fail there.
+        sides = sorted(
+            [Sign.ANY - signs, signs], key=lambda side: side & self.signs(y) == Sign.ZERO
+        )
+        raise Split(
+            y,
+            lambda: chain.from_iterable(self._side(y, side) for side in sides),
+            lambda piece: piece.decide_or_split(y, signs),
+        )
+
+    def try_prove(self, x: Scalar, signs: Signs) -> bool:
+        """Return whether `decide_or_split` is True without a split."""
+        try:
+            return self.decide_or_split(x, signs)
+        except (Split, Undecided):
+            return False
+
+    def split_residues(self, parameter: Parameter, modulus: int) -> NoReturn:
+        """Split into the parts on which an integer parameter is modulus · k + r, for each r."""
+
+        def parts() -> Iterator[Piece]:
+            for r in range(modulus):
+                k = Parameter(f"({parameter.name} - {r})/{modulus}", True, (parameter, modulus, r))
+                for part in self.extended(k).assigned(parameter, modulus * variable(k) + r):
+                    if not emptiness.is_empty(part):
+                        yield part
+
+        raise Split(
+            variable(parameter), parts, lambda piece: piece.split_residues(parameter, modulus)
+        )
+
+    @cached_property
+    def samples(self) -> list[Piece]:
+        """A few points of the piece. They show that a sign occurs, never that one does not."""
+        return points.samples(self)
+
+    # Smaller pieces
+
+    def extended(self, parameter: Parameter) -> Piece:
+        return Piece({**self.box, parameter: Interval()}, self.values, self.constraints, self)
+
+    def at(self, values: Mapping[Parameter, Scalar]) -> Piece:
+        """Return the point with these values of the free parameters. It may lie outside."""
+        return Piece({}, {**self.values, **values})
+
+    def narrowed(self, conditions: Sequence[Condition]) -> list[Piece]:
+        """Return disjoint pieces whose union is where each scalar has its signs.
+
+        Each scalar must have a value wherever the conditions before it hold.
+        """
+        pieces = [self]
+        for x, signs in conditions:
+            smaller: list[Piece] = []
+            for piece in pieces:
+                for part, y in explore(piece, lambda p: p.closed(p.evaluate(x))):  # noqa: B023
+                    if not isinstance(y, Undefined | Undecided):
+                        smaller += part._where(y, signs)
+                    elif not emptiness.is_empty(part):
+                        raise y
+            pieces = smaller
+        return pieces
+
+    def assigned(self, parameter: Parameter, value: Scalar) -> list[Piece]:
+        """Return the pieces where a free parameter has a value, with its bounds kept."""
+        box = {other: side for other, side in self.box.items() if other != parameter}
+        x = variable(parameter)
+        conditions = [(denominator(value), Sign.NONZERO), *bounds_on(x, self.box[parameter])]
+        bare = Piece(box, {**self.values, parameter: value})
+        return bare.narrowed([*conditions, *self.constraints])
+
+    def _side(self, x: Scalar, signs: Signs) -> list[Piece]:
+        # Kept for this very piece, so that later claims meet the same parts and their results.
+        key = ("side", x, signs)
+        if key not in self._memory:
+            parts = self._where(x, signs)
+            if len(parts) > 1 or any(part.values != self.values for part in parts):
+                parts = [part for part in parts if not emptiness.is_empty(part)]
+            for part in parts:
+                if part.values == self.values:
+                    part.table.learn(x, signs)
+            self._memory[key] = parts
+        result: list[Piece] = self._memory[key]
+        return result
+
+    def _where(self, x: Scalar, signs: Signs) -> list[Piece]:
+        possible = self.signs(x)
+        if possible <= signs or not possible & signs:
+            return [self] if possible <= signs else []
+        core, flip = self.table.core(x)
+        if isinstance(core, fmpq):
+            return [self] if flip <= signs else []
+        signs = times(signs & possible, flip)
+        factors = [factor for factor, _ in factored(core)[1]]
+        vanishing = [factor for factor in factors if 0 in self.signs(factor)]
+        if len(factors) > 1 or factored(core)[1][0][1] > 1:
+            if signs == Sign.ZERO:
+                return [
+                    part
+                    for i, factor in enumerate(vanishing)
+                    for part in self.narrowed(
+                        [*((f, Sign.NONZERO) for f in vanishing[:i]), (factor, Sign.ZERO)]
+                    )
+                ]
+            if 0 not in signs and vanishing:
+                return self.narrowed([*((f, Sign.NONZERO) for f in vanishing), (core, signs)])
+        elif signs != Sign.NONZERO and (line := _line(core)):
+            parameter, slope, root = line
+            return self._within(parameter, Interval.beside(root, times(signs, self.signs(slope))))
+        elif signs == Sign.ZERO and (solution := self._solved(core)):
+            return self.assigned(*solution)
+        return [Piece(self.box, self.values, [*self.constraints, (core, signs)], self)]
+
+    def _within(self, parameter: Parameter, interval: Interval) -> list[Piece]:
+        side = self.box[parameter] & interval
+        side = side.integers() if parameter.integer else side
+        if side.is_empty():
+            return []
+        if side.low is not None and side.low == side.high:
+            return self.assigned(parameter, side.low)
+        return [Piece({**self.box, parameter: side}, self.values, self.constraints, self)]
+
+    def _solved(self, f: Scalar) -> tuple[Parameter, Scalar] | None:
+        """Solve f = 0 for a parameter in which it is linear, the last declared if possible."""
+        if any(parameters_in(y) or atom.opaque for atom in atoms_of(f) for y in atom.arguments):
+            return None
+        options = []
+        for parameter in reversed(self.box):
+            if len(parts := coefficients(f, parameter)) != 2:
+                continue
+            slope, value = parts[1], -parts[0] / parts[1]
+            if parameter.integer and not is_integer_polynomial(self, value):
+                continue
+            small = isinstance(f, RationalFunction) and len(f.num) <= 12
+            if isinstance(slope, fmpq) or (small and self.known_by_bounds(slope, Sign.NONZERO)):
+                options.append((not isinstance(slope, fmpq), parameter, value))
+        return min(options, key=lambda option: option[0])[1:] if options else None
+
+
+def is_opaque(x: Scalar) -> bool:
+    return any(atom.opaque for atom in atoms_within(x))
+
+
+def _line(f: Scalar) -> tuple[Parameter, fmpq, fmpq] | None:
+    """Return the parameter, slope and root of `f` if it is a line in one parameter."""
+    atoms = atoms_of(f)
+    if len(atoms) == 1 and isinstance(atoms[0], Parameter):
+        match coefficients(f, atoms[0]):
+            case [fmpq() as constant, fmpq() as slope]:
+                return atoms[0], slope, -constant / slope
+    return None
+
+
+def bounds_on(x: Scalar, interval: Interval) -> Iterator[Condition]:
+    if interval.low is not None:
+        yield x - interval.low, Sign.NONNEGATIVE if interval.low_closed else Sign.POSITIVE
+    if interval.high is not None:
+        yield interval.high - x, Sign.NONNEGATIVE if interval.high_closed else Sign.POSITIVE
+
+
+class Parts(list[Piece]):
+    """The parts of a split, as distinct from any list that an engine returns."""
+
+
+def attempt(piece: Piece, engine: Callable[[Piece], T]) -> T | Undefined | Undecided | Parts:
+    """Run `engine` once. Return its result, the reason why it has none, or the parts to try."""
+    try:
+        try:
+            return engine(piece)
+        except Split as split:
+            return Parts(split.parts())
+    except (Undefined, Undecided) as reason:
+        return reason
+    except ZeroDivisionError:
+        # No denominator vanishes at a point of the piece, so the piece has no point.
+        return Undecided("a part of the region seems to be empty, but that could not be proved")
+
+
+def explore(
+    piece: Piece, engine: Callable[[Piece], T]
+) -> Iterator[tuple[Piece, T | Undefined | Undecided]]:
+    """Yield disjoint pieces that cover `piece`, each with the engine's result there."""
+    stack = [piece]
+    for _ in range(limits.PIECES):
+        if not stack:
+            return
+        piece = stack.pop()
+        outcome = attempt(piece, engine)
+        if isinstance(outcome, Parts):
+            stack += reversed(outcome)
+        else:
+            yield piece, outcome
+    for piece in stack:
+        yield piece, TooLarge(f"the region splits into more than {limits.PIECES} pieces")

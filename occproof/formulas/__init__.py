@@ -1,0 +1,1 @@
+"""What the user's formulas mean, and the regions that they describe."""

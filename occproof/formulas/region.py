@@ -1,0 +1,167 @@
+"""Declared parameters with their conditions, and the search for a point where a test fails."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import islice
+
+from occproof.algebra.atoms import Parameter, is_whole
+from occproof.algebra.interval import Interval
+from occproof.algebra.present import conditions, to_expr
+from occproof.algebra.scalar import variable
+from occproof.decide import points
+from occproof.decide.piece import Piece, explore
+from occproof.errors import Undecided, Undefined, shortened
+from occproof.formulas.evaluate import Evaluator
+from occproof.syntax.notation import text
+from occproof.syntax.tree import Expr, Name, compare, names_within
+
+Test = Callable[[Piece], bool]
+
+_WITNESSES_TRIED = 8
+
+
+@dataclass(frozen=True)
+class Region:
+    """The values of `parameters` at which every one of `conditions` is true."""
+
+    parameters: tuple[Parameter, ...] = ()
+    conditions: tuple[Expr, ...] = ()
+    constants: tuple[tuple[str, Expr], ...] = ()
+    """Names that stand for an expression."""
+
+    def __reduce__(self) -> tuple[type[Region], tuple[object, ...]]:
+        # The pieces stay behind: FLINT's polynomials do not pickle.
+        return Region, (self.parameters, self.conditions, self.constants)
+
+    @cached_property
+    def names(self) -> dict[str, Parameter | Expr]:
+        return {
+            **{parameter.name: parameter for parameter in self.parameters},
+            **dict(self.constants),
+        }
+
+    def evaluator(self, piece: Piece) -> Evaluator:
+        return Evaluator(piece, self.names)
+
+    def narrowed(self, conditions: Iterable[Expr], parameters: Iterable[Parameter] = ()) -> Region:
+        """Return the region with more conditions, which may be on more parameters."""
+        return replace(
+            self,
+            parameters=(*self.parameters, *parameters),
+            conditions=(*self.conditions, *conditions),
+        )
+
+    @cached_property
+    def pieces(self) -> list[Piece]:
+        pieces = [Piece(dict.fromkeys(self.parameters, Interval()))]
+        for condition in self.conditions:
+            pieces = where(pieces, lambda p: self.evaluator(p).truth(condition))  # noqa: B023
+        return pieces
+
+    def afresh(self, point: Piece) -> Piece | None:
+        """Return `point` with nothing remembered, if the declarations confirm that it is ours."""
+        try:
+            values = {p: point.closed(point.evaluate(variable(p))) for p in self.parameters}
+            fresh = Piece({}, values)
+            whole = all(is_whole(fresh, value) for p, value in values.items() if p.integer)
+            inside = whole and all(map(self.evaluator(fresh).truth, self.conditions))
+        except (Undefined, Undecided):
+            return None
+        return fresh if inside else None
+
+    def points_of(self, pieces: Iterable[Piece]) -> Iterator[Piece]:
+        """Yield a few confirmed points of each piece. Yielding none proves nothing."""
+        for piece in pieces:
+            yield from filter(
+                None, map(self.afresh, islice(points.search(piece), _WITNESSES_TRIED))
+            )
+
+    def coordinates(self, point: Piece) -> dict[str, Expr]:
+        return {p.name: to_expr(point.values[p]) for p in self.parameters}
+
+    def settings(self, point: Piece, subject: object) -> list[Expr]:
+        """Return equations for the values at a point of the parameters that `subject` uses."""
+        used = self.evaluator(point).parameters_behind(names_within(subject))
+        return [compare(Name(p.name), "==", to_expr(point.evaluate(variable(p)))) for p in used]
+
+    def location(self, point: Piece, subject: object) -> str:
+        """Return the same in words, such as " at p = 1/2"."""
+        values = [shortened(text(x)).replace("==", "=") for x in self.settings(point, subject)]
+        return f" at {', '.join(values)}" if values else ""
+
+
+def where(pieces: Iterable[Piece], test: Test) -> list[Piece]:
+    """Return the parts of `pieces` on which `test` is defined and true."""
+    kept = []
+    for piece in pieces:
+        for part, outcome in explore(piece, test):
+            if isinstance(outcome, Undecided):
+                raise outcome
+            if outcome is True:
+                kept.append(part)
+    return kept
+
+
+@dataclass
+class Survey:
+    """What `survey` found. The test is true everywhere if there is no witness and no doubt."""
+
+    false_at: Piece | None = None
+    undefined_at: Piece | None = None
+    doubts: list[str] = field(default_factory=list)
+    """Why some piece is not known to be free of false points."""
+    suspicions: list[str] = field(default_factory=list)
+    """Why some piece is not known to be free of undefined points."""
+
+    @property
+    def holds(self) -> bool:
+        return not (self.false_at or self.undefined_at or self.doubts or self.suspicions)
+
+
+def survey(region: Region, test: Test, probes: int = 0) -> Survey:
+    """Run `test` all over the region, and look for a point where it is false, or else undefined.
+
+    A witness is confirmed afresh: it is in the region, and fails the test. The test is first
+    tried at `probes` simple points, where a false claim is much cheaper to refute.
+    """
+    found = Survey()
+
+    def try_points(candidates: Iterable[Piece | None], until_undefined: bool = False) -> None:
+        for point in filter(None, candidates):
+            [(_, outcome)] = explore(point, test)
+            if outcome is False:
+                found.false_at = point
+            elif isinstance(outcome, Undefined):
+                found.undefined_at = found.undefined_at or point
+            if found.false_at or (until_undefined and found.undefined_at):
+                return
+
+    def parts(pieces: Sequence[Piece]) -> Iterator[tuple[Piece, bool | Undefined | Undecided]]:
+        for piece in pieces:
+            if piece.box:
+                try_points(map(region.afresh, piece.samples[:probes]))
+            if not found.false_at:
+                yield from explore(piece, test)
+
+    for part, outcome in parts(region.pieces):
+        if isinstance(outcome, Undecided):
+            found.doubts.append(str(outcome))
+            if part.box:
+                try_points(map(region.afresh, points.on_grid(part, 40)))
+        elif outcome is False:
+            try_points(region.points_of([part]))
+            found.doubts.append(_unconfirmed(region, part, "false"))
+        elif outcome is not True and not found.undefined_at:
+            try_points(region.points_of([part]), until_undefined=True)
+            found.suspicions.append(_unconfirmed(region, part, "undefined"))
+        if found.false_at:
+            break
+    return found
+
+
+def _unconfirmed(region: Region, piece: Piece, failure: str) -> str:
+    where = shortened(" and ".join(map(text, conditions(piece, region.parameters))), 200)
+    return f"it could be {failure} only where {where}, and that was neither met nor ruled out"

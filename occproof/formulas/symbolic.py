@@ -1,0 +1,121 @@
+"""The only bridge to sympy. No string is ever handed to it, for it would execute one."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import sympy
+from flint import fmpq
+
+from occproof.algebra.long_numbers import sympy_rational
+from occproof.errors import InputError, Undecided
+from occproof.formulas.piecewise import Branch
+from occproof.syntax.names import printed
+from occproof.syntax.tree import INFINITY, Call, Expr, Name, call, compare, negated
+
+
+class Declared(sympy.Symbol):  # type: ignore[misc]
+    """A symbol that carries the declaration of its range, such as "(0, 1)"."""
+
+    __slots__ = ("declaration",)
+
+    def __new__(cls, name: str, declaration: str) -> Any:
+        kind = "integer" if declaration.startswith("integer") else "real"
+        symbol = sympy.Symbol.__xnew__(cls, name, **{kind: True})
+        symbol.declaration = declaration
+        return symbol
+
+    def __getnewargs_ex__(self) -> tuple[tuple[str, str], dict[str, object]]:
+        return (self.name, self.declaration), {}
+
+    def _hashable_content(self) -> tuple[object, ...]:
+        return *super()._hashable_content(), self.declaration
+
+
+_FUNCTIONS: dict[str, Callable[..., Any]] = {
+    "+": sympy.Add,
+    "*": sympy.Mul,
+    "^": sympy.Pow,
+    "log": sympy.log,
+    "exp": sympy.exp,
+    "abs": sympy.Abs,
+    "floor": sympy.floor,
+    "ceil": sympy.ceiling,
+    "mod": sympy.Mod,
+    "min": sympy.Min,
+    "max": sympy.Max,
+    "and": sympy.And,
+    "or": sympy.Or,
+    "not": sympy.Not,
+}
+_OUTWARD: dict[str, Callable[..., Any]] = {
+    **_FUNCTIONS,
+    "neg": lambda x: -x,
+    "inv": lambda x: 1 / x,
+    "sqrt": sympy.sqrt,
+    "oo": lambda: sympy.oo,
+    "true": lambda: sympy.true,
+    "false": lambda: sympy.false,
+    "undefined": lambda: sympy.nan,
+    "sum": lambda term, *limits: sympy.Sum(term, limits),
+    "product": lambda term, *limits: sympy.Product(term, limits),
+    "root": lambda polynomial, z, index: sympy.CRootOf(polynomial, z, int(index)),
+    "rootsum": lambda term, z, polynomial: sympy.RootSum(polynomial, sympy.Lambda(z, term), z),
+}
+
+
+def to_sympy(expr: Expr, symbols: Mapping[str, Any]) -> Any:
+    match expr:
+        case fmpq():
+            return sympy_rational(expr)
+        case Name(name):
+            return symbols[name] if name in symbols else sympy.Symbol(printed(name))
+        case Call("compare", parts):
+            sides = [to_sympy(side, symbols) for side in parts[::2]]
+            relations = [relation.text for relation in parts[1::2] if isinstance(relation, Name)]
+            return sympy.And(*map(sympy.Rel, sides, sides[1:], relations))
+        case Call(head, args) if head in _OUTWARD:
+            return _OUTWARD[head](*(to_sympy(arg, symbols) for arg in args))
+    raise Undecided("this value has no form in sympy")
+
+
+def branches_to_sympy(branches: Sequence[Branch], symbols: Mapping[str, Any]) -> Any:
+    """Return a `Piecewise` if it must be one. An undefined value is `nan`."""
+    pairs = []
+    for branch in branches:
+        if branch.value is None:
+            raise Undecided(branch.reason)
+        pairs.append(
+            (to_sympy(branch.value, symbols), to_sympy(Call("and", branch.conditions), symbols))
+        )
+    return sympy.Piecewise(*pairs)
+
+
+def from_sympy(x: Any, found: dict[str, Any]) -> Expr:
+    """Return the tree of a sympy expression, and add its symbols to `found`."""
+
+    def parts(args: Sequence[Any]) -> list[Expr]:
+        return [from_sympy(arg, found) for arg in args]
+
+    if x.is_Rational:
+        return fmpq(int(x.p), int(x.q))
+    if x.is_Symbol:
+        if found.setdefault(x.name, x) != x:
+            raise InputError(f"two different symbols are named {x.name}.")
+        return Name(x.name)
+    if x in (sympy.oo, -sympy.oo):
+        return INFINITY if x == sympy.oo else negated(INFINITY)
+    if x == sympy.E:
+        return call("exp", fmpq(1))
+    if x.is_Float:
+        raise InputError(f"{x} is a float inside a formula. Use sympy.Rational, or a string.")
+    if x.is_Relational:
+        left, right = parts(x.args)
+        return compare(left, x.rel_op, right)
+    if isinstance(x, sympy.Sum) and len(x.limits) == 1:
+        return call("sum", *parts([x.function, *x.limits[0]]))
+    for head, function in _FUNCTIONS.items():
+        if x.func is function:
+            return call(head, *parts(x.args))
+    raise InputError(f"sympy's {x.func.__name__} is not supported.")

@@ -1,1 +1,0 @@
-"""Beyond finite memory and finite spaces: growing epochs, clocks, walks and intervals."""

@@ -1,0 +1,1 @@
+"""The expression tree, its parser and its printer."""

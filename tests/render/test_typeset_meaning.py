@@ -1,0 +1,107 @@
+"""A typeset formula, read as a mathematician would read it, has the value of what was typed."""
+
+import math
+import re
+from html import unescape
+
+import pytest
+from hypothesis import example, given, reject, settings
+from hypothesis import strategies as st
+from lark import Lark
+
+from occproof.render.html_notation import breakable_html, html
+from occproof.render.latex import flowing
+from occproof.render.tex_notation import breakable_tex, tex
+from occproof.syntax.parser import parse
+
+POINT = {"x": 1.37, "y": 0.61, "z": 2.23}
+
+# Factors side by side bind tighter than a slash, a dot or a sum's sign, and mod is the loosest.
+READER = Lark(
+    r"""
+    ?start: sum | sum "\\bmod" sum -> mod
+    ?sum: term | "-" term -> minus | sum "+" term -> add | sum "-" term -> subtract
+    ?term: run | term "\\cdot" run -> times | term "/" run -> over
+    ?run: power | run "\\," power -> times | "\\sum_{t=1}^{3}" term -> thrice
+    ?power: atom | atom "^" group -> raised
+    ?atom: /[0-9]+/ -> number | /[xyz]/ -> name | "(" start ")" | "\\frac" group group -> over
+        | "\\sqrt" group -> root
+    ?group: "{" start "}"
+    %ignore /\s/
+    """,
+    parser="lalr",
+)
+MEANINGS = {
+    "mod": lambda a, b: a % b, "minus": lambda a: -a, "add": lambda a, b: a + b,
+    "subtract": lambda a, b: a - b, "times": lambda a, b: a * b, "over": lambda a, b: a / b,
+    "thrice": lambda a: 3 * a, "raised": math.pow, "root": math.sqrt,
+}  # fmt: skip
+
+
+def value(tree):
+    if tree.data in ("name", "number"):
+        return POINT.get(tree.children[0]) or int(tree.children[0])
+    return MEANINGS[tree.data](*map(value, tree.children))
+
+
+def html_as_tex(words):
+    words = words.replace(
+        '∑<span class="scripts"><span>3</span><span><i>t</i>=1</span></span>', "∑"
+    )
+    opening = {
+        "sup": "^{",
+        "span": "{",
+        'span class="root"': "{",
+        'span class="fraction"': r"\frac",
+    }
+    closing = []
+
+    def tag(found):
+        if found[1].startswith("/"):
+            return closing.pop()
+        closing.append("}" * opening.get(found[1], "").endswith("{"))
+        return opening.get(found[1], "")
+
+    words = unescape(re.sub("<([^>]*)>", tag, words)).replace("mod", r"\bmod")
+    signs = {"−": "-", "·": r"\cdot", "√": r"\sqrt", "∑": r"\sum_{t=1}^{3}"}
+    return words.translate(str.maketrans(signs))
+
+
+FORMS = [
+    "({} + {})", "({} - {})", "({} * {})", "({} / {})", "(-{})", "({})^2", "({})^(-{})", "sqrt({})",
+    "({} * {} / {})", "({} / {} * {})", "({} / {} / {})", "mod({}, {} + z/7)", "sum({}, t, 1, 3)",
+]  # fmt: skip
+formulas = st.recursive(
+    st.sampled_from([*POINT, "2", "3", "(2/3)"]),
+    lambda x: st.builds(str.format, st.sampled_from(FORMS), x, x, x),
+    max_leaves=12,
+)
+WRITERS = {
+    "stacked": tex,
+    "on one line": breakable_tex,
+    "flowing": flowing,
+    "HTML": lambda x: html_as_tex(html(x)),
+    "HTML on one line": lambda x: html_as_tex(breakable_html(x)),
+}
+
+
+@pytest.mark.parametrize("write", WRITERS.values(), ids=WRITERS)
+@settings(max_examples=10 * settings().max_examples)
+@given(formulas)
+@example("(x + y) / z")
+@example("(x / y) * z")
+@example("2 * mod(z, x)^2")
+@example("sum(x, t, 1, 3) * y / z")
+def test_no_bracket_is_lost(write, words):
+    functions = {"sqrt": math.sqrt, "mod": MEANINGS["mod"], "sum": lambda a, *_: 3 * a, "t": 0}
+    try:
+        expected = float(eval(words.replace("^", "**"), {**POINT, **functions}))
+    except (ArithmeticError, TypeError, ValueError):
+        reject()
+    written = re.sub(r"\\(left|right|allowbreak)", "", write(parse(words)))
+    assert not re.search(r"\\,[0-9]", written)  # 2 3 is read as 23.
+    try:
+        found = value(READER.parse(written))
+    except (ArithmeticError, ValueError):
+        reject()
+    assert found == pytest.approx(expected, rel=1e-6, abs=1e-6), written

@@ -2,19 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from flint import arb, fmpq, fmpq_poly
 
 from occproof.algebra.atoms import Parameter, power
-from occproof.algebra.scalar import Atom, Scalar, horner, variable
+from occproof.algebra.scalar import Assumptions, Atom, Scalar, horner, variable
 from occproof.syntax.tree import Expr, call
-
-if TYPE_CHECKING:
-    from occproof.decide.piece import Piece
-    from occproof.decide.smt import Encoding
 
 # The variable of a polynomial that an atom carries. No user's name can be this one.
 DUMMY = Parameter("#ζ")
@@ -33,9 +29,6 @@ class Algebraic(Atom):
     def enclosure(self, arguments: Sequence[arb]) -> arb:
         return _real_roots(self.polynomial)[self.index]
 
-    def axioms(self, encoding: Encoding) -> Iterator[Any]:
-        yield encoding.term(horner(self.polynomial, variable(self))) == 0
-
     def to_expr(self, write: Callable[[Scalar], Expr]) -> Expr:
         z = variable(DUMMY)
         return call("root", write(horner(self.polynomial, z)), write(z), fmpq(self.index))
@@ -47,7 +40,7 @@ def _real_roots(polynomial: Sequence[fmpq]) -> list[arb]:
     return sorted((root.real for root, _ in roots if root.imag.is_zero()), key=arb.mid)
 
 
-def root_near(piece: Piece, polynomial: Sequence[fmpq], guess: fmpq) -> Scalar:
+def root_near(piece: Assumptions, polynomial: Sequence[fmpq], guess: fmpq) -> Scalar:
     """Return the real root of `polynomial` that is nearest to `guess`."""
     candidates = [
         (abs(root - arb(guess)).mid(), monic, index)

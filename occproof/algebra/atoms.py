@@ -7,9 +7,8 @@ values then tend to be equal scalars.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from flint import arb, fmpq, fmpz
 
@@ -19,6 +18,7 @@ from occproof.algebra.interval import Interval, Sign
 from occproof.algebra.scalar import (
     ONE,
     ZERO,
+    Assumptions,
     Atom,
     Scalar,
     as_atom,
@@ -33,13 +33,8 @@ from occproof.algebra.scalar import (
     total,
     variable,
 )
-from occproof.decide.smtlib import Term
 from occproof.errors import Singular, Undecided
 from occproof.syntax.tree import Expr, Name, call
-
-if TYPE_CHECKING:
-    from occproof.decide.piece import Piece
-    from occproof.decide.smt import Encoding
 
 Writer = Callable[[Scalar], Expr]
 
@@ -52,11 +47,11 @@ class Parameter(Atom):
     integer: bool = False
     origin: tuple[Parameter, int, int] | None = None
 
-    def is_integer(self, piece: Piece) -> bool:
+    def is_integer(self, piece: Assumptions) -> bool:
         return self.integer
 
-    def bounds(self, piece: Piece) -> Interval:
-        return piece.box.get(self, Interval())
+    def bounds(self, piece: Assumptions) -> Interval:
+        return piece.range_of(self)
 
     def to_expr(self, write: Writer) -> Expr:
         return Name(self.name)
@@ -66,14 +61,14 @@ def parameters_in(x: Scalar) -> set[Parameter]:
     return {atom for atom in atoms_within(x) if isinstance(atom, Parameter)}
 
 
-def is_integer_polynomial(piece: Piece, x: Scalar) -> bool:
+def is_integer_polynomial(piece: Assumptions, x: Scalar) -> bool:
     """Return whether `x` is plainly an integer: a polynomial in integers, over the integers."""
     if isinstance(x, fmpq):
         return x.q == 1
     return _over_integers(piece, x) and all(c.q == 1 for c in x.num.coeffs())
 
 
-def _over_integers(piece: Piece, x: Scalar) -> bool:
+def _over_integers(piece: Assumptions, x: Scalar) -> bool:
     return denominator(x) == 1 and all(atom.is_integer(piece) for atom in atoms_of(x))
 
 
@@ -85,22 +80,17 @@ class Floor(Atom):
     def arguments(self) -> tuple[Scalar, ...]:
         return (self.argument,)
 
-    def rebuilt(self, piece: Piece, arguments: Sequence[Scalar]) -> Scalar:
+    def rebuilt(self, piece: Assumptions, arguments: Sequence[Scalar]) -> Scalar:
         return floor(piece, *arguments)
 
-    def is_integer(self, piece: Piece) -> bool:
+    def is_integer(self, piece: Assumptions) -> bool:
         return True
-
-    def axioms(self, encoding: Encoding) -> Iterator[Term]:
-        value, argument = encoding.atom(self), encoding.term(self.argument)
-        yield value <= argument
-        yield argument < value + 1
 
     def to_expr(self, write: Writer) -> Expr:
         return call("floor", write(self.argument))
 
 
-def floor(piece: Piece, x: Scalar) -> Scalar:
+def floor(piece: Assumptions, x: Scalar) -> Scalar:
     """Return ⌊x⌋. Of a polynomial in integers, this splits the piece by their residues."""
     x = piece.closed(x)
     if isinstance(x, fmpq):
@@ -124,7 +114,7 @@ def floor(piece: Piece, x: Scalar) -> Scalar:
     return x - constant + fmpq(constant.floor())
 
 
-def is_whole(piece: Piece, x: Scalar) -> bool:
+def is_whole(piece: Assumptions, x: Scalar) -> bool:
     return is_integer_polynomial(piece, x) or piece.decide_or_split(x - floor(piece, x), Sign.ZERO)
 
 
@@ -139,18 +129,18 @@ class Power(Atom):
     def arguments(self) -> tuple[Scalar, ...]:
         return self.base, self.exponent
 
-    def rebuilt(self, piece: Piece, arguments: Sequence[Scalar]) -> Scalar:
+    def rebuilt(self, piece: Assumptions, arguments: Sequence[Scalar]) -> Scalar:
         return power(piece, *arguments)
 
     def relation(self) -> Sequence[Scalar] | None:
         return (-ONE, ZERO, ONE) if self.base == -1 else None
 
-    def is_integer(self, piece: Piece) -> bool:
+    def is_integer(self, piece: Assumptions) -> bool:
         return is_integer_polynomial(piece, self.base) and piece.known_by_bounds(
             self.exponent, Sign.NONNEGATIVE
         )
 
-    def bounds(self, piece: Piece) -> Interval:
+    def bounds(self, piece: Assumptions) -> Interval:
         base, exponent = self.base, self.exponent
         bounds = Interval()
         if piece.known_by_bounds(base, Sign.NONNEGATIVE):
@@ -166,14 +156,11 @@ class Power(Atom):
                 )
         return bounds
 
-    def axioms(self, encoding: Encoding) -> Iterator[Term]:
-        yield from encoding.power_axioms(self)
-
     def to_expr(self, write: Writer) -> Expr:
         return call("^", write(self.base), write(self.exponent))
 
 
-def power(piece: Piece, base: Scalar, exponent: Scalar) -> Scalar:
+def power(piece: Assumptions, base: Scalar, exponent: Scalar) -> Scalar:
     """Return base^exponent, with 0^0 = 1. A negative base needs an integer exponent."""
     if isinstance(exponent, fmpq) and exponent.q == 1:
         if exponent < 0 and piece.decide_or_split(base, Sign.ZERO):
@@ -200,7 +187,7 @@ def power(piece: Piece, base: Scalar, exponent: Scalar) -> Scalar:
     return exp(piece, exponent * log(piece, base))
 
 
-def _power_of_zero(piece: Piece, exponent: Scalar) -> Scalar:
+def _power_of_zero(piece: Assumptions, exponent: Scalar) -> Scalar:
     if piece.decide_or_split(exponent, Sign.POSITIVE):
         return ZERO
     if piece.decide_or_split(exponent, Sign.ZERO):
@@ -208,7 +195,7 @@ def _power_of_zero(piece: Piece, exponent: Scalar) -> Scalar:
     raise Singular("0 has no negative power")
 
 
-def _whole_power(piece: Piece, base: Scalar, exponent: Scalar) -> Scalar:
+def _whole_power(piece: Assumptions, base: Scalar, exponent: Scalar) -> Scalar:
     terms = terms_of(exponent)
     # b^(i + j) = b^i b^j needs b ≠ 0 unless neither exponent is negative.
     rising = all(c > 0 and piece.known_by_bounds(term, Sign.NONNEGATIVE) for c, term in terms)
@@ -252,7 +239,7 @@ class Root(Atom):
     def arguments(self) -> tuple[Scalar, ...]:
         return (self.radicand,)
 
-    def rebuilt(self, piece: Piece, arguments: Sequence[Scalar]) -> Scalar:
+    def rebuilt(self, piece: Assumptions, arguments: Sequence[Scalar]) -> Scalar:
         return power(piece, arguments[0], fmpq(1, self.degree))
 
     def relation(self) -> Sequence[Scalar]:
@@ -261,14 +248,11 @@ class Root(Atom):
     def crossing(self) -> tuple[fmpq, Scalar]:
         return ONE, self.radicand - 1
 
-    def bounds(self, piece: Piece) -> Interval:
+    def bounds(self, piece: Assumptions) -> Interval:
         return Interval(ZERO) & _beside_level(piece, *self.crossing())
 
     def enclosure(self, arguments: Sequence[arb]) -> arb:
         return arguments[0].root(self.degree)
-
-    def axioms(self, encoding: Encoding) -> Iterator[Term]:
-        yield encoding.term(raised(variable(self), self.degree)) == encoding.term(self.radicand)
 
     def to_expr(self, write: Writer) -> Expr:
         if self.degree == 2:
@@ -276,13 +260,13 @@ class Root(Atom):
         return call("^", write(self.radicand), fmpq(1, self.degree))
 
 
-def _beside_level(piece: Piece, level: fmpq, like: Scalar) -> Interval:
+def _beside_level(piece: Assumptions, level: fmpq, like: Scalar) -> Interval:
     """Return bounds on an x for which x - level has the sign of `like`."""
     signs = piece.signs(like)
     return Interval() if signs >= Sign.NONZERO else Interval.beside(level, signs)
 
 
-def _positive_factors(piece: Piece, x: Scalar) -> list[tuple[Scalar, int]]:
+def _positive_factors(piece: Assumptions, x: Scalar) -> list[tuple[Scalar, int]]:
     """Write a positive `x` as a product of powers of positive factors."""
     constant, factors = factored(x)
     return [
@@ -294,7 +278,7 @@ def _positive_factors(piece: Piece, x: Scalar) -> list[tuple[Scalar, int]]:
     ]
 
 
-def _root(piece: Piece, x: Scalar, degree: int) -> Scalar:
+def _root(piece: Assumptions, x: Scalar, degree: int) -> Scalar:
     if degree > limits.ROOT_DEGREE:
         raise Undecided(f"a root has a degree past the limit of {limits.ROOT_DEGREE}")
     return product(
@@ -311,36 +295,30 @@ class Log(Atom):
     def arguments(self) -> tuple[Scalar, ...]:
         return (self.argument,)
 
-    def rebuilt(self, piece: Piece, arguments: Sequence[Scalar]) -> Scalar:
+    def rebuilt(self, piece: Assumptions, arguments: Sequence[Scalar]) -> Scalar:
         return log(piece, *arguments)
 
     def crossing(self) -> tuple[fmpq, Scalar]:
         return ZERO, self.argument - 1
 
-    def bounds(self, piece: Piece) -> Interval:
+    def bounds(self, piece: Assumptions) -> Interval:
         return _beside_level(piece, *self.crossing())
 
     def enclosure(self, arguments: Sequence[arb]) -> arb:
         return arguments[0].log()
 
-    def axioms(self, encoding: Encoding) -> Iterator[Term]:
-        value, x = encoding.atom(self), encoding.term(self.argument)
-        yield (x == 1) | (value < x - 1)
-        yield (x == 1) | (x * value > x - 1)
-        yield from encoding.increasing(self, ONE, ZERO)
-
     def to_expr(self, write: Writer) -> Expr:
         return call("log", write(self.argument))
 
 
-def log(piece: Piece, x: Scalar) -> Scalar:
+def log(piece: Assumptions, x: Scalar) -> Scalar:
     x = piece.closed(x)
     if piece.decide_or_split(x, Sign.NONPOSITIVE):
         raise Singular("only a positive number has a logarithm")
     return total(k * _log_of_factor(piece, factor) for factor, k in _positive_factors(piece, x))
 
 
-def _log_of_factor(piece: Piece, factor: Scalar) -> Scalar:
+def _log_of_factor(piece: Assumptions, factor: Scalar) -> Scalar:
     match as_atom(factor):
         case Exp(argument):
             return argument
@@ -359,33 +337,27 @@ class Exp(Atom):
     def arguments(self) -> tuple[Scalar, ...]:
         return (self.argument,)
 
-    def rebuilt(self, piece: Piece, arguments: Sequence[Scalar]) -> Scalar:
+    def rebuilt(self, piece: Assumptions, arguments: Sequence[Scalar]) -> Scalar:
         return exp(piece, *arguments)
 
     def crossing(self) -> tuple[fmpq, Scalar]:
         return ONE, self.argument
 
-    def bounds(self, piece: Piece) -> Interval:
+    def bounds(self, piece: Assumptions) -> Interval:
         return Interval(ZERO) & _beside_level(piece, *self.crossing())
 
     def enclosure(self, arguments: Sequence[arb]) -> arb:
         return arguments[0].exp()
 
-    def axioms(self, encoding: Encoding) -> Iterator[Term]:
-        value, x = encoding.atom(self), encoding.term(self.argument)
-        yield (x == 0) | (value > 1 + x)
-        yield (x == 0) | (value * (1 - x) < 1)
-        yield from encoding.increasing(self, ZERO, ONE)
-
     def to_expr(self, write: Writer) -> Expr:
         return call("exp", write(self.argument))
 
 
-def _is_whole_but_for_a_constant(piece: Piece, x: Scalar) -> bool:
+def _is_whole_but_for_a_constant(piece: Assumptions, x: Scalar) -> bool:
     return _over_integers(piece, x) and isinstance(x - floor(piece, x), fmpq)
 
 
-def exp(piece: Piece, x: Scalar) -> Scalar:
+def exp(piece: Assumptions, x: Scalar) -> Scalar:
     x = piece.closed(x)
     result: Scalar = ONE
     for c, above in terms_of(numerator(x)):
@@ -416,7 +388,7 @@ class Absolute(Atom):
     def arguments(self) -> tuple[Scalar, ...]:
         return (self.argument,)
 
-    def bounds(self, piece: Piece) -> Interval:
+    def bounds(self, piece: Assumptions) -> Interval:
         return Interval(ZERO, None, True)
 
     def enclosure(self, arguments: Sequence[arb]) -> arb:

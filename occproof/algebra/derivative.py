@@ -4,12 +4,21 @@ from flint import fmpq
 
 from occproof.algebra.atoms import Exp, Log, Parameter, Power, Root, parameters_in
 from occproof.algebra.interval import Sign
-from occproof.algebra.scalar import ONE, ZERO, Atom, Scalar, denominator, numerator, total, variable
-from occproof.decide.piece import Piece
+from occproof.algebra.scalar import (
+    ONE,
+    ZERO,
+    Assumptions,
+    Atom,
+    Scalar,
+    denominator,
+    numerator,
+    total,
+    variable,
+)
 from occproof.errors import Undecided
 
 
-def _of_atom(piece: Piece, atom: Atom, by: Parameter) -> Scalar:
+def _of_atom(piece: Assumptions, atom: Atom, by: Parameter) -> Scalar:
     value = variable(atom)
     match atom:
         case Parameter():
@@ -26,11 +35,12 @@ def _of_atom(piece: Piece, atom: Atom, by: Parameter) -> Scalar:
     raise Undecided("a formula holds a function whose derivative is not known here")
 
 
-def derivative(piece: Piece, x: Scalar, by: Parameter) -> Scalar:
+def derivative(piece: Assumptions, x: Scalar, by: Parameter) -> Scalar:
     """Return the derivative of a formula without opaque atoms, which is smooth on the piece.
 
+    >>> from occproof.decide.provers import point_at
     >>> p = Parameter("p")
-    >>> derivative(Piece({}), 1 / variable(p), p) == -1 / (variable(p) * variable(p))
+    >>> derivative(point_at(), 1 / variable(p), p) == -1 / (variable(p) * variable(p))
     True
     """
     if isinstance(x, fmpq):

@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from math import lcm
 
 from flint import fmpq
 
-from occproof.algebra.atoms import Parameter, Power, parameters_in
-from occproof.algebra.interval import RELATIONS, Interval, Signs, times
+from occproof.algebra.atoms import Parameter, Power
 from occproof.algebra.scalar import (
     ONE,
     ZERO,
@@ -26,13 +24,11 @@ from occproof.algebra.scalar import (
     numerator,
     raised,
     substitute,
-    total,
     variable,
 )
-from occproof.decide.piece import Piece
 from occproof.syntax.names import bound_names, is_ours, without_capture
 from occproof.syntax.notation import is_negative, text
-from occproof.syntax.tree import INFINITY, Expr, Name, added, call, compare, multiplied, negated
+from occproof.syntax.tree import INFINITY, Expr, Name, added, call, multiplied, negated
 
 Exponents = dict[Atom, int]
 
@@ -48,7 +44,7 @@ def to_expr(x: Value) -> Expr:
 def _written(x: Value) -> Expr:
     if isinstance(x, Infinite):
         return INFINITY if x is Infinite.PLUS else negated(INFINITY)
-    x = _in_declared(x)
+    x = in_declared(x)
     if isinstance(x, fmpq):
         return x
     if (series := _as_geometric(x)) is not None:
@@ -73,7 +69,7 @@ def _as_geometric(x: RationalFunction) -> Expr | None:
     return multiplied([x.num.leading_coefficient(), series])
 
 
-def _in_declared(x: Scalar) -> Scalar:
+def in_declared(x: Scalar) -> Scalar:
     """Replace each k that stands for (n - r)/m."""
     while quotients := {
         atom: (variable(atom.origin[0]) - atom.origin[2]) / atom.origin[1]
@@ -88,7 +84,7 @@ def _order(atom: Atom) -> tuple[bool, str]:
     return not isinstance(atom, Parameter), text(atom.to_expr(_written))
 
 
-def _terms(x: RationalFunction) -> list[tuple[fmpq, Exponents]]:
+def ordered_terms(x: RationalFunction) -> list[tuple[fmpq, Exponents]]:
     """Return the terms in reading order: falling powers of integers, and otherwise rising."""
     atoms = sorted(x.atoms, key=_order)
     falling = all(isinstance(a, Parameter) and (a.integer or is_ours(a.name)) for a in atoms)
@@ -116,7 +112,7 @@ def _expanded(x: RationalFunction, shift: Exponents | None = None) -> Expr:
     return _sum(
         [
             _term(c, {a: exponents.get(a, 0) - shift.get(a, 0) for a in {**exponents, **shift}})
-            for c, exponents in _terms(x)
+            for c, exponents in ordered_terms(x)
         ]
     )
 
@@ -167,8 +163,8 @@ def _with_constants_absorbed(
     """With n = 2k + 1, write 2^k k^k as (n - 1)^k. What is absorbed leaves `constant_bases`."""
     found: dict[Scalar, Scalar] = {}
     for base, exponent in bases.items():
-        if _in_declared(base) != base:
-            scale = numerator(_in_declared(base))
+        if in_declared(base) != base:
+            scale = numerator(in_declared(base))
             assert isinstance(scale, RationalFunction)
             lead = scale.num.leading_coefficient()
             for own, k in ((exponent, 1), (-exponent, -1)):
@@ -202,7 +198,7 @@ def _factored(x: RationalFunction) -> Expr:
     for factor, k in factors:
         if atom := as_atom(factor):
             exponents[atom] = k
-        elif _terms(factor)[0][0] < 0:
+        elif ordered_terms(factor)[0][0] < 0:
             constant *= (-1) ** abs(k)
             sums.append((-factor, k))
         else:
@@ -244,7 +240,7 @@ def _dominant_power(f: RationalFunction) -> Exponents:
             result *= raised(atom.arguments[0], k)
         return result
 
-    return max((constant_powers(exponents) for _, exponents in _terms(f)), key=size)  # type: ignore[arg-type]
+    return max((constant_powers(exponents) for _, exponents in ordered_terms(f)), key=size)  # type: ignore[arg-type]
 
 
 def _grouped(x: RationalFunction) -> Iterator[Expr]:
@@ -260,51 +256,3 @@ def _grouped(x: RationalFunction) -> Iterator[Expr]:
         term = above[key] / scale * monomial(special, key) / monomial(special, lowered)
         terms.append(term if isinstance(term, fmpq) else _factored(term))
     yield _sum(terms)
-
-
-def conditions(piece: Piece, parameters: Sequence[Parameter]) -> list[Expr]:
-    """Return statements about the declared `parameters` that together describe the piece."""
-    found: list[Expr] = []
-    for parameter in parameters:
-        name, value = Name(parameter.name), piece.evaluate(variable(parameter))
-        free = parameters_in(value)
-        if value == variable(parameter):
-            found += _between(name, piece.box[parameter])
-        elif len(free) == 1 and _in_declared(value) == variable(parameter):
-            [k] = free
-            side = piece.box[k]
-            at = [e if e is None else substitute(value, {k: e}) for e in (side.low, side.high)]
-            residue = substitute(value, {k: ZERO})
-            modulus = substitute(value, {k: ONE}) - residue
-            found.append(compare(call("mod", name, to_expr(modulus)), "==", to_expr(residue)))
-            found += _between(name, Interval(at[0], at[1], True, True))  # type: ignore[arg-type]
-        else:
-            found.append(compare(name, "==", to_expr(value)))
-    needed = list(dict.fromkeys(piece.constraints))
-    for constraint in list(needed):
-        others = [other for other in needed if other != constraint]
-        if Piece(piece.box, piece.values, others).known_by_bounds(*constraint):
-            needed = others
-    return [*map(without_capture, found + [_inequality(x, signs) for x, signs in needed])]
-
-
-def _between(name: Expr, side: Interval) -> list[Expr]:
-    below, above = ("<=" if closed else "<" for closed in (side.low_closed, side.high_closed))
-    if side.low is not None and side.high is not None:
-        return [call("compare", side.low, Name(below), name, Name(above), side.high)]
-    if side.low is not None:
-        return [compare(name, below.replace("<", ">"), side.low)]
-    return [] if side.high is None else [compare(name, above, side.high)]
-
-
-def _inequality(x: Scalar, signs: Signs) -> Expr:
-    """Write a constraint with its positive terms on one side and its negative ones on the other."""
-    x = _in_declared(x)
-    terms = _terms(x) if isinstance(x, RationalFunction) else [(x, {})]
-    scale = lcm(*(int(c.q) for c, _ in terms))
-    if next((c for c, exponents in terms if exponents), ONE) < 0:
-        scale, signs = -scale, times(signs, frozenset({-1}))
-    parts = [c * scale * monomial(list(e), list(e.values())) for c, e in terms]
-    left = total(part for part, (c, _) in zip(parts, terms, strict=True) if c * scale > 0)
-    relation = next(name for name, meaning in RELATIONS.items() if meaning == signs)
-    return compare(to_expr(left), relation, to_expr(left - x * scale))

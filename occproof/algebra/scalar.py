@@ -10,26 +10,39 @@ Sums and products keep this, so only a division has to ask.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
-from functools import cache, cached_property, lru_cache
+from functools import cached_property, lru_cache
 from itertools import count
 from math import comb, prod
-from typing import TYPE_CHECKING, Any
+from typing import NoReturn, Protocol, TypeVar
+from weakref import WeakValueDictionary
 
 from flint import arb, fmpq, fmpq_mpoly, fmpq_mpoly_ctx
 
 from occproof import limits
-from occproof.algebra.interval import Interval
+from occproof.algebra.interval import Interval, Signs
 from occproof.errors import TooLarge
-
-if TYPE_CHECKING:
-    from occproof.decide.piece import Piece
-    from occproof.decide.smt import Encoding
-    from occproof.syntax.tree import Expr
+from occproof.syntax.tree import Expr
 
 ZERO, ONE = fmpq(0), fmpq(1)
+
+
+T = TypeVar("T")
+
+
+class Assumptions(Protocol):
+    """What an atom may ask about the parameters. `Piece` answers, and explains each."""
+
+    def range_of(self, parameter: Atom) -> Interval: ...
+    def signs(self, x: Scalar) -> Signs: ...
+    def known_by_bounds(self, x: Scalar, signs: Signs) -> bool: ...
+    def try_prove(self, x: Scalar, signs: Signs) -> bool: ...
+    def decide_or_split(self, x: Scalar, signs: Signs) -> bool: ...
+    def split_residues(self, parameter: Atom, modulus: int) -> NoReturn: ...
+    def closed(self, x: Scalar) -> Scalar: ...
+    def memoize(self, key: Hashable, compute: Callable[[], T]) -> T: ...
 
 
 class Atom:
@@ -44,11 +57,11 @@ class Atom:
     def arguments(self) -> tuple[Scalar, ...]:
         return ()
 
-    def rebuilt(self, piece: Piece, arguments: Sequence[Scalar]) -> Scalar:
+    def rebuilt(self, piece: Assumptions, arguments: Sequence[Scalar]) -> Scalar:
         """Return the same function of other arguments, or raise `Singular`."""
         return variable(self)
 
-    def closed_form(self, piece: Piece, arguments: Sequence[Scalar]) -> Scalar:
+    def closed_form(self, piece: Assumptions, arguments: Sequence[Scalar]) -> Scalar:
         """Return the value without opaque atoms, given the closed forms of the arguments."""
         return self.rebuilt(piece, arguments)
 
@@ -60,30 +73,34 @@ class Atom:
         """Return a level c, and a simpler scalar that has the sign of this atom minus c."""
         return None
 
-    def is_integer(self, piece: Piece) -> bool:
+    def is_integer(self, piece: Assumptions) -> bool:
         return False
 
-    def bounds(self, piece: Piece) -> Interval:
+    def bounds(self, piece: Assumptions) -> Interval:
         return Interval()
 
     def enclosure(self, arguments: Sequence[arb]) -> arb:
         """Return a ball around the value, given balls around the arguments, all of them finite."""
         return arb("nan")
 
-    def axioms(self, encoding: Encoding) -> Iterable[Any]:
-        """Yield formulas that are true of this atom wherever it is defined."""
-        return ()
-
     def to_expr(self, write: Callable[[Scalar], Expr]) -> Expr:
         raise NotImplementedError
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(order=True)
+class _Generator:
+    rank: int
+    atom: Atom
+
+
 class Ring:
     """The polynomials in some atoms. All rings order their atoms alike."""
 
-    atoms: tuple[Atom, ...]
-    context: fmpq_mpoly_ctx
+    def __init__(self, generators: Sequence[_Generator]) -> None:
+        self._generators = generators
+        self.atoms = tuple(x.atom for x in generators)
+        # FLINT keeps every context for ever, so rings of one size share theirs.
+        self.context = fmpq_mpoly_ctx.get(("x", len(generators)), "lex")
 
     def lift(self, x: Scalar) -> tuple[fmpq_mpoly, fmpq_mpoly]:
         """Return the numerator and the denominator of `x` in this ring."""
@@ -91,7 +108,11 @@ class Ring:
             return self.context.constant(x), self.context.constant(1)
         if x.ring is self:
             return x.num, x.den
-        return x.num.project_to_context(self.context), x.den.project_to_context(self.context)
+        places = _places(x.ring, self)
+        return (
+            x.num.project_to_context(self.context, places),
+            x.den.project_to_context(self.context, places),
+        )
 
     def scalar(self, num: fmpq_mpoly, den: fmpq_mpoly | None = None) -> Scalar:
         """Return num/den, which must have no common factor."""
@@ -104,19 +125,27 @@ class Ring:
         return RationalFunction(self, num, den)
 
 
-_RANKS: dict[Atom, int] = {}
-_next_rank = count().__next__
+# An atom keeps its rank, and a set of atoms its ring, for just as long as some ring needs it.
+_generators: WeakValueDictionary[Atom, _Generator] = WeakValueDictionary()
+_rings: WeakValueDictionary[frozenset[Atom], Ring] = WeakValueDictionary()
+_ranks = count()
 
 
-@cache
 def _ring(atoms: frozenset[Atom]) -> Ring:
-    ordered = tuple(sorted(atoms, key=lambda atom: _RANKS.setdefault(atom, _next_rank())))
-    return Ring(ordered, fmpq_mpoly_ctx.get([f"x{_RANKS[atom]}" for atom in ordered], "lex"))
+    if (ring := _rings.get(atoms)) is None:
+        generators = [_generators.setdefault(a, _Generator(next(_ranks), a)) for a in atoms]
+        ring = _rings[atoms] = Ring(sorted(generators))
+    return ring
 
 
-@cache
+@lru_cache(maxsize=4096)
 def _join(first: Ring, second: Ring) -> Ring:
     return _ring(frozenset(first.atoms + second.atoms))
+
+
+@lru_cache(maxsize=4096)
+def _places(part: Ring, whole: Ring) -> dict[str | int, str | int]:
+    return {i: whole.atoms.index(atom) for i, atom in enumerate(part.atoms)}
 
 
 def ring_of(scalars: Iterable[Scalar]) -> Ring:
@@ -131,7 +160,7 @@ def _fingerprint(poly: fmpq_mpoly) -> tuple[object, ...]:
     return size, poly.total_degree(), *((c.p, c.q) for c in coefficients)
 
 
-@cache
+@lru_cache(maxsize=4096)
 def variable(atom: Atom) -> RationalFunction:
     ring = _ring(frozenset([atom]))
     return RationalFunction(ring, ring.context.gen(0), ring.context.constant(1))
@@ -325,6 +354,10 @@ def atoms_within(x: Scalar) -> frozenset[Atom]:
 
 def is_costly(x: Scalar) -> bool:
     return any(atom.costly for atom in atoms_within(x))
+
+
+def is_opaque(x: Scalar) -> bool:
+    return any(atom.opaque for atom in atoms_within(x))
 
 
 def as_atom(x: Scalar) -> Atom | None:

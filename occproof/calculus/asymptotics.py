@@ -28,9 +28,10 @@ from occproof.algebra.scalar import (
     variable,
 )
 from occproof.calculus.index import Index
+from occproof.decide import trust
 from occproof.decide.piece import Piece
+from occproof.decide.rules import Rule
 from occproof.errors import Undecided
-from occproof.formulas import extended
 
 _UNKNOWN = "the growth of a formula in its index is not that of a polynomial times a power"
 _MAY_CANCEL = "the leading terms of a series may cancel"
@@ -60,6 +61,7 @@ class Order:
 
 
 def order(index: Index, x: Scalar) -> Order:
+    trust.cite(Rule.GAUSS_TEST)
     above, below = (_of_sum(index, y) for y in (numerator(x), denominator(x)))
     if below.lead is None:
         raise Undecided(_UNKNOWN)
@@ -156,7 +158,7 @@ def limit(index: Index, x: Scalar) -> Value:
         piece.decide_or_split(found.base - 1, Sign.ZERO)
         and piece.decide_or_split(found.degree, Sign.ZERO)
     ):
-        return extended.multiply(piece, found.lead, Infinite.PLUS)
+        return _infinity(piece, found.lead)
     if not found.exact:
         raise NoClosedForm("a limit has no closed form")
     return found.lead
@@ -209,4 +211,8 @@ def _by_comparison(piece: Piece, term: Order) -> Infinite | None:
         return None
     if term.lead is None or term.alternates:
         raise Undecided(_MAY_CANCEL)
-    return Infinite.PLUS if piece.decide_or_split(term.lead, Sign.POSITIVE) else Infinite.MINUS
+    return _infinity(piece, term.lead)
+
+
+def _infinity(piece: Piece, lead: Scalar) -> Infinite:
+    return Infinite.PLUS if piece.decide_or_split(lead, Sign.POSITIVE) else Infinite.MINUS

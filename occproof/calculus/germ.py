@@ -29,7 +29,9 @@ class Germ(Piece):
         self._outer, self.small = outer, Parameter(f"#ε{len(outer.box)}")
         self.moved = Parameter(f"#moved{len(outer.box)}")
         values = {**outer.values, self.moved: value + side * variable(self.small)}
-        super().__init__({**outer.box, self.small: Interval(ZERO)}, values, outer.constraints)
+        super().__init__(
+            outer.provers, {**outer.box, self.small: Interval(ZERO)}, values, outer.constraints
+        )
 
     def signs(self, x: Scalar) -> Signs:
         return Sign.ANY if self.small in parameters_in(x) else self._outer.signs(x)

@@ -86,8 +86,7 @@ class Index(Axis):
         self, outer: Piece, below: Scalar | None = None, parameter: Parameter | None = None
     ) -> None:
         parameter = parameter or Parameter(f"#j{len(outer.box)}", integer=True)
-        box = {**outer.box, parameter: Interval(ZERO, None, True)}
-        inner = Piece(box, outer.values, outer.constraints, outer)
+        inner = outer.extended({parameter: Interval(ZERO, None, True)})
         if below is not None:
             match inner.narrowed([(below - variable(parameter), Sign.POSITIVE)]):
                 case [part] if part.values == outer.values:

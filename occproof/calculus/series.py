@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 
 from flint import arb, ctx, fmpq
 
@@ -22,6 +21,7 @@ from occproof.algebra.interval import Interval, Sign
 from occproof.algebra.scalar import (
     ONE,
     ZERO,
+    Assumptions,
     Atom,
     Infinite,
     Scalar,
@@ -40,7 +40,10 @@ from occproof.algebra.scalar import (
 from occproof.calculus.antidifference import Part, antidifference, partial_sum, telescoped
 from occproof.calculus.asymptotics import NoClosedForm, Oscillation, divergence, limit
 from occproof.calculus.index import BOUND, Index
+from occproof.decide import trust
 from occproof.decide.piece import Piece, Split
+from occproof.decide.provers import point_at
+from occproof.decide.rules import Rule
 from occproof.errors import Singular, TooLarge, Undecided
 from occproof.syntax.names import bound_names
 from occproof.syntax.tree import INFINITY, Expr, Name, call, substituted
@@ -73,7 +76,8 @@ class _Running(Atom):
         with index.uniformly():
             return index.inner.evaluate(self.body, values)
 
-    def bounds(self, piece: Piece) -> Interval:
+    def bounds(self, piece: Assumptions) -> Interval:
+        assert isinstance(piece, Piece)
         index = Index(piece, parameter=BOUND)
         positive = piece.memoize(
             ("all", self.body), lambda: index.inner.try_prove(self.body, Sign.POSITIVE)
@@ -84,7 +88,8 @@ class _Running(Atom):
 class Product(_Running):
     """The product of `body` over the indices below `end`, or over all."""
 
-    def rebuilt(self, piece: Piece, arguments: Sequence[Scalar]) -> Scalar:
+    def rebuilt(self, piece: Assumptions, arguments: Sequence[Scalar]) -> Scalar:
+        assert isinstance(piece, Piece)
         factor = self._moved(piece, arguments)
         if self.end is not None:
             return product_below(piece, factor, arguments[-1])
@@ -105,7 +110,8 @@ class Product(_Running):
 class Series(_Running):
     """The sum of `body` over the indices from `end`, which converges."""
 
-    def rebuilt(self, piece: Piece, arguments: Sequence[Scalar]) -> Scalar:
+    def rebuilt(self, piece: Assumptions, arguments: Sequence[Scalar]) -> Scalar:
+        assert isinstance(piece, Piece)
         term = self._moved(piece, arguments)
         index = Index(piece, parameter=BOUND)
         if divergence(index, term) is not None:
@@ -234,6 +240,7 @@ def _known(piece: Piece, term: Scalar) -> Scalar | None:
     index = Index(piece, parameter=BOUND)
     i, half = index.variable, fmpq(1, 2)
     if term == 1 / (i + half) - 1 / (i + 1):
+        trust.cite(Rule.LOGARITHMIC_SERIES)
         return 2 * log(piece, fmpq(2))
     for a in (ONE, half):
         geometric = term * (i + a)
@@ -241,8 +248,10 @@ def _known(piece: Piece, term: Scalar) -> Scalar | None:
         if index.moves(z) or piece.decide_or_split(z := index.quotient(z), Sign.ZERO):
             continue
         if a == ONE:
+            trust.cite(Rule.LOGARITHMIC_SERIES)
             return -index.at(geometric, ZERO) * log(piece, 1 - z) / z
         if piece.decide_or_split(z, Sign.POSITIVE):
+            trust.cite(Rule.LOGARITHMIC_SERIES)
             root = power(piece, z, half)
             return index.at(geometric, ZERO) * log(piece, piece.divide(1 + root, 1 - root)) / root
     return None
@@ -295,7 +304,7 @@ def convergent_sum(index: Index, term: Scalar, first: Scalar = ZERO) -> Scalar:
 def infinite_sum(index: Index, term: Scalar) -> Value:
     """Return the sum of `term` over all indices, or raise `Singular` if it has none.
 
-    >>> j = Index(Piece({}))
+    >>> j = Index(point_at())
     >>> infinite_sum(j, 1 / ((j.variable + 1) * (j.variable + 3)))
     3/4
     """
@@ -316,6 +325,7 @@ def _tail(index: Index, ratio: Scalar, n: int) -> arb:
     (i + 1) a(i) - (i + 2) a(i + 1) lies between c a(i) and C a(i), the answer lies between
     (n + 1)/C and (n + 1)/c.
     """
+    trust.cite(Rule.SERIES_TAIL)
     try_prove = index.inner.try_prove
     if not try_prove(ratio, Sign.POSITIVE):
         return (
@@ -334,10 +344,10 @@ def _tail(index: Index, ratio: Scalar, n: int) -> arb:
     )
 
 
-@lru_cache(maxsize=256)
+@trust.cached(256)
 def _enclosed(term: Scalar, count: int) -> arb:
     """Enclose a constant series that converges, by its first terms and the ratio of the rest."""
-    piece = Piece({})
+    piece = point_at()
     index = Index(piece, parameter=BOUND)
     try:
         skipped = total(_at(piece, term, fmpq(i)) for i in range(_SKIPPED))

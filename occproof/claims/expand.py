@@ -11,7 +11,7 @@ from flint import fmpq, fmpz
 
 from occproof import limits
 from occproof.algebra.scalar import ZERO
-from occproof.decide.piece import Piece
+from occproof.decide.provers import point_at
 from occproof.errors import InputError, unknown
 from occproof.formulas.evaluate import Evaluator
 from occproof.model.mdp import END, FiniteMDP
@@ -123,7 +123,7 @@ class Expander:
         """Settle `s == low` and `a != 2`, where one side is a label."""
         mdp, sides = self.problem.mdp, parts[::2]
         if scoped and all(isinstance(x, fmpq) for x in sides):
-            return TRUE if Evaluator(Piece({}), {}).truth(Call("compare", tuple(parts))) else FALSE
+            return TRUE if Evaluator(point_at(), {}).truth(Call("compare", tuple(parts))) else FALSE
         labelled = isinstance(mdp, FiniteMDP) and any(isinstance(x, Label) for x in sides)
         if not labelled or len(parts) != 3 or parts[1] not in (Name("=="), Name("!=")):
             return Call("compare", tuple(parts))

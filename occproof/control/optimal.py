@@ -17,6 +17,8 @@ from occproof.algebra.interval import Sign
 from occproof.algebra.scalar import ONE, Infinite, Scalar, Value, total
 from occproof.backends.finite.analysis import Analysis
 from occproof.backends.finite.values import all_values
+from occproof.decide import trust
+from occproof.decide.rules import Rule
 from occproof.errors import TooLarge, Undecided, Undefined
 from occproof.linear.graph import components
 from occproof.linear.vector import Quotient
@@ -100,6 +102,7 @@ class _Iteration:
                 for block in blocks
                 for s in block
             }
+            trust.cite(Rule.SCIPY)
             if kept == {state: options[state] for state in states} and all(kept.values()):
                 return kept
             options = kept
@@ -159,6 +162,7 @@ class _Iteration:
                     )
                 better |= {state: best} if best != chosen[state] else {}
             if not better:
+                trust.cite(Rule.BELLMAN_BOUND)
                 return Optimum(self._settled(chosen, values, gains), values)
             chosen = chosen | better
         raise TooLarge(f"policy iteration takes more than {limits.IMPROVEMENTS} rounds")

@@ -1,9 +1,9 @@
 """A piece of the parameter region, and the one question that engines ask of it.
 
-Engines are written as if for numbers. Wherever they would branch, they ask `piece.decide_or_split(x, signs)`.
-The answer is True or False at *every* point of the piece. If neither can be proved, `Split` is
-raised, and `explore` runs the engine again on each part. So a result is never only generic, and the
-region is cut only where some engine looked.
+Engines are written as if for numbers. Wherever they would branch, they ask
+`piece.decide_or_split(x, signs)`. The answer is True or False at *every* point of the piece. If
+neither can be proved, `Split` is raised, and `explore` runs the engine again on each part. So a
+result is never only generic, and the region is cut only where some engine looked.
 
 Splitting is always sound. A part may be empty without our knowing, so a false result counts only
 once it has been confirmed at a point.
@@ -12,9 +12,10 @@ once it has been confirmed at a point.
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import chain
+from functools import cached_property, partial
+from itertools import chain, islice
 from typing import Any, NoReturn, TypeVar
 
 from flint import fmpq
@@ -23,26 +24,29 @@ from occproof import limits
 from occproof.algebra.atoms import Parameter, is_integer_polynomial, parameters_in
 from occproof.algebra.interval import Interval, Sign, Signs, sign, times
 from occproof.algebra.scalar import (
+    ZERO,
     Atom,
     RationalFunction,
     Scalar,
     atoms_of,
-    atoms_within,
     coefficients,
     denominator,
     factored,
     horner,
+    is_costly,
+    is_opaque,
     numerator,
     remainder,
     substitute,
     variable,
 )
-from occproof.decide import emptiness, points
-from occproof.decide.signs import SignTable
+from occproof.decide import trust
+from occproof.decide.grid import grid
+from occproof.decide.rules import Rule
+from occproof.decide.signs import CitedFact, Condition, SignTable
 from occproof.errors import Singular, TooLarge, Undecided, Undefined
 
 T = TypeVar("T")
-Condition = tuple[Scalar, Signs]
 
 
 @dataclass(eq=False)
@@ -55,9 +59,44 @@ class Split(Exception):
     """Puts the same question to another piece."""
 
 
+@dataclass(frozen=True)
+class SignClaim:
+    """The sign of the polynomial `x` is among `signs`, at every point of the piece."""
+
+    piece: Piece
+    x: Scalar
+    signs: Signs
+
+    @property
+    def is_constant(self) -> bool:
+        """Whether `x` is a constant such as log 2 - 7/10, which is not rational."""
+        return not isinstance(self.x, fmpq) and not parameters_in(self.x)
+
+    @property
+    def exceptions(self) -> list[Condition]:
+        """The conditions that a point of the box meets just if the claim fails there."""
+        return [*self.piece.constraints, (self.x, Sign.ANY - self.signs)]
+
+
+@dataclass(frozen=True)
+class Proved:
+    reason: str
+
+
+@dataclass(frozen=True)
+class Refuted:
+    point: Piece
+
+
+Answer = Proved | Refuted | None
+Prover = Callable[[SignClaim], Answer]
+
+
 class Piece:
     """The points at which some parameters have `values` and the others lie in `box`, and at which
     each polynomial in `constraints` has one of its signs.
+
+    The first piece comes from `decide.provers`, and hands its provers on to those made from it.
     """
 
     nests = True
@@ -65,6 +104,7 @@ class Piece:
 
     def __init__(
         self,
+        provers: Sequence[Prover],
         box: Mapping[Parameter, Interval],
         values: Mapping[Parameter, Scalar] | None = None,
         constraints: Sequence[Condition] = (),
@@ -72,22 +112,22 @@ class Piece:
     ) -> None:
         if parent and not parent.nests:
             raise Undecided("a derivative at an edge needs a formula with no index of its own")
-        self.box = dict(box)
+        self.provers, self.box = provers, dict(box)
         self.values = dict(values or {})
         self.constraints = tuple(constraints)
         # A parent has the same `values`, so all that was computed on it holds here.
         self._parent = parent
-        self._memory: dict[Hashable, Any] = {}
-        self.table: SignTable = SignTable(self, parent.table if parent else None)
+        self._memory: dict[Hashable, tuple[Any, trust.Rules]] = {}
+        self.table: SignTable = SignTable(
+            self, self.constraints, self.sampled_signs, parent.table if parent else None
+        )
 
     def memoize(self, key: Hashable, compute: Callable[[], T]) -> T:
         """Return `compute()`, or its result on a piece around this one. It must hold no piece."""
         piece: Piece | None = self
         while piece is not None and key not in piece._memory:
             piece = piece._parent
-        if piece is None:
-            piece, self._memory[key] = self, compute()
-        result: T = piece._memory[key]
+        result: T = trust.recalled((piece or self)._memory, key, compute)
         return result
 
     # Values
@@ -139,6 +179,17 @@ class Piece:
 
     # Signs
 
+    def range_of(self, parameter: Atom) -> Interval:
+        assert isinstance(parameter, Parameter)
+        return self.box.get(parameter, Interval())
+
+    def cite(self, rule: Rule, x: Scalar, signs: Signs) -> None:
+        """Take it from a rule that the sign of `x` is among `signs`, all over the piece.
+
+        This is the only way for an engine to add a fact. A verdict that uses it names the rule.
+        """
+        self.table.add(CitedFact(x, signs, rule))
+
     def signs(self, x: Scalar) -> Signs:
         """Return signs among which are all that `x` takes here, by cheap means alone."""
         return frozenset({sign(x)}) if isinstance(x, fmpq) else self.table.signs(x)
@@ -150,12 +201,12 @@ class Piece:
         """Return whether the sign of `x` is among `signs`, all over the piece, or raise `Split`."""
         if isinstance(x, fmpq):
             return sign(x) in signs
-        if is_opaque(x) and (answer := self.table.settle(x, signs)) is not None:
+        if is_opaque(x) and (answer := self._settled(x, signs)) is not None:
             return answer
         y = self.closed(x)
         if isinstance(y, fmpq):
             return sign(y) in signs
-        if (answer := self.table.settle(y, signs)) is not None:
+        if (answer := self._settled(y, signs)) is not None:
             return answer
         # The part of full dimension goes first: if a claim fails at all, it tends to fail there.
         sides = sorted(
@@ -167,6 +218,52 @@ class Piece:
             lambda piece: piece.decide_or_split(y, signs),
         )
 
+    def _settled(self, x: RationalFunction, signs: Signs) -> bool | None:
+        """Return whether the sign of `x` is always or never among `signs`, if that is proved."""
+        possible = self.signs(x)
+        if possible - signs and possible & signs:
+
+            def narrowed() -> Signs:
+                possible, (core, flip) = self.signs(x), self.table.core(x)
+                sides = {
+                    SignClaim(self, core, Sign.ANY - times(possible - side, flip)): side
+                    for side in (possible & signs, possible - signs)
+                }
+                proved = self._first_proved(list(sides))
+                return sides[proved] if proved else possible
+
+            possible, rules = trust.traced(narrowed)
+            core, flip = self.table.core(x)
+            self.table.record(x, possible, rules)
+            self.table.record(core, times(possible, flip), rules)
+        if possible <= signs or not possible & signs:
+            return possible <= signs
+        if parameters_in(x):
+            return None
+        raise Undecided(
+            "a value has no closed form, and no enclosure of it settles the question"
+            if is_costly(x)
+            else "a constant is too close to 0 for its sign to be found"
+        )
+
+    def _first_proved(self, claims: list[SignClaim]) -> SignClaim | None:
+        """Put the claims to each prover in turn, until one is proved or all are refuted."""
+        for prover in self.provers:
+            for claim in list(claims):
+                with trust.only_searching():
+                    answer, rules = trust.traced(partial(prover, claim))
+                if isinstance(answer, Proved):
+                    trust.cite(*rules)
+                    return claim
+                if isinstance(answer, Refuted):
+                    claims.remove(claim)
+        return None
+
+    def is_empty(self) -> bool:
+        """Return whether it is proved that the piece has no point: that on it, 0 > 0."""
+        absurd = SignClaim(self, ZERO, Sign.POSITIVE)
+        return bool(self.constraints and self._first_proved([absurd]))
+
     def try_prove(self, x: Scalar, signs: Signs) -> bool:
         """Return whether `decide_or_split` is True without a split."""
         try:
@@ -174,33 +271,73 @@ class Piece:
         except (Split, Undecided):
             return False
 
-    def split_residues(self, parameter: Parameter, modulus: int) -> NoReturn:
+    def split_residues(self, parameter: Atom, modulus: int) -> NoReturn:
         """Split into the parts on which an integer parameter is modulus · k + r, for each r."""
+        assert isinstance(parameter, Parameter)
 
         def parts() -> Iterator[Piece]:
             for r in range(modulus):
                 k = Parameter(f"({parameter.name} - {r})/{modulus}", True, (parameter, modulus, r))
-                for part in self.extended(k).assigned(parameter, modulus * variable(k) + r):
-                    if not emptiness.is_empty(part):
+                for part in self.extended({k: Interval()}).assigned(
+                    parameter, modulus * variable(k) + r
+                ):
+                    if not part.is_empty():
                         yield part
 
         raise Split(
             variable(parameter), parts, lambda piece: piece.split_residues(parameter, modulus)
         )
 
-    @cached_property
-    def samples(self) -> list[Piece]:
-        """A few points of the piece. They show that a sign occurs, never that one does not."""
-        return points.samples(self)
-
-    # Smaller pieces
-
-    def extended(self, parameter: Parameter) -> Piece:
-        return Piece({**self.box, parameter: Interval()}, self.values, self.constraints, self)
+    # Points
 
     def at(self, values: Mapping[Parameter, Scalar]) -> Piece:
         """Return the point with these values of the free parameters. It may lie outside."""
-        return Piece({}, {**self.values, **values})
+        return Piece(self.provers, {}, {**self.values, **values})
+
+    def point_with(self, values: Mapping[Parameter, Scalar]) -> list[Piece]:
+        """Return the point with these values, and simple ones for the rest, if it is ours."""
+        rest = next(grid(self.box, [p for p in self.box if p not in values]))
+        point = self.at({**rest, **values})
+        with trust.only_searching(), suppress(Undecided):
+            if all(point.decide_or_split(point.evaluate(x), s) for x, s in self.constraints):
+                return [point]
+        return []
+
+    def on_grid(self, tries: int) -> Iterator[Piece]:
+        """Yield those of the `tries` simplest points of the box that lie in the piece."""
+        for values in islice(grid(self.box, list(self.box)), tries):
+            yield from self.point_with(values)
+
+    @cached_property
+    def samples(self) -> list[Piece]:
+        """A few points of the piece. They show that a sign occurs, never that one does not."""
+        return list(islice(self.on_grid(30), 6))
+
+    def sampled_signs(self, x: Scalar) -> Iterator[tuple[Piece, Signs]]:
+        for point in self.samples:
+            try:
+                signs = point.signs(point.closed(point.evaluate(x)))
+            except Undecided:
+                continue
+            yield point, signs
+
+    # Other pieces
+
+    def extended(
+        self, ranges: Mapping[Parameter, Interval], constraints: Sequence[Condition] = ()
+    ) -> Piece:
+        """Return the piece with more parameters, or narrower ranges, and more constraints."""
+        box = {**self.box, **ranges}
+        return Piece(self.provers, box, self.values, [*self.constraints, *constraints], self)
+
+    def reshaped(
+        self,
+        box: Mapping[Parameter, Interval] | None = None,
+        constraints: Sequence[Condition] | None = None,
+    ) -> Piece:
+        """Return a piece with another box or other constraints, of which nothing is known yet."""
+        own = self.constraints if constraints is None else constraints
+        return Piece(self.provers, self.box if box is None else box, self.values, own)
 
     def narrowed(self, conditions: Sequence[Condition]) -> list[Piece]:
         """Return disjoint pieces whose union is where each scalar has its signs.
@@ -214,7 +351,7 @@ class Piece:
                 for part, y in explore(piece, lambda p: p.closed(p.evaluate(x))):  # noqa: B023
                     if not isinstance(y, Undefined | Undecided):
                         smaller += part._where(y, signs)
-                    elif not emptiness.is_empty(part):
+                    elif not part.is_empty():
                         raise y
             pieces = smaller
         return pieces
@@ -224,21 +361,23 @@ class Piece:
         box = {other: side for other, side in self.box.items() if other != parameter}
         x = variable(parameter)
         conditions = [(denominator(value), Sign.NONZERO), *bounds_on(x, self.box[parameter])]
-        bare = Piece(box, {**self.values, parameter: value})
+        bare = Piece(self.provers, box, {**self.values, parameter: value})
         return bare.narrowed([*conditions, *self.constraints])
 
     def _side(self, x: Scalar, signs: Signs) -> list[Piece]:
-        # Kept for this very piece, so that later claims meet the same parts and their results.
-        key = ("side", x, signs)
-        if key not in self._memory:
+        """Return the parts on which `x` has these signs, less those that are proved empty."""
+
+        def found() -> list[Piece]:
             parts = self._where(x, signs)
             if len(parts) > 1 or any(part.values != self.values for part in parts):
-                parts = [part for part in parts if not emptiness.is_empty(part)]
+                parts = [part for part in parts if not part.is_empty()]
             for part in parts:
                 if part.values == self.values:
-                    part.table.learn(x, signs)
-            self._memory[key] = parts
-        result: list[Piece] = self._memory[key]
+                    part.table.record(x, signs, frozenset())
+            return parts
+
+        # Kept for this very piece, so that later claims meet the same parts and their results.
+        result: list[Piece] = trust.recalled(self._memory, ("side", x, signs), found)
         return result
 
     def _where(self, x: Scalar, signs: Signs) -> list[Piece]:
@@ -267,7 +406,7 @@ class Piece:
             return self._within(parameter, Interval.beside(root, times(signs, self.signs(slope))))
         elif signs == Sign.ZERO and (solution := self._solved(core)):
             return self.assigned(*solution)
-        return [Piece(self.box, self.values, [*self.constraints, (core, signs)], self)]
+        return [self.extended({}, [(core, signs)])]
 
     def _within(self, parameter: Parameter, interval: Interval) -> list[Piece]:
         side = self.box[parameter] & interval
@@ -276,7 +415,7 @@ class Piece:
             return []
         if side.low is not None and side.low == side.high:
             return self.assigned(parameter, side.low)
-        return [Piece({**self.box, parameter: side}, self.values, self.constraints, self)]
+        return [self.extended({parameter: side})]
 
     def _solved(self, f: Scalar) -> tuple[Parameter, Scalar] | None:
         """Solve f = 0 for a parameter in which it is linear, the last declared if possible."""
@@ -293,10 +432,6 @@ class Piece:
             if isinstance(slope, fmpq) or (small and self.known_by_bounds(slope, Sign.NONZERO)):
                 options.append((not isinstance(slope, fmpq), parameter, value))
         return min(options, key=lambda option: option[0])[1:] if options else None
-
-
-def is_opaque(x: Scalar) -> bool:
-    return any(atom.opaque for atom in atoms_within(x))
 
 
 def _line(f: Scalar) -> tuple[Parameter, fmpq, fmpq] | None:

@@ -1,8 +1,9 @@
-"""What is known about signs on one piece: cheap means first, then z3."""
+"""What is known about signs on one piece without a search: from factors, bounds and cited facts."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
 from flint import fmpq
 
@@ -12,6 +13,7 @@ from occproof.algebra.interval import Interval, Sign, Signs, sign, signs_on_box,
 from occproof.algebra.scalar import (
     ONE,
     ZERO,
+    Assumptions,
     Atom,
     RationalFunction,
     Scalar,
@@ -19,43 +21,62 @@ from occproof.algebra.scalar import (
     atoms_within,
     factored,
     is_costly,
+    is_opaque,
     variable,
 )
-from occproof.decide import emptiness
-from occproof.errors import Undecided
+from occproof.decide import trust
+from occproof.decide.rules import Rule
+from occproof.decide.trust import Rules
 
-if TYPE_CHECKING:
-    from occproof.decide.piece import Piece
+Condition = tuple[Scalar, Signs]
+
+
+class CitedFact(NamedTuple):
+    x: Scalar
+    signs: Signs
+    rule: Rule
 
 
 class SignTable:
-    """Signs that scalars may take on a piece. Each entry is proved, and may be too wide."""
+    """Signs that scalars may take on a piece. Each entry is proved, and may be too wide.
 
-    def __init__(self, piece: Piece, around: SignTable | None) -> None:
-        self._piece = piece
-        self._known: dict[Scalar, Signs] = dict(around._known) if around else {}
-        self._on_box: dict[RationalFunction, Signs] = {}
-        self.lemmas: dict[Scalar, Signs] = dict(around.lemmas) if around else {}
+    `sampled` yields the signs of a scalar at some points of the piece.
+    """
+
+    def __init__(
+        self,
+        piece: Assumptions,
+        constraints: Sequence[Condition],
+        sampled: Callable[[Scalar], Iterator[tuple[object, Signs]]],
+        around: SignTable | None,
+    ) -> None:
+        self._piece, self._constraints, self._sampled = piece, constraints, sampled
+        self._known: dict[Scalar, tuple[Signs, Rules]] = dict(around._known) if around else {}
+        self._on_box: dict[RationalFunction, tuple[Signs, Rules]] = {}
+        self.cited: dict[CitedFact, None] = dict(around.cited) if around else {}
         """Facts about opaque and costly atoms, which z3 could not find from their axioms."""
-        for x, signs in piece.constraints:
-            self.learn(x, signs)
+        for x, signs in constraints:
+            self.record(x, signs, frozenset())
 
-    def learn(self, x: Scalar, signs: Signs) -> None:
-        """Record that the sign of `x` is among `signs` all over the piece, as the caller proved."""
+    def record(self, x: Scalar, signs: Signs, rules: Rules) -> None:
+        """Keep a sign that was proved by these rules. This is for `Piece`, and not for engines."""
         if isinstance(x, RationalFunction):
             scale = x.num.leading_coefficient()
             key, signs = x / scale, times(signs, frozenset({sign(scale)}))
-            self._known[key] = self._known.get(key, Sign.ANY) & signs
+            known, earlier = self._known.get(key, (Sign.ANY, frozenset()))
+            if not known <= signs:
+                self._known[key] = known & signs, earlier | rules
 
-    def lemma(self, x: Scalar, signs: Signs) -> None:
-        """Record a fact that an engine has from an argument about the graph."""
-        self.learn(x, signs)
-        if any(atom.opaque or atom.costly for atom in atoms_within(x)):
-            self.lemmas[x] = self.lemmas.get(x, Sign.ANY) & signs
+    def add(self, fact: CitedFact) -> None:
+        self.record(fact.x, fact.signs, frozenset({fact.rule}))
+        if is_opaque(fact.x) or is_costly(fact.x):
+            self.cited[fact] = None
 
     def _recalled(self, x: RationalFunction) -> Signs:
         scale = x.num.leading_coefficient()
-        return times(self._known.get(x / scale, Sign.ANY), frozenset({sign(scale)}))
+        known, rules = self._known.get(x / scale, (Sign.ANY, frozenset()))
+        trust.cite(*rules)
+        return times(known, frozenset({sign(scale)}))
 
     def signs(self, x: RationalFunction) -> Signs:
         recalled = self._recalled(x)
@@ -89,25 +110,36 @@ class SignTable:
         return core, flip
 
     def _of_factor(self, factor: RationalFunction, divides: bool) -> Signs:
-        if factor not in self._on_box:
-            self._on_box[factor] = self._by_bounds(factor)
-        signs = self._on_box[factor] & self._recalled(factor)
-        if divides and (signs := signs - Sign.ZERO) == Sign.NONZERO and self._is_connected(factor):
-            # Continuous and nowhere 0 on a connected set, it has the sign of any one point.
-            signs = self._seen(factor) or Sign.NONZERO
-        if divides:
-            self.learn(factor, signs)
+        def known() -> Signs:
+            on_box = trust.recalled(self._on_box, factor, lambda: self._by_bounds(factor))
+            return on_box & self._recalled(factor)
+
+        def of_denominator() -> Signs:
+            signs = known() - Sign.ZERO
+            if signs == Sign.NONZERO and self._is_connected(factor):
+                # Continuous and nowhere 0 on a connected set, it has the sign of any one point.
+                return next((own for _, own in self._sampled(factor)), signs)
+            return signs
+
+        if not divides:
+            return known()
+        signs, rules = trust.traced(of_denominator)
+        self.record(factor, signs, rules)
         return signs
+
+    def _of_constant(self, x: RationalFunction) -> Signs:
+        if (atom := as_atom(x)) and atom.costly and atom.bounds(self._piece) == Interval(ZERO):
+            return Sign.POSITIVE
+        for bits in (64,) if is_costly(x) else (64, 512, 4096):
+            if found := enclosure.strict_sign(x, bits):
+                trust.cite(Rule.ARB)
+                return frozenset({found})
+        reduced = self._piece.closed(x)
+        return frozenset({sign(reduced)}) if isinstance(reduced, fmpq) else Sign.ANY
 
     def _by_bounds(self, factor: RationalFunction) -> Signs:
         if not parameters_in(factor):
-            if (
-                (atom := as_atom(factor))
-                and atom.costly
-                and atom.bounds(self._piece) == Interval(ZERO)
-            ):
-                return Sign.POSITIVE
-            return _of_constant(self._piece, factor)
+            return self._of_constant(factor)
         box = [self.bounds(a) if a in factor.atoms else Interval() for a in factor.ring.atoms]
         signs = signs_on_box(factor.num, box)
         only = factor.atoms[0]
@@ -120,47 +152,19 @@ class SignTable:
     def bounds(self, atom: Atom) -> Interval:
         if parameters_in(variable(atom)):
             return atom.bounds(self._piece)
+        trust.cite(Rule.ARB)
         around = enclosure.bounds(variable(atom))
         return around & atom.bounds(self._piece) if atom.costly else around
 
     def _is_connected(self, f: RationalFunction) -> bool:
         """Return whether `f` is a polynomial in real parameters and the piece is convex."""
-        constraints = self._piece.constraints
+        constraints = self._constraints
         linear = all(
             isinstance(x, RationalFunction) and x.num.total_degree() == 1 and signs != Sign.NONZERO
             for x, signs in constraints
         )
         atoms = atoms_within(f).union(*(atoms_within(x) for x, _ in constraints))
         return linear and all(isinstance(a, Parameter) and not a.integer for a in atoms)
-
-    def _seen(self, x: Scalar) -> Signs:
-        seen: Signs = frozenset()
-        for point in self._piece.samples:
-            try:
-                seen |= point.signs(point.closed(point.evaluate(x)))
-            except Undecided:
-                continue
-        return seen
-
-    def settle(self, x: RationalFunction, signs: Signs) -> bool | None:
-        """Return whether the sign of `x` is always or never among `signs`, if that is proved."""
-        possible = self.signs(x)
-        if possible - signs and possible & signs:
-            if not parameters_in(x):
-                raise Undecided(
-                    "a value has no closed form, and no enclosure of it settles the question"
-                    if is_costly(x)
-                    else "a constant is too close to 0 for its sign to be found"
-                )
-            core, flip = self.core(x)
-            seen = frozenset() if is_costly(x) else self._seen(x)
-            for side in (possible - signs, possible & signs):
-                if not side & seen and emptiness.excludes(self._piece, core, times(side, flip)):
-                    possible -= side
-                    self.learn(x, possible)
-                    self.learn(core, times(possible, flip))
-                    break
-        return True if possible <= signs else None if possible & signs else False
 
 
 def _with_same_sign(factor: RationalFunction) -> Scalar | None:
@@ -170,18 +174,3 @@ def _with_same_sign(factor: RationalFunction) -> Scalar | None:
     level, like = crossing
     scale = factor / (variable(factor.atoms[0]) - level)
     return scale * like if isinstance(scale, fmpq) else None
-
-
-def _of_constant(piece: Piece, x: RationalFunction) -> Signs:
-    for bits in (64, 512, 4096):
-        if found := enclosure.strict_sign(x, bits):
-            return frozenset({found})
-        for side in (Sign.POSITIVE, Sign.NEGATIVE) if bits == 64 and piece.table.lemmas else ():
-            if emptiness.constant_excludes(piece, x, Sign.ANY - side):
-                return side
-    if isinstance(reduced := piece.closed(x), fmpq):
-        return frozenset({sign(reduced)})
-    if emptiness.constant_excludes(piece, x, Sign.NONZERO):
-        return Sign.ZERO
-    found = enclosure.strict_sign(x, 65536)
-    return frozenset({found}) if found else Sign.ANY

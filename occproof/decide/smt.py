@@ -8,14 +8,15 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from itertools import combinations
-from typing import TYPE_CHECKING
 
 from flint import fmpq, fmpq_mpoly
 
 from occproof.algebra.algebraic import root_near
-from occproof.algebra.atoms import Parameter, Power, is_integer_polynomial
+from occproof.algebra.atoms import Exp, Floor, Log, Parameter, Power, is_integer_polynomial
 from occproof.algebra.interval import Sign, Signs
 from occproof.algebra.scalar import (
+    ONE,
+    ZERO,
     Atom,
     RationalFunction,
     Scalar,
@@ -23,16 +24,18 @@ from occproof.algebra.scalar import (
     collect,
     denominator,
     factored,
+    horner,
     monomial,
     numerator,
     product,
     raised,
     variable,
 )
+from occproof.decide import trust
+from occproof.decide.piece import Piece
+from occproof.decide.rules import Rule
+from occproof.decide.signs import Condition
 from occproof.decide.smtlib import FALSE, TRUE, Question, Term, applied, either_of, implies, number
-
-if TYPE_CHECKING:
-    from occproof.decide.piece import Condition, Piece
 
 _MOST_POWERS_COMPARED = 8
 _LARGEST_BOUND_EXPONENT = 16
@@ -62,6 +65,15 @@ class Encoding:
         """Return whether there is a solution, or None if z3 cannot tell in the time."""
         self._question.add(self._ordered_powers())
         return self._question.solve(seconds)
+
+    def refutes(self, seconds: float) -> bool:
+        """Return whether it is proved that there is no solution, and if so cite what that took."""
+        if self.solve(seconds) is not False:
+            return False
+        trust.cite(Rule.Z3)
+        if any(isinstance(atom, Exp | Log | Power) for atom in self._atoms):
+            trust.cite(Rule.ELEMENTARY_BOUNDS)
+        return True
 
     def guess(self) -> dict[Parameter, Scalar]:
         """Return the parameters' values in the solution that `solve` found."""
@@ -121,12 +133,32 @@ class Encoding:
                 self._question.add([value <= high if side.high_closed else value < high])
             if whole:
                 self._question.add([_skips_fractions(value)])
-            self._question.add(atom.axioms(self))
+            self._question.add(self._axioms(atom))
         return self._atoms[atom]
 
-    # Vocabulary for the axioms of atoms
+    def _axioms(self, atom: Atom) -> Iterator[Term]:
+        """Yield what is true of an atom wherever it is defined."""
+        value = self.atom(atom)
+        if relation := atom.relation():
+            yield self.term(horner(relation, variable(atom))) == 0
+        match atom:
+            case Floor(argument):
+                x = self.term(argument)
+                yield (value <= x) & (x < value + 1)
+            case Log(argument):
+                x = self.term(argument)
+                yield (x == 1) | (value < x - 1)
+                yield (x == 1) | (x * value > x - 1)
+                yield from self._increasing(atom, ONE, ZERO)
+            case Exp(argument):
+                x = self.term(argument)
+                yield (x == 0) | (value > 1 + x)
+                yield (x == 0) | (value * (1 - x) < 1)
+                yield from self._increasing(atom, ZERO, ONE)
+            case Power():
+                yield from self._power_axioms(atom)
 
-    def increasing(self, atom: Atom, known_at: Scalar, known_value: Scalar) -> Iterator[Term]:
+    def _increasing(self, atom: Atom, known_at: Scalar, known_value: Scalar) -> Iterator[Term]:
         """Say that atoms of this type are one strictly increasing function of their argument."""
         x, y = self.term(atom.arguments[0]), self.atom(atom)
         others = [(o.arguments[0], variable(o)) for o in self._atoms if type(o) is type(atom)]
@@ -135,7 +167,7 @@ class Encoding:
             yield (x < self.term(argument)) == (y < self.term(value))
             yield (x > self.term(argument)) == (y > self.term(value))
 
-    def power_axioms(self, atom: Power) -> Iterator[Term]:
+    def _power_axioms(self, atom: Power) -> Iterator[Term]:
         x, b, n = self.atom(atom), self.term(atom.base), self.term(atom.exponent)
         yield implies(n == 0, x == 1)
         yield implies(n == 1, x == b)

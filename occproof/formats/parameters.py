@@ -11,7 +11,7 @@ from flint import fmpq
 
 from occproof import limits
 from occproof.algebra.atoms import Parameter
-from occproof.decide.piece import Piece
+from occproof.decide.provers import point_at
 from occproof.errors import InputError, Undecided, Undefined
 from occproof.formats.diagnostics import Diagnostics, Place
 from occproof.formats.schema import described
@@ -152,6 +152,6 @@ def _has_no_point(region: Region, faults: Diagnostics) -> bool:
 def rational(raw: object) -> fmpq | None:
     """Return the value of a formula with no parameters, if that is a rational."""
     with suppress(Undefined, Undecided):
-        x = Evaluator(Piece({}), {}).number(Checker(()).number(expression(raw)))
+        x = Evaluator(point_at(), {}).number(Checker(()).number(expression(raw)))
         return x if isinstance(x, fmpq) else None
     return None

@@ -16,6 +16,7 @@ from occproof.algebra.interval import Sign
 from occproof.algebra.present import to_expr
 from occproof.algebra.scalar import ONE, ZERO, Scalar, total
 from occproof.decide.piece import Piece
+from occproof.decide.provers import point_at
 from occproof.errors import InputError, Undecided, Undefined, shortened, unknown
 from occproof.formats.diagnostics import Diagnostics
 from occproof.formats.parameters import expression
@@ -216,5 +217,5 @@ class Reader:
 
 
 _FRACTION = re.compile(r"(-?[0-9]{1,200})/([1-9][0-9]{0,200})")
-_NOWHERE = Piece({})
+_NOWHERE = point_at()
 _LONGEST_FOLDED = 1000

@@ -15,7 +15,7 @@ from typing import Any
 from flint import fmpq
 
 from occproof import limits
-from occproof.decide.piece import Piece
+from occproof.decide.provers import point_at
 from occproof.errors import InputError, shortened, unknown
 from occproof.formats.floats import Floats
 from occproof.formats.jani import with_an_automaton_for_each_instance
@@ -104,7 +104,7 @@ def from_gymnasium(table: GymnasiumTable) -> Imported:
 
 def _constants(table: StormTable, reader: Reader) -> tuple[dict[str, str], dict[str, str]]:
     """Return the values that the table gives, and those of the case's own constants."""
-    given, values = {}, reader.region.evaluator(Piece({}))
+    given, values = {}, reader.region.evaluator(point_at())
 
     def constant(expr: Expr) -> fmpq | None:
         if values.parameters_behind(names_within(expr)):

@@ -9,7 +9,7 @@ from typing import Self
 from flint import fmpq
 
 from occproof import limits
-from occproof.decide.piece import Piece
+from occproof.decide.provers import point_at
 from occproof.errors import InputError, TooLarge, Undecided, Undefined, shortened, unknown
 from occproof.formulas.evaluate import FUNCTIONS, OPERATORS, Evaluator
 from occproof.syntax.notation import text
@@ -125,7 +125,7 @@ def _bound_power(power: Call) -> None:
     if not _is_constant(exponent):
         return
     try:
-        value = Evaluator(Piece({}), {}).number(power if _is_constant(base) else exponent)
+        value = Evaluator(point_at(), {}).number(power if _is_constant(base) else exponent)
     except TooLarge as reason:
         raise InputError(f"{quoted(power)} is too large: {reason}.") from None
     except (Undefined, Undecided):

@@ -9,8 +9,9 @@ from flint import fmpq
 from occproof import limits
 from occproof.algebra import enclosure
 from occproof.algebra.interval import Interval
-from occproof.algebra.present import conditions, to_expr
+from occproof.algebra.present import to_expr
 from occproof.algebra.scalar import Infinite, Value
+from occproof.decide.describe import conditions
 from occproof.decide.piece import Parts, Piece, Split, attempt
 from occproof.errors import TooLarge, Undecided, Undefined
 from occproof.formulas.evaluate import why_undefined
@@ -93,7 +94,7 @@ def _union(piece: Piece, other: Piece) -> Piece | None:
                     touching = low.high == high.low and low.high_closed != high.low_closed
                     if touching or (parameter.integer and low.high + 1 == high.low):
                         hull = Interval(low.low, high.high, low.low_closed, high.high_closed)
-                        return Piece({**piece.box, parameter: hull}, piece.values)
+                        return piece.reshaped(box={**piece.box, parameter: hull})
     return None
 
 

@@ -9,10 +9,12 @@ from itertools import islice
 
 from occproof.algebra.atoms import Parameter, is_whole
 from occproof.algebra.interval import Interval
-from occproof.algebra.present import conditions, to_expr
+from occproof.algebra.present import to_expr
 from occproof.algebra.scalar import variable
-from occproof.decide import points
+from occproof.decide import points, trust
+from occproof.decide.describe import conditions
 from occproof.decide.piece import Piece, explore
+from occproof.decide.provers import point_at, whole_box
 from occproof.errors import Undecided, Undefined, shortened
 from occproof.formulas.evaluate import Evaluator
 from occproof.syntax.notation import text
@@ -54,9 +56,18 @@ class Region:
             conditions=(*self.conditions, *conditions),
         )
 
-    @cached_property
+    @property
     def pieces(self) -> list[Piece]:
-        pieces = [Piece(dict.fromkeys(self.parameters, Interval()))]
+        pieces, rules = self._traced_pieces
+        trust.cite(*rules)
+        return pieces
+
+    @cached_property
+    def _traced_pieces(self) -> tuple[list[Piece], trust.Rules]:
+        return trust.traced(self._pieces)
+
+    def _pieces(self) -> list[Piece]:
+        pieces = [whole_box(dict.fromkeys(self.parameters, Interval()))]
         for condition in self.conditions:
             pieces = where(pieces, lambda p: self.evaluator(p).truth(condition))  # noqa: B023
         return pieces
@@ -65,7 +76,7 @@ class Region:
         """Return `point` with nothing remembered, if the declarations confirm that it is ours."""
         try:
             values = {p: point.closed(point.evaluate(variable(p))) for p in self.parameters}
-            fresh = Piece({}, values)
+            fresh = point_at(values)
             whole = all(is_whole(fresh, value) for p, value in values.items() if p.integer)
             inside = whole and all(map(self.evaluator(fresh).truth, self.conditions))
         except (Undefined, Undecided):
@@ -131,7 +142,8 @@ def survey(region: Region, test: Test, probes: int = 0) -> Survey:
 
     def try_points(candidates: Iterable[Piece | None], until_undefined: bool = False) -> None:
         for point in filter(None, candidates):
-            [(_, outcome)] = explore(point, test)
+            with trust.only_searching():  # What confirms a witness is recorded by the caller.
+                [(_, outcome)] = explore(point, test)
             if outcome is False:
                 found.false_at = point
             elif isinstance(outcome, Undefined):
@@ -150,7 +162,7 @@ def survey(region: Region, test: Test, probes: int = 0) -> Survey:
         if isinstance(outcome, Undecided):
             found.doubts.append(str(outcome))
             if part.box:
-                try_points(map(region.afresh, points.on_grid(part, 40)))
+                try_points(map(region.afresh, part.on_grid(40)))
         elif outcome is False:
             try_points(region.points_of([part]))
             found.doubts.append(_unconfirmed(region, part, "false"))

@@ -4,6 +4,9 @@ from collections.abc import Collection, Sequence
 from graphlib import TopologicalSorter
 from itertools import accumulate, chain
 
+from occproof.decide import trust
+from occproof.decide.rules import Rule
+
 Graph = Sequence[Collection[int]]
 
 
@@ -40,6 +43,8 @@ def closed_classes(
     graph: Graph, exits: Collection[int] = (), blocks: Sequence[list[int]] | None = None
 ) -> list[list[int]]:
     """Return the components that no edge leaves, and that hold none of `exits`."""
+    if len(graph) > 1:
+        trust.cite(Rule.SCIPY)
     found = []
     for block in components(graph) if blocks is None else blocks:
         if len(block) > 1:

@@ -23,6 +23,7 @@ from occproof.algebra.interval import Sign
 from occproof.algebra.scalar import (
     ONE,
     ZERO,
+    Assumptions,
     Atom,
     Scalar,
     coefficients,
@@ -31,7 +32,8 @@ from occproof.algebra.scalar import (
     ring_of,
     variable,
 )
-from occproof.decide.piece import Piece
+from occproof.decide import trust
+from occproof.decide.rules import Rule
 from occproof.errors import TooLarge, Undecided
 from occproof.linear.elimination import determinant
 from occproof.linear.graph import components
@@ -65,11 +67,11 @@ class Coefficient(Atom):
     def arguments(self) -> tuple[Scalar, ...]:
         return self.discount, self.steps, *self.modulus
 
-    def rebuilt(self, piece: Piece, arguments: Sequence[Scalar]) -> Scalar:
+    def rebuilt(self, piece: Assumptions, arguments: Sequence[Scalar]) -> Scalar:
         key = ("series", *arguments)
         return piece.memoize(key, lambda: _series(*arguments))[self.index]
 
-    def closed_form(self, piece: Piece, arguments: Sequence[Scalar]) -> Scalar:
+    def closed_form(self, piece: Assumptions, arguments: Sequence[Scalar]) -> Scalar:
         key = ("closed series", *arguments)
         return piece.memoize(key, lambda: _closed_series(piece, *arguments))[self.index]
 
@@ -85,11 +87,12 @@ def _series(discount: Scalar, steps: Scalar, *modulus: Scalar) -> list[Scalar]:
     return [ring.scalar(*ring.lift(x)) for x in atoms]
 
 
-def _closed_series(piece: Piece, discount: Scalar, steps: Scalar, *m: Scalar) -> list[Scalar]:
+def _closed_series(piece: Assumptions, discount: Scalar, steps: Scalar, *m: Scalar) -> list[Scalar]:
     if not piece.decide_or_split(1 - discount, Sign.POSITIVE):
         # z^n - 1 is (z - 1) S(z), so work modulo (z - 1) m and divide.
         above = closed_power(piece, convolved(m, [-ONE, ONE]), steps)
         return [*accumulate(above[:0:-1])][::-1]
+    trust.cite(Rule.SPECTRAL_RADIUS)
     # No root of m lies outside the unit disc, so 1 - γz has an inverse modulo m.
     weight = power(piece, discount, steps)
     lost = [int(j == 0) - weight * c for j, c in enumerate(closed_power(piece, m, steps))]
@@ -169,7 +172,7 @@ def _unrolled(matrix: Matrix, discount: Scalar, entry: Row, steps: int) -> Run:
 
 
 def run_keeping_zeros(
-    piece: Piece, matrix: Matrix, discount: Scalar, entries: Sequence[Row], steps: Scalar
+    piece: Assumptions, matrix: Matrix, discount: Scalar, entries: Sequence[Row], steps: Scalar
 ) -> list[Run]:
     """Like `run`, for inputs with only positive entries. The results then have only such too.
 

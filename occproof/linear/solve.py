@@ -6,6 +6,8 @@ from flint import fmpq, fmpq_mat
 
 from occproof import limits
 from occproof.algebra.scalar import ONE, ZERO, RationalFunction, Scalar, denominator, ring_of, total
+from occproof.decide import trust
+from occproof.decide.rules import Rule
 from occproof.errors import TooLarge, Undecided
 from occproof.linear.adjugate import by_adjugate
 from occproof.linear.elimination import eliminate
@@ -17,6 +19,7 @@ Solution = tuple[list[Scalar], Scalar]
 Solver = Callable[[Matrix, Sequence[Scalar]], Solution | None]
 
 _SMALL = 48
+_FAILED = "no solver's answer passed its check by substitution"
 
 
 def dense(rows: Matrix, right: Sequence[Scalar]) -> Solution:
@@ -79,13 +82,13 @@ def solve_square(rows: Matrix, right: Sequence[Scalar], *solvers: Solver) -> Quo
                 for row, b in zip(rows, right, strict=True)
             ):
                 return Quotient(dict(enumerate(above)), below)
-    raise Undecided("no solver's answer passed its check by substitution")
+    raise Undecided(_FAILED)
 
 
 def solve_flow(
     matrix: Matrix, start: Row, blocks: Sequence[Sequence[int]] | None = None
 ) -> Quotient[int]:
-    """Return the x with x = start + x · matrix. The caller knows that there is only one.
+    """Return the x with x = start + x · matrix, checked. The caller knows that there is only one.
 
     `blocks` are the components in order, or any coarser cut of that order.
 
@@ -94,10 +97,22 @@ def solve_flow(
     >>> x[0], x[1]
     (4/3, 2/3)
     """
+    trust.cite(Rule.UNIQUE_FLOW)
+    found = _block_by_block(matrix, start, components(matrix) if blocks is None else blocks)
+    above, below = found.numerators, found.denominator
+    inflow = times(above, matrix)
+    for i, x in start.items():
+        inflow[i] = inflow.get(i, ZERO) + x * below
+    if not below or any(above.get(i, ZERO) != inflow.get(i, ZERO) for i in {*above, *inflow}):
+        raise Undecided(_FAILED)
+    return found
+
+
+def _block_by_block(matrix: Matrix, start: Row, blocks: Sequence[Sequence[int]]) -> Quotient[int]:
     inflow = dict(start)
     loose: dict[int, Scalar] = {}
     solved: list[tuple[Scalar, Quotient[int]]] = []
-    for block in components(matrix) if blocks is None else blocks:
+    for block in blocks:
         if len(block) == 1:
             i = block[0]
             row, x = matrix[i], inflow.get(i, ZERO)

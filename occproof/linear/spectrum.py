@@ -17,6 +17,7 @@ from occproof.algebra.interval import Interval, Sign
 from occproof.algebra.scalar import (
     ONE,
     ZERO,
+    Assumptions,
     Atom,
     Scalar,
     horner,
@@ -26,7 +27,8 @@ from occproof.algebra.scalar import (
     total,
     variable,
 )
-from occproof.decide.piece import Piece
+from occproof.decide import trust
+from occproof.decide.rules import Rule
 from occproof.errors import Undecided
 from occproof.linear.polynomials import (
     Polynomial,
@@ -50,10 +52,11 @@ class PowerSum(Atom):
     def arguments(self) -> tuple[Scalar, ...]:
         return self.exponent, *self.polynomial
 
-    def rebuilt(self, piece: Piece, arguments: Sequence[Scalar]) -> Scalar:
+    def rebuilt(self, piece: Assumptions, arguments: Sequence[Scalar]) -> Scalar:
         return _power_sum(piece, arguments[1:], arguments[0])
 
-    def bounds(self, piece: Piece) -> Interval:
+    def bounds(self, piece: Assumptions) -> Interval:
+        trust.cite(Rule.SPECTRAL_RADIUS)
         degree = fmpq(len(self.polynomial) - 1)
         inside = piece.known_by_bounds(self.exponent, Sign.NONNEGATIVE)
         return Interval(-degree, degree, True, True) if inside else Interval()
@@ -68,7 +71,7 @@ def _dot(xs: Sequence[Scalar], ys: Sequence[Scalar]) -> Scalar:
     return total(x * y for x, y in zip(xs, ys, strict=True))
 
 
-def _power_sum(piece: Piece, f: Polynomial, n: Scalar) -> Scalar:
+def _power_sum(piece: Assumptions, f: Polynomial, n: Scalar) -> Scalar:
     degree = len(f) - 1
     if degree == 1:
         return power(piece, -f[0], n)
@@ -106,7 +109,7 @@ def _period(f: Polynomial) -> int | None:
     return None
 
 
-def closed_power(piece: Piece, monic: Polynomial, n: Scalar) -> list[Scalar]:
+def closed_power(piece: Assumptions, monic: Polynomial, n: Scalar) -> list[Scalar]:
     """Return the coefficients of z^n modulo `monic`, for an integer n ≥ 0."""
     factors = monic_factors(monic)
     zeros = factors.pop((ZERO, ONE), 0)

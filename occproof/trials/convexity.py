@@ -12,8 +12,9 @@ from occproof.algebra.derivative import derivative
 from occproof.algebra.interval import Interval, Sign
 from occproof.algebra.scalar import ONE, ZERO, Infinite, Scalar, Value, total, variable
 from occproof.backends.finite.analysis import Analysis
-from occproof.decide import points
+from occproof.decide import points, trust
 from occproof.decide.piece import Piece, Split, explore
+from occproof.decide.rules import Rule
 from occproof.errors import Undecided, Undefined
 from occproof.model.finding import Finding
 from occproof.trials.utility import Entropic, Expression, Place, Utility
@@ -54,9 +55,10 @@ def _hessian(
     """Return the simplex, whose last coordinate is 1 minus the others, and f's Hessian on it."""
     names = [Parameter(f"#d{i}") for i in range(len(groups) - 1)]
     shares = [*map(variable, names), 1 - total(map(variable, names))]
-    box = {**piece.box, **dict.fromkeys(names, Interval(ZERO, ONE, True, True))}
-    constraints = [*piece.constraints, *[(shares[-1], Sign.NONNEGATIVE)] * (len(names) > 1)]
-    simplex = Piece(box, piece.values, constraints, piece)
+    simplex = piece.extended(
+        dict.fromkeys(names, Interval(ZERO, ONE, True, True)),
+        [(shares[-1], Sign.NONNEGATIVE)] if len(names) > 1 else [],
+    )
     point = {
         place: total(
             x for x, own in zip(shares, groups, strict=True) if own[0][: len(place)] == place
@@ -98,14 +100,15 @@ def is_convex(analysis: Analysis, f: Utility, c: Value, *, on_pairs: bool = Fals
     if isinstance(c, Infinite):
         raise Undefined("the modulus must be finite")
     if isinstance(f, Entropic):
-        # For Σ v = 0, Σ v²/d ≥ (Σ |v|)² ≥ 2 Σ v², with equality at two coordinates of 1/2 each.
         if f.against is not None and analysis.within(f.home).support(f.against) != set(mdp.pairs()):
             raise Undecided("the divergence is infinite on a part of the simplex")
+        trust.cite(Rule.ENTROPY_CONVEXITY)
         size = len(mdp.effects if f.of_states and not on_pairs else mdp.pairs())
         flat = f.of_states and size > len(mdp.effects)
         return size == 1 or piece.decide_or_split(c - (0 if flat else 2), Sign.NONPOSITIVE)
     on_pairs = on_pairs or any(len(place) == 2 for place in f.places)
     groups = _groups(f, mdp.pairs() if on_pairs else [(state,) for state in mdp.effects])
+    trust.cite(Rule.HESSIAN_TEST)
     simplex, names, hessian = _hessian(piece, f, groups)
     # Within a group f is flat. Between groups, a direction is spread evenly over each.
     if any(len(own) > 1 for own in groups) and not piece.decide_or_split(c, Sign.NONPOSITIVE):

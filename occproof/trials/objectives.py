@@ -4,15 +4,27 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
 
 from flint import arb, ctx, fmpq
 
 from occproof import limits
 from occproof.algebra.atoms import Parameter, is_whole, log, parameters_in
 from occproof.algebra.interval import Sign
-from occproof.algebra.scalar import ZERO, Atom, Infinite, Scalar, Value, product, total, variable
+from occproof.algebra.scalar import (
+    ZERO,
+    Assumptions,
+    Atom,
+    Infinite,
+    Scalar,
+    Value,
+    product,
+    total,
+    variable,
+)
+from occproof.decide import trust
 from occproof.decide.piece import Piece
+from occproof.decide.provers import point_at
+from occproof.decide.rules import Rule
 from occproof.errors import Undecided, Undefined
 from occproof.formulas import extended
 from occproof.model.policy import name_of
@@ -54,10 +66,11 @@ class Negentropy(Atom):
     def arguments(self) -> tuple[Scalar, ...]:
         return self.values
 
-    def rebuilt(self, piece: Piece, arguments: Sequence[Scalar]) -> Scalar:
+    def rebuilt(self, piece: Assumptions, arguments: Sequence[Scalar]) -> Scalar:
         return variable(replace(self, values=tuple(arguments)))
 
     def enclosure(self, arguments: Sequence[arb]) -> arb:
+        trust.cite(Rule.CHEBYSHEV_SERIES)
         degrees = [degree for bits, degree in _DEGREES if bits <= ctx.prec]
         balls = (_enclosed(self, degree) for degree in reversed(degrees))
         return next((ball for ball in balls if ball.is_finite()), arb("nan"))
@@ -70,13 +83,13 @@ class Negentropy(Atom):
         )
 
 
-@lru_cache(maxsize=1024)
+@trust.cached(1024)
 def _enclosed(atom: Negentropy, degree: int) -> arb:
     (count, *horizon), values = (
         atom.values[: len(atom.values) - len(atom.parameters)],
         atom.values[::-1],
     )
-    point = Piece({}, dict(zip(atom.parameters[::-1], values, strict=False)))
+    point = point_at(dict(zip(atom.parameters[::-1], values, strict=False)))
     own = replace(atom.empirical, analysis=atom.empirical.analysis.on(point))
     if isinstance(own, Discounted) and horizon:
         own = replace(own, horizon=horizon[0])
@@ -112,8 +125,8 @@ def _negentropy(
     if exactly:
         # x log x - x²/2 is convex on [0, 1], so Jensen's inequality bounds each coordinate.
         least = _negentropy(own, of_states, None) + own.variance((), of_states) / (2 * count)
-        piece.table.lemma(value - least, Sign.NONNEGATIVE)
-        piece.table.lemma(-value, Sign.NONNEGATIVE)
+        piece.cite(Rule.JENSEN, value - least, Sign.NONNEGATIVE)
+        piece.cite(Rule.JENSEN, -value, Sign.NONNEGATIVE)
     return value
 
 

@@ -60,8 +60,7 @@ class Expression:
     def polynomial(self, piece: Piece) -> dict[Monomial, Scalar] | None:
         """Return the coefficients, if one polynomial is its value wherever each d is in [0, 1]."""
         names = self.variables()
-        box = {**piece.box, **dict.fromkeys(names, Interval(ZERO, ONE, True, True))}
-        inner = Piece(box, piece.values, piece.constraints, piece)
+        inner = piece.extended(dict.fromkeys(names, Interval(ZERO, ONE, True, True)))
         try:
             x = self.at(inner, dict(zip(self.places, map(variable, names), strict=True)))
         except Split as split:

@@ -11,7 +11,7 @@ from strategies import cases
 from occproof.algebra.scalar import RationalFunction
 from occproof.claims.checker import ClaimChecker, is_statement
 from occproof.claims.evaluator import ClaimEvaluator
-from occproof.decide.piece import Piece
+from occproof.decide.provers import point_at
 from occproof.errors import Undecided
 from occproof.formats.case import build
 from occproof.formulas.piecewise import closed_forms, local_conditions
@@ -47,7 +47,7 @@ def test_each_point_lies_in_one_piece_whose_closed_form_has_its_value(data, word
     )
     for values in POINTS:
         exact = {name: fmpq(*Fraction(x).as_integer_ratio()) for name, x in values.items()}
-        point = Piece({}, {p: exact[p.name] for p in region.parameters})
+        point = point_at({p: exact[p.name] for p in region.parameters})
         inside = region.evaluator(point).truth
         [(piece, found)] = [
             leaf for leaf in leaves if all(map(inside, local_conditions(region, leaf[0])))
@@ -56,7 +56,7 @@ def test_each_point_lies_in_one_piece_whose_closed_form_has_its_value(data, word
             continue
         found = found if isinstance(found, Exception) else found[0]
         if isinstance(found, RationalFunction):
-            point = Piece({}, {p: _coordinate(p, exact) for p in piece.box})
+            point = point_at({p: _coordinate(p, exact) for p in piece.box})
             found = point.closed(point.evaluate(found))
         assert as_python(found) == at_point(data, **values)(words)
 

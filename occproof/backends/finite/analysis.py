@@ -9,12 +9,14 @@ from typing import Self, TypeVar
 from flint import fmpq
 
 from occproof.algebra.interval import Sign
-from occproof.algebra.scalar import ONE, ZERO, Infinite, Scalar, Value
+from occproof.algebra.scalar import ONE, ZERO, Infinite, Scalar, Value, is_opaque
 from occproof.backends.finite.flow import Flow, Reach
 from occproof.backends.finite.instantiated import InstantiatedMDP, Weights
 from occproof.backends.finite.measure import Measure
 from occproof.backends.finite.stages import Rounds, Stage
-from occproof.decide.piece import Piece, is_opaque
+from occproof.decide import trust
+from occproof.decide.piece import Piece
+from occproof.decide.rules import Rule
 from occproof.errors import Undecided, Undefined
 from occproof.formulas import extended
 from occproof.formulas.evaluate import Evaluator, ModelEvaluator
@@ -111,6 +113,7 @@ class Analysis:
         if measure.infinite:
             state = min(measure.infinite_states)
             raise Undefined(f"the occupancy of {state!r} is infinite, so there is no Markov policy")
+        trust.cite(Rule.UNIQUE_FLOW)
         if self.flow_violation(measure) is not None or self._can_be_trapped(measure):
             raise Undecided("an occupancy failed its check under the Markov policy")
         return measure
@@ -179,8 +182,10 @@ class Analysis:
             policy, lambda on: on.measure(policy).at(state, action)
         )
         if not isinstance(value, Infinite) and is_opaque(value):
-            self.piece.table.lemma(
-                value, Sign.POSITIVE if self.discount() == ONE else Sign.NONNEGATIVE
+            self.piece.cite(
+                Rule.OCCUPANCY_SIGN,
+                value,
+                Sign.POSITIVE if self.discount() == ONE else Sign.NONNEGATIVE,
             )
         return value
 
@@ -195,7 +200,7 @@ class Analysis:
             action: above[state, action] / measure.of_states.numerators[state] for action in actions
         }
         for x in row.values():
-            self.piece.table.lemma(x, Sign.POSITIVE)
+            self.piece.cite(Rule.OCCUPANCY_SIGN, x, Sign.POSITIVE)
         return (row if len(row) > 1 else dict.fromkeys(row, ONE)) or None
 
     def _learnt_row(self, policy: Markovianized | Improved, state: str) -> Weights:
@@ -241,6 +246,7 @@ class Analysis:
             except MissingRow as gap:
                 if gap.policy not in policies or len(results) > _MOST_COMPLETIONS:
                     raise
+                trust.cite(Rule.MISSING_ROWS)
                 missing = gap.state
                 pending += [
                     replace(

@@ -22,6 +22,8 @@ from occproof.backends.finite.controller import Controller
 from occproof.backends.finite.instantiated import InstantiatedMDP, Weights
 from occproof.backends.finite.measure import Measure
 from occproof.backends.finite.stages import Rounds, Stage
+from occproof.decide import trust
+from occproof.decide.rules import Rule
 from occproof.errors import TooLarge, Undecided
 from occproof.linear import series
 from occproof.linear.graph import closed_classes, components
@@ -110,6 +112,8 @@ class Flow:
             {i: x for i, x in passing.items() if i not in trapped} if trapped else passing,
             chain.plays,
         )
+        if trapped:
+            trust.cite(Rule.RECURRENCE)
         infinite = frozenset(pair for i in trapped for pair in chain.plays[i])
         return Measure(Quotient(above, visits.denominator), infinite)
 

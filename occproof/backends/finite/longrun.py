@@ -6,6 +6,8 @@ from math import gcd
 
 from occproof.algebra.scalar import ONE, Scalar, total
 from occproof.backends.finite.stages import Rounds, Stage
+from occproof.decide import trust
+from occproof.decide.rules import Rule
 from occproof.linear.graph import closed_classes
 from occproof.linear.solve import solve_flow
 from occproof.linear.vector import combined, scaled, times
@@ -34,6 +36,7 @@ def _period(stage: Stage, members: Sequence[int]) -> int:
 
 
 def _recurrent(stage: Stage, members: Sequence[int]) -> Recurrent:
+    trust.cite(Rule.RECURRENCE)
     # The stationary law is proportional to the visits between two returns to one node.
     place = {i: k for k, i in enumerate(members)}
     cut = [{place[j]: x for j, x in stage.chain.moves[i].items() if place[j]} for i in members]

@@ -11,6 +11,8 @@ from occproof.algebra.scalar import ONE, ZERO, Scalar, Value
 from occproof.backends.finite.analysis import Analysis
 from occproof.backends.finite.instantiated import Weights
 from occproof.backends.finite.measure import Measure
+from occproof.decide import trust
+from occproof.decide.rules import Rule
 from occproof.errors import Undefined
 from occproof.formulas import extended
 from occproof.model.mdp import END, Pair
@@ -97,6 +99,7 @@ def obstacle_to_realizing(analysis: Analysis, policy: Policy) -> tuple[Pair, Val
             a: above[state, a] / below for a in analysis.mdp.effects[state] if (state, a) in above
         }
 
+    trust.cite(Rule.REALIZING_POLICY)
     flow = analysis.flow(ONE)
     flow.tables = replace(flow.tables, learnt_row=row)
     return difference(analysis, measure, flow.forever(Markovianized(policy), flow.tables.start()))

@@ -14,6 +14,8 @@ from occproof.backends.finite.chain import Chain, chain_of
 from occproof.backends.finite.controller import Controller
 from occproof.backends.finite.instantiated import InstantiatedMDP
 from occproof.backends.finite.properties import row_of
+from occproof.decide import trust
+from occproof.decide.rules import Rule
 from occproof.errors import Undecided
 from occproof.formulas import extended
 from occproof.linear.graph import closed_classes
@@ -44,6 +46,7 @@ def _trapped(tables: InstantiatedMDP, chain: Chain) -> dict[int, set[Infinite]]:
     found = {}
     for block in closed_classes(chain.moves):
         if not any(tables.may_end(pair) for i in block for pair in chain.plays[i]):
+            trust.cite(Rule.RECURRENCE)
             for i in block:
                 rewards = (tables.reward(*pair) for pair in chain.plays[i])
                 sums = (extended.multiply(tables.piece, x, Infinite.PLUS) for x in rewards)

@@ -27,7 +27,9 @@ from occproof.backends.interval.cells import (
 from occproof.backends.interval.layers import Layers, Runner
 from occproof.backends.interval.line import Layer, Line, range_of
 from occproof.backends.walk.profile import whole
+from occproof.decide import trust
 from occproof.decide.piece import Piece
+from occproof.decide.rules import Rule
 from occproof.errors import Undecided, Undefined
 from occproof.formulas import extended
 from occproof.formulas.evaluate import Evaluator
@@ -77,8 +79,12 @@ class IntervalAnalysis:
                     raise Undecided("on an interval, a Markov policy cannot be a part of another")
                 return Runner(self.line, self.discount()).forever(policy, self.line.start())
             own = self._of_sigma_finite(policy.of)
-            if isinstance(policy.of, Stationary | Markovianized) or self.never_returns(policy.of):
-                return own  # Its rows are those of the policy itself.
+            if isinstance(policy.of, Stationary | Markovianized):
+                trust.cite(Rule.OWN_MARKOV_POLICY)
+                return own
+            trust.cite(Rule.NO_INVARIANT_MASS)
+            if self.never_returns(policy.of):
+                return own
             # The flow equation of π̃ is that of μ(ds, da). With a discount it is a contraction.
             # Without, any excess over its least solution is invariant, and a finite invariant
             # measure cannot move one way at every step.

@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeVar
 
 from occproof import limits
 from occproof.algebra.atoms import Parameter, parameters_in
-from occproof.algebra.interval import Sign
+from occproof.algebra.interval import Interval, Sign
 from occproof.algebra.scalar import (
     ONE,
     ZERO,
@@ -66,7 +66,7 @@ class Range(NamedTuple):
             for side, end, closed in ends
             if not isinstance(end, Infinite)
         ]
-        match piece.extended(parameter).narrowed(conditions):
+        match piece.extended({parameter: Interval()}).narrowed(conditions):
             case [inner] if inner.values == piece.values:
                 return Axis(piece, inner, parameter)
         raise Undecided("an interval could not be set up")

@@ -9,7 +9,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
 
 from flint import arb, ctx, fmpq
 
@@ -17,13 +16,16 @@ from occproof import limits
 from occproof.algebra import enclosure
 from occproof.algebra.atoms import Parameter
 from occproof.algebra.interval import Interval, Sign
-from occproof.algebra.scalar import ONE, ZERO, Atom, Scalar, is_costly, total, variable
+from occproof.algebra.scalar import ONE, ZERO, Assumptions, Atom, Scalar, is_costly, total, variable
 from occproof.backends.finite.flow import Flow
 from occproof.backends.finite.instantiated import Weights
 from occproof.backends.timevarying.histories import unrolled
 from occproof.backends.timevarying.rounds import Varying, along, one_round, phases_of
 from occproof.calculus.index import Index
+from occproof.decide import trust
 from occproof.decide.piece import Piece
+from occproof.decide.provers import point_at
+from occproof.decide.rules import Rule
 from occproof.errors import Undecided
 from occproof.linear.solve import solve_flow
 from occproof.linear.vector import gathered
@@ -72,13 +74,15 @@ class Visits(Atom):
     def arguments(self) -> tuple[Scalar, ...]:
         return self.source.values
 
-    def rebuilt(self, piece: Piece, arguments: Sequence[Scalar]) -> Scalar:
+    def rebuilt(self, piece: Assumptions, arguments: Sequence[Scalar]) -> Scalar:
         return variable(Visits(replace(self.source, values=tuple(arguments)), self.pair))
 
-    def bounds(self, piece: Piece) -> Interval:
+    def bounds(self, piece: Assumptions) -> Interval:
+        trust.cite(Rule.OCCUPANCY_SIGN)
         return Interval(ZERO, None, True)
 
     def enclosure(self, arguments: Sequence[arb]) -> arb:
+        trust.cite(Rule.OCCUPANCY_TAIL)
         found, tail = _enclosed(
             self.source, 64 if isinstance(self.source.policy, Function) else min(ctx.prec, 512)
         )
@@ -90,11 +94,11 @@ class Visits(Atom):
         return call("visits", policy, *map(Label, self.pair), *self.source.details(write))
 
 
-@lru_cache(maxsize=64)
+@trust.cached(64)
 def _enclosed(source: Source, bits: int) -> tuple[dict[Pair, arb], arb]:
     """Return the visits of the first rounds, and a bound on all later ones."""
     discount, *values = source.values
-    point = Piece({}, dict(zip(source.parameters, values, strict=False)))
+    point = point_at(dict(zip(source.parameters, values, strict=False)))
     flow = source.flow_at(point, discount)
     if isinstance(source.policy, Function):
         entry = dict(zip(source.states, values[len(source.parameters) :], strict=True))
@@ -188,9 +192,10 @@ def balanced(
     """Return the same finite occupancy, written so that its flow equation is plain."""
     tables, discount = flow.tables, flow.discount
     for x in visits.values():
-        tables.piece.table.learn(x, Sign.POSITIVE if positive else Sign.NONNEGATIVE)
+        tables.piece.cite(Rule.OCCUPANCY_SIGN, x, Sign.POSITIVE if positive else Sign.NONNEGATIVE)
     if not any(map(is_costly, visits.values())):
         return dict(visits)
+    trust.cite(Rule.FLOW_EQUATION)
     # The chosen pairs form a policy that ends the episode, so their visits are determined.
     chosen: dict[str, Pair] = {}
     candidates = sorted(visits, key=lambda pair: is_costly(visits[pair]))[::-1]
@@ -219,5 +224,5 @@ def balanced(
     )
     result = {**visits, **{pair: found_visits[number[s]] for s, pair in chosen.items()}}
     for x in result.values():
-        tables.piece.table.learn(x, Sign.POSITIVE if positive else Sign.NONNEGATIVE)
+        tables.piece.cite(Rule.OCCUPANCY_SIGN, x, Sign.POSITIVE if positive else Sign.NONNEGATIVE)
     return result

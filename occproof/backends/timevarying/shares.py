@@ -15,7 +15,9 @@ from occproof.backends.finite.stages import Rounds
 from occproof.calculus.antidifference import partial_sum
 from occproof.calculus.asymptotics import limit_of_quotient
 from occproof.calculus.index import Index
+from occproof.decide import trust
 from occproof.decide.piece import Piece
+from occproof.decide.rules import Rule
 from occproof.errors import Undecided, Undefined
 from occproof.linear.vector import combined
 from occproof.model.mdp import Pair
@@ -49,6 +51,7 @@ def ratio_limit(index: Index, counts: Mapping[Pair, Scalar], pair: Pair) -> Scal
 def _at_phase_ends(
     piece: Piece, rounds: Rounds, steady: Mapping[Pair, Scalar], pair: Pair
 ) -> list[Scalar]:
+    trust.cite(Rule.SHARES_AT_PHASE_ENDS)
     index, state = Index(piece, parameter=rounds.index), pair[0]
     visits = [
         {p: x for p, x in combined([(ONE, own), (length, steady)]).items() if p[0] == state}

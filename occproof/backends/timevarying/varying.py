@@ -31,7 +31,9 @@ from occproof.backends.timevarying.rounds import (
 from occproof.calculus.antidifference import partial_sum
 from occproof.calculus.index import Index, eventually
 from occproof.calculus.series import infinite_sum
+from occproof.decide import trust
 from occproof.decide.piece import Piece
+from occproof.decide.rules import Rule
 from occproof.errors import TooLarge, Undecided
 from occproof.linear.recurrence import orbit
 from occproof.linear.vector import Quotient, combined, scaled
@@ -167,6 +169,7 @@ class VaryingFlow(Flow):
         reach, index = self._reach(), Index(self.tables.piece)
         at_most = reachable_at_most(reach, policy, entry)
         states = sorted({state for state, _ in at_most})
+        trust.cite(Rule.GROWING_PHASES)
         first, epochs = epochs_of(self, policy, index, states)
         if any(epoch.law == {} for epoch in epochs):
             # Survival falls faster than any geometric sequence, and no length grows that fast.
@@ -200,7 +203,7 @@ class VaryingFlow(Flow):
         pairs = [pair for pair in reach.varying(policy, entry).pairs if pair not in infinite]
         visits = unknown_visits(self, self.flow_at, policy, entry, pairs)
         for x in visits.values():
-            self.tables.piece.table.learn(x, Sign.POSITIVE)
+            self.tables.piece.cite(Rule.OCCUPANCY_SIGN, x, Sign.POSITIVE)
         return visits
 
     def clocked(self, policy: Clocked, entry: Weights, steps: Scalar) -> Stretch:

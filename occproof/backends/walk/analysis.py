@@ -17,7 +17,9 @@ from occproof.backends.walk.birth_death import Beyond, Step, least_solution
 from occproof.backends.walk.profile import Profile, Row, gap, whole
 from occproof.backends.walk.window import listed_positions
 from occproof.calculus.index import doubling
+from occproof.decide import trust
 from occproof.decide.piece import Piece
+from occproof.decide.rules import Rule
 from occproof.errors import Undecided, Undefined
 from occproof.formulas import extended
 from occproof.formulas.evaluate import Evaluator
@@ -153,12 +155,14 @@ class WalkAnalysis:
     def _of_markov(self, policy: Markovianized, discount: Scalar) -> Occupancy:
         profile, same = self._locally_finite(policy.of), discount == self.discount()
         if isinstance(policy.of, Stationary | Markovianized) and discount and self.discount():
+            trust.cite(Rule.OWN_MARKOV_POLICY)
             return self.occupancy(policy.of, discount)  # Its rows are those of the policy itself.
         if same and self.has_finite_mass(policy.of):
             # The excess over the least solution would be a finite invariant measure, so it would
             # sit on a recurrent class that π̃ reaches, whose occupancy would then be infinite.
             if not self.conserves(policy.of).outcome:
                 raise Undecided("an occupancy failed its check under the Markov policy")
+            trust.cite(Rule.NO_INVARIANT_MASS)
             return Occupancy(profile)
         if not self.discount():
             raise Undecided("with a discount of 0, the Markov policy has rows only at the start")
@@ -188,6 +192,7 @@ class WalkAnalysis:
     def mu(self, policy: Policy, n: Value | None = None, action: str | None = None) -> Value:
         if n is None and not self._may_end():
             self._require_defined(policy)
+            trust.cite(Rule.TOTAL_MASS)
             return Infinite.PLUS if self.discount() == ONE else 1 / (1 - self.discount())
         profile = self.occupancy(policy).profile
         if n is None:

@@ -21,7 +21,9 @@ from occproof.backends.walk.profile import LAP, Profile, Row, whole
 from occproof.calculus.asymptotics import divergence
 from occproof.calculus.index import Index, doubling, eventually
 from occproof.calculus.series import convergent_sum, infinite_product, product_below
+from occproof.decide import trust
 from occproof.decide.piece import Piece
+from occproof.decide.rules import Rule
 from occproof.errors import Undecided
 from occproof.linear.graph import closed_classes
 from occproof.linear.solve import solve_flow
@@ -191,6 +193,7 @@ def least_solution(
     known: Profile | None = None,
 ) -> Solution:
     """Solve for a policy that has one formula for each residue, from some position past `least`."""
+    trust.cite(Rule.LEAST_SOLUTION)
     head: list[Step] = []
 
     def up_to(first: int) -> list[int]:

@@ -1,0 +1,171 @@
+"""Every fact that is cited and not computed, and every outside decider.
+
+An engine that relies on one calls `trust.cite`. `docs/verdicts.md` prints this list, and
+`tests/decide/test_rules.py` tests each entry against numbers.
+"""
+
+from enum import Enum
+
+
+class Rule(Enum):
+    """Each has a statement, and the reason why it holds."""
+
+    def __init__(self, statement: str, reason: str) -> None:
+        self.statement, self.reason = statement, reason
+
+    @property
+    def label(self) -> str:
+        """The name that users see."""
+        return self.name.lower().replace("_", "-")
+
+    # Outside deciders
+
+    Z3 = (
+        "Conditions for which z3 finds no solution have none.",
+        "It is trusted. A solution that it does find is only a guess, and is checked.",
+    )
+    ARB = (
+        "A constant lies in the ball that Arb computes for it.",
+        "It is trusted: its ball arithmetic rounds outward.",
+    )
+    SCIPY = (
+        "The strongly connected components of a graph are those that SciPy finds.",
+        "It is trusted where closed classes decide what is infinite. It uses integers alone.",
+    )
+    STORM = (
+        "A PRISM or JANI model has the states, transitions and rewards that Storm builds.",
+        "It is trusted, in exact arithmetic. Each row is validated afterwards.",
+    )
+    GYMNASIUM = (
+        "An environment is the table of transitions that Gymnasium gives for it.",
+        "It is trusted. Its floats become fractions, as the case's notes say.",
+    )
+
+    # Functions and series
+
+    ELEMENTARY_BOUNDS = (
+        "exp and log increase; 1 + x < eˣ and (1 − x)eˣ < 1 unless x = 0; 1 − 1/x < log x < x − 1 "
+        "unless x = 1; and a power of a positive base is monotone in base and exponent.",
+        "Convexity, and induction on the exponent. This is all that z3 is told of them.",
+    )
+    GAUSS_TEST = (
+        "A positive sequence with ratio λ(1 + α/n + r(n)), where r is summable, grows like λⁿnᵅ. "
+        "Its series converges just if λ < 1, or λ = 1 and α < −1; so does Σ (−1)ⁿ/n.",
+        "Take logarithms, and compare with Σ nᵅ (Gauss; Leibniz).",
+    )
+    LOGARITHMIC_SERIES = (
+        "Where they converge, Σ zⁿ/(n + 1) = −log(1 − z)/z and Σ z²ⁿ/(n + ½) = "
+        "log((1 + z)/(1 − z))/z. Also Σ (1/(n + ½) − 1/(n + 1)) = 2 log 2.",
+        "The Taylor series of the logarithm, and Abel's theorem at the ends.",
+    )
+    SERIES_TAIL = (
+        "A tail whose terms alternate and shrink lies between 0 and its first term. If "
+        "(n + 1)a(n) − (n + 2)a(n + 1) lies between c·a(n) and C·a(n) from N on, with a > 0 and "
+        "c > 0, the tail lies between (N + 1)a(N)/C and (N + 1)a(N)/c.",
+        "Leibniz's test, and Kummer's: the differences telescope.",
+    )
+    SPECTRAL_RADIUS = (
+        "No eigenvalue of a substochastic matrix lies outside the unit disc.",
+        "Its powers are bounded.",
+    )
+
+    # Occupancies of finite MDPs
+
+    UNIQUE_FLOW = (
+        "With a discount below 1, or off the closed classes, x = start + γxP has one solution: "
+        "the expected discounted visits. Likewise v = r + γPv for values.",
+        "The powers of γP tend to 0 there, so Neumann's series converges.",
+    )
+    RECURRENCE = (
+        "A finite class that is reached and cannot be left has each of its pairs played "
+        "infinitely often, at the rates of its stationary law.",
+        "The ergodic theorem for finite chains.",
+    )
+    OCCUPANCY_SIGN = (
+        "An occupancy is at least 0, and is positive at a pair that can be played.",
+        "It is a sum of probabilities.",
+    )
+    FLOW_EQUATION = (
+        "Any policy's finite occupancy satisfies μ(t) = start(t) + γ Σ μ(s, a) P(t | s, a).",
+        "Add up, over all times, the equation that gives one time's law from the last.",
+    )
+    OCCUPANCY_TAIL = (
+        "Mass m adds at most m/(1 − γ) visits. With no discount it adds at most two rounds' "
+        "length, if rounds grow at most B-fold and at most 1/(2B) survives each.",
+        "Both are geometric series.",
+    )
+    MISSING_ROWS = (
+        "What is the same whichever single action, or all alike, a Markov policy plays where it "
+        "has no row, does not depend on those rows.",
+        "Values and chances of ending have their extremes at single actions, and what can be "
+        "reached grows with a row's support.",
+    )
+    REALIZING_POLICY = (
+        "If a stationary policy has the occupancy μ, so has the one that plays μ(s, a)/μ(s) where "
+        "μ(s) is finite, and elsewhere the actions of infinite occupancy, uniformly.",
+        "The first rows are forced. The others lie in closed classes, where only the support "
+        "matters.",
+    )
+    BELLMAN_BOUND = (
+        "If v ≥ r + γPv for every action, no policy is worth more than v. With no discount, v must "
+        "also be at least 0 wherever a policy can stay for ever with no slack.",
+        "The first T rewards add up to at most v(start) − γᵀE[v(s_T)].",
+    )
+    GROWING_PHASES = (
+        "A phase of L steps whose chain has one recurrent class, with law ν, plays each pair Lν "
+        "times to within a constant, and ends outside that class with a chance geometric in L.",
+        "The chain forgets its start geometrically. Borel and Cantelli's lemma then says which "
+        "pairs are played for ever.",
+    )
+    SHARES_AT_PHASE_ENDS = (
+        "The least and greatest limit points of a share are found at the ends of phases. Over "
+        "rounds of bounded length, the limit of a round's own share serves.",
+        "Within a phase the share is nearly a quotient of linear functions, so monotone; and the "
+        "theorem of Stolz and Cesàro.",
+    )
+
+    # Walks and intervals
+
+    LEAST_SOLUTION = (
+        "A stationary policy's occupancy on a walk is the least solution of its flow equation, "
+        "which is fixed by the chance of coming back from far out.",
+        "The theory of birth and death chains: that chance is a sum of products of odds, or the "
+        "smaller root of a quadratic.",
+    )
+    NO_INVARIANT_MASS = (
+        "On a walk or an interval, μ is the occupancy of π̃ if it solves π̃'s flow equation and "
+        "there is a discount; or its mass is finite (on an interval, with every step one way); or "
+        "there is one trajectory, which never returns.",
+        "The excess over the least solution would be an invariant measure, and there is none.",
+    )
+    OWN_MARKOV_POLICY = (
+        "A stationary policy is its own Markov policy, wherever it goes.",
+        "There μ(s, a) = μ(s) π(a | s).",
+    )
+    TOTAL_MASS = (
+        "(1 − γ) times the whole occupancy, plus γ times the discounted chance of ending, is 1.",
+        "Add up the flow equation over all states.",
+    )
+
+    # Utilities
+
+    JENSEN = (
+        "The expected negentropy of a mean of K empirical occupancies is at most 0, and exceeds "
+        "that of their expectation by at least the sum of the variances over 2K.",
+        "On [0, 1], x log x is at most 0 and x log x − x²/2 is convex: Jensen's inequality. So "
+        "such a proof of the second paper's Remark 3.2 or Theorem 4.2 is no independent check.",
+    )
+    CHEBYSHEV_SERIES = (
+        "On [0, 1], the Chebyshev series of x log x cut at degree m errs by at most "
+        "1/(2m(m + 1)). Moving x by δ ≤ 1/e moves x log x by at most −δ log δ.",
+        "Its k-th coefficient is ±1/(k(k² − 1)), and no Chebyshev polynomial exceeds 1.",
+    )
+    ENTROPY_CONVEXITY = (
+        "On a simplex of two or more coordinates, Σ d log d − (c/2)‖d‖² is convex just if c ≤ 2.",
+        "For Σ v = 0, Σ v²/d ≥ (Σ |v|)² ≥ 2 Σ v², with equality at two coordinates of ½ each.",
+    )
+    HESSIAN_TEST = (
+        "A smooth function is convex on a simplex just if its Hessian is positive semidefinite "
+        "along it.",
+        "Restrict it to each line.",
+    )

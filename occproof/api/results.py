@@ -59,6 +59,8 @@ class Result:
         """One of "ok", "unexpected", "undecided" and "skipped"."""
         self.cause: str | None = decision.cause
         self.reason: str = decision.reason
+        self.relies_on: tuple[str, ...] = decision.relies_on
+        """The names of the cited facts and outside deciders that the verdict used."""
 
     @property
     def witness(self) -> dict[str, Any] | None:
@@ -78,6 +80,7 @@ class Result:
             "witness": None if decision.witness is None else _texts(decision.witness),
             "sides": [*_texts(decision.sides).values()],
             "reason": self.reason,
+            "relies_on": list(self.relies_on),
         }
 
     def __bool__(self) -> NoReturn:

@@ -31,7 +31,7 @@ def _labels(expr: Call) -> tuple[str, ...]:
     return tuple(arg.text for arg in expr.args if isinstance(arg, Label))
 
 
-def _uses_model(expr: Expr) -> bool:
+def uses_model(expr: Expr) -> bool:
     return any(isinstance(node, Call) and node.head in TERMS for node in walk(expr))
 
 
@@ -107,7 +107,7 @@ class ClaimEvaluator(Evaluator):
 
         def is_allowed(germ: Germ) -> bool:
             # Outside its region, a model's numbers need not be probabilities.
-            conditions = self.problem.declared_conditions() if _uses_model(expr) else ()
+            conditions = self.problem.declared_conditions() if uses_model(expr) else ()
             try:
                 return all(map(Evaluator(germ, {**self.names, name: germ.moved}).truth, conditions))
             except Undefined:

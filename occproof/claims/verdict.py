@@ -10,8 +10,10 @@ from typing import Literal, NoReturn
 from occproof.algebra import enclosure
 from occproof.algebra.present import to_expr
 from occproof.algebra.scalar import Infinite, Value
-from occproof.claims.evaluator import ClaimEvaluator
+from occproof.claims.evaluator import ClaimEvaluator, uses_model
+from occproof.decide import trust
 from occproof.decide.piece import Piece, explore
+from occproof.decide.rules import Rule
 from occproof.errors import InputError, Undefined, shortened
 from occproof.formulas.evaluate import why_undefined
 from occproof.formulas.region import survey
@@ -65,13 +67,16 @@ def undecided(reason: str) -> Decision:
 
 def decide(problem: Problem, claim: Claim) -> Decision:
     """Decide a claim over its region. Raises `InputError` if that is empty as written."""
-    decision = _decided(problem, claim)
+    decision, rules = trust.traced(lambda: _decided(problem, claim))
     if decision is None:
         if not problem.narrowed:
             raise InputError(f"{claim.place}.assume: {EMPTY}, so nothing would be proved.")
         return Decision(Verdict.UNDECIDED, "skipped", EMPTY)
     if decision.verdict is Verdict.UNDECIDED:
         return decision
+    if any(map(uses_model, (claim.statement, *claim.assumptions))):
+        rules |= problem.validated_by
+    decision = replace(decision, relies_on=tuple(rule.label for rule in Rule if rule in rules))
     ranks = ["proved", "undefined", "refuted"]
     found = ranks.index({None: "proved", "false": "refuted"}.get(decision.cause, "undefined"))
     expected = ranks.index(claim.expected)
@@ -99,12 +104,14 @@ def _decided(problem: Problem, claim: Claim) -> Decision | None:
         admitted.append(piece)
         return ClaimEvaluator(piece, problem).truth(claim.statement)
 
-    found = survey(region, test, _PROBES)
-    if found.false_at:
-        return _refutation(problem, claim, found.false_at)
-    if found.undefined_at:
-        decision = _refutation(problem, claim, found.undefined_at)
-        if found.doubts:
+    with trust.only_searching():
+        found, rules = trust.traced(lambda: survey(region, test, _PROBES))
+    if point := found.false_at or found.undefined_at:
+        # A refutation rests on its witness alone, and not on how that was found.
+        region.afresh(point)
+        assumed(point)
+        decision = _refutation(problem, claim, point)
+        if decision.cause == "undefined" and found.doubts:
             doubt = f"; whether it is also false somewhere is not known: {found.doubts[0]}"
             return replace(decision, reason=decision.reason + doubt)
         return decision
@@ -112,6 +119,7 @@ def _decided(problem: Problem, claim: Claim) -> Decision | None:
         return undecided([*found.doubts, *found.suspicions][0])
     if not admitted:
         return None
+    trust.cite(*rules)
     for point in region.points_of(admitted):
         if [outcome for _, outcome in explore(point, assumed)] == [True]:
             return Decision(Verdict.PROVED)

@@ -59,14 +59,18 @@ def statement(problem: Problem, claim: Claim, decision: Decision) -> Statement:
     point = [
         compare(Name(name), "==", witness[name]) for name in _relevant(problem, claim, witness)
     ]
-    remark = decision.account or (decision.reason,) * bool(decision.reason)
-    remark = tuple(
-        re.sub(r"(?<= )(-?)oo\b", r"\1∞", x) if isinstance(x, str) else x for x in remark
-    )
-    if remark:
-        remark = (*(("At ", *listed(point), ": ") if point else ("Reason: ",)), *remark, ".")
+    sentences: list[Prose] = []
+    if decision.account or decision.reason:
+        opening = ("At ", *listed(point), ": ") if point else ("Reason: ",)
+        reason = (
+            re.sub(r"(?<= )(-?)oo\b", r"\1∞", x) if isinstance(x, str) else x
+            for x in decision.account or (decision.reason,)
+        )
+        sentences.append((*opening, *reason, "."))
     if decision.status == "unexpected":
-        remark = (*remark, *[" "] * bool(remark), f"It was expected to be {claim.expected}.")
+        sentences.append((f"It was expected to be {claim.expected}.",))
+    if decision.relies_on:
+        sentences.append((f"It relies on: {', '.join(decision.relies_on)}.",))
     given = [typeset_in(problem, parse(x)) for x in claim.assume]
     return Statement(
         decision.word,
@@ -74,7 +78,7 @@ def statement(problem: Problem, claim: Claim, decision: Decision) -> Statement:
         claim.name or "",
         ("assuming ", *listed(given)) if given else (),
         tuple(typeset_in(problem, x) for x in (tree.args if is_call(tree, "and") else [tree])),
-        remark,
+        joined(sentences, " "),
     )
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from occproof.claims.checker import ClaimChecker
 from occproof.claims.verdict import EMPTY
+from occproof.decide import trust
 from occproof.errors import InputError, Undecided, unknown
 from occproof.formats.diagnostics import Diagnostics, spelt
 from occproof.formats.extras import read_definitions, read_spellings, read_variant
@@ -44,9 +45,10 @@ def build(data: Mapping[str, Any], folder: Path = Path(), *, narrowed: bool = Fa
     """The paths in `data` start from `folder`."""
     try:
         with no_collection():
-            return _built(data, folder, narrowed)
+            problem, rules = trust.traced(lambda: _built(data, folder, narrowed))
     except RecursionError:
         raise InputError("its definitions are nested too deeply.") from None
+    return replace(problem, validated_by=rules)
 
 
 def _built(data: Mapping[str, Any], folder: Path, narrowed: bool) -> Problem:

@@ -15,7 +15,9 @@ from typing import Any
 from flint import fmpq
 
 from occproof import limits
+from occproof.decide import trust
 from occproof.decide.provers import point_at
+from occproof.decide.rules import Rule
 from occproof.errors import InputError, shortened, unknown
 from occproof.formats.floats import Floats
 from occproof.formats.jani import with_an_automaton_for_each_instance
@@ -76,6 +78,7 @@ def _environment(table: GymnasiumTable) -> Any:
 
 def from_gymnasium(table: GymnasiumTable) -> Imported:
     _require("gymnasium", "gymnasium", "gymnasium")
+    trust.cite(Rule.GYMNASIUM)
     environment, floats = _environment(table), Floats()
     transitions: dict[str, dict[str, Any]] = {}
     for state, row in environment.P.items():
@@ -129,6 +132,7 @@ def from_storm(table: StormTable, folder: Path, reader: Reader) -> Imported:
         raise InputError("mdp: give either prism or jani.")
     kind, name = ("jani", table.jani) if table.prism is None else ("prism", table.prism)
     _require("stormpy", "storm", kind)
+    trust.cite(Rule.STORM)
     try:
         text = read_text(folder / str(name))
     except InputError as error:

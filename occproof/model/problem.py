@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
+from occproof.decide.trust import Rules
 from occproof.formulas.region import Region
 from occproof.model.mdp import FiniteMDP
 from occproof.model.policy import Markovianized, Policy
@@ -52,6 +53,8 @@ class Problem:
     """By name and number of arguments."""
     variants: Mapping[str, FiniteMDP] = field(default_factory=dict)
     spellings: Spellings = field(default_factory=dict)
+    validated_by: Rules = frozenset()
+    """What was cited in reading the model, and in proving that its numbers are probabilities."""
 
     def declared_conditions(self) -> tuple[Expr, ...]:
         """Return the conditions of the region over which the model was validated."""

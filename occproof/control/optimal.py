@@ -1,179 +1,13 @@
-"""Exact policy iteration. Its answer counts only once the Bellman inequalities are checked.
+"""The best value that any policy attains, from the start or from a state."""
 
-If v ≥ r + γ P v for every action, the first T rewards of any policy add up to at most
-v(start) - γ^T E[v(s_T)]. With a discount, that last term vanishes. With none, a policy either
-plays a pair with slack infinitely often, and has the value -∞, or stays in the end among pairs with
-no slack, and there v must not be negative.
-"""
-
-from __future__ import annotations
-
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
 
-from occproof import limits
-from occproof.algebra.interval import Sign
-from occproof.algebra.scalar import ONE, Infinite, Scalar, Value, total
+from occproof.algebra.scalar import ONE, Infinite, Value, total
 from occproof.backends.finite.analysis import Analysis
-from occproof.backends.finite.values import all_values
-from occproof.decide import trust
-from occproof.decide.rules import Rule
-from occproof.errors import TooLarge, Undecided, Undefined
-from occproof.linear.graph import components
-from occproof.linear.vector import Quotient
-from occproof.model.mdp import END, Distribution
-from occproof.model.policy import Stationary
-
-Choices = Mapping[str, Sequence[Distribution]]
-"""For each state, the laws of the action among which a policy may choose."""
-Chosen = dict[str, int]
-
-
-class Endless(Undecided):
-    """With no discount, a policy that was tried is rewarded for ever."""
-
-    def __init__(self, policy: Stationary | None = None) -> None:
-        super().__init__("with no discount, some policy is rewarded or charged for ever")
-        self.policy = policy
-
-    def __reduce__(self) -> tuple[type[Undecided], tuple[str]]:
-        return Undecided, (str(self),)
-
-
-@dataclass(frozen=True)
-class Optimum:
-    chosen: Chosen
-    values: Quotient[str]
-
-
-class _Iteration:
-    def __init__(self, analysis: Analysis, choices: Choices, *, pointwise: bool = False) -> None:
-        self._analysis, self._choices, self._piece = analysis, choices, analysis.piece
-        self._pointwise = pointwise
-        self._discount = analysis.discount()
-        self._tables = analysis.tables(fixed_support=self._discount == ONE)
-
-    def _targets(self, state: str, k: int) -> set[str]:
-        actions = self._tables.law(self._choices[state][k])
-        return {target for action in actions for target in self._tables.moves(state, action)}
-
-    def _is_free(self, state: str, k: int) -> bool:
-        actions = self._tables.law(self._choices[state][k])
-        return all(
-            self._piece.decide_or_split(self._tables.reward(state, a), Sign.ZERO) for a in actions
-        )
-
-    def _first(self) -> Chosen:
-        """Return the optimum at one point of the piece; or a policy that ends wherever one can."""
-        guesses = self._piece.box and self._piece.nests and not self._pointwise
-        for point in self._piece.samples[:1] if guesses else ():
-            with suppress(Undecided):
-                return _Iteration(self._analysis.on(point), self._choices).solved().chosen
-        chosen: Chosen = {}
-        if self._discount == ONE:
-            sources: dict[str, list[tuple[str, int]]] = {}
-            for state, k in ((s, k) for s, own in self._choices.items() for k in range(len(own))):
-                for target in self._targets(state, k):
-                    sources.setdefault(target, []).append((state, k))
-            free = {
-                s: [k for k in range(len(own)) if self._is_free(s, k)]
-                for s, own in self._choices.items()
-            }
-            chosen = {state: own[0] for state, own in self.maximal_end_components(free).items()}
-            for target in (queue := [END, *chosen]):
-                for state, k in sources.get(target, ()):
-                    queue += [] if state in chosen else [state]
-                    chosen.setdefault(state, k)
-        return {state: chosen.get(state, 0) for state in self._choices}
-
-    def maximal_end_components(self, options: Mapping[str, list[int]]) -> dict[str, list[int]]:
-        """Return those of some choices that lie in their end components."""
-        while True:
-            states = [state for state, own in options.items() if own]
-            number = {state: i for i, state in enumerate(states)}
-            graph = [
-                {number[t] for k in options[s] for t in self._targets(s, k) if t in number}
-                for s in states
-            ]
-            blocks = [{states[i] for i in block} for block in components(graph)]
-            kept = {
-                s: [k for k in options[s] if self._targets(s, k) <= block]
-                for block in blocks
-                for s in block
-            }
-            trust.cite(Rule.SCIPY)
-            if kept == {state: options[state] for state in states} and all(kept.values()):
-                return kept
-            options = kept
-
-    def _gains(self, values: Quotient[str], state: str) -> list[Scalar]:
-        """Return what each choice for one step would add, times the values' denominator."""
-        tables, above = self._tables, values.numerators
-
-        def worth(action: str) -> Scalar:
-            moves = tables.moves(state, action).items() if self._discount else ()
-            later = total(x * above[target] for target, x in moves if target != END)
-            return tables.reward(state, action) * values.denominator + self._discount * later
-
-        return [
-            total(x * worth(a) for a, x in tables.law(law).items()) - above[state]
-            for law in self._choices[state]
-        ]
-
-    def _settled(
-        self, chosen: Chosen, values: Quotient[str], gains: Mapping[str, list[Scalar]]
-    ) -> Chosen:
-        """Check the end components that have no slack, and break ties if that is asked for."""
-        piece, lasting = self._piece, dict[str, list[int]]()
-        if self._discount != ONE and not self._pointwise:
-            return chosen
-        tight = {
-            s: [k for k, x in enumerate(own) if piece.decide_or_split(x, Sign.ZERO)]
-            for s, own in gains.items()
-        }
-        if self._discount == ONE:
-            lasting = self.maximal_end_components(tight)
-            if not all(piece.decide_or_split(values[s], Sign.NONNEGATIVE) for s in lasting):
-                raise Undecided("with no discount, a policy that never ends may do better")
-        # In such a component, the first choice without slack might put off the reward for ever.
-        return chosen | {
-            s: own[0] for s, own in tight.items() if self._pointwise and s not in lasting
-        }
-
-    def solved(self) -> Optimum:
-        piece, chosen = self._piece, self._first()
-        for _ in range(limits.IMPROVEMENTS):
-            policy = Stationary({state: self._choices[state][k] for state, k in chosen.items()})
-            found = all_values(self._analysis, policy, list(chosen))
-            if found.infinite:
-                raise Endless(policy)
-            values = found.finite
-            side = 1 if piece.decide_or_split(values.denominator, Sign.POSITIVE) else -1
-            gains = {state: [side * x for x in self._gains(values, state)] for state in chosen}
-            better: Chosen = {}
-            for state, own in gains.items():
-                best = chosen[state]
-                for k, x in enumerate(own):
-                    best = (
-                        best
-                        if k == best or piece.decide_or_split(x - own[best], Sign.NONPOSITIVE)
-                        else k
-                    )
-                better |= {state: best} if best != chosen[state] else {}
-            if not better:
-                trust.cite(Rule.BELLMAN_BOUND)
-                return Optimum(self._settled(chosen, values, gains), values)
-            chosen = chosen | better
-        raise TooLarge(f"policy iteration takes more than {limits.IMPROVEMENTS} rounds")
-
-
-def best_among(analysis: Analysis, choices: Choices) -> Chosen:
-    """Return the same best choices as each point of the piece would get alone, ties included.
-
-    `choices` holds every state that they can lead to.
-    """
-    return _Iteration(analysis, choices, pointwise=True).solved().chosen
+from occproof.backends.finite.policy_iteration import Endless, Optimum, PolicyIteration
+from occproof.errors import Undecided, Undefined
+from occproof.model.mdp import END
 
 
 def optimum(analysis: Analysis, sources: Iterable[str]) -> Optimum:
@@ -187,7 +21,7 @@ def optimum(analysis: Analysis, sources: Iterable[str]) -> Optimum:
     choices = {
         state: [{action: ONE} for action in effects[state]] for state in effects if state in seen
     }
-    return analysis.memoize(("optimum", frozenset(seen)), _Iteration(analysis, choices).solved)
+    return analysis.memoize(("optimum", frozenset(seen)), PolicyIteration(tables, choices).solved)
 
 
 def _optimum_everywhere(analysis: Analysis) -> Optimum | None:

@@ -13,6 +13,7 @@ from occproof.algebra.scalar import ONE, ZERO, Infinite, Scalar, Value, is_opaqu
 from occproof.backends.finite.flow import Flow, Reach
 from occproof.backends.finite.instantiated import InstantiatedMDP, Weights
 from occproof.backends.finite.measure import Measure
+from occproof.backends.finite.policy_iteration import best_among
 from occproof.backends.finite.stages import Rounds, Stage
 from occproof.decide import trust
 from occproof.decide.piece import Piece
@@ -64,12 +65,10 @@ class Analysis:
 
     def discount(self) -> Scalar:
         """Return the discount, which is either below 1 all over the piece, or 1 itself."""
-        discount = self.tables().scalar(self.mdp.discount)
-        return discount if self.piece.decide_or_split(1 - discount, Sign.POSITIVE) else ONE
+        return self.tables().discount()
 
     def flow(self, discount: Scalar, policy: Policy | None = None) -> Flow:
-        # Below 1, I - γP is nonsingular whichever probabilities vanish, so one formula serves.
-        return Flow(self.tables(fixed_support=discount == ONE), discount)
+        return Flow(self.tables().for_discount(discount), discount)
 
     def reach(self, discount: Scalar) -> Flow:
         return Reach(self.tables(fixed_support=True), discount)
@@ -205,10 +204,10 @@ class Analysis:
 
     def _learnt_row(self, policy: Markovianized | Improved, state: str) -> Weights:
         if isinstance(policy, Improved):
-            from occproof.control.optimal import best_among
-
             learnt = self.within(policy.model)
-            chosen_rows = learnt.memoize(policy, lambda: best_among(learnt, policy.choices))
+            chosen_rows = learnt.memoize(
+                policy, lambda: best_among(learnt.tables(), policy.choices)
+            )
             return self.tables(fixed_support=True).law(policy.choices[state][chosen_rows[state]])
         actions = list(self.mdp.effects[state])
         if row := replace(self, completion=()).markov_row(policy, state):

@@ -1,14 +1,16 @@
 """The numbers of a finite MDP and of its rules, on one piece of the parameter region."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from flint import fmpq
 
 from occproof.algebra.interval import Sign
 from occproof.algebra.scalar import ONE, ZERO, Scalar, total
 from occproof.decide.piece import Piece
-from occproof.formulas.evaluate import Evaluator
+from occproof.formulas.evaluate import Evaluator, ModelEvaluator
 from occproof.model.mdp import END, Distribution, FiniteMDP, Pair
 from occproof.model.policy import Improved, Markovianized
 from occproof.syntax.tree import Expr
@@ -31,6 +33,22 @@ class InstantiatedMDP:
     @property
     def piece(self) -> Piece:
         return self.values.piece
+
+    def on(self, piece: Piece) -> InstantiatedMDP:
+        """Return the same MDP on a part of this piece, such as one of its points."""
+        return replace(self, values=ModelEvaluator(piece, self.values.names))
+
+    def discount(self) -> Scalar:
+        """Return the discount, which is either below 1 all over the piece, or 1 itself."""
+        discount = self.scalar(self.mdp.discount)
+        return discount if self.piece.decide_or_split(1 - discount, Sign.POSITIVE) else ONE
+
+    def for_discount(self, discount: Scalar) -> InstantiatedMDP:
+        """Return the MDP with its support fixed just if the discount is 1.
+
+        Below 1, I - γP is nonsingular whichever probabilities vanish, so one formula serves.
+        """
+        return replace(self, fixed_support=discount == ONE)
 
     def scalar(self, expr: Expr) -> Scalar:
         if isinstance(expr, fmpq):

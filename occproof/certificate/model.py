@@ -1,20 +1,26 @@
 """The model, as a certificate states it: every constant put in, and every rule written out."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, assert_never
 
 from occproof.algebra.scalar import ONE, ZERO
 from occproof.errors import Undecided
 from occproof.formulas.region import Region
 from occproof.model.mdp import FiniteMDP, Reward, Transition
 from occproof.model.policy import (
+    Clocked,
     DecisionRule,
     FiniteStateController,
+    Function,
+    Improved,
     Markovianized,
     Mix,
+    Options,
     Policy,
     Schedule,
     Stationary,
+    Switch,
+    Unspecified,
 )
 from occproof.syntax.notation import text
 from occproof.syntax.tree import Expr, multiplied, names_in, substituted
@@ -56,6 +62,16 @@ class ModelWriter:
             "outcomes": outcomes,
         }
 
+    def _switch(self, switch: Switch) -> dict[str, Any]:
+        keys = {
+            "from": switch.mode,
+            "state": switch.state,
+            "action": switch.action,
+            "reward": None if switch.reward is None else self.formula(switch.reward),
+            "next": switch.next,
+        }
+        return {**{key: x for key, x in keys.items() if x is not None}, "to": self._law(switch.to)}
+
     def policy(self, policy: Policy) -> dict[str, Any]:
         match policy:
             case Stationary(rule):
@@ -74,25 +90,12 @@ class ModelWriter:
                     ]
                 }
             case FiniteStateController(start, modes, switches):
-                tables = []
-                for s in switches:
-                    reward = None if s.reward is None else self.formula(s.reward)
-                    keys = {
-                        "from": s.mode,
-                        "state": s.state,
-                        "action": s.action,
-                        "reward": reward,
-                        "next": s.next,
-                    }
-                    tables.append(
-                        {
-                            **{key: x for key, x in keys.items() if x is not None},
-                            "to": self._law(s.to),
-                        }
-                    )
                 return {
                     "start": self._law(start),
                     "modes": {m: self._rule(r) for m, r in modes.items()},
-                    "switch": tables,
+                    "switch": [*map(self._switch, switches)],
                 }
-        raise Undecided("certificates have no policy of its kind")
+            case Schedule() | Clocked() | Options() | Improved() | Function() | Unspecified():
+                raise Undecided("certificates have no policy of its kind")
+            case _:
+                assert_never(policy)

@@ -1,6 +1,7 @@
 """A policy, in words."""
 
 from collections.abc import Callable, Iterable, Iterator
+from typing import assert_never
 
 from occproof.algebra.scalar import ONE, ZERO
 from occproof.explain.terms import policy_symbol
@@ -21,6 +22,7 @@ from occproof.model.policy import (
     Schedule,
     Stationary,
     Switch,
+    Unsupported,
     uniform_distribution,
 )
 from occproof.model.problem import Problem
@@ -128,7 +130,10 @@ class _Describer:
                 return ("is SPIBB's improvement on the clone of a log",)
             case Function():
                 return ("is a Python function of the history",)
-        return ("lies outside the supported classes",)
+            case Unsupported():
+                return ("lies outside the supported classes",)
+            case _:
+                assert_never(policy)
 
 
 def policy_in_words(problem: Problem, name: str) -> Iterator[Step]:

@@ -60,7 +60,7 @@ class RoundsWriter:
 
     def _lengths(self, policy: Schedule) -> list[Expr]:
         if self._rounds.method == "rates":  # Its own lengths are right only to within a constant.
-            return [steps for _, steps in policy.round_number(self._name)]
+            return [steps for _, steps in policy.phases_in_round(self._name)]
         return [*map(self._shown, self._rounds.lengths)]
 
     def steps(self, subject: Prose) -> Iterator[Step]:
@@ -187,7 +187,7 @@ def _swing(problem: Problem, mdp: FiniteMDP, policy: Policy, pair: Pair, point: 
     flow = VaryingAnalysis(problem.region.evaluator(point), mdp).exact_flow(ONE)
     times = {round(2 ** (i / 4)) for i in range(4 * _PLOTTED_STEPS.bit_length() - 3)}
     if isinstance(policy, Schedule) and policy.repeats:
-        lengths = (steps for k in range(64) for _, steps in policy.round_number(fmpq(k)))
+        lengths = (steps for k in range(64) for _, steps in policy.phases_in_round(fmpq(k)))
         ends = accumulate(int(to_expr(flow.tables.scalar(steps))) for steps in lengths)  # type: ignore[arg-type]
         times.update(takewhile(lambda time: time <= _PLOTTED_STEPS, ends))
     else:

@@ -13,7 +13,7 @@ from occproof.explain.terms import policy_symbol
 from occproof.explain.vocabulary import of_stage
 from occproof.model.derivation import Prose, Step, equal, say
 from occproof.model.mdp import Pair
-from occproof.model.policy import FiniteStateController, Options, Policy, Schedule
+from occproof.model.policy import Policy, is_stationary
 from occproof.syntax.tree import Expr, Label, Name, Quantity, added, call, multiplied
 
 Show = Callable[[Value], Expr]
@@ -69,7 +69,7 @@ class StageWriter:
         stage = self.stage
         nodes = range(len(stage.chain.nodes))
         where = "each mode and state" if any(self._modes.values()) else "each state"
-        rounds = isinstance(stage.policy, Schedule)
+        rounds = stage.chain.in_rounds
         doing = _doing(stage, names)
         if stage.steps is None:
             counted = (
@@ -116,15 +116,11 @@ class StageWriter:
 
 
 def _doing(stage: Stage, names: Mapping[Policy, str]) -> Prose:
-    if isinstance(stage.policy, Schedule):
+    if stage.chain.in_rounds:
         return (" repeats its round",)
     actions = {action for plays in stage.chain.plays for _, action in plays}
     if len(actions) == 1:
         return " plays ", Label(*actions)
     if stage.policy in names:
         return " follows ", policy_symbol(Label(names[stage.policy]))
-    return (
-        " follows its rules"
-        if isinstance(stage.policy, FiniteStateController | Options)
-        else " follows its rule",
-    )
+    return (" follows its rule" if is_stationary(stage.policy) else " follows its rules",)

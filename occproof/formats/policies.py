@@ -45,7 +45,7 @@ _KINDS = {
     "spibb": ["threshold"],
     "function": [],
 }
-_ROUND = "round_number"
+_ROUND = "phases_in_round"
 
 
 def read_policies(

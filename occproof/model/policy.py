@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache
+from enum import Enum, auto
+from functools import lru_cache
+from typing import assert_never
 
 from flint import fmpq
 
-from occproof.algebra.scalar import ONE
+from occproof.algebra.scalar import ONE, ZERO
 from occproof.model.mdp import Distribution, FiniteMDP
 from occproof.syntax.tree import Expr, Label, added, call, names_in, substituted
 
@@ -22,7 +24,7 @@ and its entry gives the action, under `VALUE`, or its density, under `DENSITY`.
 OTHERS, VALUE, DENSITY = "*", "value", "density"
 
 
-@cache
+@lru_cache(maxsize=1024)
 def uniform_distribution(actions: tuple[str, ...]) -> Distribution:
     return dict.fromkeys(actions, fmpq(1, len(actions)) if len(actions) > 1 else ONE)
 
@@ -45,6 +47,10 @@ class _Named:
 class Stationary(_Named):
     rule: DecisionRule
 
+    def at(self, step: Expr) -> Stationary:
+        """Return the rule of one step, as `Clocked` does."""
+        return self
+
 
 @dataclass(frozen=True, eq=False)
 class Clocked(_Named):
@@ -58,15 +64,24 @@ class Clocked(_Named):
         time = {self.clock: added([self.offset, step])}
         return Stationary({state: distribution_with(law, time) for state, law in self.rule.items()})
 
+    def phases_in_round(self, k: Expr) -> list[tuple[Policy, Expr]]:
+        """Return round k, as `Schedule` does. Each round is one step."""
+        return [(self.at(k), ONE)]
+
     def delayed(self, steps: Expr) -> Clocked:
         return replace(self, offset=added([self.offset, steps]))
 
 
 @dataclass(frozen=True, eq=False)
-class Unsupported(_Named):
-    """A policy or a start that was neither refused nor proved valid. Any use is undecided."""
+class Unspecified(_Named):
+    """A policy whose rows are not known. Each engine that would run one is undecided."""
 
     reason: str
+
+
+@dataclass(frozen=True, eq=False)
+class Unsupported(Unspecified):
+    """A policy or a start that was neither refused nor proved valid."""
 
 
 @dataclass(frozen=True)
@@ -107,14 +122,22 @@ class Schedule(_Named):
     round: str | None = None
     """The name of the round number, which counts from 0."""
 
+    def _clocks(self) -> list[Clocked]:
+        return [phase.policy for phase in self.phases if isinstance(phase.policy, Clocked)]
+
+    @property
+    def reads_clock(self) -> bool:
+        """Whether the rule of some phase reads the time."""
+        return bool(self._clocks())
+
     @property
     def grows(self) -> bool:
         """Whether the rounds differ."""
         lengths = [phase.steps for phase in self.phases if phase.steps is not None]
-        offsets = [p.policy.offset for p in self.phases if isinstance(p.policy, Clocked)]
+        offsets = [clock.offset for clock in self._clocks()]
         return any(self.round in names_in(x) for x in [*lengths, *offsets])
 
-    def round_number(self, k: Expr) -> list[tuple[Policy, Expr]]:
+    def phases_in_round(self, k: Expr) -> list[tuple[Policy, Expr]]:
         """Return the policy and the length of each phase that has one, in round k."""
         values = {self.round: k} if self.round else {}
         return [
@@ -177,8 +200,48 @@ Policy = (
 )
 
 
+class Memory(Enum):
+    """How much a policy remembers, beside what the policies that it is made from do."""
+
+    NONE = auto()
+    FINITE = auto()
+    UNBOUNDED = auto()
+
+
+def own_memory(policy: Policy) -> Memory:
+    match policy:
+        # `Unsupported` may stand for a stationary rule, so a claim that needs one is no error.
+        case Stationary() | Markovianized() | Improved() | Unsupported():
+            return Memory.NONE
+        case FiniteStateController() | Mix() | Options():
+            return Memory.FINITE
+        case Schedule():
+            return Memory.UNBOUNDED if policy.grows else Memory.FINITE
+        case Clocked() | Function():
+            return Memory.UNBOUNDED
+        case _:
+            assert_never(policy)
+
+
 def is_stationary(policy: Policy) -> bool:
-    return isinstance(policy, Stationary | Markovianized | Improved | Unsupported)
+    return own_memory(policy) is Memory.NONE
+
+
+def varies(policy: Policy) -> bool:
+    """Return whether the policy, or any that it is made from, has unbounded memory."""
+    return any(own_memory(part) is Memory.UNBOUNDED for part in within(policy))
+
+
+def may_lack_rows(policy: Policy) -> bool:
+    """Return whether the policy is, or is made from, a Markov policy, with no row where μ = 0."""
+    return any(isinstance(part, Markovianized) for part in within(policy))
+
+
+def phase_lengths(policy: Policy) -> Iterator[Expr]:
+    """Yield the lengths of the phases in round 0, of every schedule within the policy."""
+    for part in within(policy):
+        if isinstance(part, Schedule):
+            yield from (steps for _, steps in part.phases_in_round(ZERO))
 
 
 def name_of(policy: Policy, mdp: FiniteMDP | None) -> Expr:
@@ -189,11 +252,6 @@ def name_of(policy: Policy, mdp: FiniteMDP | None) -> Expr:
         else Label(policy.name)
     )
     return call("@", own, Label(mdp.variant)) if mdp and mdp.variant else own
-
-
-def varies(policy: Policy) -> bool:
-    """Return whether a policy's own memory, apart from that of its parts, is unbounded."""
-    return isinstance(policy, Clocked | Function) or (isinstance(policy, Schedule) and policy.grows)
 
 
 def within(policy: Policy) -> Iterator[Policy]:
@@ -214,4 +272,9 @@ def parts_of(policy: Policy) -> list[Policy]:
             return list(inner.values())
         case Markovianized(of):
             return [of]
-    return []
+        case Stationary() | Clocked() | FiniteStateController() | Improved() | Function():
+            return []
+        case Unsupported():
+            return []
+        case _:
+            assert_never(policy)

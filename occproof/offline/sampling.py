@@ -12,8 +12,8 @@ from flint import fmpq
 
 from occproof.algebra.scalar import ONE, Scalar
 from occproof.backends.finite.analysis import Analysis
-from occproof.backends.finite.controller import Controller
-from occproof.backends.finite.instantiated import InstantiatedMDP, Weights
+from occproof.backends.finite.controller import Step, compiled
+from occproof.backends.finite.instantiated import Weights
 from occproof.errors import InputError
 from occproof.linear.vector import gathered
 from occproof.model.mdp import END
@@ -42,18 +42,18 @@ def _drawn(random: Random, law: Mapping[T, Scalar]) -> T:
     raise AssertionError(law)
 
 
-@dataclass(frozen=True)
-class _Settled(InstantiatedMDP):
-    """The tables, once the outcome of one step is known."""
+@dataclass(slots=True)
+class _Observed(Step):
+    """A step whose outcome is known."""
 
     target: str
-    paid: Scalar
+    reward: Scalar
 
-    def moves(self, state: str, action: str) -> Weights:
+    def moves(self) -> Weights:
         return {self.target: ONE}
 
-    def outcomes(self, state: str, action: str) -> Iterator[tuple[str, Scalar, Scalar]]:
-        yield self.target, self.paid, ONE
+    def outcomes(self) -> list[tuple[str, Scalar, Scalar]]:
+        return [(self.target, self.reward, ONE)]
 
 
 def sample_rows(
@@ -65,15 +65,15 @@ def sample_rows(
     """
     analysis.require_defined(policy)
     tables, random, number = analysis.tables(), Random(seed), 1
-    controller, effects = Controller(tables), tables.mdp.effects
+    controller, effects = compiled(tables, policy), tables.mdp.effects
     states = {label: Verbatim(label) for label in awkward(effects)}
     actions = {x: Verbatim(x) for x in awkward({a for row in effects.values() for a in row})}
     for episode in range(1, episodes + 1):
         if (state := _drawn(random, tables.law(tables.mdp.start))) == END:
             continue
-        mode = _drawn(random, controller.enter(policy, state))
+        mode = _drawn(random, controller.enter(state))
         for time in range(horizon):
-            action = _drawn(random, controller.row(policy, mode, state))
+            action = _drawn(random, controller.row(mode, state))
             target, reward = _drawn(
                 random, gathered(((t, r), x) for t, r, x in tables.outcomes(state, action))
             )
@@ -87,7 +87,5 @@ def sample_rows(
             )
             if target == END:
                 break
-            settled = Controller(
-                _Settled(tables.values, tables.mdp, False, tables.learnt_row, target, reward)
-            )
-            mode, state = _drawn(random, settled.after(policy, mode, state, action, fmpq(time)))
+            step = _Observed(tables, state, action, fmpq(time), target, reward)
+            mode, state = _drawn(random, controller.update(mode, step))

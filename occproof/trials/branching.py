@@ -6,14 +6,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from occproof import limits
 from occproof.algebra.scalar import ZERO, Scalar, total
 from occproof.backends.finite.analysis import Analysis
 from occproof.backends.finite.chain import chain_of
-from occproof.backends.finite.controller import Controller
+from occproof.backends.finite.controller import finite_state
 from occproof.linear.vector import Matrix, Row, gathered
 from occproof.model.mdp import END, Pair
-from occproof.model.policy import Markovianized, Policy, within
+from occproof.model.policy import Policy, may_lack_rows
 
 
 class Branch(NamedTuple):
@@ -39,20 +38,20 @@ class Branching:
 def branching(analysis: Analysis, policy: Policy, *, exact: bool = False) -> Branching:
     """With `exact`, each chance that is kept is positive all over the piece."""
     analysis.require_defined(policy)
-    exact = exact or any(isinstance(part, Markovianized) for part in within(policy))
+    exact = exact or may_lack_rows(policy)
     return analysis.memoize(("branching", policy, exact), lambda: _built(analysis, policy, exact))
 
 
 def _built(analysis: Analysis, policy: Policy, exact: bool) -> Branching:
     tables = analysis.tables(fixed_support=exact)
-    controller, moving = Controller(tables, limits.CHAIN_NODES), bool(analysis.discount())
-    chain, [start] = chain_of(controller, policy, [tables.start()], moving=moving)
+    controller, moving = finite_state(tables, policy), bool(analysis.discount())
+    chain, [start] = chain_of(controller, [tables.start()], moving=moving)
     number = {node: i for i, node in enumerate(chain.nodes)}
 
     def branch(i: int, pair: Pair, chance: Scalar) -> Branch:
         if not moving:
             return Branch(pair, chance, {}, chance)
-        after = controller.after(policy, chain.nodes[i][0], *pair).items()
+        after = controller.after(chain.nodes[i][0], *pair).items()
         moves = gathered((number[node], chance * x) for node, x in after if node[1] != END)
         return Branch(pair, chance, moves, chance * total(x for node, x in after if node[1] == END))
 

@@ -6,7 +6,7 @@ from functools import reduce
 
 from occproof.algebra.scalar import ONE, ZERO, Infinite, Value, total
 from occproof.backends.finite.chain import Chain, chain_of
-from occproof.backends.finite.controller import Controller
+from occproof.backends.finite.controller import finite_state
 from occproof.backends.finite.instantiated import InstantiatedMDP
 from occproof.decide import trust
 from occproof.decide.rules import Rule
@@ -59,7 +59,7 @@ def all_values(tables: InstantiatedMDP, policy: Policy, states: Sequence[str]) -
     discount = tables.discount()
     tables = tables.for_discount(discount)
     chain, starts = chain_of(
-        Controller(tables), policy, [{s: ONE} for s in states], moving=bool(discount)
+        finite_state(tables, policy), [{s: ONE} for s in states], moving=bool(discount)
     )
     trapped = _trapped(tables, chain) if discount == ONE else {}
     matrix = [{} if i in trapped else scaled(row, discount) for i, row in enumerate(chain.moves)]

@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from occproof import limits
 from occproof.algebra.scalar import Scalar
-from occproof.backends.finite.controller import Controller, Node, deadlines
-from occproof.backends.finite.instantiated import InstantiatedMDP, Weights
+from occproof.backends.finite.controller import Controller, Memoryless, Node, deadlines
+from occproof.backends.finite.instantiated import Weights
 from occproof.errors import TooLarge, Undecided
 from occproof.linear.vector import Row, gathered
 from occproof.model.mdp import END, Pair
-from occproof.model.policy import DecisionRule, Markovianized, Policy, Stationary, varies, within
 
 
 @dataclass(frozen=True)
@@ -22,22 +21,22 @@ class Chain:
     """The law of the next node. What a row lacks of 1 is the chance that the episode ends."""
     plays: list[dict[Pair, Scalar]]
     """What one visit to a node adds to the occupancy."""
+    in_rounds: bool = False
+    """Whether one move is a whole round of a schedule, with the discount inside it."""
 
     def by_state(self, vector: Row) -> dict[str, Scalar]:
         return gathered((self.nodes[i][1], x) for i, x in vector.items())
 
 
-def _stationary(
-    tables: InstantiatedMDP, rule: DecisionRule, entries: Sequence[Weights]
-) -> tuple[Chain, list[Row]]:
+def _memoryless(controller: Memoryless, entries: Sequence[Weights]) -> tuple[Chain, list[Row]]:
     """The same as `chain_of` with no modes to carry, in a tight loop for large models."""
     states = [*dict.fromkeys(state for entry in entries for state in entry)]
     numbers = {state: i for i, state in enumerate(states)}
-    law, effects = tables.law, tables.mdp.effects
+    rule, law, effects = controller.rule, controller.tables.law, controller.tables.mdp.effects
     moves, plays = [], []
     for state in states:  # The list grows as states are found.
         row: dict[int, Scalar] = {}
-        own, actions, offered = {}, law(rule[state]), effects[state]
+        own, actions, offered = {}, rule(state), effects[state]
         certain = len(actions) == 1
         for action, x in actions.items():
             own[state, action] = x
@@ -55,17 +54,15 @@ def _stationary(
 
 
 def chain_of(
-    controller: Controller, policy: Policy, entries: Sequence[Weights], *, moving: bool = True
+    controller: Controller, entries: Sequence[Weights], *, moving: bool = True
 ) -> tuple[Chain, list[Row]]:
-    """Return the chain of `policy`, started afresh from each entry, and the entries on its nodes.
+    """Return the chain that is reached from some entries, and each entry on its nodes.
 
     Unless `moving`, the chain stops after its first action, as a discount of 0 does.
     """
-    if isinstance(policy, Stationary) and moving:
-        return _stationary(controller.tables, policy.rule, entries)
-    if any(map(varies, [policy] if isinstance(policy, Markovianized) else within(policy))):
-        raise Undecided("this needs a policy of finite memory")
-    controller, chain = replace(controller, longest_counted=limits.CHAIN_NODES), Chain([], [], [])
+    if isinstance(controller, Memoryless) and moving:
+        return _memoryless(controller, entries)
+    chain = Chain([], [], [])
     numbers: dict[Node, int] = {}
 
     def number(node: Node) -> int:
@@ -82,18 +79,18 @@ def chain_of(
         {
             number((mode, state)): x * y
             for state, x in entry.items()
-            for mode, y in controller.enter(policy, state).items()
+            for mode, y in controller.enter(state).items()
         }
         for entry in entries
     ]
     for mode, state in chain.nodes:  # The list grows as nodes are found.
-        row = controller.row(policy, mode, state)
+        row = controller.row(mode, state)
         chain.plays.append({(state, action): x for action, x in row.items()})
         chain.moves.append(
             gathered(
                 (number(node), x * y)
                 for action, x in (row.items() if moving else ())
-                for node, y in controller.after(policy, mode, state, action).items()
+                for node, y in controller.after(mode, state, action).items()
                 if node[1] != END
             )
         )

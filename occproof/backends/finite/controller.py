@@ -1,12 +1,19 @@
-"""Any policy as a machine: a mode, a rule for each mode, and a law of the next mode."""
+"""Every policy compiled to a controller: a mode, a rule for each mode, and a law of the next mode.
+
+The engines see a policy through `Controller` alone. Its modes are made as they are reached, so a
+policy of unbounded memory has a controller too, which can be followed for finitely many steps.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator, Mapping
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import assert_never
 
 from flint import fmpq
 
+from occproof import limits
 from occproof.algebra.interval import Sign
 from occproof.algebra.present import to_expr
 from occproof.algebra.scalar import ONE, ZERO, Scalar
@@ -25,202 +32,140 @@ from occproof.model.policy import (
     Policy,
     Schedule,
     Stationary,
+    Unspecified,
     distribution_with,
+    is_stationary,
+    varies,
 )
 from occproof.syntax.tree import added, negated
 
 Mode = Hashable
 Node = tuple[Mode, str]
+"""A mode and a state."""
 
 
-@dataclass(frozen=True)
-class Drawn:
-    """The mode of a mixture, or of options."""
+def compiled(tables: InstantiatedMDP, policy: Policy, longest_counted: int = 16) -> Controller:
+    """Return the controller of a policy. No row is evaluated until it is asked for.
 
-    part: int | str
-    inner: Mode
+    A phase of at most `longest_counted` steps counts them in its mode. One that is longer, or of
+    symbolic length, has a deadline instead, and the caller must then tell the time as `now`.
+    """
 
+    def of_part(part: Policy) -> Controller:
+        return compiled(tables, part, longest_counted)
 
-@dataclass(frozen=True)
-class Timed:
-    """The mode of a schedule. A short phase counts the steps `left`; another has a `deadline`."""
-
-    round: int
-    phase: int
-    left: int | None
-    deadline: Scalar | None
-    inner: Mode
-
-
-@dataclass(frozen=True)
-class Ticking:
-    """The mode of a rule that reads the clock."""
-
-    time: Scalar
-
-
-def deadlines(mode: Mode) -> Iterator[Scalar]:
-    while isinstance(mode, Drawn | Timed):
-        if isinstance(mode, Timed) and mode.deadline is not None:
-            yield mode.deadline
-        mode = mode.inner
-
-
-def seen_from(mode: Mode, now: Scalar) -> Mode:
-    """Return the mode with its deadlines counted from `now`."""
-    if isinstance(mode, Timed) and mode.deadline is not None:
-        mode = replace(mode, deadline=mode.deadline - now)
-    if isinstance(mode, Drawn | Timed):
-        return replace(mode, inner=seen_from(mode.inner, now))
-    return mode
+    match policy:
+        case Stationary(rule):
+            return Memoryless(tables, lambda state: tables.law(rule[state]))
+        case Markovianized() | Improved():
+            return Memoryless(tables, lambda state: tables.learnt_row(policy, state))
+        case FiniteStateController():
+            return _Switching(tables, policy)
+        case Mix(parts):
+            return _Mixture(tables, policy, [of_part(part) for _, part in parts])
+        case Options(inner=inner):
+            return _Options(tables, policy, {name: of_part(part) for name, part in inner.items()})
+        case Schedule(phases):
+            return _Phases(tables, policy, [of_part(p.policy) for p in phases], longest_counted)
+        case Clocked():
+            return _Clock(tables, policy)
+        case Function():
+            return _Histories(tables, policy)
+        case Unspecified(reason):
+            raise Undecided(reason)
+        case _:
+            assert_never(policy)
 
 
-@dataclass(frozen=True)
-class Controller:
+def finite_state(tables: InstantiatedMDP, policy: Policy) -> Controller:
+    """Return a controller with finitely many modes, which counts each phase of constant length."""
+    if varies(policy) and not is_stationary(policy):
+        raise Undecided("this needs a policy of finite memory")
+    return compiled(tables, policy, limits.CHAIN_NODES)
+
+
+@dataclass(slots=True)
+class Step:
+    """An action that is played in a state at time `now`, and what may come of it."""
+
     tables: InstantiatedMDP
-    longest_counted: int = 16
+    state: str
+    action: str
+    now: Scalar
 
-    def enter(self, policy: Policy, state: str, now: Scalar = ZERO) -> dict[Mode, Scalar]:
-        """Return the law of the first mode, for a policy that starts in `state` at time `now`."""
-        match policy:
-            case FiniteStateController(start):
-                return dict(self.tables.law(start).items())
-            case Mix(parts):
-                return {
-                    Drawn(i, mode): weight * x
-                    for i, (share, part) in enumerate(parts)
-                    if (weight := self.tables.weight(share))
-                    for mode, x in self.enter(part, state, now).items()
-                }
-            case Schedule():
-                return self._enter_phase(policy, 0, 0, state, now)
-            case Options(choose, inner) if state != END:
-                return {
-                    Drawn(name, mode): weight * x
-                    for name, weight in self.tables.law(choose[state]).items()
-                    for mode, x in self.enter(inner[name], state, now).items()
-                }
-            case Function():
-                return {(state,): ONE}
-            case Clocked(offset=offset):
-                return {Ticking(self.tables.scalar(offset)): ONE}
+    def moves(self) -> Weights:
+        """Return the law of the next state."""
+        return self.tables.moves(self.state, self.action)
+
+    def outcomes(self) -> list[tuple[str, Scalar, Scalar]]:
+        """Return the next state, the reward and the probability of each outcome."""
+        return list(self.tables.outcomes(self.state, self.action))
+
+
+@dataclass
+class Controller(ABC):
+    tables: InstantiatedMDP
+
+    @abstractmethod
+    def enter(self, state: str, now: Scalar = ZERO) -> Mapping[Mode, Scalar]:
+        """Return the law of the first mode, when the policy starts in `state` at time `now`."""
+
+    @abstractmethod
+    def row(self, mode: Mode, state: str) -> Weights:
+        """Return the law of the action."""
+
+    @abstractmethod
+    def update(self, mode: Mode, step: Step) -> dict[Node, Scalar]:
+        """Return the joint law of the next mode and the next state, which may be `END`."""
+
+    def after(self, mode: Mode, state: str, action: str, now: Scalar = ZERO) -> dict[Node, Scalar]:
+        """Return `update` for a step whose outcome is drawn by the MDP."""
+        return self.update(mode, Step(self.tables, state, action, now))
+
+
+@dataclass
+class Memoryless(Controller):
+    """A stationary policy. Its one mode is None."""
+
+    rule: Callable[[str], Weights]
+
+    def enter(self, state: str, now: Scalar = ZERO) -> Mapping[Mode, Scalar]:
         return {None: ONE}
 
-    def _enter_phase(
-        self, policy: Schedule, k: int, i: int, state: str, now: Scalar
-    ) -> dict[Mode, Scalar]:
-        left = deadline = None
-        while True:
-            if i == len(policy.phases):
-                k, i = k + policy.grows, 0
-            if policy.phases[i].steps is None:
-                part = policy.phases[i].policy
-                break
-            part, length = policy.round_number(fmpq(k))[i]
-            steps = self.tables.scalar(length)
-            if not self.tables.piece.decide_or_split(steps, Sign.ZERO):
-                if isinstance(steps, fmpq) and steps <= self.longest_counted:
-                    left = int(steps)
-                else:
-                    deadline = now + steps
-                break
-            i += 1
-        inner = self.enter(part, state, now)
-        return {Timed(k, i, left, deadline, mode): x for mode, x in inner.items()}
+    def row(self, mode: Mode, state: str) -> Weights:
+        return self.rule(state)
 
-    def row(self, policy: Policy, mode: Mode, state: str) -> Weights:
-        """Return the law of the action."""
-        match policy, mode:
-            case Stationary(rule), _:
-                return self.tables.law(rule[state])
-            case Clocked(rule, clock), Ticking(time):
-                return self.tables.law(distribution_with(rule[state], {clock: to_expr(time)}))
-            case (Markovianized() | Improved()) as learnt, _:
-                return self.tables.learnt_row(learnt, state)
-            case Function(law), tuple(history):
-                return self.tables.law(law(history))
-            case Options(inner=parts), Drawn(str(name), inner):
-                return self.row(parts[name], inner, state)
-            case FiniteStateController(_, modes), str(name):
-                return self.tables.law(modes[name][state])
-            case Mix(shares), Drawn(int(part), inner):
-                return self.row(shares[part][1], inner, state)
-            case Schedule(phases), Timed(phase=phase, inner=inner):
-                return self.row(phases[phase].policy, inner, state)
-        raise AssertionError(mode)
+    def update(self, mode: Mode, step: Step) -> dict[Node, Scalar]:
+        return {(None, target): x for target, x in step.moves().items()}
 
-    def after(
-        self, policy: Policy, mode: Mode, state: str, action: str, now: Scalar = ZERO
-    ) -> dict[Node, Scalar]:
-        """Return the law of the next mode and state, when `action` is played at time `now`."""
-        match policy, mode:
-            case FiniteStateController() as memory, str(name):
-                return self._switched(memory, name, state, action)
-            case Mix(shares), Drawn(int(part), inner):
-                moved = self.after(shares[part][1], inner, state, action, now)
-                return {(Drawn(part, new), target): x for (new, target), x in moved.items()}
-            case Options() as options, Drawn(str(name), inner):
-                return gathered(
-                    self._stopped(
-                        options,
-                        name,
-                        self.after(options.inner[name], inner, state, action, now),
-                        now,
-                    )
-                )
-            case Function(), tuple(history):
-                outcomes = list(self.tables.outcomes(state, action))
-                if not all(isinstance(reward, fmpq) for _, reward, _ in outcomes):
-                    raise Undecided("a function of the history can be shown only rational rewards")
-                # A reward is kept as text, which is far quicker to hash.
-                return gathered(
-                    (((*history, action, str(r), target), target), x) for target, r, x in outcomes
-                )
-            case Schedule() as schedule, Timed(k, i, left, deadline, inner):
-                due = deadline is not None and self.tables.piece.decide_or_split(
-                    deadline - now - 1, Sign.ZERO
-                )
-                if due or left == 1:
-                    return {
-                        (new, target): x * y
-                        for target, y in self.tables.moves(state, action).items()
-                        for new, x in self._enter_phase(schedule, k, i + 1, target, now + 1).items()
-                    }
-                moved = self.after(schedule.phases[i].policy, inner, state, action, now)
-                return {
-                    (Timed(k, i, left and left - 1, deadline, new), target): x
-                    for (new, target), x in moved.items()
-                }
-        later = Ticking(mode.time + 1) if isinstance(mode, Ticking) else None
-        return {(later, target): x for target, x in self.tables.moves(state, action).items()}
 
-    def _stopped(
-        self, policy: Options, name: str, moved: Mapping[Node, Scalar], now: Scalar
-    ) -> Iterator[tuple[Node, Scalar]]:
-        for (mode, target), x in moved.items():
-            stop = ZERO if target == END else policy.stops[name][target]
-            yield (Drawn(name, mode), target), x * self.tables.weight(added([ONE, negated(stop)]))
-            if chance := self.tables.weight(stop):
-                yield from (
-                    ((new, target), x * chance * y)
-                    for new, y in self.enter(policy, target, now + 1).items()
-                )
+@dataclass
+class _Switching(Controller):
+    """The modes are the user's. The first switch that fits is made; with none, the mode stays."""
 
-    def _switched(
-        self, policy: FiniteStateController, mode: str, state: str, action: str
-    ) -> dict[Node, Scalar]:
+    policy: FiniteStateController
+
+    def enter(self, state: str, now: Scalar = ZERO) -> Mapping[Mode, Scalar]:
+        return dict(self.tables.law(self.policy.start).items())
+
+    def row(self, mode: Mode, state: str) -> Weights:
+        assert isinstance(mode, str)
+        return self.tables.law(self.policy.modes[mode][state])
+
+    def update(self, mode: Mode, step: Step) -> dict[Node, Scalar]:
+        assert isinstance(mode, str)
         tables = self.tables
         switches = [
             switch
-            for switch in policy.switches
+            for switch in self.policy.switches
             if switch.mode in (None, mode)
-            and switch.state in (None, state)
-            and switch.action in (None, action)
+            and switch.state in (None, step.state)
+            and switch.action in (None, step.action)
         ]
         if any(switch.reward is not None for switch in switches):
-            outcomes = list(tables.outcomes(state, action))
+            outcomes = step.outcomes()
         else:
-            outcomes = [(target, ZERO, x) for target, x in tables.moves(state, action).items()]
+            outcomes = [(target, ZERO, x) for target, x in step.moves().items()]
 
         def next_mode(target: str, reward: Scalar) -> Weights:
             for switch in switches:
@@ -237,4 +182,207 @@ class Controller:
             ((new, target), x * y)
             for target, reward, x in outcomes
             for new, y in next_mode(target, reward).items()
+        )
+
+
+@dataclass(frozen=True)
+class Drawn:
+    """The mode of a mixture, or of options: the part that was drawn, and that part's own mode."""
+
+    part: int | str
+    inner: Mode
+
+
+@dataclass
+class _Mixture(Controller):
+    """One part is drawn at the start, and followed for ever."""
+
+    policy: Mix
+    parts: Sequence[Controller]
+
+    def enter(self, state: str, now: Scalar = ZERO) -> Mapping[Mode, Scalar]:
+        return {
+            Drawn(i, mode): weight * x
+            for i, (share, _) in enumerate(self.policy.parts)
+            if (weight := self.tables.weight(share))
+            for mode, x in self.parts[i].enter(state, now).items()
+        }
+
+    def row(self, mode: Mode, state: str) -> Weights:
+        assert isinstance(mode, Drawn)
+        return self.parts[int(mode.part)].row(mode.inner, state)
+
+    def update(self, mode: Mode, step: Step) -> dict[Node, Scalar]:
+        assert isinstance(mode, Drawn)
+        moved = self.parts[int(mode.part)].update(mode.inner, step)
+        return {(Drawn(mode.part, new), target): x for (new, target), x in moved.items()}
+
+
+@dataclass
+class _Options(Controller):
+    """In each state reached, the running option may stop. The next is drawn, and starts afresh."""
+
+    policy: Options
+    parts: Mapping[str, Controller]
+
+    def enter(self, state: str, now: Scalar = ZERO) -> Mapping[Mode, Scalar]:
+        if state == END:
+            return {None: ONE}
+        return {
+            Drawn(name, mode): weight * x
+            for name, weight in self.tables.law(self.policy.choose[state]).items()
+            for mode, x in self.parts[name].enter(state, now).items()
+        }
+
+    def row(self, mode: Mode, state: str) -> Weights:
+        assert isinstance(mode, Drawn)
+        return self.parts[str(mode.part)].row(mode.inner, state)
+
+    def update(self, mode: Mode, step: Step) -> dict[Node, Scalar]:
+        assert isinstance(mode, Drawn)
+        name, weight = str(mode.part), self.tables.weight
+        terms: list[tuple[Node, Scalar]] = []
+        for (inner, target), x in self.parts[name].update(mode.inner, step).items():
+            stop = ZERO if target == END else self.policy.stops[name][target]
+            terms.append(((Drawn(name, inner), target), x * weight(added([ONE, negated(stop)]))))
+            if chance := weight(stop):
+                fresh = self.enter(target, step.now + 1)
+                terms += [((new, target), x * chance * y) for new, y in fresh.items()]
+        return gathered(terms)
+
+
+@dataclass(frozen=True)
+class Timed:
+    """The mode of a schedule. A short phase counts the steps `left`; another has a `deadline`.
+
+    A last phase, which goes on for ever, has neither. `round` stays 0 if all rounds are alike.
+    """
+
+    round: int
+    phase: int
+    left: int | None
+    deadline: Scalar | None
+    inner: Mode
+
+
+@dataclass
+class _Phases(Controller):
+    """Each phase starts its policy afresh."""
+
+    policy: Schedule
+    parts: Sequence[Controller]
+    longest_counted: int
+
+    def enter(self, state: str, now: Scalar = ZERO) -> Mapping[Mode, Scalar]:
+        return self._enter_phase(0, 0, state, now)
+
+    def _enter_phase(self, k: int, i: int, state: str, now: Scalar) -> dict[Mode, Scalar]:
+        """Enter phase i of round k, or else the first after it whose length is not 0."""
+        phases, tables = self.policy.phases, self.tables
+        left = deadline = None
+        while True:
+            if i == len(phases):
+                k, i = k + 1 if self.policy.grows else k, 0
+            controller = self.parts[i]
+            if phases[i].steps is None:
+                break
+            part, length = self.policy.phases_in_round(fmpq(k))[i]
+            steps = tables.scalar(length)
+            if not tables.piece.decide_or_split(steps, Sign.ZERO):
+                if part is not phases[i].policy:  # It reads a clock, which this round sets.
+                    controller = compiled(tables, part)
+                if isinstance(steps, fmpq) and steps <= self.longest_counted:
+                    left = int(steps)
+                else:
+                    deadline = now + steps
+                break
+            i += 1
+        inner = controller.enter(state, now)
+        return {Timed(k, i, left, deadline, mode): x for mode, x in inner.items()}
+
+    def row(self, mode: Mode, state: str) -> Weights:
+        assert isinstance(mode, Timed)
+        return self.parts[mode.phase].row(mode.inner, state)
+
+    def update(self, mode: Mode, step: Step) -> dict[Node, Scalar]:
+        assert isinstance(mode, Timed)
+        k, i, deadline = mode.round, mode.phase, mode.deadline
+        due = deadline is not None and self.tables.piece.decide_or_split(
+            deadline - step.now - 1, Sign.ZERO
+        )
+        if due or mode.left == 1:
+            return {
+                (new, target): x * y
+                for target, y in step.moves().items()
+                for new, x in self._enter_phase(k, i + 1, target, step.now + 1).items()
+            }
+        left = None if mode.left is None else mode.left - 1
+        moved = self.parts[i].update(mode.inner, step)
+        return {(Timed(k, i, left, deadline, new), target): x for (new, target), x in moved.items()}
+
+
+def deadlines(mode: Mode) -> Iterator[Scalar]:
+    """Yield the times at which the running phases end, of those that do not count their steps."""
+    while isinstance(mode, Drawn | Timed):
+        if isinstance(mode, Timed) and mode.deadline is not None:
+            yield mode.deadline
+        mode = mode.inner
+
+
+def seen_from(mode: Mode, now: Scalar) -> Mode:
+    """Return the mode with its deadlines counted from `now`."""
+    if isinstance(mode, Timed) and mode.deadline is not None:
+        mode = replace(mode, deadline=mode.deadline - now)
+    if isinstance(mode, Drawn | Timed):
+        return replace(mode, inner=seen_from(mode.inner, now))
+    return mode
+
+
+@dataclass(frozen=True)
+class Ticking:
+    """The mode of a rule that reads the clock."""
+
+    time: Scalar
+
+
+@dataclass
+class _Clock(Controller):
+    policy: Clocked
+
+    def enter(self, state: str, now: Scalar = ZERO) -> Mapping[Mode, Scalar]:
+        return {Ticking(self.tables.scalar(self.policy.offset)): ONE}
+
+    def row(self, mode: Mode, state: str) -> Weights:
+        assert isinstance(mode, Ticking)
+        time = {self.policy.clock: to_expr(mode.time)}
+        return self.tables.law(distribution_with(self.policy.rule[state], time))
+
+    def update(self, mode: Mode, step: Step) -> dict[Node, Scalar]:
+        assert isinstance(mode, Ticking)
+        later = Ticking(mode.time + 1)
+        return {(later, target): x for target, x in step.moves().items()}
+
+
+@dataclass
+class _Histories(Controller):
+    """The mode is the whole history (s0, a0, r0, s1, …)."""
+
+    policy: Function
+
+    def enter(self, state: str, now: Scalar = ZERO) -> Mapping[Mode, Scalar]:
+        return {(state,): ONE}
+
+    def row(self, mode: Mode, state: str) -> Weights:
+        assert isinstance(mode, tuple)
+        return self.tables.law(self.policy.law(mode))
+
+    def update(self, mode: Mode, step: Step) -> dict[Node, Scalar]:
+        assert isinstance(mode, tuple)
+        outcomes = step.outcomes()
+        if not all(isinstance(reward, fmpq) for _, reward, _ in outcomes):
+            raise Undecided("a function of the history can be shown only rational rewards")
+        # A reward is kept as text, which is far quicker to hash.
+        return gathered(
+            (((*mode, step.action, str(reward), target), target), x)
+            for target, reward, x in outcomes
         )

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count
-from typing import NamedTuple
+from typing import NamedTuple, assert_never
 
 from flint import fmpq
 
@@ -18,7 +18,7 @@ from occproof.algebra.atoms import floor, is_integer_polynomial
 from occproof.algebra.interval import Sign
 from occproof.algebra.scalar import ONE, Scalar, total
 from occproof.backends.finite.chain import Chain, chain_of
-from occproof.backends.finite.controller import Controller
+from occproof.backends.finite.controller import finite_state
 from occproof.backends.finite.instantiated import InstantiatedMDP, Weights
 from occproof.backends.finite.measure import Measure
 from occproof.backends.finite.stages import Rounds, Stage
@@ -30,7 +30,19 @@ from occproof.linear.graph import closed_classes, components
 from occproof.linear.solve import solve_flow
 from occproof.linear.vector import Quotient, Row, combined, scaled, times
 from occproof.model.mdp import Pair
-from occproof.model.policy import Clocked, Function, Mix, Policy, Schedule
+from occproof.model.policy import (
+    Clocked,
+    FiniteStateController,
+    Function,
+    Improved,
+    Markovianized,
+    Mix,
+    Options,
+    Policy,
+    Schedule,
+    Stationary,
+    Unspecified,
+)
 
 
 class Stretch(NamedTuple):
@@ -41,6 +53,23 @@ class Stretch(NamedTuple):
 
     def then(self, later: Stretch) -> Stretch:
         return Stretch(combined([(ONE, self.visits), (ONE, later.visits)]), later.left)
+
+
+def _composite(policy: Policy) -> Mix | Schedule | Clocked | Function | None:
+    """Return the policy if it is run by its parts or its steps, and None if as one chain.
+
+    No finite controller has a phase of symbolic length, so a schedule is run a phase at a time,
+    and a mixture, which may hold one, a part at a time.
+    """
+    match policy:
+        case Mix() | Schedule() | Clocked() | Function():
+            return policy
+        case Stationary() | Markovianized() | Improved() | FiniteStateController() | Options():
+            return None
+        case Unspecified():
+            return None  # It has no controller, and is refused for that.
+        case _:
+            assert_never(policy)
 
 
 @dataclass
@@ -54,7 +83,10 @@ class Flow:
     def forever(self, policy: Policy, entry: Weights) -> Measure:
         if not entry:
             return Measure(Quotient({}))
-        match policy:
+        match composite := _composite(policy):
+            case None:
+                chain, [start] = self._chain(policy, [entry])
+                return self._settle(policy, chain, self.discount, start)
             case Mix(parts):
                 entries = [(scaled(entry, self.tables.weight(w)), part) for w, part in parts]
                 return Measure.sum([self.forever(part, share) for share, part in entries])
@@ -66,16 +98,27 @@ class Flow:
                     done = done.then(*self.during(phase.policy, [done.left], steps))
                 last = self.forever(phases[-1].policy, done.left)
                 return Measure.sum([Measure(Quotient(done.visits)), last])
-            case Clocked() | Function() | Schedule(grows=True):
-                return self.varying(policy, entry)
+            case Clocked() | Schedule(grows=True):
+                return self.varying(composite, entry)
             case Schedule():
-                chain, [start] = self._rounds(policy, [entry])
+                chain, [start] = self._rounds(composite, [entry])
                 return self._settle(policy, chain, ONE, start)
-        chain, [start] = self._chain(policy, [entry])
-        return self._settle(policy, chain, self.discount, start)
+            case Function():
+                return self.histories(composite, entry)
+            case _:
+                assert_never(composite)
 
-    def varying(self, policy: Clocked | Function | Schedule, entry: Weights) -> Measure:
+    def varying(self, policy: Clocked | Schedule, entry: Weights) -> Measure:
+        """Do `forever` for a policy whose rounds all differ."""
         raise Undecided("the policy's memory is not finite")
+
+    def histories(self, policy: Function, entry: Weights) -> Measure:
+        """Do `forever` for a function of the history."""
+        raise Undecided("the policy's memory is not finite")
+
+    def histories_during(self, policy: Function, entry: Weights, steps: Scalar) -> Stretch:
+        """Do `during` for a function of the history."""
+        raise Undecided("this needs a policy of finite memory")
 
     def clocked(self, policy: Clocked, entry: Weights, steps: Scalar) -> Stretch:
         if not isinstance(steps, fmpq):
@@ -88,7 +131,7 @@ class Flow:
         return done[0]
 
     def _chain(self, policy: Policy, entries: Sequence[Weights]) -> tuple[Chain, list[Row]]:
-        return chain_of(Controller(self.tables), policy, entries, moving=bool(self.discount))
+        return chain_of(finite_state(self.tables, policy), entries, moving=bool(self.discount))
 
     def _settle(self, policy: Policy, chain: Chain, discount: Scalar, start: Row) -> Measure:
         """Solve x = start + discount · x P. Off the closed classes it has one solution."""
@@ -121,7 +164,9 @@ class Flow:
         """Run `policy` afresh from each entry. Entries run together share their atoms."""
         if not steps or not any(entries):
             return [Stretch({}, entry) for entry in entries]
-        match policy:
+        match composite := _composite(policy):
+            case None:
+                return self._run(policy, *self._chain(policy, entries), self.discount, steps)
             case Mix(parts):
                 runs = [
                     self.during(part, [scaled(e, self.tables.weight(w)) for e in entries], steps)
@@ -135,10 +180,13 @@ class Flow:
                     for shares in zip(*runs, strict=True)
                 ]
             case Schedule():
-                return self._cut_short(policy, entries, steps)
+                return self._cut_short(composite, entries, steps)
             case Clocked():
-                return [self.clocked(policy, entry, steps) for entry in entries]
-        return self._run(policy, *self._chain(policy, entries), self.discount, steps)
+                return [self.clocked(composite, entry, steps) for entry in entries]
+            case Function():
+                return [self.histories_during(composite, entry, steps) for entry in entries]
+            case _:
+                assert_never(composite)
 
     def _run(
         self, policy: Policy, chain: Chain, starts: list[Row], discount: Scalar, steps: Scalar
@@ -156,7 +204,9 @@ class Flow:
         return [*map(Stretch.then, done, later)]
 
     def _phases(self, policy: Schedule, k: int = 0) -> list[tuple[Policy, Scalar]]:
-        return [(part, self.tables.scalar(steps)) for part, steps in policy.round_number(fmpq(k))]
+        return [
+            (part, self.tables.scalar(steps)) for part, steps in policy.phases_in_round(fmpq(k))
+        ]
 
     def _cut_short(
         self, policy: Schedule, entries: Sequence[Weights], steps: Scalar
@@ -207,7 +257,8 @@ class Flow:
             return {number[state]: x for state, x in weights.items()}
 
         moves = [numbered(stretch.left) for stretch in done]
-        chain = Chain([(None, state) for state in states], moves, [s.visits for s in done])
+        plays = [stretch.visits for stretch in done]
+        chain = Chain([(None, state) for state in states], moves, plays, in_rounds=True)
         return chain, [*map(numbered, entries)]
 
 

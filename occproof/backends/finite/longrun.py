@@ -12,7 +12,6 @@ from occproof.linear.graph import closed_classes
 from occproof.linear.solve import solve_flow
 from occproof.linear.vector import combined, scaled, times
 from occproof.model.mdp import Pair
-from occproof.model.policy import Schedule
 
 
 @dataclass(frozen=True)
@@ -41,11 +40,10 @@ def _recurrent(stage: Stage, members: Sequence[int]) -> Recurrent:
     place = {i: k for k, i in enumerate(members)}
     cut = [{place[j]: x for j, x in stage.chain.moves[i].items() if place[j]} for i in members]
     plays = times(solve_flow(cut, {0: ONE}).numerators, [stage.chain.plays[i] for i in members])
-    in_steps = not isinstance(stage.policy, Schedule)
     return Recurrent(
         total(stage.visits[i] for i in members),
         scaled(plays, 1 / total(plays.values())),
-        in_steps and _period(stage, members) == 1,
+        not stage.chain.in_rounds and _period(stage, members) == 1,
     )
 
 

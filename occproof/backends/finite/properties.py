@@ -9,6 +9,7 @@ from flint import fmpq
 from occproof.algebra.interval import Sign
 from occproof.algebra.scalar import ONE, ZERO, Scalar, Value
 from occproof.backends.finite.analysis import Analysis
+from occproof.backends.finite.controller import compiled
 from occproof.backends.finite.instantiated import Weights
 from occproof.backends.finite.measure import Measure
 from occproof.decide import trust
@@ -16,7 +17,7 @@ from occproof.decide.rules import Rule
 from occproof.errors import Undefined
 from occproof.formulas import extended
 from occproof.model.mdp import END, Pair
-from occproof.model.policy import Improved, Markovianized, Policy, Stationary
+from occproof.model.policy import Improved, Markovianized, Policy
 
 
 def value(analysis: Analysis, policy: Policy) -> Value:
@@ -28,11 +29,8 @@ def value(analysis: Analysis, policy: Policy) -> Value:
 
 def row_of(analysis: Analysis, policy: Policy, state: str) -> Weights:
     """Return the law of a stationary policy's action."""
-    if isinstance(policy, Stationary):
-        return analysis.tables().law(policy.rule[state])
-    if isinstance(policy, Improved):
-        return analysis.tables().learnt_row(policy, state)
-    assert isinstance(policy, Markovianized)
+    if not isinstance(policy, Markovianized):
+        return compiled(analysis.tables(), policy).row(None, state)
     row = analysis.markov_row(policy, state)
     if row is None:
         raise Undefined(f"the occupancy of {state!r} is 0, so the Markov policy has no row there")

@@ -10,7 +10,7 @@ from occproof.algebra.atoms import floor
 from occproof.algebra.interval import Sign
 from occproof.algebra.scalar import ZERO, Scalar, total
 from occproof.backends.finite.analysis import Analysis
-from occproof.backends.finite.controller import Controller, Mode, deadlines, seen_from
+from occproof.backends.finite.controller import Controller, Mode, compiled, deadlines, seen_from
 from occproof.errors import TooLarge
 from occproof.linear.vector import gathered
 from occproof.model.mdp import END, Pair
@@ -25,24 +25,20 @@ def path(analysis: Analysis, policy: Policy, steps: Sequence[str]) -> Scalar:
     analysis.require_defined(policy)
 
     def chance(trial: Analysis) -> Scalar:
-        controller = Controller(trial.tables())
+        controller = compiled(trial.tables(), policy)
         first = controller.tables.law(trial.mdp.start).get(steps[0], ZERO)
-        modes = gathered(
-            (mode, first * x) for mode, x in controller.enter(policy, steps[0]).items()
-        )
+        modes = gathered((mode, first * x) for mode, x in controller.enter(steps[0]).items())
         for t in range(len(steps) // 2):
             state, action, *target = steps[2 * t : 2 * t + 3]
             modes = gathered(
-                (mode, x * controller.row(policy, mode, state).get(action, ZERO))
+                (mode, x * controller.row(mode, state).get(action, ZERO))
                 for mode, x in modes.items()
             )
             if target:
                 modes = gathered(
                     (new, x * y)
                     for mode, x in modes.items()
-                    for (new, at), y in controller.after(
-                        policy, mode, state, action, fmpq(t)
-                    ).items()
+                    for (new, at), y in controller.after(mode, state, action, fmpq(t)).items()
                     if [at] == target
                 )
         return total(modes.values())
@@ -60,14 +56,13 @@ def uncovered(analysis: Analysis, cover: Policy, other: Policy) -> Pair | None:
         return None
 
     def search(trial: Analysis) -> Pair | None:
-        controller = Controller(trial.tables(fixed_support=True))
+        tables = trial.tables(fixed_support=True)
+        controller = compiled(tables, cover)
         if not is_stationary(cover):
-            return _Race(controller, cover, other).first_gap()
+            return _Race(controller, compiled(tables, other)).first_gap()
         pairs = trial.reached(other)
         gaps = (
-            p
-            for p in trial.mdp.pairs()
-            if p in pairs and p[1] not in controller.row(cover, None, p[0])
+            p for p in trial.mdp.pairs() if p in pairs and p[1] not in controller.row(None, p[0])
         )
         return next(gaps, None)
 
@@ -81,15 +76,13 @@ class _Race:
     a set comes back, whole periods can be skipped, however many there are.
     """
 
-    def __init__(self, controller: Controller, cover: Policy, other: Policy) -> None:
-        self._controller, self._policies = controller, (cover, other)
-        self._piece = controller.tables.piece
+    def __init__(self, cover: Controller, other: Controller) -> None:
+        self._controllers, self._tables = (cover, other), cover.tables
 
     def first_gap(self) -> Pair | None:
-        enter, (first, second) = self._controller.enter, self._policies
+        cover, other = self._controllers
         views = frozenset(
-            (s, frozenset(enter(first, s)), frozenset(enter(second, s)))
-            for s in self._controller.tables.start()
+            (s, frozenset(cover.enter(s)), frozenset(other.enter(s))) for s in self._tables.start()
         )
         now: Scalar = ZERO
         met: set[View] = set()
@@ -117,7 +110,7 @@ class _Race:
         raise TooLarge("the joint modes of the two policies do not repeat soon enough")
 
     def _skipped(self, views: frozenset[View], now: Scalar, period: int) -> Scalar:
-        piece = self._piece
+        piece = self._tables.piece
         due = reduce(
             lambda x, y: x if piece.decide_or_split(x - y, Sign.NONPOSITIVE) else y,
             _deadlines(views),
@@ -127,16 +120,15 @@ class _Race:
     def _steps(self, view: View, now: Scalar) -> Iterator[tuple[str, list[View] | None]]:
         """Yield each action of the second policy with the next views, or None if uncovered."""
         state, *modes = view
-        controller = self._controller
-        for action in controller.tables.mdp.effects[state]:
+        for action in self._tables.mdp.effects[state]:
             nodes = [
                 {
                     node
                     for mode in possible
-                    if action in controller.row(policy, mode, state)
-                    for node in controller.after(policy, mode, state, action, now)
+                    if action in controller.row(mode, state)
+                    for node in controller.after(mode, state, action, now)
                 }
-                for policy, possible in zip(self._policies, modes, strict=True)
+                for controller, possible in zip(self._controllers, modes, strict=True)
             ]
             if nodes[1]:
                 successors = [

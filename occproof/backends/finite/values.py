@@ -12,25 +12,34 @@ from occproof.backends.finite.properties import row_of
 from occproof.errors import Undecided
 from occproof.formulas import extended
 from occproof.model.mdp import END
-from occproof.model.policy import Markovianized, Policy, Schedule, within
+from occproof.model.policy import (
+    Policy,
+    is_stationary,
+    may_lack_rows,
+    phase_lengths,
+    varies,
+)
 
 _LONGEST_UNROLLED = 64
 
 
+def _is_partial(policy: Policy) -> bool:
+    """Return whether this is a stationary policy that may have no row in some states."""
+    return is_stationary(policy) and may_lack_rows(policy)
+
+
 def _shared_values(analysis: Analysis, policy: Policy) -> StateValues | None:
     """Return the values from all states where the policy has rows, if one short chain has them."""
-    schedules = [] if isinstance(policy, Markovianized) else within(policy)
-    for schedule in (part for part in schedules if isinstance(part, Schedule)):
-        if schedule.grows:
+    if not is_stationary(policy):
+        lengths = map(analysis.tables().scalar, phase_lengths(policy))
+        if varies(policy) or not all(
+            isinstance(n, fmpq) and n <= _LONGEST_UNROLLED for n in lengths
+        ):
             return None
-        for _, steps in schedule.round_number(ZERO):
-            length = analysis.tables().scalar(steps)
-            if not isinstance(length, fmpq) or length > _LONGEST_UNROLLED:
-                return None
     with suppress(Undecided):
         return all_values(analysis.tables(), policy, list(analysis.mdp.effects))
     with suppress(Undecided):
-        if isinstance(policy, Markovianized):
+        if _is_partial(policy):
             visited = dict.fromkeys(state for state, _ in sorted(analysis.support(policy)))
             return all_values(analysis.tables(), policy, list(visited))
     return None
@@ -45,9 +54,7 @@ def state_value(analysis: Analysis, policy: Policy, state: str) -> Value:
 
     def alone(trial: Analysis) -> Value:
         flow = trial.flow(trial.discount(), policy)
-        if isinstance(policy, Markovianized) and trial.piece.decide_or_split(
-            flow.discount, Sign.ZERO
-        ):
+        if _is_partial(policy) and trial.piece.decide_or_split(flow.discount, Sign.ZERO):
             flow.discount = ZERO
         return flow.forever(policy, {state: ONE}).integral(trial.piece, flow.tables.reward)
 
@@ -60,7 +67,7 @@ def action_value(analysis: Analysis, policy: Policy, state: str, action: str) ->
     analysis.require_defined(policy)
     piece, discount = analysis.piece, analysis.discount()
     # Where a later value may be infinite or undefined, a chance of 0 must be told from the others.
-    careful = discount == ONE or isinstance(policy, Markovianized)
+    careful = discount == ONE or _is_partial(policy)
     tables = analysis.tables(fixed_support=careful)
     found: Value = tables.reward(state, action)
     if not (careful and piece.decide_or_split(discount, Sign.ZERO)):
@@ -77,9 +84,7 @@ def surrogate(analysis: Analysis, policy: Policy, behaviour: Policy) -> Value:
     """Return the sum over pairs of μ(s) P(a | s) (Q - V), with μ, Q and V those of `behaviour`."""
     piece, measure = analysis.piece, analysis.measure(behaviour)
     analysis.require_defined(policy)
-    careful = analysis.discount() == ONE or any(
-        isinstance(x, Markovianized) for x in (policy, behaviour)
-    )
+    careful = analysis.discount() == ONE or _is_partial(policy) or _is_partial(behaviour)
     found: Value = ZERO
     for state in dict.fromkeys(
         s for s, _ in (sorted(analysis.support(behaviour)) if careful else measure.pairs)

@@ -24,7 +24,7 @@ from occproof.backends.interval.cells import (
     is_zero,
     less,
 )
-from occproof.backends.interval.layers import Layers, Runner
+from occproof.backends.interval.layers import Layers, Runner, on_an_interval
 from occproof.backends.interval.line import Layer, Line, range_of
 from occproof.backends.walk.profile import whole
 from occproof.decide import trust
@@ -34,7 +34,14 @@ from occproof.errors import Undecided, Undefined
 from occproof.formulas import extended
 from occproof.formulas.evaluate import Evaluator
 from occproof.model.finding import Finding
-from occproof.model.policy import OTHERS, Markovianized, Policy, Stationary, Unsupported, within
+from occproof.model.policy import (
+    OTHERS,
+    Markovianized,
+    Policy,
+    Stationary,
+    is_stationary,
+    may_lack_rows,
+)
 from occproof.model.spaces import IntervalMDP
 from occproof.syntax.notation import text
 
@@ -75,11 +82,11 @@ class IntervalAnalysis:
     def occupancy(self, policy: Policy) -> Layers:
         def solved() -> Layers:
             if not isinstance(policy, Markovianized):
-                if any(isinstance(part, Markovianized) for part in within(policy)):
+                if may_lack_rows(policy):
                     raise Undecided("on an interval, a Markov policy cannot be a part of another")
                 return Runner(self.line, self.discount()).forever(policy, self.line.start())
             own = self._of_sigma_finite(policy.of)
-            if isinstance(policy.of, Stationary | Markovianized):
+            if is_stationary(policy.of):
                 trust.cite(Rule.OWN_MARKOV_POLICY)
                 return own
             trust.cite(Rule.NO_INVARIANT_MASS)
@@ -220,10 +227,10 @@ class IntervalAnalysis:
 
     def prob(self, policy: Policy, x: Value, y: Value) -> Value:
         piece = self.piece
-        if isinstance(policy, Unsupported):
-            raise Undecided(policy.reason)
         if isinstance(policy, Markovianized):
             self._of_sigma_finite(policy.of)
+        else:
+            policy = on_an_interval(policy)
         if isinstance(x, Infinite) or not self.line.states.contains(piece, x):
             raise Undefined("there is no such state")
         if isinstance(policy, Stationary):
@@ -251,7 +258,7 @@ class IntervalAnalysis:
         return extended.divide(piece, above, below)
 
     def ends(self, policy: Policy) -> Value:
-        if any(isinstance(part, Markovianized) for part in within(policy)):
+        if may_lack_rows(policy):
             raise Undecided("on an interval, whether a Markov policy ends is not found")
         piece, states = self.piece, self.line.states
         own = Runner(self.line, ONE).forever(policy, self.line.start())
@@ -356,7 +363,7 @@ class IntervalAnalysis:
 
     def realizable(self, policy: Policy) -> Finding:
         self.occupancy(policy)
-        if not isinstance(policy, Stationary | Markovianized):
+        if not is_stationary(policy):
             if not self.sigma_finite(policy).outcome:
                 raise Undecided("on an interval, realizability needs a σ-finite occupancy")
             self.occupancy(Markovianized(policy))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from typing import assert_never
 
 from flint import fmpq
 
@@ -32,11 +33,16 @@ from occproof.model.policy import (
     OTHERS,
     VALUE,
     Clocked,
+    FiniteStateController,
+    Function,
+    Improved,
+    Markovianized,
     Mix,
+    Options,
     Policy,
     Schedule,
     Stationary,
-    Unsupported,
+    Unspecified,
 )
 from occproof.syntax.tree import Expr, Name, added
 
@@ -52,8 +58,21 @@ class Layers:
     drifts: list[Drift] = field(default_factory=list)
 
 
+def on_an_interval(policy: Policy) -> Stationary | Clocked | Mix | Schedule:
+    """Return the policy if it is of a kind that can be run on an interval, or be undecided."""
+    match policy:
+        case Stationary() | Clocked() | Mix() | Schedule():
+            return policy
+        case FiniteStateController() | Markovianized() | Options() | Improved() | Function():
+            raise Undecided("a policy of this kind cannot be run on an interval")
+        case Unspecified(reason):
+            raise Undecided(reason)
+        case _:
+            assert_never(policy)
+
+
 def _law_at(policy: Stationary | Clocked, step: Expr) -> Distribution:
-    return (policy.at(step) if isinstance(policy, Clocked) else policy).rule[OTHERS]
+    return policy.at(step).rule[OTHERS]
 
 
 @dataclass
@@ -80,7 +99,7 @@ class Runner:
     def during(self, policy: Policy, entry: Spread, steps: int) -> tuple[list[Layer], Spread]:
         """Return the layers of some steps, and the discounted mass that is left."""
         layers: list[Layer] = []
-        match policy:
+        match policy := on_an_interval(policy):
             case Stationary() | Clocked():
                 for step in range(steps):
                     if not entry:
@@ -98,55 +117,63 @@ class Runner:
                 return [layer for own, _ in runs for layer in own], left
             case Schedule(phases):
                 for k in range(limits.CELLS):
-                    lengths = [(part, self._count(n)) for part, n in policy.round_number(fmpq(k))]
-                    for part, length in lengths + [(phases[-1].policy, steps)] * (
-                        not policy.repeats
-                    ):
+                    lengths = [
+                        (part, self._count(n)) for part, n in policy.phases_in_round(fmpq(k))
+                    ]
+                    if not policy.repeats:
+                        lengths.append((phases[-1].policy, steps))
+                    for part, length in lengths:
                         own, entry = self.during(part, entry, min(length, steps))
                         layers, steps = layers + own, steps - length
                         if steps <= 0 or not entry:
                             return layers, entry
                 raise TooLarge(f"a phase on an interval has over {limits.CELLS} steps")
-            case Unsupported(reason):
-                raise Undecided(reason)
-        raise AssertionError(policy)
+            case _:
+                assert_never(policy)
 
     def forever(self, policy: Policy, entry: Spread) -> Layers:
         if not self.discount:
             return Layers(self.during(policy, entry, 1)[0])
-        match policy:
+        match policy := on_an_interval(policy):
             case Mix():
                 runs = [self.forever(part, share) for part, share in self._parts(policy, entry)]
                 return Layers(
                     [x for r in runs for x in r.layers], [x for r in runs for x in r.drifts]
                 )
             case Schedule(phases):
-                steps = sum(self._count(n) for _, n in policy.round_number(ZERO))
+                steps = sum(self._count(n) for _, n in policy.phases_in_round(ZERO))
                 if policy.repeats:
                     return (
-                        self._until_gone(policy, entry)
+                        self._until_gone(policy, entry, _MOST_INDEPENDENT)
                         if policy.grows
                         else self._repeated(policy, entry, steps)
                     )
                 layers, left = self.during(policy, entry, steps)
                 last = self.forever(phases[-1].policy, left) if left else Layers()
                 return Layers(layers + last.layers, last.drifts)
-            case Stationary(rule) | Clocked(rule) if VALUE in rule[OTHERS]:
-                with suppress(Undecided):
-                    return eventually(
-                        doubling(_LONGEST_WAIT if isinstance(policy, Clocked) else 1),
-                        lambda first: self._drifting(policy, entry, first),
-                        "a deterministic rule",
-                    )
-        return (
-            self._until_gone(policy, entry)
-            if isinstance(policy, Clocked)
-            else self._repeated(policy, entry, 1)
-        )
+            case Stationary():
+                return self._as_drift(policy, entry, 1) or self._repeated(policy, entry, 1)
+            case Clocked(rule):
+                steps = _LONGEST_WAIT if VALUE in rule[OTHERS] else _MOST_INDEPENDENT
+                drift = self._as_drift(policy, entry, _LONGEST_WAIT)
+                return drift or self._until_gone(policy, entry, steps)
+            case _:
+                assert_never(policy)
 
-    def _until_gone(self, policy: Policy, entry: Spread) -> Layers:
-        fixed = isinstance(policy, Clocked) and VALUE in policy.rule[OTHERS]
-        layers, left = self.during(policy, entry, _LONGEST_WAIT if fixed else _MOST_INDEPENDENT)
+    def _as_drift(self, policy: Stationary | Clocked, entry: Spread, wait: int) -> Layers | None:
+        """Sum a deterministic rule, if one formula describes it from some step up to `wait`."""
+        if VALUE in policy.rule[OTHERS]:
+            with suppress(Undecided):
+                return eventually(
+                    doubling(wait),
+                    lambda first: self._drifting(policy, entry, first),
+                    "a deterministic rule",
+                )
+        return None
+
+    def _until_gone(self, policy: Policy, entry: Spread, steps: int) -> Layers:
+        """Return the layers of a policy under which no mass is left after some steps."""
+        layers, left = self.during(policy, entry, steps)
         if left:
             raise Undecided(
                 "a policy on an interval changes with time for ever, and is not a monotone shift "
@@ -197,7 +224,7 @@ class Runner:
             raise Undecided("the next state is not affine in the state")
         if slope == ONE and not offset and not index.moves(action):  # The state stands still.
             layers, base = self.during(policy, entry, first)
-            still = policy.at(fmpq(first)) if isinstance(policy, Clocked) else policy
+            still = policy.at(fmpq(first))
             return Layers(layers + self._repeated(still, base, 1).layers)
         layers, base = self.during(policy, entry, first + (not slope))
         if not slope:  # All the mass is at one point, one step later.

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import assert_never
 
 from flint import arb, ctx, fmpq
 
@@ -20,7 +21,7 @@ from occproof.algebra.scalar import ONE, ZERO, Assumptions, Atom, Scalar, is_cos
 from occproof.backends.finite.flow import Flow
 from occproof.backends.finite.instantiated import Weights
 from occproof.backends.timevarying.histories import unrolled
-from occproof.backends.timevarying.rounds import Varying, along, one_round, phases_of
+from occproof.backends.timevarying.rounds import Varying, along, effort_for, one_round
 from occproof.calculus.index import Index
 from occproof.decide import trust
 from occproof.decide.piece import Piece
@@ -30,10 +31,9 @@ from occproof.errors import Undecided
 from occproof.linear.solve import solve_flow
 from occproof.linear.vector import gathered
 from occproof.model.mdp import END, FiniteMDP, Pair
-from occproof.model.policy import Clocked, Function, name_of, varies, within
+from occproof.model.policy import Clocked, Function, Schedule, name_of, varies
 from occproof.syntax.tree import Expr, Label, call, names_within
 
-_MOST_ROUNDS = 200
 _GROWTH_BOUNDS = (2, 8, 64, 1024)
 
 
@@ -50,6 +50,13 @@ class Source:
     has_own_start: bool = field(compare=False)
     """Whether the entry is not known to be the start of the MDP."""
     has_own_discount: bool = field(compare=False)
+
+    def at_its_point(self) -> tuple[Flow, Weights]:
+        """Return the flow and the entry, once `values` are numbers."""
+        discount, *values = self.values
+        point = point_at(dict(zip(self.parameters, values, strict=False)))
+        entry = dict(zip(self.states, values[len(self.parameters) :], strict=True))
+        return self.flow_at(point, discount), entry
 
     def details(self, write: Callable[[Scalar], Expr]) -> Iterator[Expr]:
         """Yield what tells this run from that of the same policy from the MDP's start."""
@@ -83,9 +90,13 @@ class Visits(Atom):
 
     def enclosure(self, arguments: Sequence[arb]) -> arb:
         trust.cite(Rule.OCCUPANCY_TAIL)
-        found, tail = _enclosed(
-            self.source, 64 if isinstance(self.source.policy, Function) else min(ctx.prec, 512)
-        )
+        match policy := self.source.policy:
+            case Function():
+                found, tail = _enclosed_by_histories(self.source, policy)
+            case Clocked() | Schedule():
+                found, tail = _enclosed_by_rounds(self.source, policy, min(ctx.prec, 512))
+            case _:
+                assert_never(policy)
         least = found.get(self.pair, arb(0))
         return least.union(least + tail)
 
@@ -95,30 +106,27 @@ class Visits(Atom):
 
 
 @trust.cached(64)
-def _enclosed(source: Source, bits: int) -> tuple[dict[Pair, arb], arb]:
+def _enclosed_by_histories(source: Source, policy: Function) -> tuple[dict[Pair, arb], arb]:
+    """Return the visits of the first steps, and a bound on all later ones. Here γ < 1."""
+    flow, entry = source.at_its_point()
+    *_, (early, left) = unrolled(flow, policy, entry)
+    tail = total(left.values()) / (1 - flow.discount)
+    return {pair: enclosure.ball(x) for pair, x in early.items()}, enclosure.ball(tail)
+
+
+@trust.cached(64)
+def _enclosed_by_rounds(source: Source, policy: Varying, bits: int) -> tuple[dict[Pair, arb], arb]:
     """Return the visits of the first rounds, and a bound on all later ones."""
-    discount, *values = source.values
-    point = point_at(dict(zip(source.parameters, values, strict=False)))
-    flow = source.flow_at(point, discount)
-    if isinstance(source.policy, Function):
-        entry = dict(zip(source.states, values[len(source.parameters) :], strict=True))
-        *_, (early, left) = unrolled(flow, source.policy, entry)
-        return {p: enclosure.ball(x) for p, x in early.items()}, enclosure.ball(
-            total(left.values()) / (1 - discount)
-        )
+    flow, entry = source.at_its_point()
     visits: dict[Pair, arb] = {}
     best = visits, arb("nan")
     work = 0
     with ctx.workprec(bits + 32):
-        mass = dict(
-            zip(source.states, map(enclosure.ball, values[len(source.parameters) :]), strict=True)
-        )
-        for k in range(
-            limits.ENCLOSED_TERMS * 5 if isinstance(source.policy, Clocked) else _MOST_ROUNDS
-        ):
+        mass = {state: enclosure.ball(x) for state, x in entry.items()}
+        for k in range(effort_for(policy).for_an_enclosure):
             try:
-                phases = one_round(flow, source.policy, fmpq(k), [{s: ONE} for s in mass])
-                tail = sum(mass.values(), arb(0)) * _steps_left(flow, source.policy, k)
+                phases = one_round(flow, policy, fmpq(k), [{s: ONE} for s in mass])
+                tail = sum(mass.values(), arb(0)) * _steps_left(flow, policy, k)
             except Undecided:
                 break
             best = (dict(visits), tail) if tail.is_finite() else best
@@ -145,10 +153,10 @@ def _steps_left(flow: Flow, policy: Varying, k: int) -> arb:
     index = Index(flow.tables.piece)
     inner, number = along(flow, index, fmpq(k))
     with index.uniformly():
-        lengths = [inner.tables.scalar(steps) for _, steps in phases_of(policy, number)]
+        lengths = [inner.tables.scalar(steps) for _, steps in policy.phases_in_round(number)]
     whole, units = total(lengths), [{state: ONE} for state in flow.tables.mdp.effects]
-    for (part, _), length in zip(phases_of(policy, fmpq(k)), lengths, strict=True):
-        if any(map(varies, within(part))):
+    for (part, _), length in zip(policy.phases_in_round(fmpq(k)), lengths, strict=True):
+        if varies(part):
             continue
         runs = flow.during(part, units, index.at(length, ZERO))
         survival = [enclosure.ball(total(run.left.values())) for run in runs]

@@ -72,7 +72,7 @@ def epochs_of(
         inner, k = along(flow, index, fmpq(first))
         found = []
         with index.uniformly():
-            for _, steps in policy.round_number(k):
+            for _, steps in policy.phases_in_round(k):
                 smooth = inner.tables.scalar(_smoothed(steps, index.parameter.name))
                 grows = limit(index, smooth) is Infinite.PLUS
                 found.append(smooth if grows else inner.tables.scalar(steps))

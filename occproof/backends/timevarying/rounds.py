@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple, assert_never
 
 from flint import fmpq
 
@@ -15,20 +16,34 @@ from occproof.calculus.index import Index, doubling
 from occproof.errors import Undecided
 from occproof.linear.vector import Matrix, Row, combined
 from occproof.model.mdp import END, Pair
-from occproof.model.policy import Clocked, Phase, Policy, Schedule, varies, within
+from occproof.model.policy import Clocked, Phase, Schedule, varies
 from occproof.syntax.tree import Expr, Name, added, names_in
 
 Varying = Clocked | Schedule
 
+_MOST_ENCLOSED_ROUNDS = 200
 
-def phases_of(policy: Varying, k: Expr) -> list[tuple[Policy, Expr]]:
-    return [(policy.at(k), ONE)] if isinstance(policy, Clocked) else policy.round_number(k)
+
+class Effort(NamedTuple):
+    """How many rounds are run one by one."""
+
+    before_a_formula: int
+    for_an_enclosure: int
+
+
+def effort_for(policy: Varying) -> Effort:
+    match policy:
+        case Clocked():  # A round is a single step, which costs little.
+            return Effort(limits.UNROLLED_STEPS, 5 * limits.ENCLOSED_TERMS)
+        case Schedule():
+            return Effort(limits.UNROLLED_ROUNDS, _MOST_ENCLOSED_ROUNDS)
+        case _:
+            assert_never(policy)
 
 
 def starts_to_try(policy: Varying) -> list[int]:
-    return doubling(
-        limits.UNROLLED_STEPS if isinstance(policy, Clocked) else limits.UNROLLED_ROUNDS
-    )
+    """Return rounds from which one formula may describe all the later ones."""
+    return doubling(effort_for(policy).before_a_formula)
 
 
 def along(flow: Flow, index: Index, first: Expr) -> tuple[Flow, Expr]:
@@ -42,7 +57,7 @@ def one_round(
 ) -> list[list[Stretch]]:
     """Return, for each phase of round k, what it does to each entry."""
     flow, found = replace(flow, stages=[]), []
-    for part, steps in phases_of(policy, k):
+    for part, steps in policy.phases_in_round(k):
         found.append(flow.during(part, entries, flow.tables.scalar(steps)))
         entries = [stretch.left for stretch in found[-1]]
     return found
@@ -96,7 +111,7 @@ def generic_round(
             if reached == states:
                 break
             states = reached
-        lengths = [flow.tables.scalar(steps) for _, steps in phases_of(policy, k)]
+        lengths = [flow.tables.scalar(steps) for _, steps in policy.phases_in_round(k)]
     number = {state: i for i, state in enumerate(states)}
     moves = [{number[state]: x for state, x in each.left.items()} for each in phases[-1]]
     return Generic(states, moves, [[each.visits for each in phase] for phase in phases], lengths)
@@ -135,7 +150,7 @@ def phase_support(
 ) -> tuple[set[Pair], set[str]]:
     """Return the pairs that a phase may play, and the states in which it may end."""
     assert phase.steps is not None
-    if any(map(varies, within(phase.policy))):
+    if varies(phase.policy):
         raise Undecided("a schedule whose rounds differ holds a phase that changes with time")
     entry, tables = dict.fromkeys(sorted(states), ONE), reach.tables
     if policy.round not in names_in(phase.steps):

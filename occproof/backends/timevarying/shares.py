@@ -21,7 +21,7 @@ from occproof.decide.rules import Rule
 from occproof.errors import Undecided, Undefined
 from occproof.linear.vector import combined
 from occproof.model.mdp import Pair
-from occproof.model.policy import Policy, Schedule, varies, within
+from occproof.model.policy import Policy, parts_of, varies
 
 
 def _of_state(counts: Mapping[Pair, Scalar], state: str) -> Scalar:
@@ -61,9 +61,7 @@ def _at_phase_ends(
         # The rounds are of bounded length, so the limit of their own share serves (Stolz–Cesàro).
         with suppress(Undecided):
             return [ratio_limit(index, combined((ONE, own) for own in visits), pair)]
-    elif isinstance(rounds.policy, Schedule) and any(
-        varies(part) for phase in rounds.policy.phases for part in within(phase.policy)
-    ):
+    elif any(map(varies, parts_of(rounds.policy))):
         raise Undecided("a growing phase follows a policy that changes with time")
     if rounds.method == "rates" and not any(
         own and index.moves(length) for own, length in zip(visits, rounds.lengths, strict=True)

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import islice
+from typing import assert_never
 
 from flint import fmpq
 
@@ -46,7 +48,6 @@ from occproof.model.policy import (
     Stationary,
     uniform_rule,
     varies,
-    within,
 )
 
 _HISTORIES = (
@@ -63,17 +64,15 @@ class VaryingFlow(Flow):
 
     flow_at: Callable[[Piece, Scalar], Flow] = field(kw_only=True)
 
-    def during(self, policy: Policy, entries: Sequence[Weights], steps: Scalar) -> list[Stretch]:
-        if not isinstance(policy, Function):
-            return super().during(policy, entries, steps)
+    def histories_during(self, policy: Function, entry: Weights, steps: Scalar) -> Stretch:
         if not isinstance(steps, fmpq):
             raise Undecided("a function of the history is followed for a symbolic number of steps")
-        runs = [[*islice(unrolled(self, policy, entry), int(steps) + 1)] for entry in entries]
-        if any(len(own) <= steps and own[-1].left for own in runs):
+        run = [*islice(unrolled(self, policy, entry), int(steps) + 1)]
+        if len(run) <= steps and run[-1].left:
             raise TooLarge(_HISTORIES)
-        return [own[-1] for own in runs]
+        return run[-1]
 
-    def _of_function(self, policy: Function, entry: Weights) -> Measure:
+    def histories(self, policy: Function, entry: Weights) -> Measure:
         *_, (visits, left) = unrolled(self, policy, entry)
         if left and self.discount == ONE:
             raise TooLarge(_HISTORIES)
@@ -93,26 +92,32 @@ class VaryingFlow(Flow):
         )
         return measure
 
-    def varying(self, policy: Varying | Function, entry: Weights) -> Measure:
-        if isinstance(policy, Function):
-            return self._of_function(policy, entry)
+    def varying(self, policy: Varying, entry: Weights) -> Measure:
         history = History(self, policy, entry)
         if not self.discount:
             return Measure(Quotient(history.after(1).visits))
-        # On many states an exact formula is unlikely, and costly to look for.
-        methods = [self._exactly, self._otherwise]
-        if len(self.tables.mdp.effects) > _SMALL and isinstance(policy, Schedule):
-            methods.reverse()
+        exactly = partial(self._exactly, history)
+        match policy:
+            case Clocked():
+                methods = [exactly, partial(self._as_discounted_series, history)]
+                explaining = exactly
+            case Schedule():
+                explaining = partial(self._by_growth, history, policy)
+                # On many states an exact formula is unlikely, and costly to look for.
+                is_large = len(self.tables.mdp.effects) > _SMALL
+                methods = [explaining, exactly] if is_large else [exactly, explaining]
+            case _:
+                assert_never(policy)
         reasons = {}
         for method in methods:
             try:
-                rounds = method(history)
+                rounds = method()
             except Undecided as reason:
                 reasons[method] = Undecided(str(reason))
             else:
                 self.stages.append(rounds)
                 return rounds.measure
-        raise reasons[self._exactly if isinstance(policy, Clocked) else self._otherwise]
+        raise reasons[explaining]
 
     def _exactly(self, history: History) -> Rounds:
         return eventually(
@@ -160,12 +165,16 @@ class VaryingFlow(Flow):
             policy, "series", Measure(Quotient(visits)), Index(self.tables.piece).parameter
         )
 
-    def _otherwise(self, history: History) -> Rounds:
-        policy, entry = history.policy, history.after(0).left
+    def _as_discounted_series(self, history: History) -> Rounds:
+        if self.discount == ONE:
+            raise Undecided("with no discount, a rule that reads the clock needs a closed form")
+        return self._as_series(history)
+
+    def _by_growth(self, history: History, policy: Schedule) -> Rounds:
+        """Sum rounds with no closed form: as series, or by the long run of each growing phase."""
         if self.discount != ONE:
             return self._as_series(history)
-        if isinstance(policy, Clocked):
-            raise Undecided("with no discount, a rule that reads the clock needs a closed form")
+        entry = history.after(0).left
         reach, index = self._reach(), Index(self.tables.piece)
         at_most = reachable_at_most(reach, policy, entry)
         states = sorted({state for state, _ in at_most})
@@ -179,7 +188,7 @@ class VaryingFlow(Flow):
         if all(epoch.law is None for epoch in epochs):
             raise Undecided("the rounds differ at first, and then no phase grows")
         infinite = played_for_ever(reach, policy, epochs)
-        finite = self._passing(history, infinite)
+        finite = self._passing(history, policy, infinite)
         visits = [scaled(epoch.law or {}, epoch.length) for epoch in epochs]
         mass = total(entry.values())
         return Rounds(
@@ -192,10 +201,11 @@ class VaryingFlow(Flow):
             lengths=[epoch.length for epoch in epochs],
         )
 
-    def _passing(self, history: History, infinite: set[Pair]) -> dict[Pair, Scalar]:
+    def _passing(
+        self, history: History, policy: Schedule, infinite: set[Pair]
+    ) -> dict[Pair, Scalar]:
         """Return the occupancy of the other pairs, in closed form if they are soon left behind."""
-        policy, entry, reach = history.policy, history.after(0).left, self._reach()
-        assert isinstance(policy, Schedule)
+        entry, reach = history.after(0).left, self._reach()
         for rounds in range(_SMALL):
             done = history.after(rounds)
             if reachable_at_most(reach, policy, done.left) <= infinite:
@@ -212,17 +222,18 @@ class VaryingFlow(Flow):
         history = History(self, policy, entry)
         try:
             return eventually(
-                range(_SMALL), lambda first: self._for_a_while(history, first, steps), _FORMULA
+                range(_SMALL),
+                lambda first: self._for_a_while(history, policy, first, steps),
+                _FORMULA,
             )
         except Undecided:
             if not isinstance(steps, fmpq):
                 raise
         return super().clocked(policy, entry, steps)
 
-    def _for_a_while(self, history: History, first: int, steps: Scalar) -> Stretch:
+    def _for_a_while(self, history: History, policy: Clocked, first: int, steps: Scalar) -> Stretch:
         """Run by one formula but for the first and last steps, where a rule often differs."""
-        policy, piece, size = history.policy, self.tables.piece, len(self.tables.mdp.effects)
-        assert isinstance(policy, Clocked)
+        piece, size = self.tables.piece, len(self.tables.mdp.effects)
         count = steps - first - size - 1
         if piece.decide_or_split(count - 1, Sign.NONPOSITIVE):
             return history.after(
@@ -253,12 +264,13 @@ class VaryingReach(Reach, VaryingFlow):
     def under_any_policy(self, entry: Weights) -> list[Pair]:
         return self.forever(Stationary(uniform_rule(self.tables.mdp)), entry).pairs
 
-    def varying(self, policy: Varying | Function, entry: Weights) -> Measure:
-        if isinstance(policy, Function):
-            for visits, left in unrolled(self, policy, entry):
-                if visits.keys() >= set(self.under_any_policy(left)):
-                    return Measure(Quotient(visits))
-            raise Undecided("which pairs are ever played could not be found")
+    def histories(self, policy: Function, entry: Weights) -> Measure:
+        for visits, left in unrolled(self, policy, entry):
+            if visits.keys() >= set(self.under_any_policy(left)):
+                return Measure(Quotient(visits))
+        raise Undecided("which pairs are ever played could not be found")
+
+    def varying(self, policy: Varying, entry: Weights) -> Measure:
         history = History(self, policy, entry)
         if not self.discount:
             return Measure(Quotient(history.after(1).visits))
@@ -281,9 +293,7 @@ class VaryingReach(Reach, VaryingFlow):
         policy = history.policy
         for rounds in range(2 * _SMALL):
             done = history.after(rounds)
-            if isinstance(policy, Schedule) and not any(
-                isinstance(p.policy, Clocked) for p in policy.phases
-            ):
+            if isinstance(policy, Schedule) and not policy.reads_clock:
                 later = reachable_at_most(self, policy, done.left)
             else:
                 later = set(self.under_any_policy(done.left))
@@ -303,7 +313,7 @@ class VaryingAnalysis(Analysis):
         return VaryingFlow(self.tables(fixed_support=True), discount, flow_at=self._flow_at)
 
     def flow(self, discount: Scalar, policy: Policy | None = None) -> Flow:
-        unbounded = policy is not None and any(map(varies, within(policy)))
+        unbounded = policy is not None and varies(policy)
         return self.exact_flow(discount) if unbounded else super().flow(discount)
 
     def reach(self, discount: Scalar) -> Flow:

@@ -23,7 +23,7 @@ from occproof.errors import Singular, Undecided
 from occproof.formulas.evaluate import Evaluator
 from occproof.linear.vector import combined
 from occproof.model.mdp import Pair
-from occproof.model.policy import Policy, Schedule, varies, within
+from occproof.model.policy import Policy, Schedule, varies
 from occproof.model.spaces import Walk
 from occproof.syntax.tree import Expr, Name, added, multiplied
 
@@ -114,7 +114,7 @@ class Walker:
         raise Undecided(f"a phase of a walk may move over {_RADII[-1 - symbolic]} positions")
 
     def confined(self, policy: Policy, entry: Entry) -> Profile:
-        for window in list(self._around(entry))[: -1 if any(map(varies, within(policy))) else None]:
+        for window in list(self._around(entry))[: -1 if varies(policy) else None]:
             own, analysis = window.policy(policy), VaryingAnalysis(self.values, window.mdp)
             if _inside(analysis.reach(self.discount).forever(own, _labelled(entry)).pairs):
                 measure = self._flow(window).forever(own, _labelled(entry))
@@ -137,7 +137,7 @@ class Walker:
                     for a, end in zip(advances, ends, strict=True)
                 ]
                 return Profile.sum(piece, [as_profile(visits), *parts])
-            own, later = self.during(policy.round_number(fmpq(k)), here)
+            own, later = self.during(policy.phases_in_round(fmpq(k)), here)
             tries += bool(found) or max(later, default=0) <= max(here)
             if tries > _ROUNDS_TRIED or len(later) > _ROUNDS_TRIED:
                 break
@@ -149,12 +149,12 @@ class Walker:
     def _advance(
         self, policy: Schedule, k: int, n: int, mass: Scalar, listed: int
     ) -> Advance | None:
-        _, left = self.during(policy.round_number(fmpq(k)), {n: ONE})
+        _, left = self.during(policy.phases_in_round(fmpq(k)), {n: ONE})
         if len(left) != 1 or (step := max(left) - n) <= 0:
             return None
         index, lap = Index(self.values.piece, parameter=LAP), Name(LAP.name)
         centre = added([multiplied([fmpq(step), lap]), fmpq(n)])
-        phases = policy.round_number(added([lap, fmpq(k)]))
+        phases = policy.phases_in_round(added([lap, fmpq(k)]))
         try:
             with index.uniformly():
                 windows = (

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from math import lcm
+from typing import assert_never
 
 from flint import fmpq
 
@@ -15,7 +16,7 @@ from occproof.algebra.scalar import ONE, ZERO, Infinite, Scalar, Value, total
 from occproof.backends.walk.advance import Advance, Entry, Walker, as_profile
 from occproof.backends.walk.birth_death import Beyond, Step, least_solution
 from occproof.backends.walk.profile import Profile, Row, gap, whole
-from occproof.backends.walk.window import listed_positions
+from occproof.backends.walk.window import listed_positions, on_a_walk
 from occproof.calculus.index import doubling
 from occproof.decide import trust
 from occproof.decide.piece import Piece
@@ -26,7 +27,18 @@ from occproof.formulas.evaluate import Evaluator
 from occproof.linear.vector import scaled
 from occproof.model.finding import Finding
 from occproof.model.mdp import END, Distribution
-from occproof.model.policy import OTHERS, Markovianized, Mix, Policy, Schedule, Stationary, within
+from occproof.model.policy import (
+    OTHERS,
+    Clocked,
+    FiniteStateController,
+    Markovianized,
+    Mix,
+    Policy,
+    Schedule,
+    Stationary,
+    is_stationary,
+    may_lack_rows,
+)
 from occproof.model.spaces import Walk
 from occproof.syntax.notation import text
 
@@ -76,17 +88,16 @@ class WalkAnalysis:
 
     def row(self, policy: Policy, piece: Piece, n: Scalar) -> Weights:
         """Return the law of a stationary policy's action, which is empty where it has none."""
-        if isinstance(policy, Stationary):
-            keys = (
-                k
-                for k in policy.rule
-                if k != OTHERS and piece.decide_or_split(n - int(k), Sign.ZERO)
-            )
-            return self._law(piece, policy.rule[next(keys, OTHERS)], n)
-        assert isinstance(policy, Markovianized)
-        row = self._locally_finite(policy.of).at(piece, n)
-        visits = {action: x for action, x in row.items() if not isinstance(x, Infinite)}
-        return scaled(visits, 1 / total(visits.values())) if visits else {}
+        if isinstance(policy, Markovianized):
+            row = self._locally_finite(policy.of).at(piece, n)
+            visits = {action: x for action, x in row.items() if not isinstance(x, Infinite)}
+            return scaled(visits, 1 / total(visits.values())) if visits else {}
+        policy = on_a_walk(policy)
+        assert isinstance(policy, Stationary)
+        keys = (
+            k for k in policy.rule if k != OTHERS and piece.decide_or_split(n - int(k), Sign.ZERO)
+        )
+        return self._law(piece, policy.rule[next(keys, OTHERS)], n)
 
     def _steps(self, policy: Policy, discount: Scalar) -> Callable[[Piece, Scalar], Step]:
         def step(piece: Piece, n: Scalar) -> Step:
@@ -113,7 +124,7 @@ class WalkAnalysis:
         def solved() -> Occupancy:
             if isinstance(policy, Markovianized):
                 return self._of_markov(policy, own)
-            if any(isinstance(part, Markovianized) for part in within(policy)):
+            if may_lack_rows(policy):
                 raise Undecided("on a walk, a Markov policy cannot be a part of another")
             walker, tails = Walker(self.values, self.walk, own), list[Beyond]()
             return Occupancy(
@@ -127,7 +138,7 @@ class WalkAnalysis:
     ) -> Profile:
         if not entry:
             return Profile()
-        match policy:
+        match policy := on_a_walk(policy):
             case Mix(parts):
                 shares = [(self.values.finite(weight), part) for weight, part in parts]
                 profiles = [
@@ -137,7 +148,7 @@ class WalkAnalysis:
                 ]
                 return Profile.sum(self.piece, profiles)
             case Schedule(phases, repeats=False):
-                visits, left = walker.during(policy.round_number(ZERO), entry)
+                visits, left = walker.during(policy.phases_in_round(ZERO), entry)
                 last = self._forever(walker, phases[-1].policy, left, tails)
                 return Profile.sum(self.piece, [as_profile(visits), last])
             case Schedule():
@@ -150,11 +161,14 @@ class WalkAnalysis:
                 found = least_solution(self.piece, steps, entry, least)
                 tails.append(found.beyond)
                 return found.profile
-        return walker.confined(policy, entry)
+            case Clocked() | FiniteStateController():
+                return walker.confined(policy, entry)
+            case _:
+                assert_never(policy)
 
     def _of_markov(self, policy: Markovianized, discount: Scalar) -> Occupancy:
         profile, same = self._locally_finite(policy.of), discount == self.discount()
-        if isinstance(policy.of, Stationary | Markovianized) and discount and self.discount():
+        if is_stationary(policy.of) and discount and self.discount():
             trust.cite(Rule.OWN_MARKOV_POLICY)
             return self.occupancy(policy.of, discount)  # Its rows are those of the policy itself.
         if same and self.has_finite_mass(policy.of):
@@ -179,7 +193,7 @@ class WalkAnalysis:
         return any(END in move for move in self.walk.moves.values())
 
     def _require_defined(self, policy: Policy) -> None:
-        if any(isinstance(part, Markovianized) for part in within(policy)):
+        if may_lack_rows(policy):
             self.occupancy(policy)
 
     def _position(self, n: Value) -> Scalar:
@@ -285,7 +299,7 @@ class WalkAnalysis:
         return Finding(False, f"the occupancy of {n} is oo")
 
     def realizable(self, policy: Policy) -> Finding:
-        if isinstance(policy, Stationary | Markovianized):
+        if is_stationary(policy):
             self.occupancy(policy)
             return Finding(True, "it is stationary")
         if not self.sigma_finite(policy).outcome:

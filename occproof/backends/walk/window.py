@@ -3,20 +3,27 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import assert_never
 
 from flint import fmpq
 
 from occproof.algebra.scalar import ONE
+from occproof.errors import Undecided
 from occproof.model.mdp import END, Distribution, FiniteMDP, Transition
 from occproof.model.policy import (
     OTHERS,
     Clocked,
     DecisionRule,
     FiniteStateController,
+    Function,
+    Improved,
+    Markovianized,
     Mix,
+    Options,
     Policy,
     Schedule,
     Stationary,
+    Unspecified,
     distribution_with,
     within,
 )
@@ -26,14 +33,32 @@ from occproof.syntax.tree import Expr, added
 EDGE = "edge"
 
 
+def on_a_walk(policy: Policy) -> Stationary | Clocked | FiniteStateController | Mix | Schedule:
+    """Return the policy if it is of a kind that can be run on a walk, and else be undecided."""
+    match policy:
+        case Stationary() | Clocked() | FiniteStateController() | Mix() | Schedule():
+            return policy
+        case Markovianized() | Options() | Improved() | Function():
+            raise Undecided("a policy of this kind cannot be run on a walk")
+        case Unspecified(reason):
+            raise Undecided(reason)
+        case _:
+            assert_never(policy)
+
+
 def listed_positions(policy: Policy) -> Iterator[int]:
     """Yield the positions that a policy treats apart."""
-    for part in within(policy):
-        if isinstance(part, FiniteStateController):
-            keys = [key for rule in part.modes.values() for key in rule]
-            keys += [key for s in part.switches for key in (s.state, s.next) if key]
-        else:
-            keys = list(part.rule) if isinstance(part, Stationary | Clocked) else []
+    for part in map(on_a_walk, within(policy)):
+        match part:
+            case Stationary(rule) | Clocked(rule):
+                keys = list(rule)
+            case FiniteStateController(_, modes, switches):
+                keys = [key for rule in modes.values() for key in rule]
+                keys += [key for s in switches for key in (s.state, s.next) if key]
+            case Mix() | Schedule():
+                keys = []
+            case _:
+                assert_never(part)
         yield from (int(key) for key in keys if key not in (OTHERS, END))
 
 
@@ -78,7 +103,8 @@ class Window:
         return {**self._table(lambda n: rule.get(self.label(n), rule[OTHERS])), EDGE: {EDGE: ONE}}
 
     def policy(self, policy: Policy) -> Policy:
-        match policy:
+        """Return the policy as one of `mdp`."""
+        match policy := on_a_walk(policy):
             case Stationary(rule) | Clocked(rule):
                 return replace(policy, rule=self._rule(rule))
             case FiniteStateController(modes=modes):
@@ -88,4 +114,5 @@ class Window:
             case Schedule(phases):
                 own = tuple(replace(phase, policy=self.policy(phase.policy)) for phase in phases)
                 return replace(policy, phases=own)
-        raise AssertionError(policy)
+            case _:
+                assert_never(policy)

@@ -4,7 +4,7 @@ import pytest
 from helpers import outcome
 
 import occproof as op
-from occproof.backends.finite import values
+from occproof.backends.finite import bellman
 
 FORK = """
 [mdp]
@@ -52,8 +52,8 @@ def test_a_value_is_infinite_just_where_an_endless_reward_can_be_reached():
     [("V(pi, s)", 55), ("V(late, s)", "55/2"), ("V(either, s)", "110/3"), ("best_value(s)", 55)],
 )
 def test_all_states_share_their_solves(monkeypatch, term, total):
-    solves, solve = [], values.solve_flow
-    monkeypatch.setattr(values, "solve_flow", lambda *args: solves.append(1) or solve(*args))
+    solves, solve = [], bellman.solve_flow
+    monkeypatch.setattr(bellman, "solve_flow", lambda *args: solves.append(1) or solve(*args))
     assert outcome(corridor(10), f"sum({term} for s in states) == {total}") == "proved"
     small, solves[:] = len(solves), []
     assert outcome(corridor(40), f"all({term} > 0 for s in states)") == "proved"
@@ -61,8 +61,8 @@ def test_all_states_share_their_solves(monkeypatch, term, total):
 
 
 def test_eval_solves_an_optimum_once(monkeypatch, saved):
-    solves, solve = [], values.solve_flow
-    monkeypatch.setattr(values, "solve_flow", lambda *args: solves.append(1) or solve(*args))
+    solves, solve = [], bellman.solve_flow
+    monkeypatch.setattr(bellman, "solve_flow", lambda *args: solves.append(1) or solve(*args))
     path = saved(FORK.replace("discount = 1", 'discount = "1/2"'))
     assert str(op.load(path).eval("best_value()")).startswith("4")
     assert len(solves) == 1

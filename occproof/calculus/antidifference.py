@@ -34,6 +34,8 @@ from occproof.algebra.scalar import (
 from occproof.calculus.index import Index, Varies
 from occproof.errors import Singular, Undecided
 
+_FAILED = "a closed form of a sum failed its check"
+
 
 @dataclass(frozen=True)
 class Part:
@@ -162,7 +164,7 @@ def _checked(index: Index, part: Part) -> Part:
     whole = index.quotient(part.whole)
     rest = total(index.quotient(weight) * index.quotient(term) for weight, term in part.rest)
     if not index.vanishes(index.shifted(whole) - whole + rest - part.term):
-        raise Undecided("a closed form of a sum failed its check")
+        raise Undecided(_FAILED)
     return part
 
 
@@ -184,8 +186,11 @@ def _parts(index: Index, x: Scalar) -> Iterator[Part]:
 
 
 def antidifference(index: Index, x: Scalar) -> list[Part]:
-    """Return parts whose terms add up to `x`."""
-    return list(_parts(index, x))
+    """Return parts whose terms add up to `x`. Each was checked by its differences."""
+    parts = list(_parts(index, x))
+    if total(part.term for part in parts) != x:
+        raise Undecided(_FAILED)
+    return parts
 
 
 def partial_sum(index: Index, x: Scalar) -> Scalar:

@@ -33,6 +33,7 @@ from occproof.algebra.scalar import (
     factored,
     numerator,
     product,
+    substitute,
     terms_of,
     total,
     variable,
@@ -153,6 +154,8 @@ def _simplified(piece: Piece, factor: Scalar) -> tuple[Scalar, Scalar, Scalar]:
     """Return z, c and r with factor = z r c(i + 1)/c(i). If r has a limit, it is 0 or 1."""
     index = Index(piece, parameter=BOUND)
     rest, c = telescoped(index, factor, both_ways=True)
+    if not c or rest * substitute(c, {BOUND: index.variable + 1}) != factor * c:
+        raise Undecided("a closed form of a product failed its check")
     if not index.moves(rest):
         return piece.divide(numerator(rest), denominator(rest)), c, ONE
     # To telescope only a part would cut a convergent product into two that are not.

@@ -21,7 +21,7 @@ from typing import Any, NoReturn, TypeVar
 from flint import fmpq
 
 from occproof import limits
-from occproof.algebra.atoms import Parameter, is_integer_polynomial, parameters_in
+from occproof.algebra.atoms import Parameter, is_integer_polynomial, is_whole, parameters_in
 from occproof.algebra.interval import Interval, Sign, Signs, sign, times
 from occproof.algebra.scalar import (
     ZERO,
@@ -295,13 +295,25 @@ class Piece:
         return Piece(self.provers, {}, {**self.values, **values})
 
     def point_with(self, values: Mapping[Parameter, Scalar]) -> list[Piece]:
-        """Return the point with these values, and simple ones for the rest, if it is ours."""
+        """Return the point with these values, and simple ones for the rest, if it is ours.
+
+        The values may be anyone's guess: they are checked against the box and the constraints.
+        """
         rest = next(grid(self.box, [p for p in self.box if p not in values]))
         point = self.at({**rest, **values})
         with trust.only_searching(), suppress(Undecided):
-            if all(point.decide_or_split(point.evaluate(x), s) for x, s in self.constraints):
+            if self._contains(point):
                 return [point]
         return []
+
+    def _contains(self, point: Piece) -> bool:
+        for parameter, side in self.box.items():
+            value = point.values[parameter]
+            if parameter.integer and not is_whole(point, value):
+                return False
+            if not all(point.decide_or_split(*bound) for bound in bounds_on(value, side)):
+                return False
+        return all(point.decide_or_split(point.evaluate(x), s) for x, s in self.constraints)
 
     def on_grid(self, tries: int) -> Iterator[Piece]:
         """Yield those of the `tries` simplest points of the box that lie in the piece."""
@@ -368,12 +380,12 @@ class Piece:
         """Return the parts on which `x` has these signs, less those that are proved empty."""
 
         def found() -> list[Piece]:
-            parts = self._where(x, signs)
+            parts, rules = trust.traced(lambda: self._where(x, signs))
             if len(parts) > 1 or any(part.values != self.values for part in parts):
                 parts = [part for part in parts if not part.is_empty()]
             for part in parts:
                 if part.values == self.values:
-                    part.table.record(x, signs, frozenset())
+                    part.table.record(x, signs, rules)
             return parts
 
         # Kept for this very piece, so that later claims meet the same parts and their results.

@@ -5,6 +5,7 @@ from itertools import islice
 
 from occproof import limits
 from occproof.algebra.atoms import parameters_in
+from occproof.decide import trust
 from occproof.decide.grid import grid
 from occproof.decide.piece import Piece
 from occproof.decide.smt import Encoding
@@ -13,6 +14,16 @@ from occproof.errors import Undecided
 
 def search(piece: Piece) -> Iterator[Piece]:
     """Yield points of the piece, the simplest first. Yielding none proves nothing."""
+    candidates = _candidates(piece)
+    while True:
+        with trust.only_searching():
+            point = next(candidates, None)
+        if point is None:
+            return
+        yield point
+
+
+def _candidates(piece: Piece) -> Iterator[Piece]:
     yield from piece.samples
     involved = set().union(*(parameters_in(x) for x, _ in piece.constraints))
     varied = [p for p in piece.box if p in involved]

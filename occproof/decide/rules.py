@@ -45,44 +45,48 @@ class Rule(Enum):
 
     ELEMENTARY_BOUNDS = (
         "exp and log increase; 1 + x < eˣ and (1 − x)eˣ < 1 unless x = 0; 1 − 1/x < log x < x − 1 "
-        "unless x = 1; and a power of a positive base is monotone in base and exponent.",
-        "Convexity, and induction on the exponent. This is all that z3 is told of them.",
+        "unless x = 1; and a power of a positive base is positive, and monotone in base and "
+        "exponent.",
+        "Convexity, and induction on the exponent.",
     )
     GAUSS_TEST = (
-        "A positive sequence with ratio λ(1 + α/n + r(n)), where r is summable, grows like λⁿnᵅ. "
-        "Its series converges just if λ < 1, or λ = 1 and α < −1; so does Σ (−1)ⁿ/n.",
+        "A positive sequence with ratio λ(1 + α/n + r(n)), where λ > 0 and the sum of the sizes "
+        "of r is finite, grows like λⁿnᵅ. Its series converges just if λ < 1, or λ = 1 and α < "
+        "−1. Also Σ (−1)ⁿ/n converges.",
         "Take logarithms, and compare with Σ nᵅ (Gauss; Leibniz).",
     )
     LOGARITHMIC_SERIES = (
-        "Where they converge, Σ zⁿ/(n + 1) = −log(1 − z)/z and Σ z²ⁿ/(n + ½) = "
-        "log((1 + z)/(1 − z))/z. Also Σ (1/(n + ½) − 1/(n + 1)) = 2 log 2.",
+        "Summed from n = 0, where they converge and z ≠ 0, Σ zⁿ/(n + 1) = −log(1 − z)/z and Σ "
+        "z²ⁿ/(n + ½) = log((1 + z)/(1 − z))/z. Also Σ (1/(n + ½) − 1/(n + 1)) = 2 log 2.",
         "The Taylor series of the logarithm, and Abel's theorem at the ends.",
     )
     SERIES_TAIL = (
-        "A tail whose terms alternate and shrink lies between 0 and its first term. If "
-        "(n + 1)a(n) − (n + 2)a(n + 1) lies between c·a(n) and C·a(n) from N on, with a > 0 and "
-        "c > 0, the tail lies between (N + 1)a(N)/C and (N + 1)a(N)/c.",
+        "A tail whose terms alternate and shrink to 0 lies between 0 and its first term. If (n + "
+        "1)a(n) − (n + 2)a(n + 1) lies between c·a(n) and C·a(n) from N on, with a > 0 and c > 0, "
+        "the tail lies between (N + 1)a(N)/C and (N + 1)a(N)/c.",
         "Leibniz's test, and Kummer's: the differences telescope.",
     )
     SPECTRAL_RADIUS = (
-        "No eigenvalue of a substochastic matrix lies outside the unit disc.",
-        "Its powers are bounded.",
+        "No eigenvalue lies outside the unit disc, if a matrix is substochastic, or is block "
+        "triangular with substochastic blocks on its diagonal.",
+        "The powers of each block are bounded.",
     )
 
     # Occupancies of finite MDPs
 
     UNIQUE_FLOW = (
-        "With a discount below 1, or off the closed classes, x = start + γxP has one solution: "
-        "the expected discounted visits. Likewise v = r + γPv for values.",
+        "On a finite chain with a discount below 1, or off the closed classes, x = start + γxP "
+        "has one solution: the expected discounted visits. Likewise v = r + γPv for values.",
         "The powers of γP tend to 0 there, so Neumann's series converges.",
     )
     RECURRENCE = (
-        "A finite class that is reached and cannot be left has each of its pairs played "
+        "A trajectory that enters a finite closed class almost surely plays each of its pairs "
         "infinitely often, at the rates of its stationary law.",
         "The ergodic theorem for finite chains.",
     )
     OCCUPANCY_SIGN = (
-        "An occupancy is at least 0, and is positive at a pair that can be played.",
+        "An occupancy is at least 0. It is positive just at the pairs that can be played: at any "
+        "time, or with a discount of 0, at the first step.",
         "It is a sum of probabilities.",
     )
     FLOW_EQUATION = (
@@ -90,36 +94,47 @@ class Rule(Enum):
         "Add up, over all times, the equation that gives one time's law from the last.",
     )
     OCCUPANCY_TAIL = (
-        "Mass m adds at most m/(1 − γ) visits. With no discount it adds at most two rounds' "
-        "length, if rounds grow at most B-fold and at most 1/(2B) survives each.",
+        "Mass m adds at most m/(1 − γ) visits. With no discount it adds at most 2mL, if the next "
+        "round has L steps, rounds grow at most B-fold, and at most 1/(2B) survives each.",
         "Both are geometric series.",
     )
     MISSING_ROWS = (
-        "What is the same whichever single action, or all alike, a Markov policy plays where it "
-        "has no row, does not depend on those rows.",
-        "Values and chances of ending have their extremes at single actions, and what can be "
-        "reached grows with a row's support.",
+        "If an occupancy, a value, the chance of ending or of a path, or whether one policy "
+        "covers another, is the same whichever single action, or all alike, a Markov policy plays "
+        "where it has no row, then it does not depend on those rows.",
+        "The first three have their extremes at single actions. The chance of a path is a product "
+        "of a row's entries, and what can be reached grows with a row's support.",
     )
     REALIZING_POLICY = (
-        "If a stationary policy has the occupancy μ, so has the one that plays μ(s, a)/μ(s) where "
-        "μ(s) is finite, and elsewhere the actions of infinite occupancy, uniformly.",
+        "In a finite MDP, if a stationary policy has the occupancy μ, so has the one that plays "
+        "μ(s, a)/μ(s) where μ(s) is finite and positive, and where it is infinite, the actions of "
+        "infinite occupancy, uniformly.",
         "The first rows are forced. The others lie in closed classes, where only the support "
         "matters.",
     )
+    END_COMPONENTS = (
+        "In a finite MDP with no discount, every policy has a finite occupancy just if no state "
+        "can be reached from which some policy is sure never to end the episode.",
+        "Otherwise, with n states, every policy ends within each n steps with a chance that is "
+        "bounded away from 0.",
+    )
     BELLMAN_BOUND = (
-        "If v ≥ r + γPv for every action, no policy is worth more than v. With no discount, v must "
-        "also be at least 0 wherever a policy can stay for ever with no slack.",
+        "In a finite MDP, if v ≥ r + γPv for every action, no policy is worth more than v. With "
+        "no discount, v must also be at least 0 wherever a policy can stay for ever with no "
+        "slack.",
         "The first T rewards add up to at most v(start) − γᵀE[v(s_T)].",
     )
     GROWING_PHASES = (
-        "A phase of L steps whose chain has one recurrent class, with law ν, plays each pair Lν "
-        "times to within a constant, and ends outside that class with a chance geometric in L.",
+        "In a phase of L steps whose finite chain has one recurrent class, with law ν, and no "
+        "ending, the expected plays of each pair are Lν to within a constant, and the chance of "
+        "finishing outside that class falls geometrically in L.",
         "The chain forgets its start geometrically. Borel and Cantelli's lemma then says which "
         "pairs are played for ever.",
     )
     SHARES_AT_PHASE_ENDS = (
-        "The least and greatest limit points of a share are found at the ends of phases. Over "
-        "rounds of bounded length, the limit of a round's own share serves.",
+        "At a state of infinite occupancy, the least and greatest limit points of a share are "
+        "found at the ends of phases. Over rounds of bounded length, the limit of a round's own "
+        "share serves, if it has one.",
         "Within a phase the share is nearly a quotient of linear functions, so monotone; and the "
         "theorem of Stolz and Cesàro.",
     )
@@ -133,17 +148,20 @@ class Rule(Enum):
         "smaller root of a quadratic.",
     )
     NO_INVARIANT_MASS = (
-        "On a walk or an interval, μ is the occupancy of π̃ if it solves π̃'s flow equation and "
-        "there is a discount; or its mass is finite (on an interval, with every step one way); or "
-        "there is one trajectory, which never returns.",
+        "On a walk or an interval, a policy's occupancy μ is also that of its Markov policy π̃ if "
+        "it solves π̃'s flow equation and there is a discount; or its mass is finite (on an "
+        "interval, with every step one way); or there is one trajectory, which never returns.",
         "The excess over the least solution would be an invariant measure, and there is none.",
     )
     OWN_MARKOV_POLICY = (
-        "A stationary policy is its own Markov policy, wherever it goes.",
+        "A stationary policy is its own Markov policy, wherever its occupancy is positive and "
+        "finite.",
         "There μ(s, a) = μ(s) π(a | s).",
     )
     TOTAL_MASS = (
-        "(1 − γ) times the whole occupancy, plus γ times the discounted chance of ending, is 1.",
+        "If the whole occupancy M is finite, (1 − γ)M + γE = 1, where E is the sum of γᵗ times "
+        "the chance that step t ends the episode. So with no ending, M is 1/(1 − γ), or ∞ at γ = "
+        "1.",
         "Add up the flow equation over all states.",
     )
 
@@ -156,13 +174,15 @@ class Rule(Enum):
         "such a proof of the second paper's Remark 3.2 or Theorem 4.2 is no independent check.",
     )
     CHEBYSHEV_SERIES = (
-        "On [0, 1], the Chebyshev series of x log x cut at degree m errs by at most "
-        "1/(2m(m + 1)). Moving x by δ ≤ 1/e moves x log x by at most −δ log δ.",
+        "On [0, 1], the Chebyshev series of x log x cut at degree m ≥ 1 errs by at most 1/(2m(m + "
+        "1)). Moving x by δ ≤ 1/e moves x log x by at most −δ log δ.",
         "Its k-th coefficient is ±1/(k(k² − 1)), and no Chebyshev polynomial exceeds 1.",
     )
     ENTROPY_CONVEXITY = (
-        "On a simplex of two or more coordinates, Σ d log d − (c/2)‖d‖² is convex just if c ≤ 2.",
-        "For Σ v = 0, Σ v²/d ≥ (Σ |v|)² ≥ 2 Σ v², with equality at two coordinates of ½ each.",
+        "On a simplex of two or more coordinates, Σ d log d − (c/2)‖d‖² is convex just if c ≤ 2. "
+        "If some coordinates are added up before Σ d log d is taken, it is convex just if c ≤ 0.",
+        "For Σ v = 0, Σ v²/d ≥ ‖v‖₁² ≥ 2 Σ v², with equality at two coordinates of ½ each. "
+        "Between coordinates that are added up, it is flat.",
     )
     HESSIAN_TEST = (
         "A smooth function is convex on a simplex just if its Hessian is positive semidefinite "

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from flint import fmpq
 
 from occproof.algebra import enclosure
-from occproof.algebra.atoms import Parameter, parameters_in
+from occproof.algebra.atoms import Exp, Log, Parameter, Power, parameters_in
 from occproof.algebra.interval import Interval, Sign, Signs, sign, signs_on_box, times
 from occproof.algebra.scalar import (
     ONE,
@@ -150,7 +150,10 @@ class SignTable:
         return signs
 
     def bounds(self, atom: Atom) -> Interval:
+        """Return an interval that holds the atom all over the piece."""
         if parameters_in(variable(atom)):
+            if isinstance(atom, Exp | Log | Power):
+                trust.cite(Rule.ELEMENTARY_BOUNDS)
             return atom.bounds(self._piece)
         trust.cite(Rule.ARB)
         around = enclosure.bounds(variable(atom))
@@ -173,4 +176,8 @@ def _with_same_sign(factor: RationalFunction) -> Scalar | None:
         return None
     level, like = crossing
     scale = factor / (variable(factor.atoms[0]) - level)
-    return scale * like if isinstance(scale, fmpq) else None
+    if not isinstance(scale, fmpq):
+        return None
+    if isinstance(factor.atoms[0], Exp | Log):
+        trust.cite(Rule.ELEMENTARY_BOUNDS)
+    return scale * like

@@ -60,8 +60,8 @@ def recalled(cache: MutableMapping[K, tuple[T, Rules]], key: K, compute: Callabl
     return result
 
 
-def cached(size: int) -> Callable[[Callable[P, T]], Callable[P, T]]:
-    """Like `lru_cache`, for a function that may cite."""
+def cached(size: int | None) -> Callable[[Callable[P, T]], Callable[P, T]]:
+    """Like `lru_cache`, for a function that may cite. Only a short-lived cache may have no size."""
 
     def decorate(function: Callable[P, T]) -> Callable[P, T]:
         @lru_cache(size)

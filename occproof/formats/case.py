@@ -120,6 +120,7 @@ def _claim(table: ClaimTable, i: int, problem: Problem, faults: Diagnostics) -> 
     )
 
 
+@trust.only_searching()  # No verdict rests on this, least of all another claim's.
 def _excludes_all(conditions: list[Expr], problem: Problem) -> bool:
     region = problem.region
     try:

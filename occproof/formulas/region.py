@@ -140,10 +140,10 @@ def survey(region: Region, test: Test, probes: int = 0) -> Survey:
     """
     found = Survey()
 
+    @trust.only_searching()  # What confirms a witness is recorded by the caller.
     def try_points(candidates: Iterable[Piece | None], until_undefined: bool = False) -> None:
         for point in filter(None, candidates):
-            with trust.only_searching():  # What confirms a witness is recorded by the caller.
-                [(_, outcome)] = explore(point, test)
+            [(_, outcome)] = explore(point, test)
             if outcome is False:
                 found.false_at = point
             elif isinstance(outcome, Undefined):

@@ -32,6 +32,7 @@ from occproof.decide.rules import Rule
 from occproof.errors import Undecided
 from occproof.linear.polynomials import (
     Polynomial,
+    convolved,
     monic_factors,
     power_mod,
     power_sums,
@@ -39,6 +40,8 @@ from occproof.linear.polynomials import (
 )
 from occproof.linear.solve import solve_square
 from occproof.syntax.tree import Expr, call
+
+_FAILED = "the eigenvalues of a chain failed their check by substitution"
 
 
 @dataclass(frozen=True)
@@ -71,6 +74,27 @@ def _dot(xs: Sequence[Scalar], ys: Sequence[Scalar]) -> Scalar:
     return total(x * y for x, y in zip(xs, ys, strict=True))
 
 
+def _checked_factors(monic: Polynomial) -> dict[tuple[Scalar, ...], int]:
+    """Return the monic factors with their multiplicities, once they were multiplied back."""
+    factors = monic_factors(monic)
+    whole: list[Scalar] = [ONE]
+    for f, multiplicity in factors.items():
+        for _ in range(multiplicity):
+            whole = convolved(whole, f)
+    if whole != list(monic):
+        raise Undecided(_FAILED)
+    return factors
+
+
+def _checked_power_sums(f: Polynomial, count: int) -> list[Scalar]:
+    """Return the first sums p(k) of powers of roots, once put into f′ = f Σ p(k)/z^(k + 1)."""
+    sums = power_sums(f, count)
+    slope = [k * f[k] for k in reversed(range(len(f)))]
+    if convolved(f[::-1], sums)[:count] != [*slope, *[ZERO] * count][:count]:
+        raise Undecided(_FAILED)
+    return sums
+
+
 def _power_sum(piece: Assumptions, f: Polynomial, n: Scalar) -> Scalar:
     degree = len(f) - 1
     if degree == 1:
@@ -78,7 +102,7 @@ def _power_sum(piece: Assumptions, f: Polynomial, n: Scalar) -> Scalar:
     if isinstance(n, fmpq):
         if n < 0 or n.q != 1:
             raise Undecided("a sum over roots is known only for exponents that count steps")
-        return _dot(power_mod(int(n), f), power_sums(f, degree))
+        return _dot(power_mod(int(n), f), _checked_power_sums(f, degree))
     if period := _period(f):
         # Here z^p is a constant, so each residue of n has a formula of its own.
         rounds = floor(piece, n / period)
@@ -111,7 +135,7 @@ def _period(f: Polynomial) -> int | None:
 
 def closed_power(piece: Assumptions, monic: Polynomial, n: Scalar) -> list[Scalar]:
     """Return the coefficients of z^n modulo `monic`, for an integer n ≥ 0."""
-    factors = monic_factors(monic)
+    factors = _checked_factors(monic)
     zeros = factors.pop((ZERO, ONE), 0)
     for small in range(zeros):
         if piece.decide_or_split(n - small, Sign.ZERO):
@@ -126,7 +150,7 @@ def closed_power(piece: Assumptions, monic: Polynomial, n: Scalar) -> list[Scala
     # The top coefficient h(t) of z^t modulo m has the recurrence of m, as has each t^i Σ λ^(t + j).
     # So a combination of those that starts 0, …, 0, 1 is h, wherever its weights are defined.
     basis = [(f, i, j) for f, e in factors.items() for i in range(e) for j in range(len(f) - 1)]
-    sums = {f: power_sums(f, degree + len(f)) for f in factors}
+    sums = {f: _checked_power_sums(f, degree + len(f)) for f in factors}
     rows = [{k: t**i * sums[f][t + j] for k, (f, i, j) in enumerate(basis)} for t in range(degree)]
     weights = solve_square(rows, [*[ZERO] * (degree - 1), ONE])
     if piece.decide_or_split(weights.denominator, Sign.ZERO):

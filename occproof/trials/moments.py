@@ -14,6 +14,7 @@ from math import comb, prod
 
 from occproof import limits
 from occproof.algebra.scalar import ONE, ZERO, Scalar, raised, total
+from occproof.decide import trust
 from occproof.errors import TooLarge
 from occproof.linear import series
 from occproof.linear.solve import solve_flow
@@ -53,8 +54,8 @@ class Moments:
             }
             for place in places
         ]
-        self.from_nodes = cache(self._from_nodes)
-        self._visits = cache(self._visits_of_degree)
+        self.from_nodes = trust.cached(None)(self._from_nodes)
+        self._visits = trust.cached(None)(self._visits_of_degree)
 
     def _terms(self, monomial: Monomial) -> Iterator[tuple[int, Branch, Monomial, Scalar]]:
         """Yield the node, the step, and the weight of each lower moment of what follows."""

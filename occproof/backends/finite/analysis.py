@@ -169,7 +169,10 @@ class Analysis:
         measure, discount = self.measure(policy), self.discount()
         if isinstance(policy, Markovianized) and self.within(policy.home) is self:
             return self.support(policy.of)
-        if discount == ONE or all(isinstance(x, fmpq) for x in measure.finite.numerators.values()):
+        is_numeric = all(isinstance(x, fmpq) for x in measure.finite.numerators.values())
+        if not is_numeric:
+            trust.cite(Rule.OCCUPANCY_SIGN)
+        if discount == ONE or is_numeric:
             return self.memoize(("support", policy), lambda: frozenset(measure.pairs))
         return self.reached(
             policy, ZERO if self.piece.decide_or_split(discount, Sign.ZERO) else ONE

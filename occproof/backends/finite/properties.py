@@ -44,6 +44,7 @@ def ends(analysis: Analysis, policy: Policy) -> Value:
         tables = trial.tables(fixed_support=True)
         measure = trial.measure(policy) if trial.discount() == ONE else trial.visits(policy, ONE)
         if not measure.infinite:
+            trust.cite(Rule.TOTAL_MASS)
             return ONE  # The expected length is finite.
         later = measure.integral(trial.piece, lambda *pair: tables.moves(*pair).get(END, ZERO))
         return extended.add(later, tables.law(trial.mdp.start).get(END, ZERO))
@@ -107,6 +108,7 @@ def lasting_state(analysis: Analysis) -> str | None:
     """Return a reachable state from which some policy never ends the episode, if γ = 1."""
     if analysis.discount() != ONE:
         return None
+    trust.cite(Rule.END_COMPONENTS)
     tables, effects = analysis.tables(fixed_support=True), analysis.mdp.effects
     states = list(tables.start())
     sources: dict[str, list[Pair]] = {state: [] for state in [END, *states]}

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import pairwise
 
 from occproof.algebra.atoms import Parameter, parameters_in
@@ -79,9 +78,10 @@ class Line:
     def piece(self) -> Piece:
         return self.values.piece
 
-    @cached_property
+    @property
     def states(self) -> Range:
-        return range_of(self.values, self.mdp.states)
+        key = ("states", self.mdp)
+        return self.piece.memoize(key, lambda: range_of(self.values, self.mdp.states))
 
     def start(self) -> Spread:
         if isinstance(self.mdp.start, Unsupported):
@@ -114,8 +114,11 @@ class Line:
             layers += [Layer(Spread((), [Cell(a, b, cell.density)]), own) for a, b, own in parts]
         return layers
 
-    @cached_property
+    @property
     def _affine(self) -> tuple[Scalar, Scalar, Scalar]:
+        return self.piece.memoize(("affine", self.mdp), self._affine_parts)
+
+    def _affine_parts(self) -> tuple[Scalar, Scalar, Scalar]:
         """Return α, β and c, where the next state is α s + β a + c."""
         outer = self.states.axis(self.piece, S)
         with outer.uniformly():

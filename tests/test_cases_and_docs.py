@@ -5,7 +5,7 @@ import pytest
 from helpers import ROOT
 
 import occproof as op
-from occproof.claims.terms import TERMS
+from occproof.claims.terms import SIGNATURES
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
@@ -51,4 +51,5 @@ def test_the_readme_quotes_the_real_derivation():
 
 def test_the_manual_lists_every_term_and_public_name():
     manual = "".join(page.read_text("utf-8") for page in PAGES)
-    assert [name for name in [*TERMS, *op.__all__] if f"`{name.rstrip(']')}" not in manual] == []
+    names = [*SIGNATURES, *op.__all__]
+    assert [name for name in names if f"`{name.rstrip(']')}" not in manual] == []

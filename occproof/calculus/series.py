@@ -46,8 +46,9 @@ from occproof.decide.piece import Piece, Split
 from occproof.decide.provers import point_at
 from occproof.decide.rules import Rule
 from occproof.errors import Singular, TooLarge, Undecided
+from occproof.syntax.binders import substituted
 from occproof.syntax.names import bound_names
-from occproof.syntax.tree import INFINITY, Expr, Name, call, substituted
+from occproof.syntax.tree import INFINITY, Expr, Name, call
 
 _SKIPPED = 8
 

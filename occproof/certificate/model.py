@@ -22,8 +22,9 @@ from occproof.model.policy import (
     Switch,
     Unspecified,
 )
+from occproof.syntax.binders import substituted
 from occproof.syntax.notation import text
-from occproof.syntax.tree import Expr, multiplied, names_in, substituted
+from occproof.syntax.tree import Expr, multiplied, names_in
 
 
 class ModelWriter:

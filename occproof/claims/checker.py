@@ -1,41 +1,56 @@
 """Check a claim against its case, and mark which of its words are labels."""
 
 from collections.abc import Callable, Collection
+from typing import assert_never
 
 from flint import fmpq
 
 from occproof.algebra.atoms import Parameter
-from occproof.claims.expand import Expander
-from occproof.claims.terms import OF_INTERVALS, TERMS, Term
+from occproof.claims.abbreviations import without_abbreviations
+from occproof.claims.binders import (
+    BINDERS,
+    Aggregate,
+    Member,
+    OverParameter,
+    entry_of,
+    members_of,
+    written_out,
+)
+from occproof.claims.labels import over_labels
+from occproof.claims.sorts import Sort
+from occproof.claims.terms import COORDINATE, SIGNATURES
 from occproof.errors import InputError, unknown
-from occproof.formulas.checker import Checker
+from occproof.formulas.checker import CONNECTIVES, Checker
 from occproof.model.mdp import END, FiniteMDP
 from occproof.model.policy import is_stationary
 from occproof.model.problem import Problem
-from occproof.model.spaces import IntervalMDP, Walk
+from occproof.model.spaces import IntervalMDP, Walk, require_finite
 from occproof.syntax.tree import Call, Expr, Label, Name, call, is_call
 
-_STATEMENTS = {"and", "or", "not", "compare", "true", "false", "all of", "any of", "defined"}
-_USAGES = {
-    "diff": "diff(X, parameter), in a claim",
-    "defined": "defined(X)",
-    "all": "all(statement for s in states)",
-    "any": "any(statement for s in states)",
-}
+_USAGES = {entry.name: entry.usage for entry in BINDERS.values() if entry.usage}
+_USAGES["defined"] = "defined(X)"
 _OVER_LABELS = "To add over labels, write sum(… for s in states) or sum(… for s, a in pairs)."
 _UTILITIES = 'A utility is "negentropy", "kl(POLICY)", or a formula in d[s] and d[s, a].'
 
 
+def _result(expr: Call) -> Sort | None:
+    """Return the sort of a term or a binder, and None for any other form."""
+    entry = SIGNATURES.get(expr.head) or entry_of(expr)
+    return entry.result if entry else None
+
+
 def is_statement(expr: Expr) -> bool:
+    """Return whether an expression with no abbreviations is true or false, and not a number."""
     if not isinstance(expr, Call):
         return False
     if expr.head in ("if", "@"):
         return is_statement(expr.args[0])
-    term = TERMS.get(expr.head)
-    return term.is_predicate if term else expr.head in _STATEMENTS
+    return expr.head in (*CONNECTIVES, "compare", "defined") or _result(expr) is Sort.STATEMENT
 
 
 class ClaimChecker(Checker):
+    """`statement`, `quantity`, `either` and `utility` take an expression as it was typed."""
+
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem.region.names)
         self.problem = problem
@@ -51,16 +66,16 @@ class ClaimChecker(Checker):
         return self._either(self._expanded(expr))
 
     def _expanded(self, expr: Expr) -> Expr:
-        expander = Expander(self.problem)
-        self.renamed = expander.renamed
-        return expander(expr, {})
+        """Replace abbreviations, and then write out the binders over labels."""
+        inlined, self.renamed = without_abbreviations(expr, self.problem)
+        return over_labels(inlined, self.problem, self.renamed)
 
     def _either(self, expr: Expr) -> Expr:
         return self.truth(expr) if is_statement(expr) else self.number(expr)
 
     def utility(self, expr: Expr) -> Expr:
-        if not isinstance(self.problem.mdp, FiniteMDP):
-            raise InputError("utilities need a finite MDP.")
+        """Check an entry of [utilities]. A built-in one becomes a `Label`, or a `kl`."""
+        require_finite(self.problem.mdp, "utilities need a finite MDP.")
         match expr:
             case Name("negentropy" | "state_negentropy" as name) if name not in self.names:
                 return Label(name)
@@ -83,23 +98,21 @@ class ClaimChecker(Checker):
         return self._form(expr, self.number)
 
     def predicate(self, expr: Call) -> Expr:
-        if expr.head in {*TERMS, "diff", "min of", "max of"} and not is_statement(expr):
+        if _result(expr) not in (None, Sort.STATEMENT):
             raise InputError(f"{self.quoted(expr)} is not a statement. Compare it with something.")
         return self._form(expr, self.truth)
 
     def _form(self, expr: Call, check: Callable[[Expr], Expr]) -> Expr:
+        """Check a form that only claims have. `check` is for a part with the sort of the whole."""
+        entry = entry_of(expr)
         match expr:
             case Call("@", (subject, variant)):
                 return call("@", check(subject), self._variant(variant))
-            case Call("min of" | "max of" | "all of" | "any of", members):
-                parts = (member.args for member in members if isinstance(member, Call))
-                return Call(
-                    expr.head,
-                    tuple(
-                        call("member", check(x), self.truth(test), words)
-                        for x, test, words in parts
-                    ),
-                )
+            case Call() if isinstance(entry, Aggregate):
+                members = [
+                    Member(check(x), self.truth(y), words) for x, y, words in members_of(expr)
+                ]
+                return written_out(entry.name, members)
             case Call("defined", (subject,)):
                 inner = subject
                 while is_call(inner, "@"):
@@ -109,16 +122,18 @@ class ClaimChecker(Checker):
                     "defined",
                     call("mu", self.policy(subject)) if is_policy else self._either(subject),
                 )
-            case Call("diff", (subject, Name(name))) if not self._in_utility:
+            case Call(head, (subject, Name(name))) if (
+                isinstance(entry, OverParameter) and not self._in_utility
+            ):
                 meaning = self.problem.region.names.get(name)
                 if name in self.indices or not isinstance(meaning, Parameter) or meaning.integer:
+                    typed = self.renamed.get(name, name)
                     raise InputError(
-                        f"diff needs a real parameter with a range, and {name} is none."
+                        f"{head} needs a real parameter with a range, and {typed} is none."
                     )
-                return call("diff", self.number(subject), Name(name))
+                return call(head, self.number(subject), Name(name))
             case Call(head) if head in _USAGES:
                 raise InputError(f"{self.quoted(expr)} is not written so. Write {_USAGES[head]}.")
-        self._looked_up(expr)
         return self._applied(expr)
 
     def _variant(self, expr: Expr) -> Label:
@@ -126,75 +141,98 @@ class ClaimChecker(Checker):
             "variant", Label(expr.text) if isinstance(expr, Name) else expr, self.problem.variants
         )
 
-    def _looked_up(self, expr: Call) -> Term:
+    def _sorts(self, expr: Call) -> list[Sort]:
+        """Return the sorts of a term's arguments, or say why `expr` is no term."""
         if expr.head == "markov":
             raise InputError(
                 f"{self.quoted(expr)} is a policy. For its entries, use prob(P, s, a)."
             )
-        if expr.head.endswith("[]") and not (self._in_utility and expr.head in TERMS):
+        if expr.head.endswith("[]") and not (self._in_utility and expr.head == COORDINATE.name):
             raise InputError(
                 f"{self.quoted(expr)} has square brackets, which only d[s] and d[s, a] have, in "
                 "[utilities]."
             )
-        if expr.head not in TERMS:
-            for own in self.problem.definitions.values():
-                if own.name == expr.head:
-                    raise InputError(
-                        f"{own.name} is defined with {len(own.arguments)} argument(s)."
-                    )
-            raise self.unknown_function(
-                expr.head, [*TERMS, *_USAGES, *(name for name, _ in self.problem.definitions)]
+        signature = SIGNATURES.get(expr.head)
+        if signature and (sorts := signature.sorts(len(expr.args))) is not None:
+            return sorts
+        definitions = self.problem.definitions
+        for name, count in definitions:
+            if name == expr.head and (count or not signature):
+                raise InputError(f"{name} is defined with {count} argument(s).")
+        if signature:
+            raise InputError(
+                f"{self.quoted(expr)} has the wrong number of arguments. Write {signature.usage}."
             )
-        return TERMS[expr.head]
+        known = [*SIGNATURES, *_USAGES, *(name for name, _ in definitions)]
+        raise self.unknown_function(expr.head, known)
 
     def _applied(self, expr: Call) -> Expr:
-        term = TERMS[expr.head]
-        signature = term.signature(len(expr.args))
-        if signature is None:
-            raise InputError(
-                f"{self.quoted(expr)} has the wrong number of arguments. Write {term.usage}."
-            )
-        if expr.head in OF_INTERVALS and not isinstance(self.problem.mdp, IntervalMDP):
+        sorts = self._sorts(expr)
+        if Sort.POINT in sorts and not self.problem.mdp.has_real_states:
             raise InputError(f"{expr.head} is a term of MDPs on an interval. Here, use mu.")
         args: list[Expr] = []
-        for kind, arg in zip(signature, expr.args, strict=True):
-            args.append(self._argument(kind, arg, args[-1] if args else None))
+        for sort, arg in zip(sorts, expr.args, strict=True):
+            args.append(self._argument(sort, arg, args[-1] if args else None))
         return Call(expr.head, tuple(args))
 
-    def _argument(self, kind: str, arg: Expr, previous: Expr | None) -> Expr:
-        mdp = self.problem.mdp
-        if kind in "PT":
-            policy = self.policy(arg)
-            if kind == "T" and not is_stationary(self.problem.located(policy, mdp)[0]):
-                raise InputError(
-                    f"{self.quoted(arg)} is not stationary. Did you mean markov(…) of it?"
-                )
-            return policy
-        if kind == "f":
-            if self._in_utility:
-                raise InputError("a utility cannot be defined by way of a utility.")
-            name = Label(arg.text) if isinstance(arg, Name) else arg
-            return self._label("utility", name, self.problem.utilities)
-        if kind == "e" and arg in (Name(END), Label(END)):
-            return Label(END)
-        if isinstance(mdp, Walk | IntervalMDP):
-            if kind == "a" and isinstance(mdp, Walk):
+    def _argument(self, sort: Sort, arg: Expr, previous: Expr | None) -> Expr:
+        """Check an argument. `previous` is the one before it, already checked."""
+        match sort:
+            case Sort.NUMBER | Sort.POINT:
+                return self.number(arg)
+            case Sort.STATEMENT:
+                return self.truth(arg)
+            case Sort.POLICY:
+                return self.policy(arg)
+            case Sort.STATIONARY_POLICY:
+                policy = self.policy(arg)
+                if not is_stationary(self.problem.located(policy, self.problem.mdp)[0]):
+                    raise InputError(
+                        f"{self.quoted(arg)} is not stationary. Did you mean markov(…) of it?"
+                    )
+                return policy
+            case Sort.UTILITY:
+                if self._in_utility:
+                    raise InputError("a utility cannot be defined by way of a utility.")
+                name = Label(arg.text) if isinstance(arg, Name) else arg
+                return self._label("utility", name, self.problem.utilities)
+            case Sort.STATE_OR_END if arg in (Name(END), Label(END)):
+                return Label(END)
+            case Sort.STATE | Sort.STATE_OR_END:
+                return self._state(arg)
+            case Sort.ACTION:
+                return self._action(arg, previous)
+            case _:
+                assert_never(sort)
+
+    def _state(self, arg: Expr) -> Expr:
+        match mdp := self.problem.mdp:
+            case FiniteMDP():
+                return self._label("state", arg, mdp.effects)
+            case Walk() | IntervalMDP():
+                return self.number(arg)
+            case _:
+                assert_never(mdp)
+
+    def _action(self, arg: Expr, state: Expr | None) -> Expr:
+        match mdp := self.problem.mdp:
+            case FiniteMDP():
+                assert isinstance(state, Label)
+                if state.text == END:
+                    raise InputError("no action follows the end of the episode.")
+                try:
+                    return self._label("action", arg, mdp.effects[state.text])
+                except InputError as error:
+                    raise error.at(f"in state {state.text!r}") from None
+            case Walk():
                 return self._label("action", arg, mdp.moves)
-            return self.number(arg)
-        effects = mdp.effects
-        if kind in "se":
-            return self._label("state", arg, effects)
-        if kind == "a":
-            assert isinstance(previous, Label)
-            if previous.text == END:
-                raise InputError("no action follows the end of the episode.")
-            try:
-                return self._label("action", arg, effects[previous.text])
-            except InputError as error:
-                raise error.at(f"in state {previous.text!r}") from None
-        return self.number(arg)
+            case IntervalMDP():
+                return self.number(arg)
+            case _:
+                assert_never(mdp)
 
     def policy(self, expr: Expr) -> Expr:
+        """Check a policy's name, under any number of `markov(…)` and `@ variant`."""
         match expr:
             case Call("markov", (inner,)):
                 return call("markov", self.policy(inner))
@@ -205,6 +243,7 @@ class ClaimChecker(Checker):
         return self._label("policy", expr, self.problem.policies)
 
     def _label(self, kind: str, expr: Expr, known: Collection[str]) -> Label:
+        """Check that `expr` names one of the `known` things of this kind."""
         match expr:
             case Name(name) if name in self.indices:
                 typed = self.renamed.get(name, name)

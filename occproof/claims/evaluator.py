@@ -3,25 +3,24 @@
 from __future__ import annotations
 
 from copy import copy
-from dataclasses import replace
 from typing import Any
 
 from occproof.algebra.atoms import Parameter
 from occproof.algebra.scalar import Value
-from occproof.backends.interval.analysis import IntervalAnalysis
-from occproof.backends.timevarying.varying import VaryingAnalysis
-from occproof.backends.walk.analysis import WalkAnalysis
+from occproof.backends.dispatch import backend_for
+from occproof.backends.finite.analysis import Analysis
+from occproof.backends.protocol import Backend, NeedsFiniteMDP
 from occproof.calculus.germ import Germ
-from occproof.claims.calculus import partial
+from occproof.claims.binders import Aggregate, OverParameter, entry_of
 from occproof.claims.checker import is_statement
-from occproof.claims.terms import ACROSS_MODELS, TERMS
+from occproof.claims.sorts import Sort
+from occproof.claims.terms import COORDINATE, TERMS, Answer
 from occproof.decide.piece import Piece
 from occproof.errors import Undecided, Undefined, shortened
-from occproof.formulas.evaluate import Evaluator, Evidence, ModelEvaluator, greatest, least
+from occproof.formulas.evaluate import Evaluator, Evidence, ModelEvaluator
 from occproof.model.finding import Finding
-from occproof.model.mdp import FiniteMDP
 from occproof.model.problem import Problem
-from occproof.model.spaces import Model, Walk
+from occproof.model.spaces import Model, as_finite
 from occproof.syntax.notation import text
 from occproof.syntax.tree import Call, Expr, Label, Name, is_call, walk
 from occproof.trials.utility import Entropic, Expression, Point, Utility
@@ -32,6 +31,7 @@ def _labels(expr: Call) -> tuple[str, ...]:
 
 
 def uses_model(expr: Expr) -> bool:
+    """Return whether a checked expression holds a term, and not only parameters."""
     return any(isinstance(node, Call) and node.head in TERMS for node in walk(expr))
 
 
@@ -45,12 +45,13 @@ class ClaimEvaluator(Evaluator):
         self.problem, self._model = problem, problem.mdp
         self._point: Point = {}
 
-    def _parameters(self) -> Evaluator:
-        """A model sees the parameters alone, never a claim's indices."""
-        return ModelEvaluator(self.piece, self.names)
+    def backend(self, mdp: Model) -> Backend[Any, Any]:
+        """Return an MDP's back end here. It sees the parameters alone, never a claim's indices."""
+        return backend_for(mdp, ModelEvaluator(self.piece, self.names))
 
-    def analysis(self, mdp: FiniteMDP) -> VaryingAnalysis:
-        return VaryingAnalysis(self._parameters(), mdp)
+    def analysis(self, mdp: Model) -> Analysis:
+        """Return the analysis of an MDP that is known to be finite."""
+        return self.backend(mdp).require_finite()
 
     def utility(self, name: Label, model: Model) -> Utility:
         """The terms in a utility are those of the MDP in which it is used."""
@@ -59,44 +60,37 @@ class ClaimEvaluator(Evaluator):
             return Entropic(of_states=formula.text == "state_negentropy")
         if is_call(formula, "kl"):
             against, home = self.problem.located(formula.args[0], model)
-            assert isinstance(home, FiniteMDP)
-            return Entropic(against, home=None if home is model else home)
+            return Entropic(against, home=None if home is model else as_finite(home))
 
         def at(piece: Piece, point: Point) -> Value:
             values = self.binding({}, piece)
             values.bound, values._point, values._model = {}, point, model
             return values.number(formula)
 
-        return Expression(
-            [*dict.fromkeys(_labels(x) for x in walk(formula) if is_call(x, "d[]"))], at
-        )
+        places = (_labels(x) for x in walk(formula) if is_call(x, COORDINATE.name))
+        return Expression([*dict.fromkeys(places)], at)
 
     def _in(self, variant: Expr) -> ClaimEvaluator:
+        """Return the evaluator for X in `X @ variant`."""
         assert isinstance(variant, Label)
         inner = copy(self)
         inner._model = self.problem.variants[variant.text]
         return inner
 
-    def _members(self, expr: Call) -> list[Call]:
-        return [x for x in expr.args if isinstance(x, Call) and self.truth(x.args[1])]
-
     def term(self, expr: Call) -> Value:
+        entry = entry_of(expr)
         match expr:
-            case Call("d[]"):
+            case Call(COORDINATE.name):
                 return self._point[_labels(expr)]
             case Call("@", (inner, variant)):
                 return self._in(variant).number(inner)
-            case Call("diff", (inner, Name(name))):
-                return self._derivative(inner, name)
-            case Call("min of" | "max of"):
-                if not (values := [self.number(x.args[0]) for x in self._members(expr)]):
-                    raise Undefined("there is nothing to take the extremum of")
-                return (least if expr.head == "min of" else greatest)(self.piece, *values)
-        value = self._run(expr)
-        assert not isinstance(value, Finding)
+            case Call(_, (body, Name(name))) if isinstance(entry, OverParameter):
+                return self._over_parameter(entry, body, name)
+        value = entry.meaning(self, expr) if isinstance(entry, Aggregate) else self._answer(expr)
+        assert not isinstance(value, Finding | tuple)
         return value
 
-    def _derivative(self, expr: Expr, name: str) -> Value:
+    def _over_parameter(self, entry: OverParameter, expr: Expr, name: str) -> Value:
         by = self.names[name]
         assert isinstance(by, Parameter)
 
@@ -113,32 +107,19 @@ class ClaimEvaluator(Evaluator):
             except Undefined:
                 return False
 
-        return partial(self.piece, lambda *at: moved(*at).number(expr), by, is_allowed)
-
-    def _quantified(self, expr: Call) -> Evidence:
-        """Every member is evaluated, so that one undefined member makes the whole undefined."""
-        usual, exceptions = expr.head == "all of", []
-        for member in self._members(expr):
-            if self.truth(member.args[0]) != usual and self.evidence:
-                remark = ", ".join(
-                    filter(None, [f"for {_labels(member)[-1]}", self.evidence.remark])
-                )
-                exceptions.append(replace(self.evidence, remark=remark))
-        self.evidence = (
-            exceptions[0]
-            if exceptions
-            else Evidence(expr, usual, remark="no member is an exception")
-        )
-        return replace(self.evidence, outcome=usual != bool(exceptions))
+        return entry.meaning(self.piece, lambda *at: moved(*at).number(expr), by, is_allowed)
 
     def truth(self, expr: Expr) -> bool:
-        match expr:
-            case Call("all of" | "any of"):
-                return self._quantified(expr).outcome
-            case Call("@", (statement, variant)):
-                inner = self._in(variant)
-                outcome, self.evidence = inner.truth(statement), inner.evidence
-                return outcome
+        assert isinstance(expr, Call)
+        if expr.head == "@":
+            inner = self._in(expr.args[1])
+            outcome, self.evidence = inner.truth(expr.args[0]), inner.evidence
+            return outcome
+        if isinstance(entry := entry_of(expr), Aggregate):
+            verdict = entry.meaning(self, expr)
+            assert isinstance(verdict, tuple)
+            outcome, self.evidence = verdict
+            return outcome
         return super().truth(expr)
 
     def predicate(self, expr: Call) -> Evidence:
@@ -149,55 +130,45 @@ class ClaimEvaluator(Evaluator):
                 return Evidence(expr, False, remark=reason.args[0])
             return Evidence(expr, True, remark="it has a value")
         try:
-            finding = self._run(expr)
+            finding = self._answer(expr)
         except Undefined as reason:
             raise Undefined(*(*reason.args, shortened(text(expr)))[:2]) from None
         assert isinstance(finding, Finding)
         return Evidence(expr, finding.outcome, finding.sides, finding.remark)
 
-    def _run(self, expr: Call) -> Value | Finding:
+    def _answer(self, expr: Call) -> Answer:
+        """Evaluate a term, in the variant that its policies name, or else in the MDP around it."""
         term = TERMS[expr.head]
-        models: list[Model] = []
-        named: list[Model] = []
-        args: list[Any] = []
-        kinds = term.signature(len(expr.args)) or ""
+        sorts = term.sorts(len(expr.args))
+        assert sorts is not None
+        typed = list(zip(sorts, expr.args, strict=True))
+        policies = [arg for sort, arg in typed if sort.is_policy]
         around = self._model
-        if expr.head not in ACROSS_MODELS and any(
-            _names_variant(arg) for kind, arg in zip(kinds, expr.args, strict=True) if kind in "PT"
-        ):
+        if not term.across_variants and any(map(_names_variant, policies)):
             around = self.problem.mdp  # Variants do not add up.
-        for kind, arg in zip(kinds, expr.args, strict=True):
-            if kind in "PT":
-                policy, model = self.problem.located(arg, around)
-                args.append(policy)
-                models.append(model)
-                if _names_variant(arg):
-                    named.append(model)
-            elif isinstance(arg, Label):
-                args.append(arg if kind == "f" else arg.text)
-            else:
-                args.append(self.number(arg))
+        homes = [self.problem.located(x, around)[1] for x in policies]
+        named = [home for x, home in zip(policies, homes, strict=True) if _names_variant(x)]
         mdp = named[0] if named else self._model
-        args = [self.utility(x, mdp) if k == "f" else x for k, x in zip(kinds, args, strict=True)]
-        if not isinstance(mdp, FiniteMDP):
-            values = self._parameters()
-            analysis = (
-                WalkAnalysis(values, mdp)
-                if isinstance(mdp, Walk)
-                else IntervalAnalysis(values, mdp)
-            )
-            if not hasattr(analysis, expr.head):
-                raise Undecided(f"{expr.head} is found only on finite MDPs")
-            found: Value | Finding = getattr(analysis, expr.head)(*args)
-            return found
-        if len(set(models)) > 1 and expr.head in ACROSS_MODELS:
-            own = [
-                self.analysis(m).measure(p)
-                for p, m in zip(args, models, strict=True)
-                if isinstance(m, FiniteMDP)
-            ]
-            return ACROSS_MODELS[expr.head](self.analysis(mdp), *own)
-        if len(set(named)) > 1 or (len(set(models)) > 1 and expr.head != "surrogate"):
-            raise Undecided(f"the policies of {expr.head} are in different MDPs")
-        assert term.engine
-        return term.engine(self.analysis(mdp), *args)
+        args = [self._argument(sort, arg, around, mdp) for sort, arg in typed]
+        if len(set(homes)) > 1:
+            if term.across_variants:
+                first, second = (
+                    self.analysis(home).measure(x) for x, home in zip(args, homes, strict=True)
+                )
+                return term.across_variants(self.analysis(mdp), first, second)
+            if len(set(named)) > 1 or not term.shares_variant:
+                raise Undecided(f"the policies of {term.name} are in different MDPs")
+        try:
+            return term.meaning(self.backend(mdp), *args)
+        except NeedsFiniteMDP:
+            raise Undecided(f"{term.name} is found only on finite MDPs") from None
+
+    def _argument(self, sort: Sort, arg: Expr, around: Model, mdp: Model) -> Any:
+        """Return what an argument stands for, in a term that is evaluated in `mdp`."""
+        if sort.is_policy:
+            return self.problem.located(arg, around)[0]
+        if sort is Sort.STATEMENT:
+            return self.truth(arg)
+        if isinstance(arg, Label):
+            return self.utility(arg, mdp) if sort is Sort.UTILITY else arg.text
+        return self.number(arg)

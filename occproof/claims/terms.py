@@ -1,91 +1,57 @@
-"""The claim language: each term's arguments, and its engine on a finite MDP.
-
-In a signature, P is a policy and T a stationary one; s is a state, e a state or the end, and a an
-action; f is a utility, and x a number. On a walk or an interval, the engine is the analysis's
-method of that name.
-"""
+"""The table of terms. An entry is all that the checker, the evaluator and the reports know."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import TypeVar
+from dataclasses import dataclass, field
+from typing import Any, Concatenate, TypeAlias
 
 from occproof.algebra.interval import Sign
 from occproof.algebra.scalar import ZERO, Infinite, Value
 from occproof.backends.finite import properties, trajectories, values
 from occproof.backends.finite.analysis import Analysis
 from occproof.backends.finite.measure import Measure
-from occproof.backends.timevarying.shares import share_limits
+from occproof.backends.finite_backend import pair_in_words, same_measure
+from occproof.backends.protocol import Backend
+from occproof.claims import notation
+from occproof.claims.notation import AVERAGE, Notation
+from occproof.claims.sorts import Argument, Signature, Sort
 from occproof.control.optimal import best_value
 from occproof.formulas import extended
-from occproof.formulas.evaluate import greatest, least
 from occproof.model.finding import Finding
-from occproof.model.mdp import Pair
 from occproof.model.policy import Policy
 from occproof.syntax.notation import text
 from occproof.trials import objectives
 from occproof.trials.convexity import convex
 from occproof.trials.empirical import Average, Discounted
 from occproof.trials.unichain import unichain
+from occproof.trials.utility import Utility
 
-T = TypeVar("T")
+Answer = Value | Finding
+"""A number, or for a statement, whether it holds and why."""
+Meaning: TypeAlias = Callable[Concatenate[Backend[Any, Any], ...], Answer]
 
 
 @dataclass(frozen=True)
-class Term:
-    usage: str
-    signatures: tuple[str, ...]
-    """One that ends in "…" stands for each start of its last two letters, repeated."""
-    engine: Callable[..., Value | Finding] | None
-    """None for a term of intervals alone, and for one that the evaluator reads itself."""
-    is_predicate: bool = False
-
-    def signature(self, count: int) -> str | None:
-        for signature in self.signatures:
-            if signature.endswith("…") and count >= len(signature) - 3:
-                return (signature[:-1] + signature[-3:-1] * count)[:count]
-            if len(signature) == count:
-                return signature
-        return None
-
-
-def _place(pair: Pair) -> str:
-    return f"({', '.join(map(text.label, pair))})"
-
-
-def _equivalent(analysis: Analysis, first: Measure, second: Measure) -> Finding:
-    gap = properties.difference(analysis, first, second)
-    if gap is None:
-        return Finding(True, "the occupancies agree at every pair")
-    pair, x, y = gap
-    return Finding(
-        False, f"the occupancies differ at {_place(pair)}", (("the first", x), ("the second", y))
+class Term(Signature):
+    meaning: Meaning
+    """Takes the back end, then a `Policy`, a `Utility`, a label or a `Value` for each argument."""
+    notation: Notation | None = None
+    """How reports write it, if not as it is typed."""
+    across_variants: Callable[[Analysis, Measure, Measure], Answer] | None = field(
+        default=None, kw_only=True
     )
+    """Its meaning for two occupancies from different variants of the MDP, if it has one."""
+    shares_variant: bool = field(default=False, kw_only=True)
+    """Whether a variant that is named on one of its policies holds for the other too."""
 
 
-def _finite(analysis: Analysis, policy: Policy) -> Finding:
-    measure = analysis.measure(policy)
-    if measure.infinite:
-        return Finding(False, f"the occupancy of {text.label(min(measure.infinite_states))} is oo")
-    return Finding(True, "the occupancy of every state is finite")
+def on_finite(engine: Callable[Concatenate[Analysis, ...], Answer]) -> Meaning:
+    """Return the meaning that is `engine` on a finite MDP, and undecided on any other."""
+    return lambda backend, *args: engine(backend.require_finite(), *args)
 
 
-def _realizable(analysis: Analysis, policy: Policy) -> Finding:
-    gap = properties.obstacle_to_realizing(analysis, policy)
-    if gap is None:
-        return Finding(True, "a stationary policy has the same occupancy")
-    pair, x, y = gap
-    remark = f"the only stationary candidate misses at {_place(pair)}"
-    return Finding(False, remark, (("the occupancy", x), ("the candidate's", y)))
-
-
-def _conserves(analysis: Analysis, policy: Policy) -> Finding:
-    measure = analysis.measure(policy)
-    flow_violation = analysis.flow_violation(measure)
-    if flow_violation is None:
-        return Finding(True, "the flow equation holds at every state")
-    state, inflow = flow_violation
-    sides = (("the occupancy", measure.at(state)), ("the inflow", inflow))
-    return Finding(False, f"the flow equation fails at {text.label(state)}", sides)
+def discounted(analysis: Analysis, policy: Policy, horizon: Value = Infinite.PLUS) -> Discounted:
+    """Return the discounted empirical occupancy of one trial, which is cut at `horizon`."""
+    return Discounted(analysis, policy, objectives.count_of(analysis.piece, horizon, "steps"))
 
 
 def _covers(analysis: Analysis, cover: Policy, other: Policy) -> Finding:
@@ -93,7 +59,7 @@ def _covers(analysis: Analysis, cover: Policy, other: Policy) -> Finding:
     if pair is None:
         return Finding(True, "every trajectory of the second policy is one of the first")
     return Finding(
-        False, f"a trajectory that ends in {_place(pair)} is possible only under the second"
+        False, f"a trajectory that ends in {pair_in_words(pair)} is possible only under the second"
     )
 
 
@@ -104,107 +70,204 @@ def _always_finite(analysis: Analysis) -> Finding:
     return Finding(False, f"from {text.label(state)}, some policy never ends the episode")
 
 
-def discounted(analysis: Analysis, policy: Policy, horizon: Value = Infinite.PLUS) -> Discounted:
-    return Discounted(analysis, policy, objectives.count_of(analysis.piece, horizon, "steps"))
-
-
-def _predicate(usage: str, signature: str, engine: Callable[..., Finding]) -> Term:
-    return Term(usage, (signature,), engine, is_predicate=True)
-
-
-def _of_measures(engine: Callable[[Analysis, Measure, Measure], T]) -> Callable[..., T]:
-    return lambda analysis, *policies: engine(analysis, *map(analysis.measure, policies))
-
-
 def _optimal(analysis: Analysis, policy: Policy) -> Finding:
     own, best = properties.value(analysis, policy), best_value(analysis)
-    return Finding(
-        extended.related(analysis.piece, own, Sign.ZERO, best),
-        "",
-        (("its value", own), ("the best", best)),
-    )
+    outcome = extended.related(analysis.piece, own, Sign.ZERO, best)
+    return Finding(outcome, "", (("its value", own), ("the best", best)))
 
 
-ACROSS_MODELS: dict[str, Callable[..., Value | Finding]] = {
-    "equivalent": _equivalent,
-    "tv_mu": properties.distance,
-}
-"""These compare two measures, each of which may be from its own variant of the MDP."""
-OF_INTERVALS = ("atom", "density", "mass")
+def _trans(analysis: Analysis, state: str, action: str, target: str) -> Value:
+    return analysis.tables().moves(state, action).get(target, ZERO)
 
-TERMS: dict[str, Term] = {
-    "mu": Term(
-        "mu(P), mu(P, s) or mu(P, s, a)", ("P", "Ps", "Psa"), lambda on, *args: on.mu(*args)
+
+def _trials(analysis: Analysis, f: Utility, policy: Policy, count: Value, *horizon: Value) -> Value:
+    return objectives.expected(discounted(analysis, policy, *horizon), f, count)
+
+
+def _avg_trials(analysis: Analysis, f: Utility, policy: Policy, count: Value) -> Value:
+    return objectives.expected(Average(analysis, policy), f, count)
+
+
+def _deviation(
+    analysis: Analysis, f: Utility, policy: Policy, count: Value, horizon: Value, margin: Value
+) -> Value:
+    return objectives.deviation(discounted(analysis, policy, horizon), f, count, margin)
+
+
+NUMBER, STATEMENT = Sort.NUMBER, Sort.STATEMENT
+POLICY, OTHER_POLICY = Argument("P", Sort.POLICY), Argument("Q", Sort.POLICY)
+STATIONARY = Argument("P", Sort.STATIONARY_POLICY)
+STATE, ACTION = Argument("s", Sort.STATE), Argument("a", Sort.ACTION)
+POINT = Argument("x", Sort.POINT)
+UTILITY = Argument("f", Sort.UTILITY)
+TRIALS, HORIZON = Argument("K", NUMBER), Argument("H", NUMBER)
+
+_OCCUPANCIES = [
+    Term(
+        "mu",
+        [POLICY],
+        NUMBER,
+        lambda on, *args: on.mu(*args),
+        notation.occupancy,
+        optional=[STATE, ACTION],
     ),
-    "prob": Term(
-        "prob(P, s, a)", ("Tsa",), lambda on, p, s, a: properties.row_of(on, p, s).get(a, ZERO)
+    Term(
+        "prob",
+        [STATIONARY, STATE, ACTION],
+        NUMBER,
+        lambda on, *args: on.prob(*args),
+        notation.action_probability,
     ),
-    "value": Term("value(P)", ("P",), properties.value),
-    "ends": Term("ends(P)", ("P",), properties.ends),
-    "path": Term(
-        "path(P, s0, a0, s1, …)", ("Peae…",), lambda on, p, *steps: trajectories.path(on, p, steps)
+    Term("value", [POLICY], NUMBER, lambda on, *args: on.value(*args), notation.of_policy("#ρ")),
+    Term("ends", [POLICY], NUMBER, lambda on, *args: on.ends(*args)),
+    Term(
+        "path",
+        [POLICY, Argument("s0", Sort.STATE_OR_END)],
+        NUMBER,
+        on_finite(lambda on, p, *steps: trajectories.path(on, p, steps)),
+        optional=[Argument("a0", Sort.ACTION), Argument("s1", Sort.STATE_OR_END)],
+        repeats=True,
     ),
-    "tv_mu": Term("tv_mu(P, Q)", ("PP",), _of_measures(properties.distance)),
-    "share_inf": Term(
-        "share_inf(P, s, a)", ("Psa",), lambda on, *args: least(on.piece, *share_limits(on, *args))
+    Term(
+        "tv_mu",
+        [POLICY, OTHER_POLICY],
+        NUMBER,
+        on_finite(lambda on, *policies: properties.distance(on, *map(on.measure, policies))),
+        across_variants=properties.distance,
     ),
-    "share_sup": Term(
-        "share_sup(P, s, a)",
-        ("Psa",),
-        lambda on, *args: greatest(on.piece, *share_limits(on, *args)),
+    Term("share_inf", [POLICY, STATE, ACTION], NUMBER, lambda on, *args: on.share_inf(*args)),
+    Term("share_sup", [POLICY, STATE, ACTION], NUMBER, lambda on, *args: on.share_sup(*args)),
+    Term("atom", [POLICY, POINT], NUMBER, lambda on, *args: on.atom(*args)),
+    Term(
+        "density",
+        [POLICY, POINT],
+        NUMBER,
+        lambda on, *args: on.density(*args),
+        optional=[Argument("y", Sort.POINT)],
     ),
-    "d": Term(
-        "d(P, s) or d(P, s, a)", ("Ps", "Psa"), lambda on, p, *at: Discounted(on, p).mean(at)
+    Term(
+        "mass",
+        [POLICY, Argument("low", Sort.POINT), Argument("high", Sort.POINT)],
+        NUMBER,
+        lambda on, *args: on.mass(*args),
     ),
-    "avg": Term(
-        "avg(P, s) or avg(P, s, a)", ("Ps", "Psa"), lambda on, p, *at: Average(on, p).mean(at)
+    Term(
+        "equivalent",
+        [POLICY, OTHER_POLICY],
+        STATEMENT,
+        lambda on, *args: on.equivalent(*args),
+        notation.same_occupancy,
+        across_variants=same_measure,
     ),
-    "d_var": Term(
-        "d_var(P), d_var(P, s) or d_var(P, s, a)",
-        ("P", "Ps", "Psa"),
-        lambda on, p, *at: Discounted(on, p).variance(at),
+    Term("finite", [POLICY], STATEMENT, lambda on, *args: on.finite(*args)),
+    Term(
+        "sigma_finite",
+        [POLICY],
+        STATEMENT,
+        lambda on, *args: on.sigma_finite(*args),
+        notation.named("σ-finite"),
     ),
-    "avg_var": Term(
-        "avg_var(P), avg_var(P, s) or avg_var(P, s, a)",
-        ("P", "Ps", "Psa"),
-        lambda on, p, *at: Average(on, p).variance(at),
+    Term("realizable", [POLICY], STATEMENT, lambda on, *args: on.realizable(*args)),
+    Term("conserves", [POLICY], STATEMENT, lambda on, *args: on.conserves(*args)),
+    Term("covers", [POLICY, OTHER_POLICY], STATEMENT, on_finite(_covers)),
+    Term("always_finite", [], STATEMENT, on_finite(_always_finite)),
+]
+
+_VALUES = [
+    Term("V", [POLICY, STATE], NUMBER, on_finite(values.state_value), notation.of_policy("#V")),
+    Term(
+        "Q",
+        [STATIONARY, STATE, ACTION],
+        NUMBER,
+        on_finite(values.action_value),
+        notation.of_policy("#Q"),
     ),
-    "trials": Term(
-        "trials(f, P, K) or trials(f, P, K, H)",
-        ("fPx", "fPxx"),
-        lambda on, f, p, k, *h: objectives.expected(discounted(on, p, *h), f, k),
+    Term(
+        "surrogate",
+        [STATIONARY, Argument("B", Sort.STATIONARY_POLICY)],
+        NUMBER,
+        on_finite(values.surrogate),
+        shares_variant=True,
     ),
-    "avg_trials": Term(
-        "avg_trials(f, P, K)",
-        ("fPx",),
-        lambda on, f, p, k: objectives.expected(Average(on, p), f, k),
+    Term(
+        "reward",
+        [STATE, ACTION],
+        NUMBER,
+        on_finite(lambda on, *pair: on.tables().reward(*pair)),
+        notation.letter("#r"),
     ),
-    "deviation": Term(
-        "deviation(f, P, K, H, eps)",
-        ("fPxxx",),
-        lambda on, f, p, k, h, eps: objectives.deviation(discounted(on, p, h), f, k, eps),
+    Term(
+        "trans",
+        [STATE, ACTION, Argument("next", Sort.STATE_OR_END)],
+        NUMBER,
+        on_finite(_trans),
+        notation.transition,
     ),
-    "V": Term("V(P, s)", ("Ps",), values.state_value),
-    "Q": Term("Q(P, s, a)", ("Tsa",), values.action_value),
-    "surrogate": Term("surrogate(P, B)", ("TT",), values.surrogate),
-    "reward": Term("reward(s, a)", ("sa",), lambda on, s, a: on.tables().reward(s, a)),
-    "trans": Term(
-        "trans(s, a, next)", ("sae",), lambda on, s, a, t: on.tables().moves(s, a).get(t, ZERO)
+    Term("best_value", [], NUMBER, on_finite(best_value), notation.optimum, optional=[STATE]),
+    Term("optimal", [POLICY], STATEMENT, on_finite(_optimal)),
+]
+
+_FINITE_TRIALS = [
+    Term(
+        "d",
+        [POLICY, STATE],
+        NUMBER,
+        on_finite(lambda on, p, *place: Discounted(on, p).mean(place)),
+        notation.of_policy("#d"),
+        optional=[ACTION],
     ),
-    "best_value": Term("best_value() or best_value(s)", ("", "s"), best_value),
-    "optimal": _predicate("optimal(P)", "P", _optimal),
-    "d[]": Term("d[s] or d[s, a]", ("s", "sa"), None),
-    "convex": _predicate("convex(f, c)", "fx", convex),
-    "unichain": _predicate("unichain()", "", unichain),
-    "atom": Term("atom(P, x)", ("Px",), None),
-    "density": Term("density(P, x) or density(P, x, y)", ("Px", "Pxx"), None),
-    "mass": Term("mass(P, low, high)", ("Pxx",), None),
-    "equivalent": _predicate("equivalent(P, Q)", "PP", _of_measures(_equivalent)),
-    "finite": _predicate("finite(P)", "P", _finite),
-    # On finitely many states, a cover by sets of finite mass makes the whole mass finite.
-    "sigma_finite": _predicate("sigma_finite(P)", "P", _finite),
-    "realizable": _predicate("realizable(P)", "P", _realizable),
-    "conserves": _predicate("conserves(P)", "P", _conserves),
-    "covers": _predicate("covers(P, Q)", "PP", _covers),
-    "always_finite": _predicate("always_finite()", "", _always_finite),
-}
+    Term(
+        "avg",
+        [POLICY, STATE],
+        NUMBER,
+        on_finite(lambda on, p, *place: Average(on, p).mean(place)),
+        notation.of_policy("#d", lower=AVERAGE),
+        optional=[ACTION],
+    ),
+    Term(
+        "d_var",
+        [POLICY],
+        NUMBER,
+        on_finite(lambda on, p, *place: Discounted(on, p).variance(place)),
+        notation.of_policy("#Var"),
+        optional=[STATE, ACTION],
+    ),
+    Term(
+        "avg_var",
+        [POLICY],
+        NUMBER,
+        on_finite(lambda on, p, *place: Average(on, p).variance(place)),
+        notation.of_policy("#Var", lower=AVERAGE),
+        optional=[STATE, ACTION],
+    ),
+    Term(
+        "trials",
+        [UTILITY, POLICY, TRIALS],
+        NUMBER,
+        on_finite(_trials),
+        notation.objective(),
+        optional=[HORIZON],
+    ),
+    Term(
+        "avg_trials",
+        [UTILITY, POLICY, TRIALS],
+        NUMBER,
+        on_finite(_avg_trials),
+        notation.objective(upper=AVERAGE),
+    ),
+    Term(
+        "deviation",
+        [UTILITY, POLICY, TRIALS, HORIZON, Argument("eps", NUMBER)],
+        NUMBER,
+        on_finite(_deviation),
+    ),
+    Term("convex", [UTILITY, Argument("c", NUMBER)], STATEMENT, on_finite(convex)),
+    Term("unichain", [], STATEMENT, on_finite(unichain)),
+]
+
+TERMS = {term.name: term for term in (*_OCCUPANCIES, *_VALUES, *_FINITE_TRIALS)}
+
+COORDINATE = Signature("d[]", [STATE], NUMBER, optional=[ACTION])
+"""`d[s]` and `d[s, a]` are the variables of a utility, and take their values from its argument."""
+
+SIGNATURES: dict[str, Signature] = {**TERMS, COORDINATE.name: COORDINATE}

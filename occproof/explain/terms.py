@@ -5,17 +5,16 @@ from dataclasses import replace
 
 from flint import fmpq
 
-from occproof.claims.terms import TERMS
+from occproof.claims.sorts import Sort
+from occproof.claims.terms import SIGNATURES, TERMS
 from occproof.model.problem import Problem
 from occproof.model.users_names import POLICY_LETTERS
-from occproof.syntax.tree import Call, Expr, Label, Name, Quantity, call, compare, is_call, walk
-
-_BEST = Quantity("*")
-_LETTERS = {"mu": "#μ", "value": "#ρ", "d": "#d", "V": "#V", "Q": "#Q"}
-_AVERAGE = Quantity("#avg")
+from occproof.syntax.binders import Scope, Substitution
+from occproof.syntax.tree import Call, Expr, Label, Name, Quantity, call, compare
 
 
 def policy_symbol(policy: Expr) -> Expr:
+    """Write a policy as its letter or its name, and markov(π) as π̃."""
     match policy:
         case Name(name) | Label(name) if name in POLICY_LETTERS:
             return Quantity(name)
@@ -33,37 +32,6 @@ def _as_label(expr: Expr, bound: Collection[str]) -> Expr:
     return Label(expr.text) if isinstance(expr, Name) and expr.text not in bound else expr
 
 
-def _term(head: str, args: list[Expr]) -> Expr:
-    match head, args:
-        case "mu", [policy]:  # The whole mass, and not the measure.
-            return call("abs", Quantity("#μ", upper=policy))
-        case _, [policy, *place] if head in _LETTERS:
-            return Quantity(_LETTERS[head], tuple(place), upper=policy)
-        case "prob", [Quantity() as policy, state, action]:
-            return replace(policy, args=(action,), given=state)
-        case "prob", [policy, state, action]:
-            return Quantity("#Pr", (action,), state, upper=policy)
-        case "equivalent", [first, second]:
-            return compare(Quantity("#μ", upper=first), "==", Quantity("#μ", upper=second))
-        case "avg" | "d_var" | "avg_var", [policy, *place]:
-            lower = None if head == "d_var" else _AVERAGE
-            return Quantity(
-                "#d" if head == "avg" else "#Var", tuple(place), lower=lower, upper=policy
-            )
-        case "sigma_finite", _:
-            return Call("σ-finite", tuple(args))
-        case "reward", _:
-            return Quantity("#r", tuple(args))
-        case "trans", [state, action, target]:
-            return Quantity("#P", (target,), call("list", state, action))
-        case "best_value", _:
-            return Quantity("#V" if args else "#ρ", tuple(args), upper=_BEST)
-        case "trials" | "avg_trials", [Name(f) | Label(f), policy, *counts]:
-            upper = _AVERAGE if head == "avg_trials" else None
-            return Quantity(f, (policy,), lower=call("list", *counts), upper=upper)
-    return Call(head, tuple(args))
-
-
 def _as_typed(x: fmpq) -> Expr:
     """Write 0.0353 as a decimal, since nobody types 353/10000."""
     places = next((k for k in range(2, 30) if 10**k % x.q == 0), None)
@@ -74,39 +42,57 @@ def _as_typed(x: fmpq) -> Expr:
     return call("neg", written) if x < 0 else written
 
 
+class _Typesetter(Substitution):
+    """Its scope holds the variables, each standing for itself."""
+
+    def __init__(self, defined: Collection[tuple[str, int]]) -> None:
+        super().__init__()
+        self._defined = defined
+
+    def __call__(self, expr: Expr, scope: Scope) -> Expr:
+        match expr:
+            case fmpq():
+                return _as_typed(expr)
+            case Call(_, (Call("for"),)):
+                pass  # No abbreviation or term takes a `for`.
+            case Call(head, args) if (head, len(args)) in self._defined:
+                return Quantity(head, tuple(self(x, scope) for x in args)) if args else expr
+            case Call("markov"):
+                return policy_symbol(expr)
+            case Call("not", (Call(head) as operand,)) if head in TERMS:
+                match self(operand, scope):
+                    case Call("compare", (left, Name("=="), right)):
+                        return compare(left, "!=", right)
+            case Call(head) if head in SIGNATURES:
+                return self._term(expr, scope)
+        return super().__call__(expr, scope)
+
+    def _term(self, expr: Call, scope: Scope) -> Expr:
+        sorts = SIGNATURES[expr.head].sorts(len(expr.args))
+        if sorts is None:
+            return super().__call__(expr, scope)
+        args = [self._argument(*typed, scope) for typed in zip(sorts, expr.args, strict=True)]
+        notation = TERMS[expr.head].notation if expr.head in TERMS else None
+        return notation(*args) if notation else call(expr.head, *args)
+
+    def _argument(self, sort: Sort, arg: Expr, scope: Scope) -> Expr:
+        if sort.is_policy:
+            return policy_symbol(arg)
+        shown = self(arg, scope)
+        return shown if sort in (Sort.NUMBER, Sort.POINT) else _as_label(shown, scope)
+
+
 def typeset(
     expr: Expr, known: Collection[str] = (), defined: Collection[tuple[str, int]] = ()
 ) -> Expr:
-    """`known` holds the names that are variables. Other bare words are labels."""
-    lists = [node for node in walk(expr) if is_call(node, "list")]
-    bound = {*known, *(x.text for node in lists for x in node.args if isinstance(x, Name))}
+    """`known` holds the free variables, and `defined` the abbreviations, with their arities.
 
-    def shown(node: Expr) -> Expr:
-        if not isinstance(node, Call):
-            return _as_typed(node) if isinstance(node, fmpq) else node
-        if node.head == "not" and is_call(node.args[0], "equivalent"):
-            first, second = (Quantity("#μ", upper=policy_symbol(x)) for x in node.args[0].args)
-            return compare(first, "!=", second)
-        if node.args and (node.head, len(node.args)) in defined:
-            return Quantity(node.head, tuple(map(shown, node.args)))
-        kinds = TERMS[node.head].signature(len(node.args)) if node.head in TERMS else None
-        if kinds is None:
-            if node.head == "markov":
-                return policy_symbol(node)
-            return Call(node.head, tuple(map(shown, node.args)))
-        args = [
-            policy_symbol(x)
-            if kind in "PT"
-            else _as_label(shown(x), bound)
-            if kind != "x"
-            else shown(x)
-            for kind, x in zip(kinds, node.args, strict=True)
-        ]
-        return _term(node.head, args)
-
-    return shown(expr)
+    Any other bare word is a label, if it stands where a term takes one.
+    """
+    return _Typesetter(defined)(expr, {name: Name(name) for name in known})
 
 
 def typeset_in(problem: Problem, expr: Expr, arguments: Collection[str] = ()) -> Expr:
+    """Typeset a claim of a case, or the body of an abbreviation that has these `arguments`."""
     known = {*problem.region.names, *(name for name, _ in problem.definitions), *arguments}
     return typeset(expr, known, problem.definitions)

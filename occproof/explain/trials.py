@@ -290,7 +290,7 @@ class TrialsWriter:
             for x in (rest, self._mdp.discount)
         )
         heads = {x.head for x in walk(formula) if isinstance(x, Call)}
-        if held & moved or heads & {"markov", "@", *TERMS} - {"d[]"}:
+        if held & moved or heads & {"markov", "@", *TERMS}:
             return  # The discount cannot be varied alone.
         others = self._problem.region.settings(point, rest)
         at = (", at ", *listed(others)) if others else ()

@@ -15,6 +15,7 @@ from occproof.decide.piece import Piece
 from occproof.errors import Undecided, Undefined
 from occproof.formulas.piecewise import Branch
 from occproof.model.derivation import Equation, Step, equal, listed, say
+from occproof.syntax.binders import substituted
 from occproof.syntax.names import bound_names, printed
 from occproof.syntax.notation import text
 from occproof.syntax.tree import (
@@ -26,7 +27,6 @@ from occproof.syntax.tree import (
     compare,
     is_call,
     names_in,
-    substituted,
     walk,
 )
 

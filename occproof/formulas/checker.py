@@ -15,17 +15,18 @@ from occproof.formulas.evaluate import FUNCTIONS, OPERATORS, Evaluator
 from occproof.syntax.notation import text
 from occproof.syntax.tree import Call, Expr, Label, Name, call, walk
 
-_CONNECTIVES = {"and", "or", "not", "true", "false"}
+CONNECTIVES = {"and", "or", "not", "true", "false"}
 _ARITHMETIC = {*FUNCTIONS, *OPERATORS, "*", "inv", "sum"}
 
 
 def is_arithmetic(expr: Expr) -> bool:
     """Return whether `expr` needs nothing but the parameters."""
     heads = {node.head for node in walk(expr) if isinstance(node, Call)}
-    return heads <= {*_ARITHMETIC, *_CONNECTIVES, "compare", "if"}
+    return heads <= {*_ARITHMETIC, *CONNECTIVES, "compare", "if"}
 
 
 def quoted(expr: Expr) -> str:
+    """Return an expression for a message: in quotes, and cut if it is long."""
     return repr(shortened(text(expr)))
 
 
@@ -49,6 +50,7 @@ class Checker:
         return quoted(as_typed(expr))
 
     def binding(self, *indices: str) -> Self:
+        """Return the checker for the body of a binder with these integer indices."""
         inner = copy(self)
         inner.indices = self.indices | set(indices)
         return inner
@@ -59,7 +61,7 @@ class Checker:
                 raise InputError(self.unknown_name(name))
             case Label():
                 raise InputError(f"{self.quoted(expr)} is a label, where a number is needed.")
-            case Call(head) if head in _CONNECTIVES or head == "compare":
+            case Call(head) if head in CONNECTIVES or head == "compare":
                 raise InputError(f"{self.quoted(expr)} is true or false, where a number is needed.")
             case Call("if", (chosen, test, other)):
                 return call("if", self.number(chosen), self.truth(test), self.number(other))
@@ -86,7 +88,7 @@ class Checker:
 
     def truth(self, expr: Expr) -> Expr:
         match expr:
-            case Call(head, args) if head in _CONNECTIVES:
+            case Call(head, args) if head in CONNECTIVES:
                 return Call(head, tuple(map(self.truth, args)))
             case Call("if", parts):
                 return Call("if", tuple(map(self.truth, parts)))
@@ -121,6 +123,7 @@ def _is_constant(expr: Expr) -> bool:
 
 
 def _bound_power(power: Call) -> None:
+    """Raise `InputError` if a constant exponent would make the power too large to work out."""
     base, exponent = power.args
     if not _is_constant(exponent):
         return

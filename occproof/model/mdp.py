@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 from occproof.syntax.tree import Expr
 
@@ -35,6 +35,8 @@ class FiniteMDP:
     """For each state, the actions that it offers. `END` is not a state."""
     variant: str = ""
     """Its name, if it is one of a case's variants."""
+
+    has_real_states: ClassVar[bool] = False
 
     def pairs(self) -> list[Pair]:
         return [(state, action) for state, actions in self.effects.items() for action in actions]

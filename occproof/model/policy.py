@@ -12,7 +12,8 @@ from flint import fmpq
 
 from occproof.algebra.scalar import ONE, ZERO
 from occproof.model.mdp import Distribution, FiniteMDP
-from occproof.syntax.tree import Expr, Label, added, call, names_in, substituted
+from occproof.syntax.binders import substituted
+from occproof.syntax.tree import Expr, Label, added, call, names_in
 
 DecisionRule = Mapping[str, Distribution]
 """For every state, a law on the actions that it offers.

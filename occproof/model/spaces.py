@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple, assert_never
 
-from occproof.model.mdp import Distribution, FiniteMDP
+from occproof.errors import InputError
+from occproof.model.mdp import END, Distribution, FiniteMDP
 from occproof.model.policy import Unsupported
 from occproof.syntax.tree import Expr, Name, call
 
@@ -20,6 +21,8 @@ class Walk:
     position: str
     start: Mapping[int, Expr]
     moves: Mapping[str, Distribution]
+
+    has_real_states: ClassVar[bool] = False
 
 
 class Span(NamedTuple):
@@ -44,5 +47,32 @@ class IntervalMDP:
     start: Distribution | Unsupported
     next: Expr
 
+    has_real_states: ClassVar[bool] = True
+
 
 Model = FiniteMDP | Walk | IntervalMDP
+
+
+def as_finite(mdp: Model) -> FiniteMDP | None:
+    """Return the MDP if its states and actions are listed, and otherwise None."""
+    match mdp:
+        case FiniteMDP():
+            return mdp
+        case Walk() | IntervalMDP():
+            return None
+        case _:
+            assert_never(mdp)
+
+
+def require_finite(mdp: Model, complaint: str) -> FiniteMDP:
+    """Return the MDP if its states and actions are listed, and otherwise raise `InputError`."""
+    if (finite := as_finite(mdp)) is None:
+        raise InputError(complaint)
+    return finite
+
+
+def comparable_labels(mdp: Model) -> dict[str, None]:
+    """Return, in order, the labels that a claim may compare. Only a finite MDP has any."""
+    if (finite := as_finite(mdp)) is None:
+        return {}
+    return dict.fromkeys([END, *(label for pair in finite.pairs() for label in pair)])

@@ -10,6 +10,7 @@ from dataclasses import replace
 from itertools import count, islice, product
 from string import ascii_uppercase
 
+from occproof.syntax.binders import binder_of
 from occproof.syntax.letters import look
 from occproof.syntax.tree import Call, Expr, Label, Name, Quantity
 
@@ -21,7 +22,6 @@ _SECOND_CHOICES = {
     "f": "hgFφ", "g": "bhG", "c": "κC", "K": "MN", "H": "T", "T": "H", "L": "ΛM", "N": "MC",
     "u": "pU", "v": "yx", "w": "Wω", "α": "βω", "ν": "ηξ", "δ": "εη", "γ": "βλ",
 }  # fmt: skip
-_BINDERS = ("sum", "product", "root", "rootsum")
 
 
 def is_ours(name: str) -> bool:
@@ -66,8 +66,8 @@ def name_of(node: Expr) -> str | None:
 
 def bound_names(expr: Expr) -> set[str]:
     """Return the indices of the sums and products in `expr`, and the variables of its roots."""
-    binders = (x for x in nodes(expr) if isinstance(x, Call) and x.head in _BINDERS)
-    return {index.text for x in binders for index in x.args[1:2] if isinstance(index, Name)}
+    binders = (x for x in map(binder_of, nodes(expr)) if x and not x.has_for)
+    return {index for x in binders for clause in x.clauses for index in clause.indices}
 
 
 def _respelt(expr: Expr, new: Callable[[str], str]) -> Expr:

@@ -127,23 +127,3 @@ def names_within(data: object) -> set[str]:
     if not isinstance(parts, Iterable) or isinstance(parts, str):
         return set()
     return set().union(*map(names_within, parts))
-
-
-def substituted(expr: Expr, values: Mapping[str, Expr]) -> Expr:
-    """Replace names. A sum's index hides a name, and is renamed if a value would be captured."""
-    match expr:
-        case Name(name):
-            return values.get(name, expr)
-        case Call("sum", (body, Name(index), first, last)):
-            taken = names_in(body).union(*map(names_in, values.values()))
-            fresh = index
-            while any(fresh in names_in(x) for x in values.values()) or (
-                fresh != index and fresh in taken
-            ):
-                fresh += "_"
-            inner = substituted(body, {**values, index: Name(fresh)})
-            ends = (substituted(end, values) for end in (first, last))
-            return call("sum", inner, Name(fresh), *ends)
-        case Call(head, args):
-            return Call(head, tuple(substituted(arg, values) for arg in args))
-    return expr

@@ -17,11 +17,13 @@ from hypothesis.errors import NoSuchExample
 
 from occproof.api.case import Case, check_one, from_text, workers_for
 from occproof.api.results import Result
+from occproof.claims.sorts import Sort
 from occproof.claims.terms import TERMS
 from occproof.claims.verdict import EMPTY
 from occproof.errors import InputError
 from occproof.formats.rules import UNIFORM
 from occproof.model.mdp import END
+from occproof.syntax.binders import binder_of
 from occproof.syntax.notation import text
 from occproof.syntax.parser import parse
 from occproof.syntax.tree import Call, Expr, Label, Name, is_call, walk
@@ -58,29 +60,31 @@ class Outcome:
     result: Result | None = None
 
 
-def _labels(trees: Sequence[Expr]) -> dict[str, list[str]]:
-    """Return the labels that the conjecture uses, by their letters in the signatures of terms."""
-    found: dict[str, dict[str, None]] = {kind: {} for kind in "PTsa@"}
+def _labels(trees: Sequence[Expr]) -> dict[Sort, list[str]]:
+    """Return the labels that the conjecture gives to terms, by the sort of each argument."""
+    found: dict[Sort, dict[str, None]] = {sort: {} for sort in Sort}
     nodes = [node for tree in trees for node in walk(tree) if isinstance(node, Call)]
-    bound = {text(name) for node in nodes if node.head == "list" for name in node.args}
-    found["@"] = {text(node.args[1]): None for node in nodes if node.head == "@"}
+    binders = (x for x in map(binder_of, nodes) if x and x.has_for)
+    bound = {index for x in binders for clause in x.clauses for index in clause.indices}
     for node in nodes:
-        signature = TERMS[node.head].signature(len(node.args)) if node.head in TERMS else None
-        for kind, arg in zip(signature or "", node.args, strict=False):
+        sorts = TERMS[node.head].sorts(len(node.args)) if node.head in TERMS else None
+        for sort, arg in zip(sorts or (), node.args, strict=False):
             while isinstance(arg, Call) and arg.head in ("markov", "@") and arg.args:
-                kind, arg = "P" if arg.head == "markov" else kind, arg.args[0]
+                sort, arg = Sort.POLICY if arg.head == "markov" else sort, arg.args[0]
             label = arg.text if isinstance(arg, Name | Label) else text(arg)
             if label not in {END, UNIFORM, *bound} and not isinstance(arg, Call):
-                found.get("s" if kind == "e" else kind, {})[label] = None
-    return {kind: list(own) for kind, own in found.items()}
+                found[Sort.STATE if sort is Sort.STATE_OR_END else sort][label] = None
+    return {sort: list(own) for sort, own in found.items()}
 
 
 def _cases(search: Search, size: int) -> st.SearchStrategy[Case | None]:
     trees = [*map(parse, [search.that, *search.assume])]
     labels = _labels(trees)
-    symbolic = any(is_call(node, "diff") for tree in trees for node in walk(tree))
-    fixed = {*labels["T"], *search.stationary}
-    names = list(dict.fromkeys([*labels["P"], *labels["T"]]))
+    nodes = [node for tree in trees for node in walk(tree)]
+    variant_names = dict.fromkeys(text(node.args[1]) for node in nodes if is_call(node, "@"))
+    symbolic = any(is_call(node, "diff") for node in nodes)
+    fixed = {*labels[Sort.STATIONARY_POLICY], *search.stationary}
+    names = list(dict.fromkeys([*labels[Sort.POLICY], *labels[Sort.STATIONARY_POLICY]]))
     if strange := fixed - set(names):
         raise InputError(f"the conjecture has no policy {min(strange)!r}.")
     claim = {
@@ -91,7 +95,8 @@ def _cases(search: Search, size: int) -> st.SearchStrategy[Case | None]:
 
     @st.composite
     def cases(draw: st.DrawFn) -> Case | None:
-        mdp = draw(strategies.mdps(max_states=size, states=labels["s"], actions=labels["a"]))
+        states, actions = labels[Sort.STATE], labels[Sort.ACTION]
+        mdp = draw(strategies.mdps(max_states=size, states=states, actions=actions))
         policies = {
             name: draw(
                 (strategies.stationary_policies if name in fixed else strategies.policies)(mdp)
@@ -100,7 +105,7 @@ def _cases(search: Search, size: int) -> st.SearchStrategy[Case | None]:
         }
         table = mdp._data["mdp"]
         parameters = {DISCOUNT: "(0, 1)" if symbolic else table["discount"]}
-        variants = {name: draw(strategies.variants(mdp)) for name in labels["@"]}
+        variants = {name: draw(strategies.variants(mdp)) for name in variant_names}
         mdp._data = {**mdp._data, "mdp": {**table, "discount": DISCOUNT}}
         try:
             return Case(

@@ -82,8 +82,8 @@ def test_undefined_is_raised_only_where_the_manual_defines_something():
         raised = (node.exc for node in nodes if isinstance(node, ast.Raise) and node.exc)
         return any(ast.unparse(x).startswith("Undefined(") for x in raised)
 
-    operations = {"evaluate", "extended", "sums", "evaluator", "calculus"}
-    terms = {"analysis", "properties", "shares", "walk", "interval", "spaces"}
+    operations = {"evaluate", "extended", "sums", "evaluator", "binders", "calculus"}
+    terms = {"analysis", "properties", "shares", "spaces"}
     terms |= {"empirical", "objectives", "convexity"}
     found = {path.stem for path in (ROOT / "occproof").rglob("*.py") if raises(path)}
     assert found == operations | terms

@@ -26,6 +26,7 @@ from occproof.backends.interval.cells import (
 )
 from occproof.backends.interval.layers import Layers, Runner, on_an_interval
 from occproof.backends.interval.line import Layer, Line, range_of
+from occproof.backends.protocol import Backend
 from occproof.backends.walk.profile import whole
 from occproof.decide import trust
 from occproof.decide.piece import Piece
@@ -59,8 +60,8 @@ def states_of(layers: Iterable[Layer]) -> Spread:
 
 
 @dataclass(frozen=True)
-class IntervalAnalysis:
-    """Its public methods are the terms of the claim language."""
+class IntervalAnalysis(Backend[Value, Value]):
+    """The back end of MDPs on an interval. States and actions are real numbers."""
 
     values: Evaluator
     mdp: IntervalMDP

@@ -13,6 +13,7 @@ from occproof import limits
 from occproof.algebra.atoms import is_whole
 from occproof.algebra.interval import Sign
 from occproof.algebra.scalar import ONE, ZERO, Infinite, Scalar, Value, total
+from occproof.backends.protocol import Backend
 from occproof.backends.walk.advance import Advance, Entry, Walker, as_profile
 from occproof.backends.walk.birth_death import Beyond, Step, least_solution
 from occproof.backends.walk.profile import Profile, Row, gap, whole
@@ -55,8 +56,8 @@ class Occupancy:
 
 
 @dataclass(frozen=True)
-class WalkAnalysis:
-    """Its public methods are the terms of the claim language."""
+class WalkAnalysis(Backend[Value, str]):
+    """The back end of walks. A state is a position, and an action is a label."""
 
     values: Evaluator
     walk: Walk

@@ -1,0 +1,25 @@
+"""The one place that chooses a back end by the kind of MDP."""
+
+from typing import Any, assert_never
+
+from occproof.backends.finite_backend import FiniteBackend
+from occproof.backends.interval.analysis import IntervalAnalysis
+from occproof.backends.protocol import Backend
+from occproof.backends.timevarying.varying import VaryingAnalysis
+from occproof.backends.walk.analysis import WalkAnalysis
+from occproof.formulas.evaluate import Evaluator
+from occproof.model.mdp import FiniteMDP
+from occproof.model.spaces import IntervalMDP, Model, Walk
+
+
+def backend_for(mdp: Model, values: Evaluator) -> Backend[Any, Any]:
+    """Return the back end of an MDP, on the piece where `values` evaluates its numbers."""
+    match mdp:
+        case FiniteMDP():
+            return FiniteBackend(VaryingAnalysis(values, mdp))
+        case Walk():
+            return WalkAnalysis(values, mdp)
+        case IntervalMDP():
+            return IntervalAnalysis(values, mdp)
+        case _:
+            assert_never(mdp)

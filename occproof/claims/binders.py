@@ -1,0 +1,139 @@
+"""The table of binders: the forms that evaluate their body at many values of a variable.
+
+`occproof.syntax.binders` has the rule for their scope. A sum over integers is in `formulas`, since
+a model's numbers may hold one.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from occproof.algebra.atoms import Parameter
+from occproof.algebra.scalar import ZERO, Value
+from occproof.calculus.germ import Germ
+from occproof.claims.calculus import Function, partial
+from occproof.claims.sorts import Sort
+from occproof.decide.piece import Piece
+from occproof.errors import Undefined
+from occproof.formulas.evaluate import Evaluator, Evidence, greatest, least
+from occproof.syntax.binders import binder_of
+from occproof.syntax.tree import TRUE, Call, Expr, Label, call
+
+RANGES = {"states": (Sort.STATE,), "pairs": (Sort.STATE, Sort.ACTION), "actions": (Sort.ACTION,)}
+"""The sorts of the indices of each range. `actions(s)` has those of `actions`."""
+
+
+class Member(NamedTuple):
+    """A binder's body at one choice of labels. It counts where `test` holds."""
+
+    body: Expr
+    test: Expr
+    words: str
+    """The choice, as in "s = low, a = wait"."""
+
+
+def written_out(head: str, members: Sequence[Member]) -> Call:
+    """Return the tree of a binder whose members are listed."""
+    return Call(f"{head} of", tuple(call("member", x, test, Label(w)) for x, test, w in members))
+
+
+def members_of(expr: Call) -> list[Member]:
+    """Return the members that `written_out` was given."""
+    parts = (member.args for member in expr.args if isinstance(member, Call))
+    return [Member(x, test, words.text) for x, test, words in parts if isinstance(words, Label)]
+
+
+Outcome = tuple[bool, Evidence]
+"""Whether a statement holds, and the test that settled it."""
+
+
+@dataclass(frozen=True)
+class Aggregate:
+    """`name(X for s in states …)`, whose meaning is a function of its listed members."""
+
+    name: str
+    result: Sort
+    """The sort of its body too."""
+    meaning: Callable[[Evaluator, Call], Value | Outcome]
+    usage: str = ""
+    """How to write it, unless the name is an ordinary function too."""
+
+
+@dataclass(frozen=True)
+class Shorthand:
+    """`name(X for s in states …)`, which stands for an ordinary formula in its members."""
+
+    name: str
+    result: Sort
+    formula: Callable[[Sequence[Member]], Expr]
+    usage: str = ""
+
+
+@dataclass(frozen=True)
+class OverParameter:
+    """`name(X, p)`, which reads X as a function of a declared real parameter."""
+
+    name: str
+    result: Sort
+    meaning: Callable[[Piece, Function, Parameter, Callable[[Germ], bool]], Value]
+    """Takes X, the parameter, and a test of whether X means anything just beside the piece."""
+    usage: str
+
+
+def _added(members: Sequence[Member]) -> Expr:
+    terms = [x if test == TRUE else call("if", x, test, ZERO) for x, test, _ in members]
+    return Call("+", tuple(terms)) if terms else ZERO
+
+
+def _passing(values: Evaluator, expr: Call) -> list[Member]:
+    return [member for member in members_of(expr) if values.truth(member.test)]
+
+
+def _extremum(choose: Callable[..., Value]) -> Callable[[Evaluator, Call], Value]:
+    def meaning(values: Evaluator, expr: Call) -> Value:
+        if not (numbers := [values.number(member.body) for member in _passing(values, expr)]):
+            raise Undefined("there is nothing to take the extremum of")
+        return choose(values.piece, *numbers)
+
+    return meaning
+
+
+def _quantifier(*, usual: bool) -> Callable[[Evaluator, Call], Outcome]:
+    """The outcome is `usual`, unless a member is an exception. The first one is the evidence.
+
+    Every member is evaluated, so that one undefined member makes the whole undefined.
+    """
+
+    def meaning(values: Evaluator, expr: Call) -> Outcome:
+        exceptions = []
+        for member in _passing(values, expr):
+            if values.truth(member.body) != usual:
+                assert values.evidence is not None
+                remark = ", ".join(filter(None, [f"for {member.words}", values.evidence.remark]))
+                exceptions.append(replace(values.evidence, remark=remark))
+        if exceptions:
+            return not usual, exceptions[0]
+        return usual, Evidence(expr, usual, remark="no member is an exception")
+
+    return meaning
+
+
+BinderEntry = Aggregate | Shorthand | OverParameter
+
+_ENTRIES: list[BinderEntry] = [
+    Shorthand("sum", Sort.NUMBER, _added),
+    Aggregate("min", Sort.NUMBER, _extremum(least)),
+    Aggregate("max", Sort.NUMBER, _extremum(greatest)),
+    Aggregate("all", Sort.STATEMENT, _quantifier(usual=True), "all(statement for s in states)"),
+    Aggregate("any", Sort.STATEMENT, _quantifier(usual=False), "any(statement for s in states)"),
+    OverParameter("diff", Sort.NUMBER, partial, "diff(X, parameter), in a claim"),
+]
+BINDERS = {entry.name: entry for entry in _ENTRIES}
+
+
+def entry_of(expr: Call) -> BinderEntry | None:
+    """Return the entry of a binder, as it was typed or written out. `max(x, y)` has none."""
+    entry = BINDERS.get(expr.head.removesuffix(" of"))
+    if entry is None or isinstance(entry, OverParameter):
+        return entry
+    return entry if expr.head.endswith(" of") or binder_of(expr) else None

@@ -628,17 +628,24 @@ class Replay:
         )
         return x
 
+    def fresh(self, name: str) -> str:
+        """Return a name for a bound variable, with primes until it is no parameter's."""
+        while name in self.case.values or name in self.case.integers:
+            name += "'"
+        return name
+
     def series(self, modulus: list[Ratio], g: Ratio, k: Poly, roots: list[str]) -> list[Ratio]:
         def shown(x: Ratio) -> str:
-            return f"({x.num})" + f"/({x.den})" * (x.den != ONE.den)
+            return f"({x.num})" if x.den == ONE.den else f"({x.num})/({x.den})"
 
         def at(coefficients: list[Ratio], z: Ratio) -> Ratio:
             return sum((c * z.power(j) for j, c in enumerate(coefficients)), ZERO)
 
         if len(modulus) == 2 and not g * modulus[0] + ONE:
             return [Ratio(k)]  # Each of the k terms is 1.
-        words = " + ".join(f"{shown(c)} z^{j}" for j, c in enumerate(modulus))
-        meaning = f"the sum of ({shown(g)} z)^t over t < {k}, modulo {words}"
+        x, t = self.fresh("z"), self.fresh("t")
+        words = " + ".join(f"{shown(c)} {x}^{j}" for j, c in enumerate(modulus))
+        meaning = f"the sum of ({shown(g)} {x})^{t} over {t} < {k}, modulo {words}"
         stem = "c"
         while any(
             re.fullmatch(stem + r"\d+_\d+", name)
@@ -928,8 +935,9 @@ def replayed(
         lines = replay.tables(policy, leaf) if claim is None else replay.claim(claim)
         yield from (f"    {line}" for line in lines)
         require(next(replay.witnesses, None) is None, "witness", "one is left over")
+        z, j = replay.fresh("z"), replay.fresh("j")
         for meaning, name in replay.symbols.items():
-            yield f"    {name}_j is the coefficient of z^j in {meaning}"
+            yield f"    {name}_{j} is the coefficient of {z}^{j} in {meaning}"
         yield from (f"    ASSUMING that {words}" for words in replay.assumed)
         extents.add("assuming" if replay.assumed else "whole")
     if extents <= {"none"}:

@@ -205,3 +205,19 @@ def test_the_bundled_cases_certify(name, cli, tmp_path):
     status, lines = checker.verify(str(path))
     assert status == 0
     assert not [line for line in lines if "NOTHING" in line or "covered: the policy" in line]
+
+
+def test_the_bound_names_of_a_series_are_no_parameter_s(saved):
+    case = """
+    parameters = { t = "(0, 1)", z = "(0, 1)", j = "integer >= 1" }
+    policies.pi.phases = [{ steps = "j", play = "wait" }, { play = "go" }]
+    [mdp]
+    discount = "t"
+    start = "s"
+    transitions.s = { wait = { s = "z", end = "1 - z" }, go = "end" }
+    """
+    proof = saved(json.dumps(from_text(case).certify()), "proof.json")
+    assert (
+        "c1_j' is the coefficient of z'^j' in the sum of ((t) z')^t' over t' < j, "
+        "modulo (-z) z'^0 + (1) z'^1"
+    ) in map(str.strip, checker.verify(str(proof))[1])

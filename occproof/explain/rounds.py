@@ -95,14 +95,21 @@ class RoundsWriter:
             yield from self._exact(subject, later)
 
     def _rates(self) -> Iterator[Step]:
-        yield say(
+        reason = (
             "From any state, a phase that grows settles to one stationary law. So to within a "
-            "constant its visits are its length times that law, and the visits so far, to within a "
-            "multiple of ", self._name, ", at the end of each phase are",
-        )  # fmt: skip
-        yield from self._counts(call("O", self._name))
+            "constant its visits are its length times that law"
+        )
+        if counts := [*self._counts(call("O", self._name))]:
+            yield say(
+                f"{reason}, and the visits so far, to within a multiple of ", self._name,
+                ", at the end of each phase are",
+            )  # fmt: skip
+            yield from counts
+        else:
+            yield say(f"{reason}.")
 
     def _counts(self, error: Expr = ZERO) -> Iterator[Step]:
+        """Write the visits up to the end of each phase, plus `error`, if a formula is found."""
         rounds = self._rounds
         with suppress(Undecided):
             counts = counts_at_phase_ends(self._index, rounds.before, rounds.visits)
@@ -129,8 +136,9 @@ class RoundsWriter:
                 Quantity(of_stage("x", self._stage), (Label(state),), lower=k), self._shown(x)
             )
         if not clocked:
-            yield say("Its visits so far, at the end of each phase, are exactly")
-            yield from self._counts()
+            if counts := [*self._counts()]:
+                yield say("Its visits so far, at the end of each phase, are exactly")
+                yield from counts
             return
         yield say("Its visits are")
         for pair, term in rounds.visits[0].items():

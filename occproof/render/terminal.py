@@ -94,9 +94,9 @@ def _glued(formula: str) -> str:
     characters = list(re.sub(r" (?![-+] )", _GLUE, formula))
     opened = []
     for i, c in enumerate(formula):
-        if c == "(":
+        if c in "([":
             opened.append(i)
-        elif c == ")" and opened and i - (start := opened.pop()) < _SHORT:
+        elif c in ")]" and opened and i - (start := opened.pop()) < _SHORT:
             characters[start:i] = formula[start:i].replace(" ", _GLUE)
     return "".join(characters)
 

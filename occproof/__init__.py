@@ -24,8 +24,9 @@ from occproof.api.building import (
     stationary,
 )
 from occproof.api.case import Case, load
+from occproof.api.forms import ClosedForm
 from occproof.api.logs import Log
-from occproof.api.results import ClosedForm, Derivation, Proof, Report, Result
+from occproof.api.results import Derivation, Proof, Report, Result
 from occproof.api.shortcuts import markov_policy, occupancy, prove_equivalence
 from occproof.claims.verdict import Verdict
 from occproof.errors import InputError, Undecided

@@ -6,7 +6,15 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from occproof.api.data import Plainly, listed, plain
+from occproof.api.data import (
+    HistoryFunction,
+    Symbols,
+    declarations,
+    listed,
+    plain,
+    python_wording,
+    refuse_truth_values,
+)
 from occproof.errors import InputError
 from occproof.formats import arrays
 from occproof.formats.case import build
@@ -16,7 +24,7 @@ from occproof.formats.floats import TOLERANCE, Floats
 from occproof.formats.parameters import read_region
 from occproof.formats.size import refuse_too_many_states
 from occproof.gc_pause import no_collection
-from occproof.model.mdp import FiniteMDP
+from occproof.model.spaces import as_finite
 
 
 def _declared(name: str, declaration: str) -> Any:
@@ -145,24 +153,30 @@ class MDP:
         parameters: Mapping[str, object] | None,
         assume: Sequence[object],
     ) -> MDP:
+        """Validate the table `[mdp]`, and become that MDP."""
         if isinstance(transitions := table.get("transitions"), Mapping):
             refuse_too_many_states(len(transitions), "mdp.transitions")
+        refuse_truth_values(*listed(assume))
         self._symbols: dict[str, Any] = {}
         self._data = plain(
             {"mdp": table, "parameters": parameters or {}, "assume": listed(assume)}, self._symbols
         )
-        problem = build(with_declarations(self._data, self._symbols))
+        with python_wording(self._symbols):
+            problem = build(with_declarations(self._data, self._symbols))
         self.notes: tuple[str, ...] = problem.notes
-        self.pairs: Sequence[tuple[str, str]] = (
-            problem.mdp.pairs() if isinstance(problem.mdp, FiniteMDP) else ()
-        )
-        if isinstance(problem.mdp, FiniteMDP) and "transitions" not in table:
-            self._data["mdp"] = mdp_table(problem.mdp)  # So that it is imported only once.
+        self.states: Sequence[str] = ()
+        """The states of a finite MDP, without `END`. A walk or an interval lists none."""
+        self.pairs: Sequence[tuple[str, str]] = ()
+        if model := as_finite(problem.mdp):
+            self.states, self.pairs = list(model.effects), model.pairs()
+            if "transitions" not in table:
+                self._data["mdp"] = mdp_table(model)  # So that it is imported only once.
         return self
 
 
-def with_declarations(data: Mapping[str, Any], symbols: Mapping[str, Any]) -> dict[str, Any]:
-    own = {name: x.declaration for name, x in symbols.items() if hasattr(x, "declaration")}
+def with_declarations(data: Mapping[str, Any], symbols: Symbols) -> dict[str, Any]:
+    """Return the data of a case, with the ranges that its symbols carry among its parameters."""
+    own = declarations(symbols)
     if twice := own.keys() & data["parameters"].keys():
         raise InputError(f"parameters: {min(twice)} is declared twice, here and by its symbol.")
     return {**data, "parameters": {**own, **data["parameters"]}}
@@ -179,6 +193,7 @@ class Policy:
 
 
 def _policy(policy: object) -> Policy:
+    """Return a policy as it is, and a bare rule as the stationary policy that plays it."""
     return policy if isinstance(policy, Policy) else stationary(policy)
 
 
@@ -239,7 +254,7 @@ def from_history(function: Callable[[tuple[Any, ...]], object]) -> Policy:
     """Play what `function` returns for the history (s0, a0, r0, s1, …): an action, or a law."""
     if not callable(function):
         raise InputError("a function of the history is needed.")
-    return Policy({"function": Plainly(function)})
+    return Policy({"function": HistoryFunction(function)})
 
 
 def markov(policy: Policy) -> Policy:
@@ -254,6 +269,7 @@ def policy_tables(named: Mapping[str, object]) -> dict[str, object]:
     names = {policy: name for name, policy in outer.items()}
 
     def name_of(policy: Policy, place: str, anew: bool = False) -> str:
+        """Return the name of an inner policy. If it has none, or `anew`, call it `place`."""
         if anew or policy not in names:
             while place in outer or place in tables:
                 place += "'"

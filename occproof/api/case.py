@@ -8,29 +8,34 @@ from fractions import Fraction
 from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, overload
 
 from occproof.api.building import MDP, policy_tables, with_declarations
-from occproof.api.data import listed, plain
+from occproof.api.certificates import certificate
+from occproof.api.data import claim_table, listed, plain, python_wording, refuse_truth_values
 from occproof.api.findings import Findings, as_account, examine
-from occproof.api.points import enclose_constant, fraction, rule_of, sampled, sampled_rows
-from occproof.api.results import ClosedForm, Derivation, Report, Result
-from occproof.api.workers import Stopped, Workers, perform, require_limits, within
-from occproof.certificate.build import for_claim, for_policy, statement
-from occproof.certificate.checker import unlimited_digits
-from occproof.claims.checker import ClaimChecker, is_statement
-from occproof.claims.evaluator import ClaimEvaluator
+from occproof.api.forms import ClosedForm, closed_form
+from occproof.api.points import (
+    enclose_constant,
+    fraction,
+    policy_named,
+    rule_of,
+    sampled,
+    sampled_rows,
+)
+from occproof.api.results import Derivation, Report, Result
+from occproof.api.workers import Workers, perform, require_limits, within
+from occproof.claims.checker import ClaimChecker
 from occproof.claims.verdict import Decision, decide, undecided
-from occproof.errors import InputError, Undecided, unknown
+from occproof.errors import InputError, Undecided
 from occproof.explain.dispatch import explain
 from occproof.explain.setting import setting
-from occproof.explain.values import best_policy_in_words
-from occproof.formats.case import build, with_values
+from occproof.formats.case import build, read_claim, with_values
 from occproof.formats.export import as_toml
+from occproof.formats.parameters import expression as read_expression
 from occproof.formats.parameters import rational
 from occproof.formats.rules import UNIFORM
 from occproof.formats.toml import parse_toml, read_text
-from occproof.formulas.piecewise import Branch, piecewise
 from occproof.model.derivation import PolicyDerivation
 from occproof.model.problem import Claim, Problem
 from occproof.syntax.parser import parse
@@ -43,13 +48,13 @@ _LEAST_READING_SECONDS = 3
 
 
 class Case:
-    """An MDP with named policies and claims. A claim is a string, or a mapping as in a file."""
+    """An MDP with named policies and claims. A claim is a statement, or a mapping as in a file."""
 
     def __init__(
         self,
         mdp: MDP,
         policies: Mapping[str, object] | None = None,
-        claims: Sequence[str | Mapping[str, object]] = (),
+        claims: Sequence[object] = (),
         *,
         title: str = "",
         utilities: Mapping[str, object] | None = None,
@@ -61,7 +66,9 @@ class Case:
     ) -> None:
         if not isinstance(mdp, MDP) or not isinstance(policies or {}, Mapping):
             raise InputError("a case takes an MDP, and then a mapping from names to policies.")
+        refuse_truth_values(*listed(assume))
         symbols = dict(mdp._symbols)
+        known = [*symbols, *mdp._data["parameters"]]
         own = {
             "title": title,
             "utilities": utilities or {},
@@ -69,15 +76,17 @@ class Case:
             "variants": variants or {},
             "latex": latex or {},
             "policies": policy_tables(policies or {}),
-            "claims": [x if isinstance(x, Mapping) else {"that": x} for x in listed(claims)],
+            "claims": [*map(claim_table, listed(claims))],
             "parameters": parameters or {},
             "assume": listed(assume),
         }
-        data = {**mdp._data, **plain(own, symbols)}
+        data = {**mdp._data, **plain(own, symbols, known=known)}
         data["parameters"] = {**mdp._data["parameters"], **data["parameters"]}
         data["assume"] = [*mdp._data["assume"], *data["assume"]]
         data = with_declarations(data, symbols)
-        self._set(data, replace(build(data), notes=mdp.notes), symbols, "", list(policies or ()))
+        with python_wording(symbols):
+            problem = replace(build(data), notes=mdp.notes)
+        self._set(data, problem, symbols, "", list(policies or ()))
 
     def _set(
         self,
@@ -87,6 +96,7 @@ class Case:
         path: str,
         shown: Sequence[str],
     ) -> Case:
+        """Become the case that was built from `data`. `shown` names the policies to derive."""
         self._data, self._problem, self._symbols, self._shown = data, problem, symbols, shown
         self.path: str = path
         self.title: str = problem.title
@@ -94,6 +104,13 @@ class Case:
         self.parameters: tuple[str, ...] = tuple(problem.region.names)
         self.claims: tuple[str, ...] = tuple(claim.that for claim in problem.claims)
         return self
+
+    @property
+    def symbols(self) -> dict[str, Any]:
+        """The sympy symbol by which results know each parameter that has a range."""
+        from occproof.formulas.symbolic import symbol
+
+        return {p.name: symbol(p.name, self._symbols) for p in self._problem.region.parameters}
 
     def given(self, /, **values: object) -> Case:
         """Return the case with some parameters set, as `--set` does."""
@@ -111,27 +128,50 @@ class Case:
         problem = replace(self._problem, region=region, narrowed=True)
         return Case.__new__(Case)._set(self._data, problem, self._symbols, self.path, self._shown)
 
-    def check(self, *, timeout: float | None = None, jobs: int = 1) -> list[Result]:
-        """Decide each claim, within `timeout` seconds if that is given."""
-        return [_unless_bad(result) for _, result in check_all([self], timeout, jobs)]
+    @overload
+    def check(self, *, timeout: float | None = None, jobs: int = 1) -> list[Result]: ...
 
-    def eval(self, expression: str, *, timeout: float | None = None) -> ClosedForm:
+    @overload
+    def check(self, claim: object, *, timeout: float | None = None, jobs: int = 1) -> Result: ...
+
+    def check(
+        self, claim: object = None, *, timeout: float | None = None, jobs: int = 1
+    ) -> list[Result] | Result:
+        """Decide each of the case's claims, or only a new one, each within `timeout` seconds."""
+        if claim is None:
+            return [_unless_bad(result) for _, result in check_all([self], timeout, jobs)]
+        if isinstance(claim, list | tuple):
+            raise InputError("check takes one claim. Write [case.check(x) for x in claims].")
+        # The claim is written for the region as it is now, so it is never skipped.
+        problem = replace(self._problem, narrowed=False)
+        with python_wording({}):
+            own = read_claim(plain(claim_table(claim), {}, known=self.parameters), problem)
+        [found] = perform(decide, [problem], [(0, own)], timeout, jobs)
+        return _unless_bad(_result(self, own, found))
+
+    def _tree(self, expression: object) -> Expr:
+        """Read an expression, in which a symbol stands for the parameter of its name."""
+        refuse_truth_values(expression)
+        return read_expression(plain(expression, {}, known=self.parameters))
+
+    def eval(self, expression: object, *, timeout: float | None = None) -> ClosedForm:
         """Return the closed form of an expression, or where a statement is true."""
-        return self._evaluated(ClaimChecker(self._problem).either(parse(expression)), timeout)
+        with python_wording({}):
+            return self._evaluated(self._tree(expression), timeout)
 
     def _evaluated(self, tree: Expr, timeout: float | None = None) -> ClosedForm:
-        [found] = map(_unless_bad, perform(_evaluate, [self._problem], [(0, tree)], timeout, 1))
-        branches = [Branch((), None, str(found))] if isinstance(found, Undecided) else found
-        return ClosedForm(branches, self._symbols, self._problem.spellings)
+        checked = ClaimChecker(self._problem).either(tree)
+        return closed_form(self._problem, checked, self._symbols, timeout)
 
     def _answer(self, work: Callable[[Problem, Any], T], what: object, timeout: float | None) -> T:
+        """Return `work(problem, what)`, or raise `Undecided` past the time limit."""
         return within(timeout, partial(work, self._problem, what))
 
     def enclose(
-        self, expression: str, width: object, *, timeout: float | None = None
+        self, expression: object, width: object, *, timeout: float | None = None
     ) -> tuple[Fraction, Fraction]:
         """Return decimals at most `width` apart, between which a constant is proved to lie."""
-        tree = ClaimChecker(self._problem).quantity(parse(expression))
+        tree = ClaimChecker(self._problem).quantity(self._tree(expression))
         size = rational(plain(width, {}))
         if size is None or size <= 0:
             raise InputError("the width must be a positive number.")
@@ -143,7 +183,7 @@ class Case:
         self, term: str, *, samples: int = 10_000, seed: int = 0, timeout: float | None = None
     ) -> Estimate:
         """Sample a term such as "trials(f, pi, 10, 100)". The result proves nothing."""
-        tree = ClaimChecker(self._problem).quantity(parse(term))
+        tree = ClaimChecker(self._problem).quantity(self._tree(term))
         if not is_call(tree, "trials"):
             raise InputError("only trials(f, P, K) and trials(f, P, K, H) can be sampled.")
         return self._answer(sampled, (tree, samples, seed), timeout)
@@ -161,21 +201,22 @@ class Case:
     def _accounts(
         self, policies: Sequence[str], full: bool, timeout: float | None, jobs: int
     ) -> list[PolicyDerivation]:
+        """Derive the named policies: if none is named the case's own, or else the uniform one."""
         names = policies or self._shown or [UNIFORM]
         for name in names:
-            if name not in self._problem.policies:
-                raise InputError(unknown("policy", name, self._problem.policies))
+            policy_named(self._problem, name)
         tasks = [(0, name) for name in names]
         found = perform(partial(explain, full=full), [self._problem], tasks, timeout, jobs)
         return [as_account(*each) for each in zip(names, found, strict=True)]
 
     def _findings(self) -> Findings:
+        """Return the case as a report's subject, with nothing found yet."""
         return Findings(self._problem, self._shown or [UNIFORM], self.path)
 
     def report(self, *, timeout: float | None = None, jobs: int = 1) -> Report:
         """Return the setting with a diagram, each claim with its verdict, and each derivation."""
         examine([found := self._findings()], timeout, jobs)
-        return Report(found)
+        return Report(found, self._symbols)
 
     def sample(
         self, policy: str, *, episodes: int, horizon: int = 100, seed: int = 0
@@ -187,35 +228,7 @@ class Case:
 
     def certify(self, *, timeout: float | None = None, jobs: int = 1) -> dict[str, Any]:
         """Return a certificate, as data for `json.dump`. It lists what it does not cover."""
-        return self._certified(timeout, jobs)[0]
-
-    def _subjects(self) -> list[str | Claim]:
-        return [*self._problem.policies, *self._problem.claims]
-
-    def _certified(
-        self, timeout: float | None, jobs: int, advance: Callable[[], None] = lambda: None
-    ) -> tuple[dict[str, Any], list[str]]:
-        """Return a certificate, and what it leaves out only because the work was cut short."""
-        problem, (model, _) = self._problem, statement(self._problem)
-        found: dict[str, Any] = {**model, "occupancies": {}, "claims": [], "not covered": []}
-        subjects, stopped = self._subjects(), []
-        results = perform(_certify, [problem], [(0, x) for x in subjects], timeout, jobs)
-        for subject, result in zip(subjects, map(_unless_bad, results), strict=True):
-            if isinstance(result, Undecided):
-                name = (
-                    f"the policy {subject}"
-                    if isinstance(subject, str)
-                    else subject.name or subject.that
-                )
-                found["not covered"].append({"name": name, "reason": str(result)})
-                if isinstance(result, Stopped):
-                    stopped.append(f"{name} ({result})")
-            elif isinstance(subject, str):
-                found["occupancies"][subject] = result
-            else:
-                found["claims"].append(result)
-            advance()
-        return found, stopped
+        return certificate(self._problem, timeout, jobs)[0]
 
     def to_toml(self, *, markov: Sequence[str] = ()) -> str:
         """Return a case file that needs no other. For each policy in `markov`, π̃ is added too."""
@@ -235,34 +248,20 @@ class Case:
 
 
 def _unless_bad(result: T | InputError) -> T:
+    """Return what a worker found, or raise the error that it returned."""
     if isinstance(result, InputError):
         raise result
     return result
 
 
-def _evaluate(problem: Problem, tree: Expr) -> list[Branch]:
-    method = ClaimEvaluator.truth if is_statement(tree) else ClaimEvaluator.number
-    note = partial(best_policy_in_words, problem, tree) if is_call(tree, "best_value") else None
-    return piecewise(
-        problem.region, lambda piece: method(ClaimEvaluator(piece, problem), tree), note
-    )
-
-
-def _certify(problem: Problem, subject: str | Claim) -> dict[str, Any]:
-    with unlimited_digits():
-        return (
-            for_policy(problem, subject)
-            if isinstance(subject, str)
-            else for_claim(problem, subject)
-        )
-
-
 def _result(
     case: Case, claim: Claim, found: Decision | InputError | Undecided
 ) -> Result | InputError:
+    """Return a worker's answer as a result. Work that was cut short is undecided."""
     if isinstance(found, InputError):
         return found.at(case.path)
-    return Result(claim, undecided(str(found)) if isinstance(found, Undecided) else found)
+    decision = undecided(str(found)) if isinstance(found, Undecided) else found
+    return Result(claim, decision, case._symbols)
 
 
 def check_all(
@@ -283,12 +282,14 @@ def workers_for(case: Case, timeout: float | None) -> Workers[Problem]:
 
 
 def check_one(case: Case, number: int, workers: Workers[Problem]) -> Result | InputError:
+    """Decide the claim with this number, counted from 0. Bad input is returned, not raised."""
     claim = case._problem.claims[number]
     [found] = workers.perform(decide, [(0, claim)])
     return _result(case, claim, found)
 
 
 def from_text(words: str, path: str = "") -> Case:
+    """Read the text of a case file. `path` goes into errors, and other paths start beside it."""
     try:
         data = parse_toml(words)
         problem = build(data, Path(path).parent)
@@ -305,6 +306,7 @@ def time_to_read(timeout: float | None) -> float | None:
 
 
 def unread(path: str | PathLike[str], reason: Undecided) -> Undecided:
+    """Return the error for a file whose reading was cut short."""
     return Undecided(f"{path} was not read and validated: {reason}")
 
 

@@ -35,6 +35,7 @@ class Findings:
 
 
 def as_account(name: str, found: PolicyDerivation | InputError | Undecided) -> PolicyDerivation:
+    """Return a worker's answer as a derivation, which says so if it was cut short."""
     if isinstance(found, InputError):
         raise found
     if isinstance(found, Undecided):
@@ -50,6 +51,7 @@ def _work(problem: Problem, subject: Claim | str, *, figures: bool) -> Decision 
 
 
 def tasks_of(cases: Sequence[Findings]) -> list[tuple[int, Claim | str]]:
+    """Return each claim, and each policy by name, with the number of its case."""
     subjects: list[list[Claim | str]] = [[*x.problem.claims, *x.policies] for x in cases]
     return [(i, x) for i, own in enumerate(subjects) for x in own]
 
@@ -62,6 +64,7 @@ def examine(
     *,
     figures: bool = True,
 ) -> None:
+    """Decide the claims and derive the policies of `cases`, calling `advance` after each."""
     tasks, problems = tasks_of(cases), [case.problem for case in cases]
     results = perform(partial(_work, figures=figures), problems, tasks, timeout, jobs)
     for (i, subject), found in zip(tasks, results, strict=True):

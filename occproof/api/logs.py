@@ -32,6 +32,7 @@ def _label(cell: object) -> str:
 
 
 def _rows(rows: Iterable[Any]) -> Iterator[Row]:
+    """Read rows, each a sequence of five entries or a mapping by the names of the columns."""
     for number, row in enumerate(rows, 1):
         try:
             if isinstance(row, Mapping):
@@ -72,6 +73,7 @@ class Log:
     def _visits(
         self, discount: object, symbols: dict[str, Any] | None = None
     ) -> dict[tuple[str, str], Expr]:
+        """Return each pair's mean discounted visits, and add the discount's symbols."""
         symbols = {} if symbols is None else symbols
         own = expression(plain(discount, symbols))
         if not symbols and names_in(own):
@@ -102,6 +104,7 @@ class Log:
         return Policy({"clone": self._counts, "discounted": discounted})
 
     def spibb(self, threshold: int) -> Policy:
+        """Return SPIBB, which keeps the clone at pairs seen fewer than `threshold` times."""
         return Policy({"spibb": self._counts, "threshold": threshold})
 
     def __repr__(self) -> str:

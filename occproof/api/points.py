@@ -19,7 +19,6 @@ from occproof.claims.terms import discounted
 from occproof.decide.piece import explore
 from occproof.errors import InputError, Undecided, Undefined, unknown
 from occproof.formulas.evaluate import why_undefined
-from occproof.model.mdp import FiniteMDP
 from occproof.model.policy import (
     DecisionRule,
     Markovianized,
@@ -28,6 +27,7 @@ from occproof.model.policy import (
     uniform_distribution,
 )
 from occproof.model.problem import Problem
+from occproof.model.spaces import require_finite
 from occproof.offline.sampling import sample_rows
 from occproof.syntax.notation import fits_str
 from occproof.syntax.tree import Call, Expr, Label
@@ -36,7 +36,8 @@ from occproof.trials.sampling import Estimate, estimate
 
 T = TypeVar("T")
 
-_SET_THEM = "it depends on parameters. Give each of them a value."
+_NOT_FINITE = "this needs a finite MDP."
+_SET_THEM = "it depends on parameters. Give each a value, with --set p=… or case.given(p=…)."
 
 
 class _LongFraction(Fraction):
@@ -52,6 +53,7 @@ class _LongFraction(Fraction):
 
 
 def fraction(x: fmpq) -> Fraction:
+    """Return `x` as a `Fraction` that prints, however many digits it has."""
     kind = Fraction if fits_str(x) else _LongFraction
     return kind(int(x.p), int(x.q))
 
@@ -74,6 +76,7 @@ def at_the_point(problem: Problem, compute: Callable[[ClaimEvaluator], T]) -> T:
 
 
 def enclose_constant(problem: Problem, what: tuple[Expr, fmpq]) -> tuple[fmpq, fmpq]:
+    """Return bounds on a constant. `what` holds it, and how far apart they may be."""
     value = at_the_point(problem, lambda values: values.piece.closed(values.finite(what[0])))
     if parameters_in(value):
         raise InputError(_SET_THEM)
@@ -81,14 +84,15 @@ def enclose_constant(problem: Problem, what: tuple[Expr, fmpq]) -> tuple[fmpq, f
 
 
 def sampled(problem: Problem, what: tuple[Call, int, int]) -> Estimate:
+    """Estimate a finite-trials utility. `what` holds the term, the samples and the seed."""
     return at_the_point(problem, lambda values: _sampled(values, *what))
 
 
 def _sampled(values: ClaimEvaluator, tree: Call, samples: int, seed: int) -> Estimate:
     name, policy, *sizes = tree.args
-    own_policy, mdp = values.problem.located(policy, values.problem.mdp)
+    own_policy, model = values.problem.located(policy, values.problem.mdp)
     assert isinstance(name, Label)
-    assert isinstance(mdp, FiniteMDP)
+    mdp = require_finite(model, _NOT_FINITE)
     trials, *horizon = map(values.number, sizes)
     if not isinstance(count := count_of(values.piece, trials, "trials"), fmpq):
         raise InputError("to sample, the number of trials must be a finite constant.")
@@ -96,17 +100,18 @@ def _sampled(values: ClaimEvaluator, tree: Call, samples: int, seed: int) -> Est
     return estimate(own, values.utility(name, mdp), int(count), samples, seed)
 
 
-def _named(problem: Problem, name: str) -> tuple[Policy, FiniteMDP]:
+def policy_named(problem: Problem, name: object) -> Policy:
+    """Return one of a case's policies, or raise `InputError`."""
+    if not isinstance(name, str):
+        raise InputError('give a policy by its name, such as "pi" in Case(mdp, {"pi": policy}).')
     if name not in problem.policies:
         raise InputError(unknown("policy", name, problem.policies))
-    if not isinstance(problem.mdp, FiniteMDP):
-        raise InputError("this needs a finite MDP.")
-    return problem.policies[name], problem.mdp
+    return problem.policies[name]
 
 
 def rule_of(problem: Problem, name: str, *, markov: bool) -> DecisionRule:
     """Return a stationary policy, or any policy's π̃, which is uniform where it has no row."""
-    policy, mdp = _named(problem, name)
+    policy, mdp = policy_named(problem, name), require_finite(problem.mdp, _NOT_FINITE)
     if isinstance(policy, Stationary) and not markov:
         return policy.rule
 
@@ -128,7 +133,8 @@ def rule_of(problem: Problem, name: str, *, markov: bool) -> DecisionRule:
 def sampled_rows(
     problem: Problem, name: str, episodes: int, horizon: int, seed: int
 ) -> list[tuple[int, str, str, Fraction, str]]:
-    policy, mdp = _named(problem, name)
+    """Draw a policy's episodes, as rows (episode, state, action, reward, next)."""
+    policy, mdp = policy_named(problem, name), require_finite(problem.mdp, _NOT_FINITE)
     too_many = InputError(f"a sampled log has at most {limits.SAMPLED_ROWS} rows.")
     if episodes > limits.SAMPLED_ROWS:
         raise too_many

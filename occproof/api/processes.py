@@ -39,6 +39,7 @@ class Pool:
         self._pool, self._line = pool, line
 
     def start(self, function: Callable[..., T], *arguments: object, seconds: float) -> Future[T]:
+        """Queue a task. Its process is ended if it runs for longer than `seconds`."""
         return self._pool.schedule(_call, [function, *arguments], timeout=seconds)
 
     def result(self, future: Future[T]) -> T:
@@ -97,6 +98,7 @@ class _Pickled:
             raise _unsendable(error) from None
 
     def value(self) -> object:
+        """Return the value, or an `InputError` if it cannot be loaded in this process."""
         try:
             return pickle.loads(self._bytes)
         except Exception as error:  # Loading imports the user's modules, which may raise anything.
@@ -114,6 +116,7 @@ def _unsendable(error: Exception) -> InputError:
 
 
 def _begin(shared: object, parents_end: Connection, line: Connection) -> None:
+    """Set up a child: it ends with its parent, reports progress, and keeps `shared`."""
     global _shared
     parents_end.close()
     signal.signal(signal.SIGTERM, _end)

@@ -7,14 +7,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NoReturn
 
+from occproof.api.data import Symbols
 from occproof.api.findings import Findings
 from occproof.claims.verdict import Decision, Verdict
 from occproof.errors import InputError
 from occproof.explain.claims import notation
-from occproof.formulas.piecewise import Branch, with_fresh_names
 from occproof.model.derivation import Figure, Heading, Place, PolicyDerivation, Step, listed, say
 from occproof.model.problem import Claim
-from occproof.model.spelling import Spellings, names_of_symbols
+from occproof.model.spelling import Spellings
 from occproof.model.users_names import UsersNames, told_apart
 from occproof.render import figures, html, latex, terminal
 from occproof.render.markdown import derivation_markdown
@@ -23,20 +23,13 @@ from occproof.syntax.names import Supply
 from occproof.syntax.notation import printable, text
 from occproof.syntax.tree import Expr, Name, compare
 
-Symbols = Mapping[str, Any]
-
-
-def _sympy(values: Mapping[str, Expr], symbols: Symbols) -> dict[str, Any]:
-    from occproof.formulas.symbolic import to_sympy
-
-    return {name: to_sympy(value, symbols) for name, value in values.items()}
-
 
 def _texts(values: Mapping[str, Expr]) -> dict[str, str]:
     return {name: text(value) for name, value in values.items()}
 
 
 def _with_fresh_names(decision: Decision) -> Decision:
+    """Return the decision with bound names that look like no parameter of its witness."""
     if decision.witness is None:
         return decision
     supply = Supply(decision.witness)
@@ -49,7 +42,8 @@ def _with_fresh_names(decision: Decision) -> Decision:
 class Result:
     """The verdict on one claim. It has no truth value: use `verdict`, or `status`."""
 
-    def __init__(self, claim: Claim, decision: Decision) -> None:
+    def __init__(self, claim: Claim, decision: Decision, symbols: Symbols | None = None) -> None:
+        self._symbols = symbols or {}
         self._decision = decision = _with_fresh_names(decision)
         self.name: str | None = claim.name
         self.that: str = claim.that
@@ -65,10 +59,23 @@ class Result:
     @property
     def witness(self) -> dict[str, Any] | None:
         """The exact point at which a refuted claim fails, as sympy numbers by name."""
-        witness = self._decision.witness
-        return None if witness is None else _sympy(witness, {})
+        if self._decision.witness is None:
+            return None
+        from occproof.formulas.symbolic import to_sympy
+
+        return {name: to_sympy(x, {}) for name, x in self._decision.witness.items()}
+
+    @property
+    def point(self) -> dict[Any, Any] | None:
+        """The witness by the case's own symbols, as sympy's `subs` takes it."""
+        if (witness := self.witness) is None:
+            return None
+        from occproof.formulas.symbolic import symbol
+
+        return {symbol(name, self._symbols): x for name, x in witness.items()}
 
     def as_json(self) -> dict[str, object]:
+        """Return one entry of the list `claims` of `occproof check --json`."""
         decision = self._decision
         return {
             "name": self.name,
@@ -111,49 +118,6 @@ class Result:
             return derivation_markdown([sentence])
 
 
-class ClosedForm:
-    """The value of an expression over a region, piecewise where it must be."""
-
-    def __init__(self, branches: Sequence[Branch], symbols: Symbols, spellings: Spellings) -> None:
-        self._branches = with_fresh_names(branches, [*symbols, *names_of_symbols(spellings)])
-        self._symbols, self._spellings = symbols, spellings
-        self.complete: bool = all(branch.value is not None for branch in branches)
-        """Whether a value, or that there is none, was found on every part of the region."""
-
-    def sympy(self) -> Any:
-        """Return a sympy expression, with `nan` where undefined, or raise `Undecided`."""
-        from occproof.formulas.symbolic import branches_to_sympy
-
-        return branches_to_sympy(self._branches, self._symbols)
-
-    def latex(self) -> str:
-        """Return a formula for math mode. A long one is set in a box, in which it breaks."""
-        with spelling(self._spellings):
-            return latex.branches_latex(self._branches, boxed=True)
-
-    def _mathjax(self) -> str:
-        with spelling(self._spellings):
-            return latex.branches_latex(self._branches, boxed=False)
-
-    def as_json(self) -> list[dict[str, object]]:
-        return [
-            {
-                "conditions": [*map(text, branch.conditions)],
-                "value": None if branch.value is None else text(branch.value),
-                "reason": branch.reason,
-            }
-            for branch in self._branches
-        ]
-
-    def __str__(self) -> str:
-        return terminal.branches_text(self._branches)
-
-    __repr__ = __str__
-
-    def _repr_latex_(self) -> str:
-        return f"$\\displaystyle {self._mathjax()}$"
-
-
 class Derivation:
     """For some policies: μ, π̃ and the proof that μ^π̃ = μ^π, or why there is none."""
 
@@ -186,6 +150,7 @@ class Derivation:
         return html.page(self._title(), self._body_html())
 
     def _figures(self) -> list[Figure]:
+        """Return the figures, or raise `InputError` if there is none."""
         if found := [step for step in self._steps if isinstance(step, Figure)]:
             return found
         raise InputError("this derivation has no figure.")
@@ -201,6 +166,8 @@ class Derivation:
         return all(account.complete for account in self._accounts)
 
     def as_json(self) -> list[dict[str, object]]:
+        """Return the list `policies` of `occproof derive --json`."""
+
         def table(values: Mapping[Place, Expr]) -> list[dict[str, str]]:
             return [
                 {**dict(zip(["state", "action"], place, strict=False)), "value": text(value)}
@@ -237,12 +204,12 @@ class Derivation:
 class Report(Derivation):
     """A case's derivations, after a diagram of its MDP and the verdicts on its claims."""
 
-    def __init__(self, found: Findings) -> None:
+    def __init__(self, found: Findings, symbols: Symbols | None = None) -> None:
         opening = [*found.opening(found.decisions, notation(found.problem))]
         if found.path and not found.problem.title:
             opening.insert(0, Heading(0, (Path(found.path).stem,)))
         super().__init__(opening, found.accounts, found.problem.spellings)
-        self.results: list[Result] = [Result(*each) for each in found.decisions]
+        self.results: list[Result] = [Result(*each, symbols) for each in found.decisions]
 
 
 class Proof(Derivation):

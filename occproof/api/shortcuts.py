@@ -5,8 +5,9 @@ from typing import Any
 
 from occproof.api.building import MDP
 from occproof.api.case import Case
-from occproof.api.data import plain
-from occproof.api.results import ClosedForm, Proof
+from occproof.api.data import declarations, plain
+from occproof.api.forms import ClosedForm, closed_form
+from occproof.api.results import Proof
 from occproof.claims.checker import ClaimChecker
 from occproof.errors import InputError
 from occproof.explain.naming import named
@@ -14,8 +15,6 @@ from occproof.explain.setting import setting
 from occproof.explain.vocabulary import mu, tilde
 from occproof.formats.parameters import expression
 from occproof.model.derivation import Equation, formulas_in
-from occproof.model.mdp import FiniteMDP
-from occproof.model.spaces import Walk
 from occproof.render.terminal import pretty
 from occproof.render.tex_notation import tex
 from occproof.syntax.tree import Expr, Label, call
@@ -28,40 +27,39 @@ class Table(Mapping[Any, Any]):
     """sympy expressions by `[state, action]`; for an occupancy, also by `[state]`."""
 
     def __init__(self, mdp: MDP, policy: object, assume: Sequence[object], head: str) -> None:
-        self._given, self._head = (mdp, policy, assume), head
+        self._mdp, self._played, self._assume, self._head = mdp, policy, assume, head
         self._case = Case(mdp, {"pi": policy}, assume=assume)
         self._policy = _POLICY if head == "mu" else call("markov", _POLICY)
 
     def _form(self, key: object) -> ClosedForm:
-        case, model = self._case, self._case._problem.mdp
-        whole = not isinstance(key, tuple) or (
-            isinstance(model, FiniteMDP) and str(key) in model.effects
-        )
-        keys = list(key) if isinstance(key, tuple) and not whole else [key]
+        """Return one entry, or raise `KeyError`. A state may itself be a tuple."""
+        keys = list(key) if isinstance(key, tuple) and str(key) not in self._mdp.states else [key]
+        case = self._case
         place: list[Expr] = [Label(str(x)) for x in keys]
         try:
-            if not isinstance(model, FiniteMDP):
-                count = 1 if isinstance(model, Walk) else len(keys)
+            if not self._mdp.states:
+                # The actions of a walk are labels, and those of an interval are numbers.
+                count = len(keys) if case._problem.mdp.has_real_states else 1
                 symbols: dict[str, Any] = {}
                 place[:count] = map(expression, plain(keys[:count], symbols))
-                mdp, policy, assume = self._given
-                new = {
-                    n: x.declaration
-                    for n, x in symbols.items()
-                    if n not in case.parameters and hasattr(x, "declaration")
-                }
-                case = Case(mdp, {"pi": policy}, parameters=new, assume=assume)
-                case._symbols = {**case._symbols, **symbols}
+                case = self._case_with(symbols)
             tree = ClaimChecker(case._problem).number(call(self._head, self._policy, *place))
         except InputError as error:
             raise KeyError(str(error)) from None
-        return case._evaluated(tree)
+        return closed_form(case._problem, tree, case._symbols)
 
-    def _pairs(self) -> list[tuple[str, str]]:
-        model = self._case._problem.mdp
-        if not isinstance(model, FiniteMDP):
+    def _case_with(self, symbols: Mapping[str, Any]) -> Case:
+        """Return the case, with a parameter for each new symbol in a key."""
+        old = self._case.parameters
+        new = {name: x for name, x in declarations(symbols).items() if name not in old}
+        case = Case(self._mdp, {"pi": self._played}, parameters=new, assume=self._assume)
+        case._symbols = {**case._symbols, **symbols}
+        return case
+
+    def _pairs(self) -> Sequence[tuple[str, str]]:
+        if not self._mdp.states:
             raise TypeError("there are infinitely many pairs; ask for one, or for a symbolic one")
-        return model.pairs()
+        return self._mdp.pairs
 
     def __getitem__(self, key: object) -> Any:
         return self._form(key).sympy()
@@ -73,24 +71,28 @@ class Table(Mapping[Any, Any]):
         return len(self._pairs())
 
     def _rows(self) -> list[tuple[Expr, Any]]:
+        """Return the name and the closed form of each entry that is shown."""
         name = mu if self._head == "mu" else tilde
         pairs = list(self)[:_MOST_SHOWN]
         headings = named(self._case._problem, [Equation(tuple(name(*x) for x in pairs))])[-1]
         return list(zip(formulas_in(headings), map(self._form, pairs), strict=True))
 
     def __repr__(self) -> str:
-        if not isinstance(self._case._problem.mdp, FiniteMDP):
+        if not self._mdp.states:
             return f"<{self._head} on infinitely many states>"
         rows = [
             f"{pretty(name)} = " + str(form).replace("\n", "\n    ") for name, form in self._rows()
         ]
-        return "\n".join(rows + ["…"] * (len(self) > _MOST_SHOWN))
+        if len(self) > _MOST_SHOWN:
+            rows.append("…")
+        return "\n".join(rows)
 
     def _repr_latex_(self) -> str | None:
-        if not isinstance(self._case._problem.mdp, FiniteMDP):
+        if not self._mdp.states:
             return None
         rows = [f"{tex(name)} &= {form._mathjax()}" for name, form in self._rows()]
-        rows += [r"&\vdots"] * (len(self) > _MOST_SHOWN)
+        if len(self) > _MOST_SHOWN:
+            rows.append(r"&\vdots")
         return "$$\\begin{aligned}" + r" \\ ".join(rows) + "\\end{aligned}$$"
 
 

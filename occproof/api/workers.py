@@ -25,6 +25,7 @@ class Stopped(Undecided):
 
 
 def require_limits(timeout: float | None, jobs: int = 1) -> None:
+    """Raise `InputError` unless these are a time limit and a number of processes."""
     is_valid = timeout is None or timeout == math.inf or 0 < timeout < _LONGEST_TIMEOUT
     if jobs < 1 or not is_valid:
         raise InputError("jobs must be at least 1, and a timeout a positive number of seconds.")
@@ -33,6 +34,7 @@ def require_limits(timeout: float | None, jobs: int = 1) -> None:
 def _attempt(
     subjects: Sequence[S], work: Callable[[S, Any], T], number: int, what: object
 ) -> T | InputError | Undecided:
+    """Run one task, and return the error with which it ends, if it is an expected one."""
     try:
         return work(subjects[number], what)
     except (InputError, Undecided) as reason:
@@ -61,6 +63,7 @@ class Workers(Generic[S]):
         self.close()
 
     def close(self) -> None:
+        """End the processes. A later task starts new ones."""
         self._pool = None
         self._stack.close()
 

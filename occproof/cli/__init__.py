@@ -58,6 +58,7 @@ def _unwind(number: int, _: object) -> None:
 
 
 def main() -> None:
+    """Run a command. Bad input and undecided work end in a message and an exit status."""
     signal.signal(signal.SIGTERM, _unwind)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):

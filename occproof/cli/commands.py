@@ -41,6 +41,7 @@ from occproof.errors import InputError, Undecided
 from occproof.render.figures import image
 from occproof.render.symbols import spelling
 from occproof.syntax.notation import printable
+from occproof.syntax.parser import parse
 
 
 def _one_form(latex: bool, as_json: bool) -> None:
@@ -107,7 +108,7 @@ def evaluate(
         return
     with progress("Evaluating"):
         try:
-            found = case.eval(expression, timeout=timeout)
+            found = case._evaluated(parse(expression), timeout)
         except InputError as error:
             raise error.at(f"{path}: the expression") from None
     if output and not found.complete:
@@ -115,14 +116,17 @@ def evaluate(
         raise Undecided(f"{output} was not written")
     if as_json:
         shown = as_json_text(**about, branches=found.as_json())
-    else:
+    elif latex and output:
         # The % keeps the file's last line break out of the formula that inputs it.
-        shown = found.latex() + "%" * bool(output) if latex else str(found)
+        shown = found.latex() + "%"
+    else:
+        shown = found.latex() if latex else str(found)
     write(output, shown + "\n")
     raise typer.Exit(0 if found.complete else UNDECIDED)
 
 
 def _decimal(x: Fraction) -> str:
+    """Write out in full a fraction whose decimal expansion ends."""
     with localcontext(prec=len(str(fmpz(x.numerator))) + 4 * len(str(fmpz(x.denominator)))):
         return f"{Decimal(x.numerator) / x.denominator:f}"
 
@@ -163,6 +167,12 @@ def export(
     write(output, text)
 
 
+def _heading(case: Case) -> list[str]:
+    """Return the lines above a case's results: its path and title, and its notes."""
+    title = printable(": ".join(filter(None, [case.path, case.title])))
+    return [title, *(f"  {note}" for note in case.notes)]
+
+
 def check(
     paths: CasePaths,
     as_json: Json = False,
@@ -180,12 +190,7 @@ def check(
             if isinstance(result, InputError):
                 errors.append(result)
                 continue
-            lines = (
-                []
-                if results[case]
-                else [printable(": ".join(filter(None, [case.path, case.title])))]
-            )
-            lines += [] if results[case] else [f"  {note}" for note in case.notes]
+            lines = [] if results[case] else _heading(case)
             lines += [f"  {line}" for line in str(result).splitlines()]
             results[case].append(result)
             advance("" if as_json else "\n".join(lines))

@@ -16,6 +16,7 @@ from occproof.errors import InputError
 
 @contextmanager
 def _writing(path: Path) -> Iterator[None]:
+    """Turn an error of the operating system into an `InputError` that names `path`."""
     try:
         yield
     except OSError as error:
@@ -110,6 +111,7 @@ def write(path: Path | None, content: str | bytes) -> None:
 
 
 def _copy_permissions(source: Path, target: Path) -> None:
+    """Copy the mode, and as far as that is allowed the group and the owner."""
     if sys.platform != "win32":
         status = source.stat()
         with suppress(PermissionError):  # Only a group of one's own may be given.

@@ -63,6 +63,7 @@ def _readings(
     timeout: float,
     output: Path | None,
 ) -> list[_Reading | InputError | Undecided]:
+    """Read each file in a worker, and refuse an `output` that any of them reads."""
     require_writable(output)
     spare(output, paths)
     found: dict[Path, _Reading | InputError | Undecided] = {}
@@ -96,6 +97,7 @@ def one_case(
 
 
 def _files(path: Path) -> list[Path]:
+    """Return the case files under a folder, but for hidden ones; or else the path itself."""
     if not path.is_dir():
         return [path]
     found = [

@@ -44,6 +44,7 @@ Jobs = Annotated[int, typer.Option("--jobs", "-j", min=1, metavar="N", help="Wor
 
 
 def values_of(settings: Sequence[str] | None) -> dict[str, str]:
+    """Read each NAME=VALUE of `--set`. The values stay text."""
     values: dict[str, str] = {}
     for setting in settings or ():
         name, _, value = (part.strip() for part in setting.partition("="))

@@ -17,6 +17,7 @@ JSON_FORMAT = 1
 
 
 def complain(error: InputError) -> None:
+    """Print each fault on a line of standard error."""
     for fault in error.faults:
         typer.echo(printable(fault), err=True)
 
@@ -26,6 +27,7 @@ def say_undecided(reason: Undecided) -> None:
 
 
 def as_json_text(**fields: object) -> str:
+    """Return one JSON object, headed by the version of its format."""
     return json.dumps({"format": JSON_FORMAT, **fields}, indent=2)
 
 
@@ -34,6 +36,7 @@ def print_json(**fields: object) -> None:
 
 
 def summary(counts: Counter[str]) -> str:
+    """Return the last line of a check, from the number of claims with each status."""
     if not counts:
         return (
             "There are no claims to check. For the occupancies and the proof, run occproof derive."
@@ -47,10 +50,12 @@ def summary(counts: Counter[str]) -> str:
     tally = ", ".join(
         f"{counts[status]} {word}" for status, word in words.items() if counts[status]
     )
-    return f"{counts.total()} claim{'s' * (counts.total() != 1)}: {tally}."
+    noun = "claim" if counts.total() == 1 else "claims"
+    return f"{counts.total()} {noun}: {tally}."
 
 
 def exit_status(counts: Counter[str]) -> int:
+    """An unexpected verdict outranks an undecided one."""
     return UNEXPECTED if counts["unexpected"] else UNDECIDED if counts["undecided"] else 0
 
 
@@ -66,8 +71,8 @@ def progress(doing: str, total: int | None = None) -> Iterator[Callable[..., Non
     from rich import progress as bars
     from rich.console import Console
 
-    columns = [bars.TextColumn(doing), bars.BarColumn(), bars.TimeElapsedColumn()]
-    columns[2:2] = [] if total is None else [bars.MofNCompleteColumn()]
+    counter = [] if total is None else [bars.MofNCompleteColumn()]
+    columns = [bars.TextColumn(doing), bars.BarColumn(), *counter, bars.TimeElapsedColumn()]
     console = Console(stderr=True)
     with bars.Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
         task = bar.add_task("", total=total)

@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from occproof.api.certificates import certificate, subjects_of
 from occproof.api.workers import within
 from occproof.certificate import checker
 from occproof.cli.files import holds_something, require_writable, write
@@ -30,8 +31,8 @@ def certify(
     If some of the work is cut short, the exit status is 3, and an existing file is kept.
     """
     case = one_case(path, settings, timeout, output)
-    with progress("Certifying", len(case._subjects())) as advance:
-        found, stopped = case._certified(timeout, jobs, advance)
+    with progress("Certifying", len(subjects_of(case._problem))) as advance:
+        found, stopped = certificate(case._problem, timeout, jobs, advance)
     if stopped and holds_something(output):
         typer.echo("\n".join(printable(f"Cut short: {words}") for words in stopped), err=True)
         raise Undecided(f"{output} was kept as it was. Raise --timeout, or name a new file")

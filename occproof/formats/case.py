@@ -24,6 +24,7 @@ from occproof.formats.schema import (
     MDPTable,
     StormTable,
     WalkTable,
+    checked,
     validated,
 )
 from occproof.formats.sources import Imported, from_gymnasium, from_storm
@@ -118,6 +119,18 @@ def _claim(table: ClaimTable, i: int, problem: Problem, faults: Diagnostics) -> 
     return Claim(
         table.that, statement, tuple(assumptions), table.expect, table.name, place, tuple(typed)
     )
+
+
+def read_claim(data: Mapping[str, Any], problem: Problem) -> Claim:
+    """Read one more table of `[[claims]]`, for a problem that is already built."""
+    faults = Diagnostics()
+    with faults.stage():
+        table = checked(ClaimTable, data, ("claims", 0), faults)
+    assert table
+    claims = []
+    with faults.stage(), faults.at("claims", 0, "that"):
+        claims.append(_claim(table, 0, problem, faults))
+    return claims[0]
 
 
 @trust.only_searching()  # No verdict rests on this, least of all another claim's.

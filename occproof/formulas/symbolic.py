@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import sys
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -10,9 +12,21 @@ from flint import fmpq
 
 from occproof.algebra.long_numbers import sympy_rational
 from occproof.errors import InputError, Undecided
+from occproof.formulas.choices import as_choice, conjunction, readable
 from occproof.formulas.piecewise import Branch
 from occproof.syntax.names import printed
-from occproof.syntax.tree import INFINITY, Call, Expr, Name, call, compare, negated
+from occproof.syntax.tree import (
+    FALSE,
+    INFINITY,
+    TRUE,
+    UNDEFINED,
+    Call,
+    Expr,
+    Name,
+    call,
+    compare,
+    negated,
+)
 
 
 class Declared(sympy.Symbol):  # type: ignore[misc]
@@ -31,6 +45,33 @@ class Declared(sympy.Symbol):  # type: ignore[misc]
 
     def _hashable_content(self) -> tuple[object, ...]:
         return *super()._hashable_content(), self.declaration
+
+    @property
+    def _diff_wrt(self) -> bool:
+        """Warn if sympy is about to take another symbol of this name for a constant.
+
+        `Derivative` asks this of its variable, and then answers 0 without asking more. It does not
+        pass the expression, so that is read from its frame.
+        """
+        expr = sys._getframe(1).f_locals.get("expr")
+        if isinstance(expr, sympy.Basic) and any(
+            x != self and str(x) == self.name for x in expr.free_symbols
+        ):
+            warnings.warn(
+                f"this expression has another symbol named {self.name}, which sympy takes for a "
+                f'constant. Write form.diff("{self.name}") on the ClosedForm, or differentiate by '
+                f'case.symbols["{self.name}"].',
+                stacklevel=_depth_of_caller(),
+            )
+        return True
+
+
+def _depth_of_caller() -> int:
+    """Return the `stacklevel` of the line that called sympy, which is where a warning belongs."""
+    depth = 2
+    while sys._getframe(depth).f_globals.get("__name__", "").startswith("sympy."):
+        depth += 1
+    return depth
 
 
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
@@ -63,14 +104,29 @@ _OUTWARD: dict[str, Callable[..., Any]] = {
     "root": lambda polynomial, z, index: sympy.CRootOf(polynomial, z, int(index)),
     "rootsum": lambda term, z, polynomial: sympy.RootSum(polynomial, sympy.Lambda(z, term), z),
 }
+_CONSTANTS: dict[Any, Expr] = {
+    sympy.oo: INFINITY,
+    -sympy.oo: negated(INFINITY),
+    sympy.E: call("exp", fmpq(1)),
+    sympy.true: TRUE,
+    sympy.false: FALSE,
+    sympy.nan: UNDEFINED,
+    sympy.zoo: UNDEFINED,
+}
+
+
+def symbol(name: str, symbols: Mapping[str, Any]) -> Any:
+    """Return the user's own symbol for a name, or else one with no assumptions."""
+    return symbols[name] if name in symbols else sympy.Symbol(printed(name))
 
 
 def to_sympy(expr: Expr, symbols: Mapping[str, Any]) -> Any:
+    """Return a tree as a sympy expression, in the user's `symbols`, or raise `Undecided`."""
     match expr:
         case fmpq():
             return sympy_rational(expr)
         case Name(name):
-            return symbols[name] if name in symbols else sympy.Symbol(printed(name))
+            return symbol(name, symbols)
         case Call("compare", parts):
             sides = [to_sympy(side, symbols) for side in parts[::2]]
             relations = [relation.text for relation in parts[1::2] if isinstance(relation, Name)]
@@ -98,24 +154,46 @@ def from_sympy(x: Any, found: dict[str, Any]) -> Expr:
     def parts(args: Sequence[Any]) -> list[Expr]:
         return [from_sympy(arg, found) for arg in args]
 
+    if isinstance(x, sympy.MatrixBase):
+        raise InputError("a matrix is not a number. Give one entry, such as matrix[0, 0].")
     if x.is_Rational:
         return fmpq(int(x.p), int(x.q))
     if x.is_Symbol:
         if found.setdefault(x.name, x) != x:
-            raise InputError(f"two different symbols are named {x.name}.")
+            raise InputError(
+                f"two different symbols are named {x.name}. Use one throughout: a case's results "
+                f'have case.symbols["{x.name}"].'
+            )
         return Name(x.name)
-    if x in (sympy.oo, -sympy.oo):
-        return INFINITY if x == sympy.oo else negated(INFINITY)
-    if x == sympy.E:
-        return call("exp", fmpq(1))
+    if x in _CONSTANTS:
+        return readable(_CONSTANTS[x])
     if x.is_Float:
         raise InputError(f"{x} is a float inside a formula. Use sympy.Rational, or a string.")
     if x.is_Relational:
         left, right = parts(x.args)
         return compare(left, x.rel_op, right)
-    if isinstance(x, sympy.Sum) and len(x.limits) == 1:
-        return call("sum", *parts([x.function, *x.limits[0]]))
+    if isinstance(x, sympy.Piecewise):
+        return as_choice(
+            [
+                (from_sympy(value, found), [] if test is sympy.true else parts([test]))
+                for value, test in x.args
+            ]
+        )
+    if isinstance(x, sympy.ITE):
+        test, chosen, other = parts(x.args)
+        return call("if", chosen, test, other)
+    if isinstance(x, sympy.And):
+        return conjunction(parts(x.args))
+    if isinstance(x, sympy.Implies | sympy.Equivalent | sympy.Xor):
+        return from_sympy(x.to_nnf(simplify=False), found)
+    if isinstance(x, sympy.Sum):
+        term = from_sympy(x.function, found)
+        for limits in x.limits:  # The innermost comes first.
+            term = call("sum", term, *parts(limits))
+        return term
     for head, function in _FUNCTIONS.items():
         if x.func is function:
             return call(head, *parts(x.args))
-    raise InputError(f"sympy's {x.func.__name__} is not supported.")
+    if isinstance(x, sympy.Derivative | sympy.Integral | sympy.Limit | sympy.Product):
+        raise InputError(f"sympy's {x.func.__name__} is not supported. Work it out with .doit().")
+    raise InputError(f"sympy's {type(x).__name__} is not supported.")

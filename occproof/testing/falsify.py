@@ -38,11 +38,13 @@ class _OutOfTime(BaseException):
 
 
 class _BadConjecture(BaseException):
-    pass
+    """Carries the faults of an `InputError` past Hypothesis."""
 
 
 @dataclass(frozen=True)
 class Search:
+    """A conjecture, and the bounds of the search, as `occproof falsify` takes them."""
+
     that: str
     assume: Sequence[str] = ()
     stationary: Sequence[str] = ()
@@ -54,6 +56,8 @@ class Search:
 
 @dataclass(frozen=True)
 class Outcome:
+    """The end of a search. It has a case file and a result if a counterexample was found."""
+
     counts: Counter[str] = field(default_factory=Counter)
     """How the conjecture fared on the cases that were tried."""
     case_file: str | None = None
@@ -78,6 +82,7 @@ def _labels(trees: Sequence[Expr]) -> dict[Sort, list[str]]:
 
 
 def _cases(search: Search, size: int) -> st.SearchStrategy[Case | None]:
+    """Draw cases of the conjecture with up to `size` states; None if its assumptions fail."""
     trees = [*map(parse, [search.that, *search.assume])]
     labels = _labels(trees)
     nodes = [node for tree in trees for node in walk(tree)]
@@ -136,8 +141,10 @@ def falsify(search: Search) -> Outcome:
             raise _OutOfTime
         result = case and check_one(case, 0, workers_for(case, None))
         word = (result.cause or result.verdict.value) if isinstance(result, Result) else "excluded"
-        counts[word] += not found
-        found.extend([case] if case and word == "false" else [])
+        if not found:  # What is tried in shrinking does not count.
+            counts[word] += 1
+        if case and word == "false":
+            found.append(case)
         return word == "false"
 
     settings = hypothesis.settings(
@@ -168,8 +175,8 @@ def falsify(search: Search) -> Outcome:
         finally:
             set_hypothesis_home_dir(None)
     if not found:
-        return Outcome(+counts)
+        return Outcome(counts)
     words = min((case.to_toml() for case in found), key=len)
     [result] = from_text(words).check()
     assert result.cause == "false"
-    return Outcome(+counts, words, result)
+    return Outcome(counts, words, result)

@@ -28,6 +28,7 @@ def _folders(config: pytest.Config) -> list[Path]:
 
 
 def _timeout(config: pytest.Config) -> float | None:
+    """Return the seconds of `occproof_timeout`, or None if there is no limit."""
     try:
         seconds = float(config.getini("occproof_timeout") or 0) or None
         require_limits(seconds)
@@ -37,6 +38,7 @@ def _timeout(config: pytest.Config) -> float | None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
+    """Check the settings, and search the folders of cases even if `testpaths` omits them."""
     _timeout(config)
     for folder in _folders(config):
         if not folder.exists():
@@ -81,6 +83,8 @@ class CaseFile(pytest.File):
 
 
 class ClaimItem(pytest.Item):
+    """One claim. It passes only if it is decided as expected."""
+
     def __init__(self, *, check: Callable[[], Result | InputError], **keys: Any) -> None:
         super().__init__(**keys)
         self._check = check

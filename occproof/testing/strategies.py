@@ -17,18 +17,18 @@ _DISCOUNTS = (Fraction(1, 2), 1, 0, Fraction(9, 10), 1)
 _MODES = ("m0", "m1")
 
 
-def _laws(names: Sequence[str]) -> st.SearchStrategy[object]:
+def _distributions(names: Sequence[str]) -> st.SearchStrategy[object]:
     """Draw a few names with replacement, so that most probabilities are 0."""
 
-    def law(draws: list[str]) -> object:
+    def distribution(draws: list[str]) -> object:
         shares = {name: Fraction(k, len(draws)) for name, k in Counter(draws).items()}
         return shares if len(shares) > 1 else draws[0]
 
-    return st.lists(st.sampled_from(names), min_size=1, max_size=4).map(law)
+    return st.lists(st.sampled_from(names), min_size=1, max_size=4).map(distribution)
 
 
-def _names(wanted: int | Sequence[str], stem: str, most: int) -> st.SearchStrategy[list[str]]:
-    given = [] if isinstance(wanted, int) else list(wanted)
+def _names(given: Sequence[str], stem: str, most: int) -> st.SearchStrategy[list[str]]:
+    """Draw lists that begin with `given`, and go on with numbered names up to `most` in all."""
     others = [name for i in range(most + len(given)) if (name := f"{stem}{i}") not in given]
     counts = st.integers(max(len(given), 1), max(len(given), most))
     return counts.map(lambda count: [*given, *others][:count])
@@ -56,13 +56,15 @@ def mdps(
     # As many rows are drawn whatever the size, so that a state can shrink away and leave the rest.
     slots = [*islice(cycle(own), max(max_states, len(own)))]
     lottery = [{"value": value, "prob": Fraction(1, 2)} for value in (0, 1)]
-    effect = st.tuples(_laws([*slots, *[END] * ends]), st.sampled_from([0, 1, -1, 2, lottery]))
+    effect = st.tuples(
+        _distributions([*slots, END] if ends else slots), st.sampled_from([0, 1, -1, 2, lottery])
+    )
     drawn = [[draw(effect) for _ in range(max(max_actions, len(offered)))] for _ in slots]
     table = {s: dict(zip(offered, row, strict=False)) for s, row in zip(own, drawn, strict=False)}
     rewards = {s: {a: x for a, (_, x) in row.items() if x} for s, row in table.items()}
     return MDP(
         {s: {a: law for a, (law, _) in row.items()} for s, row in table.items()},
-        start=draw(_laws(slots)),
+        start=draw(_distributions(slots)),
         discount=discount,
         rewards={s: row for s, row in rewards.items() if row},
     )
@@ -74,26 +76,28 @@ def variants(mdp: MDP) -> st.SearchStrategy[dict[str, object]]:
     def change(pair: tuple[str, str], law: object, reward: int) -> dict[str, object]:
         return {"transitions": {pair[0]: {pair[1]: law}}, "rewards": {pair[0]: {pair[1]: reward}}}
 
-    states = [*dict.fromkeys(state for state, _ in mdp.pairs)]
-    return st.builds(change, st.sampled_from(mdp.pairs), _laws(states), st.sampled_from([0, 1, -1]))
+    rewards = st.sampled_from([0, 1, -1])
+    return st.builds(change, st.sampled_from(mdp.pairs), _distributions(mdp.states), rewards)
 
 
-def _rules(mdp: MDP) -> st.SearchStrategy[object]:
+def _decision_rules(mdp: MDP) -> st.SearchStrategy[object]:
+    """Draw an action that every state offers, "uniform", or a distribution for each state."""
     table: dict[str, list[str]] = {}
     for state, action in mdp.pairs:
         table.setdefault(state, []).append(action)
-    rules = st.fixed_dictionaries({state: _laws(own) for state, own in table.items()})
+    rules = st.fixed_dictionaries({state: _distributions(own) for state, own in table.items()})
     shared = [a for a in table[mdp.pairs[0][0]] if all(a in own for own in table.values())]
     return st.sampled_from([*shared, "uniform"]) | rules
 
 
 def stationary_policies(mdp: MDP) -> st.SearchStrategy[Policy]:
-    return _rules(mdp).map(building.stationary)
+    """Return stationary policies, both deterministic and random."""
+    return _decision_rules(mdp).map(building.stationary)
 
 
 def policies(mdp: MDP) -> st.SearchStrategy[Policy]:
     """Return stationary policies, schedules, mixtures and policies with modes, nested twice."""
-    rules = _rules(mdp)
+    rules = _decision_rules(mdp)
     states, actions = (list(dict.fromkeys(names)) for names in zip(*mdp.pairs, strict=True))
     keys: dict[str, Sequence[Any]] = {
         "from": _MODES,
@@ -103,12 +107,13 @@ def policies(mdp: MDP) -> st.SearchStrategy[Policy]:
         "next": states,
     }
     switch = st.fixed_dictionaries(
-        {"to": _laws(_MODES)}, optional={key: st.sampled_from(x) for key, x in keys.items()}
+        {"to": _distributions(_MODES)},
+        optional={key: st.sampled_from(x) for key, x in keys.items()},
     )
     with_modes = st.builds(
         building.memory,
         st.fixed_dictionaries(dict.fromkeys(_MODES, rules)),
-        start=_laws(_MODES),
+        start=_distributions(_MODES),
         switch=st.lists(switch, max_size=3),
     )
 

@@ -32,6 +32,7 @@ class ModelWriter:
         self._constants = dict(region.constants)
 
     def formula(self, expr: Expr) -> str:
+        """Write an expression with the constants put in."""
         while names_in(expr) & self._constants.keys():
             expr = substituted(expr, self._constants)
         return text(expr)
@@ -43,6 +44,7 @@ class ModelWriter:
         return {state: self._law(law) for state, law in rule.items()}
 
     def _outcomes(self, effect: Transition) -> list[dict[str, str]]:
+        """Write the joint law of the next state and the reward."""
         return [
             {
                 "next": target,
@@ -74,6 +76,7 @@ class ModelWriter:
         return {**{key: x for key, x in keys.items() if x is not None}, "to": self._law(switch.to)}
 
     def policy(self, policy: Policy) -> dict[str, Any]:
+        """Write a policy, or be undecided if the checker has none of its kind."""
         match policy:
             case Stationary(rule):
                 return {"play": self._rule(rule)}

@@ -33,6 +33,7 @@ class NeedsResidues(Exception):
 
 
 def as_scalar(x: Poly | Ratio) -> Scalar:
+    """Return one of the checker's polynomials, or quotients, as a scalar."""
     if isinstance(x, Ratio):
         return as_scalar(x.num) / as_scalar(x.den)
     return total(
@@ -54,6 +55,8 @@ def _vector(vector: Vector) -> dict[int, Scalar]:
 
 
 class Finder(Replay):
+    """A replay that computes each witness, and records it in `found`."""
+
     def __init__(self, certificate: Any, case: Case) -> None:
         self.found: list[Any] = []
         super().__init__(certificate, case, [])
@@ -64,6 +67,11 @@ class Finder(Replay):
         return self.found[-1]
 
     def _solution(self, moves: list[Vector], plays: list[Vector], entry: Vector) -> dict[str, Any]:
+        """Return the solution of x = entry + x · moves, over one denominator.
+
+        With no discount, also a node of each closed class, and for each node a rank that falls
+        along some move, until the end or such a class is reached.
+        """
         graph: dict[str, Any] = {}
         trapped: set[int] = set()
         if self.undiscounted:
@@ -117,6 +125,10 @@ class Finder(Replay):
         return head, stride
 
     def _series(self, moves: list[Vector], entries: list[Vector], steps: Poly) -> dict[str, Any]:
+        """Return a monic polynomial in moves^stride that annihilates the entries after a head.
+
+        Its coefficients come without the leading 1, beside the roots of its linear factors.
+        """
         head, stride = self._strides(moves, entries, steps) if self.undiscounted else (0, 1)
         one_step = [*map(_vector, moves)]
         matrix: Matrix = one_step
@@ -134,6 +146,7 @@ class Finder(Replay):
         }
 
     def leaf_tables(self, name: str) -> dict[str, Any]:
+        """Return the occupancy of a named policy, and its Markov policy if all of it is finite."""
         measure = self.measure(self.policy(name))
         values = {pair: as_scalar(x) for pair, x in measure.items() if x is not None}
         tables: dict[str, Any] = {"occupancy": {}, "markov": {}}

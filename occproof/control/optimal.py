@@ -13,11 +13,12 @@ from occproof.model.mdp import END
 def optimum(analysis: Analysis, sources: Iterable[str]) -> Optimum:
     """Return the best deterministic policy, on all that can be reached from some states."""
     effects, states = analysis.mdp.effects, list(sources)
-    tables, seen = analysis.tables(fixed_support=analysis.discount() == ONE), {END, *states}
+    tables, seen = analysis.tables().for_discount(analysis.discount()), {END, *states}
     for state in states:  # The list grows as states are found.
         for target in (t for action in effects[state] for t in tables.moves(state, action)):
-            states += [] if target in seen else [target]
-            seen.add(target)
+            if target not in seen:
+                seen.add(target)
+                states.append(target)
     choices = {
         state: [{action: ONE} for action in effects[state]] for state in effects if state in seen
     }
@@ -39,8 +40,8 @@ def best_value(analysis: Analysis, state: str | None = None) -> Value:
     """Return the supremum of the value over all policies, from the start or from a state."""
     if state is not None and (everywhere := _optimum_everywhere(analysis)):
         return everywhere.values[state]
-    exact = analysis.discount() == ONE
-    start = analysis.tables(fixed_support=exact).start() if state is None else {state: ONE}
+    tables = analysis.tables().for_discount(analysis.discount())
+    start = tables.start() if state is None else {state: ONE}
     try:
         values = optimum(analysis, start).values
     except Endless as endless:

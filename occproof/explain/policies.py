@@ -64,7 +64,8 @@ def _rule(rule: DecisionRule, offered: Callable[[str], tuple[str, ...]]) -> Pros
 def _switch(switch: Switch) -> Prose:
     keys = {"in mode": switch.mode, "from": switch.state, "by": switch.action, "to": switch.next}
     given: list[Prose] = [(f" {word} ", Label(x)) for word, x in keys.items() if x is not None]
-    given += [] if switch.reward is None else [(" with the reward ", switch.reward)]
+    if switch.reward is not None:
+        given.append((" with the reward ", switch.reward))
     return " After a step", *joined(given, ""), " the mode is ", *law_in_words(switch.to), "."
 
 
@@ -79,6 +80,7 @@ class _Describer:
         return _rule(rule, lambda s: tuple(mdp.moves if isinstance(mdp, Walk) else mdp.effects[s]))
 
     def _inner(self, policy: Policy) -> Prose:
+        """Describe a part: by its name if it has one and is not stationary, and else in full."""
         if isinstance(policy, Stationary) or policy not in self._names:
             return self(policy)
         return "follows the policy ", policy_symbol(Label(self._names[policy]))

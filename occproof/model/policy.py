@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import assert_never
 
 from flint import fmpq
@@ -35,6 +35,7 @@ def uniform_rule(mdp: FiniteMDP) -> DecisionRule:
 
 
 def distribution_with(law: Distribution, values: Mapping[str, Expr]) -> Distribution:
+    """Return a distribution with `values` put in for some names."""
     return {key: substituted(x, values) for key, x in law.items()}
 
 
@@ -46,6 +47,8 @@ class _Named:
 
 @dataclass(frozen=True, eq=False)
 class Stationary(_Named):
+    """One decision rule, played at every step."""
+
     rule: DecisionRule
 
     def at(self, step: Expr) -> Stationary:
@@ -62,6 +65,7 @@ class Clocked(_Named):
     offset: Expr
 
     def at(self, step: Expr) -> Stationary:
+        """Return the rule of one step, counted from 0 at `offset`."""
         time = {self.clock: added([self.offset, step])}
         return Stationary({state: distribution_with(law, time) for state, law in self.rule.items()})
 
@@ -70,6 +74,7 @@ class Clocked(_Named):
         return [(self.at(k), ONE)]
 
     def delayed(self, steps: Expr) -> Clocked:
+        """Return the same rule, with its first step that much later on the clock."""
         return replace(self, offset=added([self.offset, steps]))
 
 
@@ -99,6 +104,8 @@ class Switch:
 
 @dataclass(frozen=True, eq=False)
 class FiniteStateController(_Named):
+    """A rule for each mode. After a step, the first switch that fits draws the next mode."""
+
     start: Distribution
     modes: Mapping[str, DecisionRule]
     switches: tuple[Switch, ...]
@@ -106,6 +113,8 @@ class FiniteStateController(_Named):
 
 @dataclass(frozen=True, eq=False)
 class Mix(_Named):
+    """One of some policies, drawn by its weight once an episode."""
+
     parts: tuple[tuple[Expr, Policy], ...]
 
 
@@ -118,6 +127,11 @@ class Phase:
 
 @dataclass(frozen=True, eq=False)
 class Schedule(_Named):
+    """Phases that run in turn, each starting its policy afresh.
+
+    If they repeat, one pass through them is a *round*.
+    """
+
     phases: tuple[Phase, ...]
     repeats: bool = False
     round: str | None = None
@@ -131,7 +145,7 @@ class Schedule(_Named):
         """Whether the rule of some phase reads the time."""
         return bool(self._clocks())
 
-    @property
+    @cached_property
     def grows(self) -> bool:
         """Whether the rounds differ."""
         lengths = [phase.steps for phase in self.phases if phase.steps is not None]
@@ -202,7 +216,7 @@ Policy = (
 
 
 class Memory(Enum):
-    """How much a policy remembers, beside what the policies that it is made from do."""
+    """How much of the history a policy remembers."""
 
     NONE = auto()
     FINITE = auto()
@@ -210,6 +224,7 @@ class Memory(Enum):
 
 
 def own_memory(policy: Policy) -> Memory:
+    """Return how much the policy remembers, if each of its parts were stationary."""
     match policy:
         # `Unsupported` may stand for a stationary rule, so a claim that needs one is no error.
         case Stationary() | Markovianized() | Improved() | Unsupported():

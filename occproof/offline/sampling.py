@@ -33,6 +33,7 @@ def _rational(x: Scalar) -> fmpq:
 
 
 def _drawn(random: Random, law: Mapping[T, Scalar]) -> T:
+    """Draw a key with exactly its chance, by one integer below the common denominator."""
     chances = [_rational(x) for x in law.values()]
     scale = lcm(*(int(x.q) for x in chances))
     left = random.randrange(scale)
@@ -59,9 +60,10 @@ class _Observed(Step):
 def sample_rows(
     analysis: Analysis, policy: Policy, episodes: int, horizon: int, seed: int
 ) -> Iterator[Row]:
-    """An episode is cut after `horizon` steps. One that ends before its first has no row.
+    """Yield the rows of a log. One seed always gives the same.
 
-    A label that a log would not read back as it is comes as `Verbatim`.
+    An episode is cut after `horizon` steps. One that ends before its first has no row. A label that
+    a log would not read back as it is comes as `Verbatim`.
     """
     analysis.require_defined(policy)
     tables, random, number = analysis.tables(), Random(seed), 1

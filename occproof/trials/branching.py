@@ -16,6 +16,8 @@ from occproof.model.policy import Policy, may_lack_rows
 
 
 class Branch(NamedTuple):
+    """One pair that a node may play, with its chance, and where it leads."""
+
     pair: Pair
     chance: Scalar
     moves: Mapping[int, Scalar]
@@ -25,6 +27,8 @@ class Branch(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Branching:
+    """A policy's chain from the MDP's start, with the branches of each node."""
+
     start: Row
     ended: Scalar
     """The chance that there is no step at all."""
@@ -35,15 +39,20 @@ class Branching:
         return [*dict.fromkeys(branch.pair for own in self.branches for branch in own)]
 
 
-def branching(analysis: Analysis, policy: Policy, *, exact: bool = False) -> Branching:
-    """With `exact`, each chance that is kept is positive all over the piece."""
+def branching(analysis: Analysis, policy: Policy, *, fixed_support: bool = False) -> Branching:
+    """Return the chain of a policy of finite memory.
+
+    With `fixed_support`, each chance that is kept is positive all over the piece.
+    """
     analysis.require_defined(policy)
-    exact = exact or may_lack_rows(policy)
-    return analysis.memoize(("branching", policy, exact), lambda: _built(analysis, policy, exact))
+    fixed_support = fixed_support or may_lack_rows(policy)
+    return analysis.memoize(
+        ("branching", policy, fixed_support), lambda: _built(analysis, policy, fixed_support)
+    )
 
 
-def _built(analysis: Analysis, policy: Policy, exact: bool) -> Branching:
-    tables = analysis.tables(fixed_support=exact)
+def _built(analysis: Analysis, policy: Policy, fixed_support: bool) -> Branching:
+    tables = analysis.tables(fixed_support=fixed_support)
     controller, moving = finite_state(tables, policy), bool(analysis.discount())
     chain, [start] = chain_of(controller, [tables.start()], moving=moving)
     number = {node: i for i, node in enumerate(chain.nodes)}

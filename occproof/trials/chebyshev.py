@@ -41,10 +41,12 @@ def _polynomial(degree: int) -> list[fmpq]:
 
 
 def _exponential(rate: arb, degree: int) -> list[arb]:
+    """Return the coefficients of exp(rate · z), up to z^degree."""
     return [*accumulate(range(1, degree + 1), lambda x, k: x * rate / k, initial=arb(1))]
 
 
 def _product(f: arb_poly, g: arb_poly, degree: int) -> arb_poly:
+    """Return f g, cut at the degree."""
     return arb_poly((f * g).coeffs()[: degree + 1])
 
 
@@ -84,6 +86,7 @@ class _Convolution:
             self._blocks += (arb_poly(self._known[first:]) * rest).left_shift(first)
 
     def next_without_its_own(self) -> arb:
+        """Return the product's next coefficient, as if the series' next were 0."""
         k = len(self._known)
         recent = (self._known[j] * self._exponential[k - j] for j in range(k - k % _BLOCK, k))
         return sum(recent, self._blocks[k])
@@ -125,7 +128,8 @@ def expected_x_log_x(series: arb_poly, scale: arb, count: int, degree: int) -> a
     mean = one
     for bit in f"{count:b}"[1:]:
         mean = _product(mean, mean, degree)
-        mean = _product(mean, one, degree) if bit == "1" else mean
+        if bit == "1":
+            mean = _product(mean, one, degree)
     value = sum(
         (mean[k] * c for k, c in enumerate(_polynomial(degree))), -2 * arb.const_log2() * mean[1]
     )

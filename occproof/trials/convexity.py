@@ -96,6 +96,10 @@ def _everywhere(piece: Piece, simplex: Piece, names: Sequence[Parameter], matrix
 
 
 def is_convex(analysis: Analysis, f: Utility, c: Value, *, on_pairs: bool = False) -> bool:
+    """Return whether f - (c/2) ‖d‖² is convex on the simplex of the states, or of the pairs.
+
+    It is that of the pairs if f reads one, or with `on_pairs`.
+    """
     piece, mdp = analysis.piece, analysis.mdp
     if isinstance(c, Infinite):
         raise Undefined("the modulus must be finite")
@@ -114,10 +118,9 @@ def is_convex(analysis: Analysis, f: Utility, c: Value, *, on_pairs: bool = Fals
     if any(len(own) > 1 for own in groups) and not piece.decide_or_split(c, Sign.NONPOSITIVE):
         return False
     weights = [fmpq(1, len(own)) for own in groups]
-    matrix = [
-        [x - c * (weights[-1] + weights[i] * (i == j)) for j, x in enumerate(row)]
-        for i, row in enumerate(hessian)
-    ]
+    matrix = [[x - c * weights[-1] for x in row] for row in hessian]
+    for i, row in enumerate(matrix):
+        row[i] -= c * weights[i]
     return _everywhere(piece, simplex, names, matrix)
 
 

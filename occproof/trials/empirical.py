@@ -14,7 +14,7 @@ from occproof.algebra.enclosure import ball
 from occproof.algebra.interval import Sign
 from occproof.algebra.scalar import ONE, ZERO, Infinite, Scalar, product, raised, total
 from occproof.backends.finite.analysis import Analysis
-from occproof.backends.finite.longrun import Recurrent, recurrent_classes
+from occproof.backends.finite.longrun import RecurrentClass, recurrent_classes
 from occproof.backends.finite.stages import Rounds
 from occproof.decide.piece import Piece
 from occproof.errors import TooLarge, Undecided, Undefined
@@ -29,6 +29,8 @@ from occproof.trials.utility import Place, counts_in
 
 @dataclass(frozen=True)
 class Empirical(ABC):
+    """The random vector d of how much one trajectory of a policy plays each pair."""
+
     analysis: Analysis
     policy: Policy
 
@@ -37,17 +39,20 @@ class Empirical(ABC):
         return self.analysis.piece
 
     @abstractmethod
-    def mean(self, place: Place) -> Scalar: ...
+    def mean(self, place: Place) -> Scalar:
+        """Return E[d(place)]."""
 
     @abstractmethod
     def pairs(self) -> list[Pair]:
         """Return pairs among which are all that have a positive mean."""
 
     @abstractmethod
-    def moments(self, places: Sequence[Place]) -> Moment: ...
+    def moments(self, places: Sequence[Place]) -> Moment:
+        """Return the mixed moments of d, with the coordinates numbered as in `places`."""
 
     @abstractmethod
-    def law(self, places: Sequence[Place], most: int) -> laws.Distribution: ...
+    def law(self, places: Sequence[Place], most: int) -> laws.Distribution:
+        """Return the joint law of d at some places, or be undecided past `most` outcomes."""
 
     @abstractmethod
     def enclosed(self, places: Sequence[Place], count: int, degree: int) -> arb:
@@ -58,6 +63,7 @@ class Empirical(ABC):
         return type(self)(self.analysis.within(mdp), policy)
 
     def places(self, of_states: bool) -> Sequence[Place]:
+        """Return the states, or the pairs, at which d may be positive."""
         return [*dict.fromkeys(pair[:1] for pair in self.pairs())] if of_states else self.pairs()
 
     def variance(self, place: Place = (), of_states: bool = False) -> Scalar:
@@ -79,6 +85,7 @@ class Discounted(Empirical):
         return discount
 
     def scale(self) -> Scalar:
+        """Return (1 - γ)/(1 - γ^H), which makes the mass 1 if the episode does not end."""
         discount = self.discount()
         cut = ZERO if self.horizon is None else power(self.piece, discount, self.horizon)
         return (1 - discount) / (1 - cut)
@@ -118,7 +125,7 @@ class Discounted(Empirical):
         return None if self.horizon is None else int(self.horizon)
 
     def law(self, places: Sequence[Place], most: int) -> laws.Distribution:
-        discount, chain = self.discount(), branching(self.analysis, self.policy, exact=True)
+        discount, chain = self.discount(), branching(self.analysis, self.policy, fixed_support=True)
         law = laws.of_trajectory(chain, discount, places, self._steps(), most)
         return laws.scaled_by(law, self.scale())
 
@@ -145,8 +152,10 @@ class Discounted(Empirical):
 class Average(Empirical):
     """A trajectory falls into one closed class, and has its law; or it ends, and has 0."""
 
-    def classes(self) -> list[Recurrent]:
-        def found() -> list[Recurrent]:
+    def classes(self) -> list[RecurrentClass]:
+        """Return the closed classes that the undiscounted chain reaches."""
+
+        def found() -> list[RecurrentClass]:
             stages = self.analysis.stages(self.policy, ONE)
             if any(isinstance(stage, Rounds) and stage.measure.infinite for stage in stages):
                 raise Undecided("a long-run average needs a policy of finite memory")
@@ -161,6 +170,7 @@ class Average(Empirical):
         return [*dict.fromkeys(pair for each in self.classes() for pair in each.law)]
 
     def _outcomes(self, places: Sequence[Place]) -> list[tuple[laws.Vector, Scalar]]:
+        """Return the value of d at some places in each class, with the chance of that class."""
         return [
             (
                 tuple(

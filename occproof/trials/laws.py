@@ -27,14 +27,18 @@ def _too_many(most: int) -> TooLarge:
 
 
 def _plus(x: Vector, weight: Scalar, y: Vector) -> Vector:
+    """Return x + weight · y."""
     return tuple(a + weight * b if b else a for a, b in zip(x, y, strict=True))
 
 
 def marks(places: Sequence[Place], pair: Pair) -> Vector:
+    """Return what one play of a pair adds at each place: 1 or 0."""
     return tuple(ONE if counts_in(place, pair) else ZERO for place in places)
 
 
-def _settled(chain: Branching, discount: Scalar, places: Sequence[Place]) -> dict[int, Vector]:
+def _deterministic_nodes(
+    chain: Branching, discount: Scalar, places: Sequence[Place]
+) -> dict[int, Vector]:
     """Return the nodes from which the visits are not random, with their values."""
     moments = Moments(chain, discount, places)
     means = [moments.from_nodes((c,)) for c in range(len(places))]
@@ -53,7 +57,7 @@ def _settled(chain: Branching, discount: Scalar, places: Sequence[Place]) -> dic
     return found
 
 
-def _count(
+def _require_few_outcomes(
     chain: Branching, places: Sequence[Place], steps: int, stops: Mapping[int, Vector], most: int
 ) -> None:
     """Refuse if the trajectories leave too many different sequences of marks."""
@@ -64,9 +68,8 @@ def _count(
             targets: dict[Vector, set[int]] = {}
             for branch in (b for i in nodes if i not in stops for b in chain.branches[i]):
                 targets.setdefault(marks(places, branch.pair), set()).update(branch.moves)
-            done += ways * any(
-                i in stops or any(b.ending for b in chain.branches[i]) for i in nodes
-            )
+            if any(i in stops or any(b.ending for b in chain.branches[i]) for i in nodes):
+                done += ways
             for own in targets.values():
                 later[frozenset(own)] += ways
         here = later
@@ -77,12 +80,12 @@ def _count(
 def of_trajectory(
     chain: Branching, discount: Scalar, places: Sequence[Place], steps: int | None, most: int
 ) -> Distribution:
-    """Return the law of the discounted visits in some steps, or in all. The chain is exact."""
-    stops = _settled(chain, discount, places) if steps is None else {}
+    """Return the law of the discounted visits in some steps, or in all. The support is fixed."""
+    stops = _deterministic_nodes(chain, discount, places) if steps is None else {}
     steps = len(chain.moves) + 1 if steps is None else steps
     if steps > most:
         raise _too_many(most)
-    _count(chain, places, steps, stops, most)
+    _require_few_outcomes(chain, places, steps, stops, most)
     zero: Vector = (ZERO,) * len(places)
     weight: Scalar = ONE
     here = {(i, zero): x for i, x in chain.start.items()}
@@ -102,6 +105,7 @@ def of_trajectory(
 
 
 def scaled_by(law: Distribution, factor: Scalar) -> Distribution:
+    """Return the law of `factor` times the vector."""
     return {tuple(factor * x for x in vector): chance for vector, chance in law.items()}
 
 

@@ -66,6 +66,8 @@ class Moments:
                     yield i, self._chain.branches[i][k], later, factor
 
     def _right_side(self, monomial: Monomial) -> dict[int, Scalar]:
+        """Return, for each node, the terms of E[(e + γ X′)^α] in which e appears."""
+
         def following(branch: Branch, later: Monomial) -> Scalar:
             if not later:
                 return branch.chance
@@ -78,15 +80,18 @@ class Moments:
         return gathered((i, w * following(b, later)) for i, b, later, w in self._terms(monomial))
 
     def _matrix(self, degree: int) -> list[dict[int, Scalar]]:
+        """Return γ^degree P."""
         return [scaled(row, raised(self._discount, degree)) for row in self._chain.moves]
 
     def _from_nodes(self, monomial: Monomial) -> Quotient[int]:
+        """Return the moment from each node."""
         return solve_flow(transposed(self._matrix(len(monomial))), self._right_side(monomial))
 
     def _visits_of_degree(self, degree: int) -> Quotient[int]:
         return solve_flow(self._matrix(degree), self._chain.start)
 
     def forever(self, monomial: Monomial) -> Scalar:
+        """Return the moment from the start, with no horizon."""
         # From the start alone, all monomials of one degree share one solve.
         visits = self._visits(len(monomial))
         terms = self._right_side(monomial).items()

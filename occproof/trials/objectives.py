@@ -76,8 +76,9 @@ class Negentropy(Atom):
         return next((ball for ball in balls if ball.is_finite()), arb("nan"))
 
     def to_expr(self, write: Callable[[Scalar], Expr]) -> Expr:
+        name = "state_negentropy" if self.of_states else "negentropy"
         return call(
-            "avg_" * isinstance(self.empirical, Average) + "state_" * self.of_states + "negentropy",
+            f"avg_{name}" if isinstance(self.empirical, Average) else name,
             name_of(self.empirical.policy, self.empirical.analysis.mdp),
             *map(write, self.values[: len(self.values) - len(self.parameters)]),
         )
@@ -85,11 +86,10 @@ class Negentropy(Atom):
 
 @trust.cached(1024)
 def _enclosed(atom: Negentropy, degree: int) -> arb:
-    (count, *horizon), values = (
-        atom.values[: len(atom.values) - len(atom.parameters)],
-        atom.values[::-1],
-    )
-    point = point_at(dict(zip(atom.parameters[::-1], values, strict=False)))
+    """Enclose the atom, whose values are numbers, by a series of this degree. Else give NaN."""
+    first = len(atom.values) - len(atom.parameters)
+    count, *horizon = atom.values[:first]
+    point = point_at(dict(zip(atom.parameters, atom.values[first:], strict=True)))
     own = replace(atom.empirical, analysis=atom.empirical.analysis.on(point))
     if isinstance(own, Discounted) and horizon:
         own = replace(own, horizon=horizon[0])
@@ -104,6 +104,10 @@ def _enclosed(atom: Negentropy, degree: int) -> arb:
 def _negentropy(
     own: Empirical, of_states: bool, count: Scalar | None, exactly: bool = True
 ) -> Scalar:
+    """Return E[Σ x log x], for x the mean of `count` copies of d. None stands for ∞.
+
+    It is a closed form where each coordinate has few values, and otherwise an atom.
+    """
     piece, pairs = own.piece, own.places(of_states)
     if count is None:
         return total(x_log_x(piece, own.mean(pair)) for pair in pairs)
@@ -112,7 +116,7 @@ def _negentropy(
     horizon = [own.horizon] if isinstance(own, Discounted) and own.horizon is not None else []
     values = (count, *horizon, *(piece.evaluate(variable(p)) for p in parameters))
     symbolic = any(map(parameters_in, values))
-    most = max(4, _EXACT_OUTCOMES * (8 if symbolic else 4) // len(pairs or [0])) if exactly else 4
+    most = max(4, _EXACT_OUTCOMES * (8 if symbolic else 4) // max(len(pairs), 1)) if exactly else 4
     try:
         found = [laws.of_mean(own.law([pair], most), count, most) for pair in pairs]
     except Undecided:
@@ -147,10 +151,12 @@ def _cross_entropy(own: Empirical, f: Entropic, at: Callable[[Place], Scalar]) -
 
 
 def places_of(own: Empirical, f: Utility) -> Sequence[Place]:
+    """Return the coordinates that f reads."""
     return own.places(f.of_states) if isinstance(f, Entropic) else f.places
 
 
 def value_at(own: Empirical, f: Utility, point: Point) -> Value:
+    """Return f at one value of the occupancy."""
     if not isinstance(f, Entropic):
         return f.at(own.piece, point)
     entropy = total(x_log_x(own.piece, x) for x in point.values())
@@ -169,7 +175,10 @@ def values_of(
 
 
 def expected(own: Empirical, f: Utility, trials: Value, *, exactly: bool = True) -> Value:
-    """Unless `exactly`, little time is spent on listing outcomes."""
+    """Return E[f(the mean of `trials` independent copies of d)].
+
+    Unless `exactly`, little time is spent on listing outcomes.
+    """
     count = count_of(own.piece, trials, "trials")
     own.pairs()  # If the occupancy is undefined, so is even a constant utility.
     if isinstance(f, Entropic):
@@ -199,6 +208,7 @@ def distances(own: Discounted, f: Utility, trials: Value) -> list[tuple[Value, S
 
 
 def deviation(own: Discounted, f: Utility, trials: Value, margin: Value) -> Scalar:
+    """Return the chance that the distance in `distances` is strictly above `margin`."""
     far = (
         p
         for x, p in distances(own, f, trials)

@@ -89,6 +89,7 @@ class _Sampler:
 
 
 def _utilities(own: Discounted, f: Utility, sampler: _Sampler, d: Any) -> Any:
+    """Return f at each row of d, whose columns are the pairs of the sampler."""
     import numpy as np
     from scipy.special import rel_entr
 
@@ -111,7 +112,10 @@ def _utilities(own: Discounted, f: Utility, sampler: _Sampler, d: Any) -> Any:
 
 
 def estimate(own: Discounted, f: Utility, count: int, samples: int, seed: int) -> Estimate:
-    """With no horizon, trajectories are cut where what is left weighs less than 10^-7."""
+    """Estimate E[f(the mean of `count` copies of d)] in floating point.
+
+    With no horizon, trajectories are cut where what is left weighs less than 10^-7.
+    """
     import numpy as np
 
     discount = _number(own.discount())

@@ -28,11 +28,14 @@ def _closed_within(graph: Graph, states: set[str]) -> Choice:
 
 
 def _two_classes(graph: Graph) -> tuple[Choice, Choice] | None:
+    """Return the actions on two disjoint sets that are never left, or one and a way to end."""
     ending = {s: a for s, row in graph.items() for a, own in row.items() if END in own}
     allowed, work = set(_closed_within(graph, set(graph))), 0
     for seed in graph:
+        if seed not in allowed:
+            continue
         # Grow the first set from the seed, for as long as there is room for a second.
-        drafts: list[tuple[Choice, frozenset[str]]] = [({}, frozenset([seed]))] * (seed in allowed)
+        drafts: list[tuple[Choice, frozenset[str]]] = [({}, frozenset([seed]))]
         while drafts:
             chosen, inside = drafts.pop()
             if (work := work + len(graph)) > limits.UNICHAIN_WORK:
@@ -50,6 +53,7 @@ def _two_classes(graph: Graph) -> tuple[Choice, Choice] | None:
 
 
 def unichain(analysis: Analysis) -> Finding:
+    """Find whether every deterministic stationary policy has one recurrent class."""
     tables = analysis.tables(fixed_support=True)
     graph = {
         state: {action: frozenset(tables.moves(state, action)) for action in actions}

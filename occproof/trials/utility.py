@@ -31,10 +31,12 @@ Monomial = tuple[int, ...]
 
 
 def counts_in(place: Place, pair: Pair) -> bool:
+    """Return whether a pair is the place, or is played in it. Every pair counts in ()."""
     return pair[: len(place)] == place
 
 
 def x_log_x(piece: Piece, x: Scalar) -> Scalar:
+    """Return x log x, with 0 log 0 = 0."""
     return ZERO if piece.decide_or_split(x, Sign.ZERO) else x * log(piece, x)
 
 
@@ -51,6 +53,8 @@ class Entropic:
 
 @dataclass(frozen=True)
 class Expression:
+    """A user's formula in the occupancy at some places."""
+
     places: Sequence[Place]
     at: Callable[[Piece, Point], Value]
 

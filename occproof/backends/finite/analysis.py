@@ -61,6 +61,7 @@ class Analysis:
         return InstantiatedMDP(self.values, self.mdp, fixed_support, self._learnt_row)
 
     def memoize(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """Return `compute()`, kept for this MDP and these trial rows."""
         return self.piece.memoize((key, self.mdp, self.completion), compute)
 
     def discount(self) -> Scalar:
@@ -68,9 +69,11 @@ class Analysis:
         return self.tables().discount()
 
     def flow(self, discount: Scalar, policy: Policy | None = None) -> Flow:
+        """Return a flow that can run `policy` under this discount."""
         return Flow(self.tables().for_discount(discount), discount)
 
     def reach(self, discount: Scalar) -> Flow:
+        """Return a flow that finds only which pairs are played."""
         return Reach(self.tables(fixed_support=True), discount)
 
     def require_defined(self, policy: Policy) -> None:
@@ -95,9 +98,11 @@ class Analysis:
         return self._solved(policy, discount)[0]
 
     def stages(self, policy: Policy, discount: Scalar | None = None) -> list[Stage | Rounds]:
+        """Return the chains and rounds that were run to find the occupancy."""
         return self._solved(policy, self.discount() if discount is None else discount)[1]
 
     def measure(self, policy: Policy) -> Measure:
+        """Return the occupancy under the MDP's own discount."""
         if isinstance(policy, Markovianized) and self.within(policy.home) is self:
             return self.memoize(("markov", policy), lambda: self._of_markov(policy))
         return self.visits(policy, self.discount())
@@ -206,6 +211,7 @@ class Analysis:
         return (row if len(row) > 1 else dict.fromkeys(row, ONE)) or None
 
     def _learnt_row(self, policy: Markovianized | Improved, state: str) -> Weights:
+        """Return a row that has to be solved for. Where π̃ has none, it is the trial row."""
         if isinstance(policy, Improved):
             learnt = self.within(policy.model)
             chosen_rows = learnt.memoize(

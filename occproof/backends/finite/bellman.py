@@ -27,6 +27,7 @@ class StateValues:
     """What the classes add that a state may lead to, if any has a reward."""
 
     def at(self, state: str) -> Value:
+        """Return V(state), which is undefined if both ∞ and -∞ can be reached."""
         finite: Value = self.finite[state]
         return reduce(extended.add, self.infinite.get(state, ()), finite)
 
@@ -45,6 +46,7 @@ def _trapped(tables: InstantiatedMDP, chain: Chain) -> dict[int, set[Infinite]]:
 
 
 def _leading_to(chain: Chain, targets: Sequence[int]) -> set[int]:
+    """Return the nodes from which one of `targets` can be reached, themselves included."""
     sources = transposed(chain.moves) if targets else []
     found, queue = set(targets), list(targets)
     for i in queue:  # The list grows as nodes are found.

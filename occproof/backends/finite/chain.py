@@ -25,6 +25,7 @@ class Chain:
     """Whether one move is a whole round of a schedule, with the discount inside it."""
 
     def by_state(self, vector: Row) -> dict[str, Scalar]:
+        """Add up a vector on the nodes over the modes."""
         return gathered((self.nodes[i][1], x) for i, x in vector.items())
 
 

@@ -74,19 +74,20 @@ def _composite(policy: Policy) -> Mix | Schedule | Clocked | Function | None:
 
 @dataclass
 class Flow:
-    """The discount is below 1 all over the piece, or the tables are exact."""
+    """The discount is below 1 all over the piece, or the support is fixed."""
 
     tables: InstantiatedMDP
     discount: Scalar
     stages: list[Stage | Rounds] = field(default_factory=list)
 
     def forever(self, policy: Policy, entry: Weights) -> Measure:
+        """Return Σ over t ≥ 0 of γ^t Pr(s_t = s, a_t = a), for the policy started from `entry`."""
         if not entry:
             return Measure(Quotient({}))
         match composite := _composite(policy):
             case None:
                 chain, [start] = self._chain(policy, [entry])
-                return self._settle(policy, chain, self.discount, start)
+                return self._solve_chain(policy, chain, self.discount, start)
             case Mix(parts):
                 entries = [(scaled(entry, self.tables.weight(w)), part) for w, part in parts]
                 return Measure.sum([self.forever(part, share) for share, part in entries])
@@ -102,7 +103,7 @@ class Flow:
                 return self.varying(composite, entry)
             case Schedule():
                 chain, [start] = self._rounds(composite, [entry])
-                return self._settle(policy, chain, ONE, start)
+                return self._solve_chain(policy, chain, ONE, start)
             case Function():
                 return self.histories(composite, entry)
             case _:
@@ -121,6 +122,7 @@ class Flow:
         raise Undecided("this needs a policy of finite memory")
 
     def clocked(self, policy: Clocked, entry: Weights, steps: Scalar) -> Stretch:
+        """Do `during` for a rule that reads the clock, here a step at a time."""
         if not isinstance(steps, fmpq):
             raise Undecided("a rule reads the clock in a phase of symbolic length")
         if steps > limits.ROUNDS:
@@ -133,7 +135,7 @@ class Flow:
     def _chain(self, policy: Policy, entries: Sequence[Weights]) -> tuple[Chain, list[Row]]:
         return chain_of(finite_state(self.tables, policy), entries, moving=bool(self.discount))
 
-    def _settle(self, policy: Policy, chain: Chain, discount: Scalar, start: Row) -> Measure:
+    def _solve_chain(self, policy: Policy, chain: Chain, discount: Scalar, start: Row) -> Measure:
         """Solve x = start + discount · x P. Off the closed classes it has one solution."""
         blocks, matrix = components(chain.moves), chain.moves
         trapped: frozenset[int] = frozenset()
@@ -150,9 +152,9 @@ class Flow:
             matrix = [{} if i in trapped else scaled(row, discount) for i, row in enumerate(matrix)]
         visits = solve_flow(matrix, start, None if trapped else blocks)
         self.stages.append(Stage(policy, chain, discount, start, visits, trapped=trapped))
-        passing = visits.numerators
+        transient = visits.numerators
         above = times(
-            {i: x for i, x in passing.items() if i not in trapped} if trapped else passing,
+            {i: x for i, x in transient.items() if i not in trapped} if trapped else transient,
             chain.plays,
         )
         if trapped:
@@ -191,6 +193,7 @@ class Flow:
     def _run(
         self, policy: Policy, chain: Chain, starts: list[Row], discount: Scalar, steps: Scalar
     ) -> list[Stretch]:
+        """Return for each start x the visits Σ x (γP)^t over t < steps, and x (γP)^steps."""
         if self.tables.fixed_support:
             runs = series.run_keeping_zeros(self.tables.piece, chain.moves, discount, starts, steps)
         else:
@@ -200,6 +203,7 @@ class Flow:
         return [Stretch(times(visits, chain.plays), chain.by_state(left)) for visits, left in runs]
 
     def _continued(self, done: list[Stretch], policy: Policy, steps: Scalar) -> list[Stretch]:
+        """Return the stretches, each followed by some steps of `policy`."""
         later = self.during(policy, [stretch.left for stretch in done], steps)
         return [*map(Stretch.then, done, later)]
 
@@ -211,6 +215,7 @@ class Flow:
     def _cut_short(
         self, policy: Schedule, entries: Sequence[Weights], steps: Scalar
     ) -> list[Stretch]:
+        """Do `during` for a schedule: whole rounds at once if alike, then phase by phase."""
         piece = self.tables.piece
         done = [Stretch({}, entry) for entry in entries]
         if policy.repeats and not policy.grows:
@@ -263,7 +268,7 @@ class Flow:
 
 
 class Reach(Flow):
-    """With exact tables, finds which pairs have a positive occupancy, and solves nothing."""
+    """With a fixed support, finds which pairs have a positive occupancy, and solves nothing."""
 
-    def _settle(self, policy: Policy, chain: Chain, discount: Scalar, start: Row) -> Measure:
+    def _solve_chain(self, policy: Policy, chain: Chain, discount: Scalar, start: Row) -> Measure:
         return Measure(Quotient({pair: ONE for plays in chain.plays for pair in plays}))

@@ -51,27 +51,33 @@ class InstantiatedMDP:
         return replace(self, fixed_support=discount == ONE)
 
     def scalar(self, expr: Expr) -> Scalar:
+        """Return the value of one of the model's expressions on the piece."""
         if isinstance(expr, fmpq):
             return expr
         return self.piece.memoize(("value", expr), lambda: self.values.finite(expr))
 
     def weight(self, expr: Expr) -> Scalar:
+        """Return the value of a probability. With a fixed support it is 0 itself, or positive."""
         x = self.scalar(expr)
         return ZERO if self.fixed_support and self.piece.decide_or_split(x, Sign.ZERO) else x
 
     def law(self, law: Distribution) -> Weights:
+        """Return the values of a distribution, without the entries that are known to be 0."""
         for expr in law.values():
             if type(expr) is not fmpq or not expr:
                 return {key: x for key, expr in law.items() if (x := self.weight(expr))}
         return law  # type: ignore[return-value]
 
     def start(self) -> dict[str, Scalar]:
+        """Return the law of the first state, without the chance of starting at the end."""
         return {state: x for state, x in self.law(self.mdp.start).items() if state != END}
 
     def moves(self, state: str, action: str) -> Weights:
+        """Return P(· | state, action), including the chance of `END`."""
         return self.law(self.mdp.effects[state][action].moves)
 
     def may_end(self, pair: Pair) -> bool:
+        """Return whether a pair can end the episode. This needs a fixed support."""
         moves = self.mdp.effects[pair[0]][pair[1]].moves
         return END in moves and bool(self.weight(moves[END]))
 

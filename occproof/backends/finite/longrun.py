@@ -15,7 +15,7 @@ from occproof.model.mdp import Pair
 
 
 @dataclass(frozen=True)
-class Recurrent:
+class RecurrentClass:
     """A closed class. A trajectory that falls into it plays each pair at the rate in `law`."""
 
     chance: Scalar
@@ -24,6 +24,7 @@ class Recurrent:
 
 
 def _period(stage: Stage, members: Sequence[int]) -> int:
+    """Return the gcd of the lengths of the cycles in a closed class, by breadth-first levels."""
     levels, period = {members[0]: 0}, 0
     for i in (queue := [members[0]]):
         for j in stage.chain.moves[i]:
@@ -34,20 +35,20 @@ def _period(stage: Stage, members: Sequence[int]) -> int:
     return period
 
 
-def _recurrent(stage: Stage, members: Sequence[int]) -> Recurrent:
+def _recurrent(stage: Stage, members: Sequence[int]) -> RecurrentClass:
     trust.cite(Rule.RECURRENCE)
     # The stationary law is proportional to the visits between two returns to one node.
     place = {i: k for k, i in enumerate(members)}
     cut = [{place[j]: x for j, x in stage.chain.moves[i].items() if place[j]} for i in members]
     plays = times(solve_flow(cut, {0: ONE}).numerators, [stage.chain.plays[i] for i in members])
-    return Recurrent(
+    return RecurrentClass(
         total(stage.visits[i] for i in members),
         scaled(plays, 1 / total(plays.values())),
         not stage.chain.in_rounds and _period(stage, members) == 1,
     )
 
 
-def recurrent_classes(stages: Iterable[Stage | Rounds]) -> list[Recurrent]:
+def recurrent_classes(stages: Iterable[Stage | Rounds]) -> list[RecurrentClass]:
     """Return the closed classes that chains reach, each with its absorption probability."""
     return [
         _recurrent(stage, members)
@@ -58,6 +59,6 @@ def recurrent_classes(stages: Iterable[Stage | Rounds]) -> list[Recurrent]:
     ]
 
 
-def rates(classes: Iterable[Recurrent]) -> dict[Pair, Scalar]:
+def rates(classes: Iterable[RecurrentClass]) -> dict[Pair, Scalar]:
     """Return the expected visits per step, in the long run."""
     return combined((each.chance, each.law) for each in classes)

@@ -29,6 +29,7 @@ class Measure:
 
     @cached_property
     def of_states(self) -> Quotient[str]:
+        """The finite part of μ(s) = Σ μ(s, a)."""
         above = gathered((state, x) for (state, _), x in self.finite.numerators.items())
         return Quotient(above, self.finite.denominator)
 

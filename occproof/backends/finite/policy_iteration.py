@@ -43,11 +43,18 @@ class Endless(Undecided):
 
 @dataclass(frozen=True)
 class Optimum:
+    """The index of each state's best choice, and the values of that policy."""
+
     chosen: Chosen
     values: Quotient[str]
 
 
 class PolicyIteration:
+    """Improves a policy among `choices` until no choice has a positive advantage.
+
+    With `pointwise`, ties are broken as they would be at each point of the piece alone.
+    """
+
     def __init__(
         self, tables: InstantiatedMDP, choices: Choices, *, pointwise: bool = False
     ) -> None:
@@ -57,10 +64,12 @@ class PolicyIteration:
         self._tables = tables.for_discount(self._discount)
 
     def _targets(self, state: str, k: int) -> set[str]:
+        """Return the states, or `END`, to which choice k may lead."""
         actions = self._tables.law(self._choices[state][k])
         return {target for action in actions for target in self._tables.moves(state, action)}
 
     def _is_free(self, state: str, k: int) -> bool:
+        """Return whether every action of choice k has the mean reward 0."""
         actions = self._tables.law(self._choices[state][k])
         return all(
             self._piece.decide_or_split(self._tables.reward(state, a), Sign.ZERO) for a in actions
@@ -85,8 +94,9 @@ class PolicyIteration:
             chosen = {state: own[0] for state, own in self.maximal_end_components(free).items()}
             for target in (queue := [END, *chosen]):
                 for state, k in sources.get(target, ()):
-                    queue += [] if state in chosen else [state]
-                    chosen.setdefault(state, k)
+                    if state not in chosen:
+                        chosen[state] = k
+                        queue.append(state)
         return {state: chosen.get(state, 0) for state in self._choices}
 
     def maximal_end_components(self, options: Mapping[str, list[int]]) -> dict[str, list[int]]:
@@ -109,41 +119,45 @@ class PolicyIteration:
                 return kept
             options = kept
 
-    def _gains(self, values: Quotient[str], state: str) -> list[Scalar]:
+    def _advantages(self, values: Quotient[str], state: str) -> list[Scalar]:
         """Return what each choice for one step would add, times the values' denominator."""
         tables, above = self._tables, values.numerators
 
-        def worth(action: str) -> Scalar:
+        def action_value(action: str) -> Scalar:
             moves = tables.moves(state, action).items() if self._discount else ()
             later = total(x * above[target] for target, x in moves if target != END)
             return tables.reward(state, action) * values.denominator + self._discount * later
 
         return [
-            total(x * worth(a) for a, x in tables.law(law).items()) - above[state]
+            total(x * action_value(a) for a, x in tables.law(law).items()) - above[state]
             for law in self._choices[state]
         ]
 
-    def _settled(
-        self, chosen: Chosen, values: Quotient[str], gains: Mapping[str, list[Scalar]]
+    def _certified(
+        self, chosen: Chosen, values: Quotient[str], advantages: Mapping[str, list[Scalar]]
     ) -> Chosen:
         """Check the end components that have no slack, and break ties if that is asked for."""
-        piece, lasting = self._piece, dict[str, list[int]]()
+        piece = self._piece
+        in_end_components: dict[str, list[int]] = {}
         if self._discount != ONE and not self._pointwise:
             return chosen
         tight = {
             s: [k for k, x in enumerate(own) if piece.decide_or_split(x, Sign.ZERO)]
-            for s, own in gains.items()
+            for s, own in advantages.items()
         }
         if self._discount == ONE:
-            lasting = self.maximal_end_components(tight)
-            if not all(piece.decide_or_split(values[s], Sign.NONNEGATIVE) for s in lasting):
+            in_end_components = self.maximal_end_components(tight)
+            if not all(
+                piece.decide_or_split(values[s], Sign.NONNEGATIVE) for s in in_end_components
+            ):
                 raise Undecided("with no discount, a policy that never ends may do better")
+        if not self._pointwise:
+            return chosen
         # In such a component, the first choice without slack might put off the reward for ever.
-        return chosen | {
-            s: own[0] for s, own in tight.items() if self._pointwise and s not in lasting
-        }
+        return chosen | {s: own[0] for s, own in tight.items() if s not in in_end_components}
 
     def solved(self) -> Optimum:
+        """Return the optimum, splitting the piece until one policy is best all over it."""
         piece, chosen = self._piece, self._first()
         for _ in range(limits.IMPROVEMENTS):
             policy = Stationary({state: self._choices[state][k] for state, k in chosen.items()})
@@ -152,20 +166,20 @@ class PolicyIteration:
                 raise Endless(policy)
             values = found.finite
             side = 1 if piece.decide_or_split(values.denominator, Sign.POSITIVE) else -1
-            gains = {state: [side * x for x in self._gains(values, state)] for state in chosen}
+            advantages = {
+                state: [side * x for x in self._advantages(values, state)] for state in chosen
+            }
             better: Chosen = {}
-            for state, own in gains.items():
+            for state, own in advantages.items():
                 best = chosen[state]
                 for k, x in enumerate(own):
-                    best = (
-                        best
-                        if k == best or piece.decide_or_split(x - own[best], Sign.NONPOSITIVE)
-                        else k
-                    )
-                better |= {state: best} if best != chosen[state] else {}
+                    if k != best and not piece.decide_or_split(x - own[best], Sign.NONPOSITIVE):
+                        best = k
+                if best != chosen[state]:
+                    better[state] = best
             if not better:
                 trust.cite(Rule.BELLMAN_BOUND)
-                return Optimum(self._settled(chosen, values, gains), values)
+                return Optimum(self._certified(chosen, values, advantages), values)
             chosen = chosen | better
         raise TooLarge(f"policy iteration takes more than {limits.IMPROVEMENTS} rounds")
 

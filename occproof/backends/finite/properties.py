@@ -53,6 +53,7 @@ def ends(analysis: Analysis, policy: Policy) -> Value:
 
 
 def _side_by_side(first: Measure, second: Measure) -> Iterator[tuple[Pair, Value, Value]]:
+    """Yield each pair at which two measures may differ, with both values."""
     if first is not second or first.infinite:
         for pair in dict.fromkeys([*first.pairs, *second.pairs]):
             yield pair, first.at(*pair), second.at(*pair)
@@ -120,9 +121,10 @@ def lasting_state(analysis: Analysis) -> str | None:
                 sources.setdefault(target, []).append((state, action))
     safe = {state: set(effects[state]) for state in states}
     doomed = [END]
-    for target in doomed:
+    for target in doomed:  # The list grows: an action is unsafe if it may lead to one of these.
         for state, action in sources[target]:
             if action in safe[state]:
                 safe[state].remove(action)
-                doomed += [] if safe[state] else [state]
+                if not safe[state]:
+                    doomed.append(state)
     return next((state for state in states if safe[state]), None)

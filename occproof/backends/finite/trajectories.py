@@ -39,7 +39,7 @@ def path(analysis: Analysis, policy: Policy, steps: Sequence[str]) -> Scalar:
                     (new, x * y)
                     for mode, x in modes.items()
                     for (new, at), y in controller.after(mode, state, action, fmpq(t)).items()
-                    if [at] == target
+                    if at == target[0]
                 )
         return total(modes.values())
 
@@ -59,7 +59,7 @@ def uncovered(analysis: Analysis, cover: Policy, other: Policy) -> Pair | None:
         tables = trial.tables(fixed_support=True)
         controller = compiled(tables, cover)
         if not is_stationary(cover):
-            return _Race(controller, compiled(tables, other)).first_gap()
+            return _JointSearch(controller, compiled(tables, other)).first_gap()
         pairs = trial.reached(other)
         gaps = (
             p for p in trial.mdp.pairs() if p in pairs and p[1] not in controller.row(None, p[0])
@@ -69,7 +69,7 @@ def uncovered(analysis: Analysis, cover: Policy, other: Policy) -> Pair | None:
     return analysis.for_all_completions([cover, other], search, lambda x, y: bool(x) == bool(y))
 
 
-class _Race:
+class _JointSearch:
     """Follows two policies along all trajectories at once, a step at a time.
 
     Phases end at fixed times. Between two deadlines each set of views determines the next, so once
@@ -80,6 +80,7 @@ class _Race:
         self._controllers, self._tables = (cover, other), cover.tables
 
     def first_gap(self) -> Pair | None:
+        """Return a pair that the second policy can play where the first cannot, if any."""
         cover, other = self._controllers
         views = frozenset(
             (s, frozenset(cover.enter(s)), frozenset(other.enter(s))) for s in self._tables.start()
@@ -110,6 +111,7 @@ class _Race:
         raise TooLarge("the joint modes of the two policies do not repeat soon enough")
 
     def _skipped(self, views: frozenset[View], now: Scalar, period: int) -> Scalar:
+        """Return the last time before the next deadline that is whole periods from `now`."""
         piece = self._tables.piece
         due = reduce(
             lambda x, y: x if piece.decide_or_split(x - y, Sign.NONPOSITIVE) else y,
@@ -147,5 +149,6 @@ def _deadlines(views: frozenset[View]) -> set[Scalar]:
 
 
 def _relative(view: View, now: Scalar) -> View:
+    """Return the view with its deadlines counted from `now`."""
     first, second = (frozenset(seen_from(mode, now) for mode in modes) for modes in view[1:])
     return view[0], first, second

@@ -64,13 +64,14 @@ def state_value(analysis: Analysis, policy: Policy, state: str) -> Value:
 
 
 def action_value(analysis: Analysis, policy: Policy, state: str, action: str) -> Value:
+    """Return Q(s, a) = r(s, a) + γ Σ P(t | s, a) V(t). The policy starts afresh in t."""
     analysis.require_defined(policy)
     piece, discount = analysis.piece, analysis.discount()
     # Where a later value may be infinite or undefined, a chance of 0 must be told from the others.
-    careful = discount == ONE or _is_partial(policy)
-    tables = analysis.tables(fixed_support=careful)
+    fixed_support = discount == ONE or _is_partial(policy)
+    tables = analysis.tables(fixed_support=fixed_support)
     found: Value = tables.reward(state, action)
-    if not (careful and piece.decide_or_split(discount, Sign.ZERO)):
+    if not (fixed_support and piece.decide_or_split(discount, Sign.ZERO)):
         for target, x in tables.moves(state, action).items():
             if target != END:
                 later = extended.multiply(
@@ -84,17 +85,19 @@ def surrogate(analysis: Analysis, policy: Policy, behaviour: Policy) -> Value:
     """Return the sum over pairs of μ(s) P(a | s) (Q - V), with μ, Q and V those of `behaviour`."""
     piece, measure = analysis.piece, analysis.measure(behaviour)
     analysis.require_defined(policy)
-    careful = analysis.discount() == ONE or _is_partial(policy) or _is_partial(behaviour)
+    fixed_support = analysis.discount() == ONE or _is_partial(policy) or _is_partial(behaviour)
     found: Value = ZERO
     for state in dict.fromkeys(
-        s for s, _ in (sorted(analysis.support(behaviour)) if careful else measure.pairs)
+        s for s, _ in (sorted(analysis.support(behaviour)) if fixed_support else measure.pairs)
     ):
         for action, x in row_of(analysis, policy, state).items():
-            if not (careful and piece.decide_or_split(x, Sign.ZERO)):
-                gain = action_value(analysis, behaviour, state, action)
-                gain = extended.add(gain, -state_value(analysis, behaviour, state))
+            if not (fixed_support and piece.decide_or_split(x, Sign.ZERO)):
+                advantage = action_value(analysis, behaviour, state, action)
+                advantage = extended.add(advantage, -state_value(analysis, behaviour, state))
                 found = extended.add(
                     found,
-                    extended.multiply(piece, measure.at(state), extended.multiply(piece, x, gain)),
+                    extended.multiply(
+                        piece, measure.at(state), extended.multiply(piece, x, advantage)
+                    ),
                 )
     return found

@@ -83,6 +83,7 @@ class Runner:
     discount: Scalar
 
     def _parts(self, policy: Mix, entry: Spread) -> list[tuple[Policy, Spread]]:
+        """Return each part whose weight is not 0, with its share of the entry."""
         shares = [(self.line.values.finite(weight), part) for weight, part in policy.parts]
         return [
             (part, entry.scaled(x))
@@ -132,6 +133,7 @@ class Runner:
                 assert_never(policy)
 
     def forever(self, policy: Policy, entry: Spread) -> Layers:
+        """Return the occupancy of a policy that starts from `entry`."""
         if not self.discount:
             return Layers(self.during(policy, entry, 1)[0])
         match policy := on_an_interval(policy):
@@ -210,6 +212,7 @@ class Runner:
         )
 
     def _drifting(self, policy: Stationary | Clocked, entry: Spread, first: int) -> Layers:
+        """Sum a deterministic rule under which the next state is affine, from step `first` on."""
         line, piece = self.line, self.line.piece
         index = Index(piece, parameter=COPY)
         with index.uniformly():

@@ -72,6 +72,8 @@ class Source:
 
 @dataclass(frozen=True)
 class Visits(Atom):
+    """The occupancy of one pair in a run: a finite number, known only by enclosures."""
+
     source: Source
     pair: Pair
 
@@ -194,7 +196,7 @@ def unknown_visits(
     return {pair: variable(Visits(source, pair)) for pair in pairs}
 
 
-def balanced(
+def with_flow_equation(
     flow: Flow, entry: Weights, visits: Mapping[Pair, Scalar], *, positive: bool = True
 ) -> dict[Pair, Scalar]:
     """Return the same finite occupancy, written so that its flow equation is plain."""

@@ -44,6 +44,10 @@ def _smoothed(length: Expr, name: str) -> Expr:
 
 
 def _law(flow: Flow, policy: Policy, states: Sequence[str]) -> tuple[dict[Pair, Scalar], bool]:
+    """Return the long-run rates of a policy, and whether its classes are aperiodic.
+
+    The rates must be the same from all of `states`. They are empty if the episode surely ends.
+    """
     laws, aperiodic = [], True
     for state in states:
         own = replace(flow, stages=[])

@@ -63,7 +63,7 @@ def one_round(
     return found
 
 
-class History:
+class FirstRounds:
     """The first rounds, run one by one on request."""
 
     def __init__(self, flow: Flow, policy: Varying, entry: Weights) -> None:
@@ -71,6 +71,7 @@ class History:
         self._done = [Stretch({}, entry)]
 
     def after(self, rounds: int) -> Stretch:
+        """Return the visits of rounds 0 to `rounds` - 1, and the mass that they leave."""
         while len(self._done) <= rounds:
             done = self._done[-1]
             for [stretch] in one_round(
@@ -82,7 +83,7 @@ class History:
 
 
 @dataclass(frozen=True)
-class Generic:
+class GenericRound:
     """Round `first + j` as a chain on states. Each entry that is kept is positive for every j."""
 
     states: list[str]
@@ -95,12 +96,13 @@ class Generic:
         return {self.states.index(state): x for state, x in entry.items()}
 
     def visits(self, mass: Row, phase: int) -> dict[Pair, Scalar]:
+        """Return what one phase adds to the occupancy, if the round begins with `mass`."""
         return combined((x, self.plays[phase][i]) for i, x in mass.items())
 
 
 def generic_round(
     flow: Flow, policy: Varying, index: Index, first: Expr, states: Sequence[str]
-) -> Generic:
+) -> GenericRound:
     """Return the round on all that can be reached from `states`, or raise `Varies`."""
     flow, k = along(flow, index, first)
     states = list(states)
@@ -114,17 +116,19 @@ def generic_round(
         lengths = [flow.tables.scalar(steps) for _, steps in policy.phases_in_round(k)]
     number = {state: i for i, state in enumerate(states)}
     moves = [{number[state]: x for state, x in each.left.items()} for each in phases[-1]]
-    return Generic(states, moves, [[each.visits for each in phase] for phase in phases], lengths)
+    return GenericRound(
+        states, moves, [[each.visits for each in phase] for phase in phases], lengths
+    )
 
 
-def in_closed_form(generic: Generic, index: Index, shift: int = 0) -> Generic:
+def in_closed_form(generic: GenericRound, index: Index, shift: int = 0) -> GenericRound:
     """Return the round `shift` later, without opaque atoms."""
 
     def closed(x: Scalar) -> Scalar:
         with index.uniformly():
             return index.inner.closed(index.shifted(x, shift) if shift else x)
 
-    return Generic(
+    return GenericRound(
         generic.states,
         [{j: closed(x) for j, x in row.items()} for row in generic.moves],
         [[{p: closed(x) for p, x in row.items()} for row in phase] for phase in generic.plays],

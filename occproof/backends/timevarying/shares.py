@@ -51,6 +51,10 @@ def ratio_limit(index: Index, counts: Mapping[Pair, Scalar], pair: Pair) -> Scal
 def _at_phase_ends(
     piece: Piece, rounds: Rounds, steady: Mapping[Pair, Scalar], pair: Pair
 ) -> list[Scalar]:
+    """Return the limit of the share along the ends of each phase.
+
+    `steady` is what the parts of a mixture that have finite memory add at each step.
+    """
     trust.cite(Rule.SHARES_AT_PHASE_ENDS)
     index, state = Index(piece, parameter=rounds.index), pair[0]
     visits = [

@@ -19,11 +19,11 @@ from occproof.backends.finite.flow import Flow, Reach, Stretch
 from occproof.backends.finite.instantiated import Weights
 from occproof.backends.finite.measure import Measure
 from occproof.backends.finite.stages import Rounds
-from occproof.backends.timevarying.bounded import balanced, unknown_visits
+from occproof.backends.timevarying.bounded import unknown_visits, with_flow_equation
 from occproof.backends.timevarying.epochs import epochs_of, played_for_ever
 from occproof.backends.timevarying.histories import unrolled
 from occproof.backends.timevarying.rounds import (
-    History,
+    FirstRounds,
     Varying,
     generic_round,
     in_closed_form,
@@ -60,7 +60,7 @@ _FORMULA = "a rule that reads the clock, or the length of a phase,"
 
 @dataclass
 class VaryingFlow(Flow):
-    """Its tables are exact, and its discount is 0 or positive all over the piece."""
+    """Its support is fixed, and its discount is 0 or positive all over the piece."""
 
     flow_at: Callable[[Piece, Scalar], Flow] = field(kw_only=True)
 
@@ -73,12 +73,13 @@ class VaryingFlow(Flow):
         return run[-1]
 
     def histories(self, policy: Function, entry: Weights) -> Measure:
+        """List all histories if they end soon, and else return atoms that can be enclosed."""
         *_, (visits, left) = unrolled(self, policy, entry)
         if left and self.discount == ONE:
             raise TooLarge(_HISTORIES)
         if left:
             pairs = dict.fromkeys([*visits, *self._reach().under_any_policy(left)])
-            visits = balanced(
+            visits = with_flow_equation(
                 self,
                 entry,
                 unknown_visits(self, self.flow_at, policy, entry, [*pairs]),
@@ -93,16 +94,16 @@ class VaryingFlow(Flow):
         return measure
 
     def varying(self, policy: Varying, entry: Weights) -> Measure:
-        history = History(self, policy, entry)
+        early = FirstRounds(self, policy, entry)
         if not self.discount:
-            return Measure(Quotient(history.after(1).visits))
-        exactly = partial(self._exactly, history)
+            return Measure(Quotient(early.after(1).visits))
+        exactly = partial(self._exactly, early)
         match policy:
             case Clocked():
-                methods = [exactly, partial(self._as_discounted_series, history)]
+                methods = [exactly, partial(self._as_discounted_series, early)]
                 explaining = exactly
             case Schedule():
-                explaining = partial(self._by_growth, history, policy)
+                explaining = partial(self._by_growth, early, policy)
                 # On many states an exact formula is unlikely, and costly to look for.
                 is_large = len(self.tables.mdp.effects) > _SMALL
                 methods = [explaining, exactly] if is_large else [exactly, explaining]
@@ -119,20 +120,21 @@ class VaryingFlow(Flow):
                 return rounds.measure
         raise reasons[explaining]
 
-    def _exactly(self, history: History) -> Rounds:
+    def _exactly(self, early: FirstRounds) -> Rounds:
+        """Sum the rounds in closed form, from the first at which one formula serves."""
         return eventually(
-            starts_to_try(history.policy), lambda first: self._from(history, first), _FORMULA
+            starts_to_try(early.policy), lambda first: self._from(early, first), _FORMULA
         )
 
-    def _from(self, history: History, first: int) -> Rounds:
+    def _from(self, early: FirstRounds, first: int) -> Rounds:
         """Sum the rounds from `first` on by one formula."""
-        policy, index = history.policy, Index(self.tables.piece)
+        policy, index = early.policy, Index(self.tables.piece)
         if first > _SMALL:  # See that a formula serves, before paying for so many.
-            generic_round(self, policy, index, fmpq(first), [*history.after(_SMALL).left])
-        entry = history.after(first).left
+            generic_round(self, policy, index, fmpq(first), [*early.after(_SMALL).left])
+        entry = early.after(first).left
         generic = in_closed_form(generic_round(self, policy, index, fmpq(first), [*entry]), index)
         delay, mass = orbit(index, generic.moves, generic.numbered(entry))
-        generic, before = in_closed_form(generic, index, delay), history.after(first + delay).visits
+        generic, before = in_closed_form(generic, index, delay), early.after(first + delay).visits
         visits = [generic.visits(mass, phase) for phase in range(len(generic.plays))]
         terms = combined((ONE, own) for own in visits)
         sums = {pair: infinite_sum(index, term) for pair, term in terms.items()}
@@ -141,7 +143,7 @@ class VaryingFlow(Flow):
         finite = {
             p: x for p, x in combined([(ONE, before), (ONE, finite)]).items() if p not in infinite
         }
-        finite = finite if infinite else balanced(self, history.after(0).left, finite)
+        finite = finite if infinite else with_flow_equation(self, early.after(0).left, finite)
         return Rounds(
             policy,
             "exact",
@@ -157,24 +159,27 @@ class VaryingFlow(Flow):
     def _reach(self) -> VaryingReach:
         return VaryingReach(self.tables, self.discount, flow_at=self.flow_at)
 
-    def _as_series(self, history: History) -> Rounds:
-        policy, entry = history.policy, history.after(0).left
+    def _as_series(self, early: FirstRounds) -> Rounds:
+        """Return the occupancy as atoms that can be enclosed. The caller knows it to be finite."""
+        policy, entry = early.policy, early.after(0).left
         pairs = self._reach().varying(policy, entry).pairs
-        visits = balanced(self, entry, unknown_visits(self, self.flow_at, policy, entry, pairs))
+        visits = with_flow_equation(
+            self, entry, unknown_visits(self, self.flow_at, policy, entry, pairs)
+        )
         return Rounds(
             policy, "series", Measure(Quotient(visits)), Index(self.tables.piece).parameter
         )
 
-    def _as_discounted_series(self, history: History) -> Rounds:
+    def _as_discounted_series(self, early: FirstRounds) -> Rounds:
         if self.discount == ONE:
             raise Undecided("with no discount, a rule that reads the clock needs a closed form")
-        return self._as_series(history)
+        return self._as_series(early)
 
-    def _by_growth(self, history: History, policy: Schedule) -> Rounds:
+    def _by_growth(self, early: FirstRounds, policy: Schedule) -> Rounds:
         """Sum rounds with no closed form: as series, or by the long run of each growing phase."""
         if self.discount != ONE:
-            return self._as_series(history)
-        entry = history.after(0).left
+            return self._as_series(early)
+        entry = early.after(0).left
         reach, index = self._reach(), Index(self.tables.piece)
         at_most = reachable_at_most(reach, policy, entry)
         states = sorted({state for state, _ in at_most})
@@ -182,13 +187,13 @@ class VaryingFlow(Flow):
         first, epochs = epochs_of(self, policy, index, states)
         if any(epoch.law == {} for epoch in epochs):
             # Survival falls faster than any geometric sequence, and no length grows that fast.
-            return self._as_series(history)
+            return self._as_series(early)
         if any(map(self.tables.may_end, at_most)):
             raise Undecided("episodes end between growing phases, at a rate with no closed form")
         if all(epoch.law is None for epoch in epochs):
             raise Undecided("the rounds differ at first, and then no phase grows")
         infinite = played_for_ever(reach, policy, epochs)
-        finite = self._passing(history, policy, infinite)
+        finite = self._transient_visits(early, policy, infinite)
         visits = [scaled(epoch.law or {}, epoch.length) for epoch in epochs]
         mass = total(entry.values())
         return Rounds(
@@ -201,13 +206,13 @@ class VaryingFlow(Flow):
             lengths=[epoch.length for epoch in epochs],
         )
 
-    def _passing(
-        self, history: History, policy: Schedule, infinite: set[Pair]
+    def _transient_visits(
+        self, early: FirstRounds, policy: Schedule, infinite: set[Pair]
     ) -> dict[Pair, Scalar]:
         """Return the occupancy of the other pairs, in closed form if they are soon left behind."""
-        entry, reach = history.after(0).left, self._reach()
+        entry, reach = early.after(0).left, self._reach()
         for rounds in range(_SMALL):
-            done = history.after(rounds)
+            done = early.after(rounds)
             if reachable_at_most(reach, policy, done.left) <= infinite:
                 return {pair: x for pair, x in done.visits.items() if pair not in infinite}
         pairs = [pair for pair in reach.varying(policy, entry).pairs if pair not in infinite]
@@ -217,13 +222,14 @@ class VaryingFlow(Flow):
         return visits
 
     def clocked(self, policy: Clocked, entry: Weights, steps: Scalar) -> Stretch:
+        """Run a long or symbolic phase by a formula in the time, and a short one by steps."""
         if isinstance(steps, fmpq) and steps <= _ALWAYS_UNROLLED:
             return super().clocked(policy, entry, steps)
-        history = History(self, policy, entry)
+        early = FirstRounds(self, policy, entry)
         try:
             return eventually(
                 range(_SMALL),
-                lambda first: self._for_a_while(history, policy, first, steps),
+                lambda first: self._for_a_while(early, policy, first, steps),
                 _FORMULA,
             )
         except Undecided:
@@ -231,12 +237,14 @@ class VaryingFlow(Flow):
                 raise
         return super().clocked(policy, entry, steps)
 
-    def _for_a_while(self, history: History, policy: Clocked, first: int, steps: Scalar) -> Stretch:
+    def _for_a_while(
+        self, early: FirstRounds, policy: Clocked, first: int, steps: Scalar
+    ) -> Stretch:
         """Run by one formula but for the first and last steps, where a rule often differs."""
         piece, size = self.tables.piece, len(self.tables.mdp.effects)
         count = steps - first - size - 1
         if piece.decide_or_split(count - 1, Sign.NONPOSITIVE):
-            return history.after(
+            return early.after(
                 next(
                     n
                     for n in range(first + size + 3)
@@ -245,7 +253,7 @@ class VaryingFlow(Flow):
             )
         # The solution may be delayed by a step for each state, and the rule must be valid that far.
         wide, index = Index(piece, count + size), Index(piece, count)
-        entry = history.after(first).left
+        entry = early.after(first).left
         generic = generic_round(self, policy, wide, fmpq(first), [*entry])
         delay, mass = orbit(index, generic.moves, generic.numbered(entry))
         terms = in_closed_form(generic, index, delay).visits(mass, 0)
@@ -257,11 +265,14 @@ class VaryingFlow(Flow):
         )
         later = policy.delayed(to_expr(count + first + delay))
         last = replace(self, stages=[]).clocked(later, middle.left, fmpq(size + 1 - delay))
-        return history.after(first + delay).then(middle).then(last)
+        return early.after(first + delay).then(middle).then(last)
 
 
 class VaryingReach(Reach, VaryingFlow):
+    """Finds which pairs a policy of unbounded memory ever plays."""
+
     def under_any_policy(self, entry: Weights) -> list[Pair]:
+        """Return the pairs that some policy plays, which are those that the uniform one does."""
         return self.forever(Stationary(uniform_rule(self.tables.mdp)), entry).pairs
 
     def histories(self, policy: Function, entry: Weights) -> Measure:
@@ -271,28 +282,29 @@ class VaryingReach(Reach, VaryingFlow):
         raise Undecided("which pairs are ever played could not be found")
 
     def varying(self, policy: Varying, entry: Weights) -> Measure:
-        history = History(self, policy, entry)
+        early = FirstRounds(self, policy, entry)
         if not self.discount:
-            return Measure(Quotient(history.after(1).visits))
+            return Measure(Quotient(early.after(1).visits))
 
         def by_formula(first: int) -> list[Pair]:
             index = Index(self.tables.piece)
             if first > _SMALL:
-                generic_round(self, policy, index, fmpq(first), [*history.after(_SMALL).left])
-            done = history.after(first)
+                generic_round(self, policy, index, fmpq(first), [*early.after(_SMALL).left])
+            done = early.after(first)
             generic = generic_round(self, policy, index, fmpq(first), [*done.left])
             return [*done.visits, *(p for phase in generic.plays for row in phase for p in row)]
 
         try:
             pairs = eventually(starts_to_try(policy), by_formula, _FORMULA)
         except Undecided:
-            pairs = self._by_trial(history)
+            pairs = self._by_trial(early)
         return Measure(Quotient(dict.fromkeys(pairs, ONE)))
 
-    def _by_trial(self, history: History) -> list[Pair]:
-        policy = history.policy
+    def _by_trial(self, early: FirstRounds) -> list[Pair]:
+        """Run rounds until all the pairs that later ones could play have been played."""
+        policy = early.policy
         for rounds in range(2 * _SMALL):
-            done = history.after(rounds)
+            done = early.after(rounds)
             if isinstance(policy, Schedule) and not policy.reads_clock:
                 later = reachable_at_most(self, policy, done.left)
             else:
@@ -309,6 +321,7 @@ class VaryingAnalysis(Analysis):
         return self.on(piece).exact_flow(discount)
 
     def exact_flow(self, discount: Scalar) -> Flow:
+        """Return a flow with a fixed support, which can run a policy of any memory."""
         discount = ZERO if self.piece.decide_or_split(discount, Sign.ZERO) else discount
         return VaryingFlow(self.tables(fixed_support=True), discount, flow_at=self._flow_at)
 

@@ -44,6 +44,7 @@ class Advance(NamedTuple):
     visits: Mapping[tuple[int, str], Scalar]
 
     def row(self, piece: Piece, n: Scalar) -> Row:
+        """Return what all these rounds add to the occupancy of position n."""
         rows = []
         for (offset, action), x in self.visits.items():
             distance = n - self.position - offset
@@ -84,6 +85,7 @@ class Walker:
         return VaryingAnalysis(self.values.binding({}, piece), window.mdp).exact_flow(self.discount)
 
     def _around(self, entry: Entry) -> Iterable[Window]:
+        """Yield ever wider windows around an entry."""
         for radius in _RADII:
             yield Window(self.walk, range(max(min(entry) - radius, 0), max(entry) + radius + 1))
 
@@ -94,6 +96,7 @@ class Walker:
         entry: Mapping[str, Scalar],
         piece: Piece | None = None,
     ) -> Stretch | None:
+        """Run some phases in a window, or return None if they reach its edge."""
         flow, done = self._flow(window, piece), Stretch({}, entry)
         for part, steps in phases:
             done = done.then(
@@ -114,6 +117,7 @@ class Walker:
         raise Undecided(f"a phase of a walk may move over {_RADII[-1 - symbolic]} positions")
 
     def confined(self, policy: Policy, entry: Entry) -> Profile:
+        """Return the occupancy of a policy that stays within a window for ever."""
         for window in list(self._around(entry))[: -1 if varies(policy) else None]:
             own, analysis = window.policy(policy), VaryingAnalysis(self.values, window.mdp)
             if _inside(analysis.reach(self.discount).forever(own, _labelled(entry)).pairs):
@@ -149,6 +153,10 @@ class Walker:
     def _advance(
         self, policy: Schedule, k: int, n: int, mass: Scalar, listed: int
     ) -> Advance | None:
+        """Describe all rounds from k on, if each moves the mass at n up by one fixed distance.
+
+        They must stay above `listed`, the last position that the policy treats apart.
+        """
         _, left = self.during(policy.phases_in_round(fmpq(k)), {n: ONE})
         if len(left) != 1 or (step := max(left) - n) <= 0:
             return None

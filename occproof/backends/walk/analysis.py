@@ -82,6 +82,7 @@ class WalkAnalysis(Backend[Value, str]):
         return {n: x for n, x in weights.items() if not self.piece.decide_or_split(x, Sign.ZERO)}
 
     def _move(self, piece: Piece, n: Scalar, action: str) -> dict[str, Scalar]:
+        """Return the law of the step from position n. At 0, a step down stays put."""
         move = self._law(piece, self.walk.moves[action], n)
         if "-1" in move and piece.decide_or_split(n, Sign.ZERO):
             move["0"] = move.get("0", ZERO) + move.pop("-1")
@@ -101,6 +102,8 @@ class WalkAnalysis(Backend[Value, str]):
         return self._law(piece, policy.rule[next(keys, OTHERS)], n)
 
     def _steps(self, policy: Policy, discount: Scalar) -> Callable[[Piece, Scalar], Step]:
+        """Return the policy's discounted birth-death chain, as a function of the position."""
+
         def step(piece: Piece, n: Scalar) -> Step:
             row = self.row(policy, piece, n)
             moves = [(x, self._move(piece, n, action)) for action, x in row.items()]
@@ -114,6 +117,7 @@ class WalkAnalysis(Backend[Value, str]):
         return step
 
     def _locally_finite(self, policy: Policy) -> Profile:
+        """Return the occupancy, or raise `Undefined` if it is infinite at some position."""
         profile = self.occupancy(policy).profile
         if (n := profile.first_infinite()) is not None:
             raise Undefined(f"the occupancy of {n} is infinite, so there is no Markov policy")
@@ -137,6 +141,7 @@ class WalkAnalysis(Backend[Value, str]):
     def _forever(
         self, walker: Walker, policy: Policy, entry: Entry, tails: list[Beyond]
     ) -> Profile:
+        """Return the occupancy from an entry, and add to `tails` the formulas that were used."""
         if not entry:
             return Profile()
         match policy := on_a_walk(policy):
@@ -168,6 +173,7 @@ class WalkAnalysis(Backend[Value, str]):
                 assert_never(policy)
 
     def _of_markov(self, policy: Markovianized, discount: Scalar) -> Occupancy:
+        """Return the occupancy of π̃, which is the least solution of its flow equation."""
         profile, same = self._locally_finite(policy.of), discount == self.discount()
         if is_stationary(policy.of) and discount and self.discount():
             trust.cite(Rule.OWN_MARKOV_POLICY)

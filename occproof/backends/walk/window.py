@@ -71,6 +71,7 @@ class Window:
     centre: Expr | None = None
 
     def label(self, n: int) -> str:
+        """Return the state of `mdp` for a position or an offset: `EDGE`, outside the span."""
         if self.centre is None:
             n = max(n, 0)
         return EDGE if n not in self.span else str(n) if self.centre is None else f"{n:+}"
@@ -93,6 +94,7 @@ class Window:
 
     @cached_property
     def mdp(self) -> FiniteMDP:
+        """The window as an MDP, with one more state, `EDGE`, for all that lies outside it."""
         effects: dict[str, dict[str, Transition]] = {self.label(n): {} for n in self.span}
         for action, move in self.walk.moves.items():
             for state, law in self._table(lambda n: self._moved(n, move)).items():  # noqa: B023

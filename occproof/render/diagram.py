@@ -29,15 +29,18 @@ class Drawing:
     high: complex
 
 
-def _half(lines: Sequence[Prose]) -> complex:
+def _half_size(lines: Sequence[Prose]) -> complex:
+    """Return half the width and half the height of a label of several lines."""
     return complex(max(map(inline_width, lines)) * _LETTER, len(lines) * _LINE) / 2
 
 
 def _rim(node: Box, way: complex) -> complex:
+    """Return where a ray from the centre of a node, in the direction `way`, leaves its ellipse."""
     return node[0] + way / hypot(way.real / node[1].real, way.imag / node[1].imag)
 
 
 def _along(curve: Bezier, t: float) -> complex:
+    """Return the point of a cubic Bézier curve at `t`, from 0 to 1."""
     a, b, c, d = curve
     return a * (1 - t) ** 3 + 3 * t * (1 - t) * (b * (1 - t) + c * t) + d * t**3
 
@@ -48,10 +51,12 @@ def _overlap(first: Box, second: Box) -> bool:
 
 
 def _turned(way: complex, degrees: float) -> complex:
+    """Return the unit vector at an angle to `way`, anticlockwise."""
     return way * cmath.rect(1 / abs(way), degrees * pi / 180)
 
 
 def _arrow(source: Box, target: Box, outward: complex, bend: float) -> Bezier:
+    """Return a curve from rim to rim, that leaves at `bend` degrees. A loop points `outward`."""
     if source == target:
         out, back, reach = _turned(outward, 28), _turned(outward, -28), 1.0
     else:
@@ -81,25 +86,26 @@ def _drawn(diagram: Diagram, side: float) -> tuple[int, Drawing]:
     nodes = {
         name: (
             complex(way.real * 1.2, way.imag * (0.85 if count > 2 else 1)) * radius,
-            complex(max(_half([(Label(name),)]).real + 0.22, _RADIUS), _RADIUS),
+            complex(max(_half_size([(Label(name),)]).real + 0.22, _RADIUS), _RADIUS),
         )
         for name, way in ways.items()
     }
     curves = {
-        (s, t): _arrow(nodes[s], nodes[t], ways[s], 16 * ((t, s) in diagram.arrows))
+        (s, t): _arrow(nodes[s], nodes[t], ways[s], 16 if (t, s) in diagram.arrows else 0)
         for s, t in diagram.arrows
     }
     arrows = [*curves.values()]
     for name in diagram.starts:
         if name in nodes:
-            way = _turned(ways[name], 90 if count == 1 else -75 * ((name, name) in curves))
+            beside_the_loop = -75 if (name, name) in curves else 0
+            way = _turned(ways[name], 90 if count == 1 else beside_the_loop)
             tip = _rim(nodes[name], way)
             arrows.append((tip + 0.6 * way, tip + 0.4 * way, tip + 0.2 * way, tip))
     taken = [*nodes.values(), *((_along(c, k / 24), 0j) for c in arrows for k in range(25))]
     labels: list[tuple[complex, Prose]] = [(nodes[name][0], (Label(name),)) for name in nodes]
     collisions = sum(_overlap(*pair) for pair in combinations(nodes.values(), 2))
     for (s, t), lines in diagram.arrows.items():
-        boxes = _places(curves[s, t], _half(lines), s == t, (t, s) in curves)
+        boxes = _places(curves[s, t], _half_size(lines), s == t, (t, s) in curves)
         hits, box = min(
             ((sum(_overlap(box, other) for other in taken), box) for box in boxes),
             key=lambda found: found[0],

@@ -17,12 +17,13 @@ _DASHES = ["solid", "dashed", "dotted", "dashdotted"]
 
 
 def _style(i: int) -> str:
+    """Return the TikZ options of curve number `i`."""
     red, green, blue = bytes.fromhex(_COLOURS[i % len(_COLOURS)])
     return f"color={{rgb,255:red,{red};green,{green};blue,{blue}}}, thick, {_DASHES[i % 4]}"
 
 
 def figure_latex(figure: Figure, panel: str = "") -> str:
-    """With `panel`, its title, the figure is small and has no key."""
+    """Return a pgfplots picture. With `panel`, its title, it is small and has no key."""
     options = [
         f"width=0.345\\linewidth, height=4.6cm, font=\\footnotesize, title={{{panel}}}, "
         "title style={yshift=-1.5ex}, xlabel near ticks"
@@ -31,8 +32,9 @@ def figure_latex(figure: Figure, panel: str = "") -> str:
         "unbounded coords=jump, legend pos=outer north east, legend cell align=left",
         "scaled ticks=false, tick label style={/pgf/number format/.cd, fixed, precision=4}",
         f"xlabel={{${breakable_tex(figure.x_label)}$}}",
-        *["xmode=log"] * figure.log_x,
     ]
+    if figure.log_x:
+        options.append("xmode=log")
     lines = ["\\begin{tikzpicture}", "\\begin{axis}[" + ",\n  ".join(options) + "]"]
     for i, curve in enumerate(figure.curves):
         has_marks = curve.marks and not panel
@@ -52,6 +54,7 @@ def legend_latex(figure: Figure) -> str:
 
 
 def _plain(label: Expr) -> str:
+    """Return a label in which matplotlib will see no mathematics."""
     return pretty(label).replace("$", r"\$")
 
 
@@ -72,7 +75,7 @@ def drawn(figures: Sequence[Figure], *, captions: bool = True) -> Any:
                 *zip(*curve.points, strict=True),
                 color=f"#{_COLOURS[i % len(_COLOURS)]}",
                 linestyle=_DASHES[i % 4].replace("dashdotted", "dashdot"),
-                marker="." * curve.marks,
+                marker="." if curve.marks else "",
                 label=_plain(curve.label),
             )
         axes.set(xlabel=_plain(figure.x_label), ylabel=_plain(figure.y_label))
@@ -87,6 +90,7 @@ def drawn(figures: Sequence[Figure], *, captions: bool = True) -> Any:
 
 
 def image(figures: Sequence[Figure], kind: str, *, captions: bool = True) -> bytes:
+    """Return the content of a file of this `kind`: "pdf", "png" or "svg"."""
     buffer = BytesIO()
     drawn(figures, captions=captions).savefig(buffer, format=kind, dpi=130)
     return buffer.getvalue()

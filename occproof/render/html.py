@@ -48,6 +48,7 @@ def _prose(prose: Prose) -> str:
 
 
 def _formula(expr: Expr, at_least: int = SUM) -> str:
+    """Write a formula with stacked fractions, unless it is too wide for a line."""
     return (html if width(expr) <= _WIDEST_STACK else breakable_html)(expr, at_least)
 
 
@@ -89,8 +90,9 @@ def _statement(step: Statement) -> Iterator[str]:
     yield f'<div class="claim {step.verdict} {step.status}">'
     yield f"<p><b>{step.verdict.title()}.</b> {_prose(step.head)}</p>"
     for i, formula in enumerate(step.formulas):
-        yield f'<div class="equation">{"and " * bool(i)}{_formula(formula, step.binding)}</div>'
-    yield f"<p>{_prose(step.remark)}</p>" * bool(step.remark) + "</div>"
+        joint = "and " if i else ""
+        yield f'<div class="equation">{joint}{_formula(formula, step.binding)}</div>'
+    yield f"<p>{_prose(step.remark)}</p></div>" if step.remark else "</div>"
 
 
 def body_html(steps: Sequence[Step]) -> str:
@@ -102,7 +104,7 @@ def body_html(steps: Sequence[Step]) -> str:
             case Paragraph(prose):
                 parts.append(f"<p>{_prose(prose)}</p>")
             case Equation(sides, reason):
-                note = f' <span class="reason">({_prose(reason)})</span>' * bool(reason)
+                note = f' <span class="reason">({_prose(reason)})</span>' if reason else ""
                 parts.append(
                     f'<div class="equation">{" = ".join(map(_formula, sides))}{note}</div>'
                 )
@@ -121,6 +123,7 @@ def body_html(steps: Sequence[Step]) -> str:
 
 
 def page(title: str, body: str) -> str:
+    """Return a whole document. `title` is plain text, and `body` is HTML."""
     return (
         '<!DOCTYPE html>\n<html lang="en">\n<head>\n<meta charset="utf-8">\n'
         '<meta name="viewport" content="width=device-width, initial-scale=1">\n'

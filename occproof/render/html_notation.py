@@ -35,6 +35,7 @@ def escaped(words: str) -> str:
 
 
 def _in_alphabet(c: str, alphabet: str) -> str:
+    """Return Unicode's letter for `c` in an alphabet such as "SCRIPT", or else `c` itself."""
     for prefix in ("MATHEMATICAL ", "") if c.isascii() and c.isalpha() else ():
         try:
             return unicodedata.lookup(f"{prefix}{alphabet} {'CAPITAL' if c < 'a' else 'SMALL'} {c}")
@@ -44,6 +45,7 @@ def _in_alphabet(c: str, alphabet: str) -> str:
 
 
 def _spelt(own: Spelling, font: str = "mathit") -> str:
+    """Write a user's LaTeX spelling as HTML."""
     if own.is_word:
         return f"<i>{escaped(own.head)}</i>"
     inner = "".join(_spelt(x, own.head if own.head in FONTS else font) for x in own.parts)
@@ -60,17 +62,20 @@ def _spelt(own: Spelling, font: str = "mathit") -> str:
 
 
 def _symbol(name: str, italic: bool) -> str:
+    """Write s1 with a subscript, and gamma as a letter. `italic` applies to longer words."""
     if parts := stem_and_script(name):
         lower = f"<sub>{_symbol(parts[1], False)}</sub>" if parts[1] else ""
         return f"<i>{escaped(parts[0])}</i>{lower}"
     return f"<i>{escaped(name)}</i>" if italic and not is_numeral(name) else escaped(name)
 
 
-def _chosen(name: str, *, is_label: bool = False) -> str:
+def _users_symbol(name: str, *, is_label: bool = False) -> str:
+    """Return the user's own spelling of a name, or "" if there is none."""
     return _spelt(own) if (own := spelling_of(name, is_label=is_label)) else ""
 
 
 def _stacked(kind: str, above: str, below: str) -> str:
+    """Set one line above another. `kind` is a class of `STYLE`."""
     return f'<span class="{kind}"><span>{above}</span><span>{below}</span></span>'
 
 
@@ -94,17 +99,18 @@ class HTML(Pretty):
     def rational(self, x: fmpq) -> str:
         if self._breakable or x.q == 1:
             return str(x).replace("-", self.minus)
-        return self.minus * (x < 0) + _stacked("fraction", str(abs(x.p)), str(x.q))
+        fraction = _stacked("fraction", str(abs(x.p)), str(x.q))
+        return self.minus + fraction if x < 0 else fraction
 
     def name(self, name: str) -> str:
-        return _chosen(name) or _symbol(name, True)
+        return _users_symbol(name) or _symbol(name, True)
 
     def letter(self, letter: str) -> str:
-        return _chosen(letter, is_label=True) or _symbol(letter, False)
+        return _users_symbol(letter, is_label=True) or _symbol(letter, False)
 
     def label(self, label: str) -> str:
         if is_literal(label):
-            return _chosen(label, is_label=True) or escaped(label)
+            return _users_symbol(label, is_label=True) or escaped(label)
         return self.letter(label)
 
     def times(self) -> str:
@@ -152,7 +158,7 @@ class HTML(Pretty):
                 return self.quantified(expr)
             case "rootsum" | "list" | "rounded" | "set" | "lim" | "qed", _:
                 return super().function(expr)
-        name = _chosen(expr.head) or _symbol(expr.head, False)
+        name = _users_symbol(expr.head) or _symbol(expr.head, False)
         return name + self.bracket(", ".join(map(self, expr.args)))
 
     def quantity(self, quantity: Quantity) -> str:

@@ -40,6 +40,7 @@ _HANGING = (
 
 
 def prose(words: Prose, escape: Callable[[str], str] = escaped) -> str:
+    """Write words through `escape`, and formulas between dollar signs."""
     return "".join(escape(x) if isinstance(x, str) else f"${breakable_tex(x)}$" for x in words)
 
 
@@ -52,7 +53,7 @@ def _rows(equation: Equation) -> list[str] | None:
     for side in others:
         if used and used + width(side) > _LINE - _LEFT:
             rows, used = [*rows, "&"], 0
-        rows[-1] += f"{' ' * bool(used)}= {tex(side, SUM)}"
+        rows[-1] += (" = " if used else "= ") + tex(side, SUM)
         used += width(side) + 2
     note = sum(len(x) if isinstance(x, str) else width(x) for x in equation.reason)
     if note and used + note > _LINE:
@@ -99,7 +100,8 @@ def _short_lines(formula: str) -> str:
     return formula.replace(r"\allowbreak ", "\\allowbreak\n").replace(" + ", "\n+ ")
 
 
-def _quoted(*formulas: str, joint: str = "") -> str:
+def _hanging(*formulas: str, joint: str = "") -> str:
+    """Set formulas as an indented paragraph, whose lines TeX may break."""
     body = joint.join(f"$\\displaystyle {_short_lines(x)}$" for x in formulas)
     # A line breaks at a sign outside brackets, and only if it must at one inside π(a | s).
     body = body.replace(r" \mid ", r" \mid\penalty9000\relax ")
@@ -114,7 +116,7 @@ def _tikz(diagram: Diagram) -> str:
 
     lines = [f"\\useasboundingbox {at(drawing.low)} rectangle {at(drawing.high)};"]
     lines += [
-        f"\\draw[fill=black!{12 * is_end}] {at(centre)} "
+        f"\\draw[fill=black!{12 if is_end else 0}] {at(centre)} "
         f"ellipse ({half.real:.2f} and {half.imag:.2f});"
         for centre, half, is_end in drawing.nodes
     ]
@@ -130,11 +132,10 @@ def _tikz(diagram: Diagram) -> str:
 
 def _latex(block: Step | list[str] | tuple[str, ...]) -> str:
     match block:
+        case Heading(3, words):  # It runs into the text that follows.
+            return f"\n{_HEADINGS[3]}{{{prose(words)}.}}\\mbox{{}}\\nopagebreak"
         case Heading(level, words):
-            return (
-                f"\n{_HEADINGS[level]}{{{prose(words)}{'.' * (level == 3)}}}"
-                + "\\mbox{}\\nopagebreak" * (level == 3)
-            )
+            return f"\n{_HEADINGS[level]}{{{prose(words)}}}"
         case Paragraph(words):
             return f"\n{prose(words)}"
         case Figure(caption):
@@ -146,14 +147,14 @@ def _latex(block: Step | list[str] | tuple[str, ...]) -> str:
             head = f"\\textbf{{{block.verdict.capitalize()}.}} {prose(block.head)}"
             fit = sum(width(x) + 6 for x in block.formulas) <= _LINE
             parts = (flowing(x, block.binding) for x in block.formulas)
-            formulas = _quoted(*parts, joint="\\quad and\\quad\n" if fit else "\\par\nand ")
-            whole = "\n".join(
-                [head, formulas, *[f"\\smallskip {prose(block.remark)}"] * bool(block.remark)]
-            )
+            formulas = _hanging(*parts, joint="\\quad and\\quad\n" if fit else "\\par\nand ")
+            whole = f"{head}\n{formulas}"
+            if block.remark:
+                whole += f"\n\\smallskip {prose(block.remark)}"
             opening = "\\medskip\\pagebreak[1]\\begin{samepage}\\setlength{\\parskip}{0pt}"
             return f"\n{opening}\n{whole}\\par\\end{{samepage}}"
         case tuple():
-            return _quoted(*block, joint="\\par\n")
+            return _hanging(*block, joint="\\par\n")
     assert isinstance(block, list)
     return "\\begin{align*}\n" + " \\\\\n".join(block) + "\n\\end{align*}"
 
@@ -163,9 +164,11 @@ def derivation_latex(steps: Sequence[Step]) -> str:
 
 
 def document(body: str, more: str = "") -> str:
-    """`more` is added to the preamble."""
-    more += "\\usepackage{tikz}\n" * ("\\begin{tikzpicture}" in body)
-    more += "\\usepackage{pgfplots}\n\\pgfplotsset{compat=1.16}\n" * ("\\begin{axis}" in body)
+    """Return a whole document, with the packages that `body` needs and `more` in its preamble."""
+    if "\\begin{tikzpicture}" in body:
+        more += "\\usepackage{tikz}\n"
+    if "\\begin{axis}" in body:
+        more += "\\usepackage{pgfplots}\n\\pgfplotsset{compat=1.16}\n"
     return f"{_PREAMBLE}{more}\\begin{{document}}\n{body}\n\\end{{document}}"
 
 

@@ -20,13 +20,16 @@ _IN_A_ROW = 3
 
 
 def titled(lines: Sequence[str], byline: str, blocks: Sequence[str]) -> str:
+    """Return a whole document. The title's `lines` and `byline` are text, and `blocks` LaTeX."""
     title = r"\\".join(map(escaped, lines))
     head = f"\\title{{{title}}}\n\\author{{{escaped(byline)}}}\n\\date{{}}\n"
     return document("\n\n".join(["\\maketitle", *blocks]), _PREAMBLE + head)
 
 
 def section(words: str, *, new_page: bool = False) -> str:
-    return "\\clearpage\n" * new_page + f"\\section{{{escaped(words)}}}"
+    """Return a heading that is listed in the contents."""
+    heading = f"\\section{{{escaped(words)}}}"
+    return f"\\clearpage\n{heading}" if new_page else heading
 
 
 def table(head: Sequence[str], rows: Sequence[Sequence[Prose]]) -> str:

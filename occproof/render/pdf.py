@@ -12,6 +12,7 @@ class TeXFailure(Exception):
 
 
 def compiled(document: str) -> bytes:
+    """Return the PDF, or raise `TeXFailure` with TeX's first error."""
     with TemporaryDirectory() as folder:
         Path(folder, "a.tex").write_text(document, "utf-8")
         for _ in range(2 if r"\tableofcontents" in document else 1):  # The first run writes it.

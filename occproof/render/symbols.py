@@ -15,6 +15,7 @@ _spellings: ContextVar[Spellings | None] = ContextVar("spellings", default=None)
 
 @contextmanager
 def spelling(chosen: Spellings) -> Iterator[None]:
+    """Make every notation use these spellings, within the block."""
     token = _spellings.set(chosen)
     try:
         yield
@@ -23,6 +24,7 @@ def spelling(chosen: Spellings) -> Iterator[None]:
 
 
 def spelling_of(name: str, *, is_label: bool = False) -> Spelling | None:
+    """Return the spelling in force for a name. A label's own goes before that of the name."""
     chosen = _spellings.get() or {}
     return chosen.get(label_key(name), chosen.get(name)) if is_label else chosen.get(name)
 

@@ -16,7 +16,7 @@ from occproof.syntax.tree import Call
 
 _WORDS = {"==": "=", "!=": "≠", "<=": "≤", ">=": "≥", "oo": "∞"}
 _SHORT = 30
-_GLUE = "\N{NO-BREAK SPACE}"
+_NO_BREAK = "\N{NO-BREAK SPACE}"
 
 
 def _as_word(name: str, *, is_label: bool = False) -> str:
@@ -26,6 +26,8 @@ def _as_word(name: str, *, is_label: bool = False) -> str:
 
 
 class Pretty(Notation):
+    """Plain text for reading, with Greek letters and signs. The parser does not read it back."""
+
     prefixes = True
 
     def name(self, name: str) -> str:
@@ -68,17 +70,19 @@ class Pretty(Notation):
 pretty = Pretty()
 
 
-def _words(prose: Prose) -> str:
+def _unbreakable(prose: Prose) -> str:
+    """Write prose with no-break spaces inside its formulas."""
     return "".join(
-        printable(x) if isinstance(x, str) else pretty(x).replace(" ", _GLUE) for x in prose
+        printable(x) if isinstance(x, str) else pretty(x).replace(" ", _NO_BREAK) for x in prose
     )
 
 
 def words(prose: Prose) -> str:
-    return _words(prose).replace(_GLUE, " ")
+    return _unbreakable(prose).replace(_NO_BREAK, " ")
 
 
 def _wrapped(line: str, width: int, rest: str = "") -> list[str]:
+    """Break a line at its ordinary spaces. `rest` indents each line after the first."""
     lines = textwrap.wrap(
         line,
         width,
@@ -86,31 +90,31 @@ def _wrapped(line: str, width: int, rest: str = "") -> list[str]:
         break_long_words=False,
         break_on_hyphens=False,
     )
-    return [line.replace(_GLUE, " ") for line in lines]
+    return [line.replace(_NO_BREAK, " ") for line in lines]
 
 
 def _glued(formula: str) -> str:
     """Leave a line free to break only before a sign, and not inside short brackets."""
-    characters = list(re.sub(r" (?![-+] )", _GLUE, formula))
+    characters = list(re.sub(r" (?![-+] )", _NO_BREAK, formula))
     opened = []
     for i, c in enumerate(formula):
         if c in "([":
             opened.append(i)
         elif c in ")]" and opened and i - (start := opened.pop()) < _SHORT:
-            characters[start:i] = formula[start:i].replace(" ", _GLUE)
+            characters[start:i] = formula[start:i].replace(" ", _NO_BREAK)
     return "".join(characters)
 
 
 def _equation(equation: Equation, width: int) -> Iterator[str]:
     first, *others = (_glued(pretty(side, SUM)) for side in equation.sides)
     if equation.reason:
-        others[-1] += f"   ({_words(equation.reason)})".replace(" ", _GLUE)
+        others[-1] += f"   ({_unbreakable(equation.reason)})".replace(" ", _NO_BREAK)
     lines = [f"    {first}"]
     for side in others:
         if len(lines[-1]) + len(side) + 3 <= width or len(lines[-1]) < _SHORT:
-            lines[-1] += f"{_GLUE}={_GLUE}{side}"
+            lines[-1] += f"{_NO_BREAK}={_NO_BREAK}{side}"
         else:
-            lines.append(f"      ={_GLUE}{side}")
+            lines.append(f"      ={_NO_BREAK}{side}")
     for line in lines:
         yield from _wrapped(line, width, " " * 10)
 
@@ -125,19 +129,19 @@ def derivation_text(steps: Sequence[Step], width: int = 100) -> str:
             lines += _equation(step, width)
         elif isinstance(step, Figure):
             lines += _wrapped(
-                f"[Figure, drawn by --plot or --latex: {_words(step.caption)}]", width
+                f"[Figure, drawn by --plot or --latex: {_unbreakable(step.caption)}]", width
             )
         elif isinstance(step, Heading):
-            title = _wrapped(_words(step.words), width) or [""]
+            title = _wrapped(_unbreakable(step.words), width) or [""]
             rule = ["=", "=", "-", ""][step.level] * max(map(len, title))
             lines += [*title, rule] if rule else [f"## {' '.join(title)}"]
         elif isinstance(step, Statement):
             formula = " and ".join(_glued(pretty(x, step.binding)) for x in step.formulas)
-            lines += _wrapped(f"{step.verdict.title()}. {_words(step.head)}", width)
+            lines += _wrapped(f"{step.verdict.title()}. {_unbreakable(step.head)}", width)
             lines += _wrapped(f"    {formula}", width, " " * 10)
-            lines += _wrapped(_words(step.remark), width)
+            lines += _wrapped(_unbreakable(step.remark), width)
         elif not isinstance(step, Diagram):
-            lines += _wrapped(_words(step.words), width)
+            lines += _wrapped(_unbreakable(step.words), width)
     return "\n".join(lines)
 
 

@@ -41,7 +41,7 @@ _DIGITS_IN_A_ROW = 20
 _FACTORS, _FACTOR, _EXPONENT = 5, 24, 100
 
 
-def _other(c: str) -> str:
+def _non_ascii(c: str) -> str:
     """Return text-mode LaTeX for a character outside ASCII."""
     base, *marks = list(unicodedata.normalize("NFD", c))
     if base.isascii() and base.isalpha() and len(marks) == 1 and marks[0] in _ACCENTS:
@@ -53,7 +53,9 @@ def width_of(c: str) -> int:
     """Return about how many letters' room a character of a name takes."""
     if c in " ^" or unicodedata.combining(c):
         return 0
-    return 1 + (c in "mwMW%&#<>") if c.isascii() or c in _SIGNS else len(_other(c)) + 2
+    if c in "mwMW%&#<>":
+        return 2
+    return 1 if c.isascii() or c in _SIGNS else len(_non_ascii(c)) + 2
 
 
 def escaped(words: str) -> str:
@@ -66,7 +68,9 @@ def escaped(words: str) -> str:
     def one(c: str) -> str:
         if c in _SIGNS:
             return r"\^{}" if c == "^" else f"${_SIGNS[c]}$"
-        return _MARKS.get(c) or (f"\\{c}" if c in "#$%&_{}" else c if c.isascii() else _other(c))
+        return _MARKS.get(c) or (
+            f"\\{c}" if c in "#$%&_{}" else c if c.isascii() else _non_ascii(c)
+        )
 
     # TeX would make a dash of two hyphens, and cannot break a very long word.
     runs = re.split(r"(?<=-)(?=-)", printable(words))
@@ -75,6 +79,8 @@ def escaped(words: str) -> str:
 
 
 def _in_math(words: str) -> str:
+    """Return `words` for math mode, with nothing that TeX would act on."""
+
     def one(c: str) -> str:
         if c in _SIGNS:
             return f"{{{_SIGNS[c]}}}"
@@ -94,6 +100,7 @@ def _symbol(name: str, font: str) -> str:
 
 
 def _spelt(own: Spelling) -> str:
+    """Write a user's spelling from its checked tree, never from its text."""
     if own.is_word:
         return f"\\mathit{{{_in_math(own.head)}}}"
     inner = "".join(map(_spelt, own.parts))
@@ -101,7 +108,8 @@ def _spelt(own: Spelling) -> str:
     return f"{head}{{{inner}}}" if own.parts or own.head == "{" else head
 
 
-def _chosen(name: str, *, is_label: bool = False) -> str:
+def _users_symbol(name: str, *, is_label: bool = False) -> str:
+    """Return the user's own spelling of a name, or "" if there is none."""
     return _spelt(own) if (own := spelling_of(name, is_label=is_label)) else ""
 
 
@@ -122,6 +130,7 @@ class TeX(Notation):
         self._breakable = breakable
 
     def _fenced(self, written: str, left: str, right: str) -> str:
+        """Put delimiters around a formula. They grow if it is tall."""
         tall = not self._breakable and re.search(r"\\(frac|sum|prod)", written)
         return f"\\left{left}{written}\\right{right}" if tall else left + written + right
 
@@ -129,24 +138,26 @@ class TeX(Notation):
         return self._fenced(written, "(", ")")
 
     def word(self, word: str) -> str:
-        return _WORDS.get(word) or f"\\text{{{' ' * (word != 'not')}{word} }}\\allowbreak "
+        spaced = "not " if word == "not" else f" {word} "
+        return _WORDS.get(word) or f"\\text{{{spaced}}}\\allowbreak "
 
     def rational(self, x: fmpq) -> str:
         if self._breakable:
             places = f"([0-9]{{{_DIGITS_IN_A_ROW}}}|/)"
             is_long = len(str(x)) > _DIGITS_IN_A_ROW
             return re.sub(places, r"\1\\allowbreak ", str(x)) if is_long else str(x)
-        return str(x) if x.q == 1 else f"{'-' * (x < 0)}\\frac{{{abs(x.p)}}}{{{x.q}}}"
+        sign = "-" if x < 0 else ""
+        return str(x) if x.q == 1 else f"{sign}\\frac{{{abs(x.p)}}}{{{x.q}}}"
 
     def name(self, name: str) -> str:
-        return _chosen(name) or _symbol(name, "mathit")
+        return _users_symbol(name) or _symbol(name, "mathit")
 
     def letter(self, letter: str) -> str:
-        return _chosen(letter, is_label=True) or _symbol(letter, "mathrm")
+        return _users_symbol(letter, is_label=True) or _symbol(letter, "mathrm")
 
     def label(self, label: str) -> str:
         if is_literal(label):
-            return _chosen(label, is_label=True) or f"\\mathrm{{{_in_math(label)}}}"
+            return _users_symbol(label, is_label=True) or f"\\mathrm{{{_in_math(label)}}}"
         return self.letter(label)
 
     def _joined(self, factors: list[Expr]) -> str:
@@ -155,6 +166,7 @@ class TeX(Notation):
         return self._times(self.leading(factors[0]), factors[1:], len(factors))
 
     def _times(self, written: str, factors: Sequence[Expr], count: int) -> str:
+        """Append factors to what is `written`. The whole product has `count` of them."""
         for factor in factors:
             later = self(factor, PRODUCT if is_call(factor, "*") else POWER)
             # TeX may break a line after a dot, and not at a thin space.
@@ -230,7 +242,7 @@ class TeX(Notation):
                 return self.bracket(f"{self(x, POWER)} \\bmod {self(y, POWER)}")
             case head, (x,) if head in _FENCES:
                 return self._fenced(self(x), *(f"{fence} " for fence in _FENCES[head]))
-        name = _chosen(expr.head) or _symbol(expr.head, "operatorname")
+        name = _users_symbol(expr.head) or _symbol(expr.head, "operatorname")
         return name + self.bracket(", ".join(map(self, expr.args)))
 
     def quantity(self, quantity: Quantity) -> str:

@@ -16,17 +16,20 @@ def width(expr: Expr) -> int:
         return len(pretty(expr))
     if is_call(expr, "*"):
         below = sum(width(x.args[0]) for x in expr.args if is_call(x, "inv"))
-        return max(
-            below, sum(width(x) + 2 * is_call(x, "+") for x in expr.args if not is_call(x, "inv"))
-        )
+        return max(below, sum(_as_operand(x) for x in expr.args if not is_call(x, "inv")))
     if is_call(expr, "+"):
         return sum(width(x) + 2 for x in expr.args) - 2
     if isinstance(expr, Call):
         own = {"^": 0, "neg": 1, "sum": -3, "product": -3, "compare": 2}.get(
             expr.head, len(expr.head) + 2
         )
-        return own + sum(width(x) + 2 * is_call(x, "+") for x in expr.args)
+        return own + sum(map(_as_operand, expr.args))
     return sum(map(width_of, pretty(expr)))
+
+
+def _as_operand(expr: Expr) -> int:
+    """Return the width, with the brackets that a sum needs."""
+    return width(expr) + 2 if is_call(expr, "+") else width(expr)
 
 
 def inline_width(prose: Prose) -> int:
@@ -34,4 +37,4 @@ def inline_width(prose: Prose) -> int:
     texts = (
         x if isinstance(x, str) else x.text if isinstance(x, Label) else pretty(x) for x in prose
     )
-    return sum(max(width_of(c), c == " ") for own in texts for c in own)
+    return sum(1 if c == " " else width_of(c) for own in texts for c in own)

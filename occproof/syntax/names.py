@@ -38,6 +38,7 @@ def printed(name: str) -> str:
 
 
 def _key(name: str) -> str:
+    """Return which thing a name of ours stands for: what follows its colon, or else its letter."""
     return name[1:].rpartition(":")[2]
 
 
@@ -71,6 +72,8 @@ def bound_names(expr: Expr) -> set[str]:
 
 
 def _respelt(expr: Expr, new: Callable[[str], str]) -> Expr:
+    """Apply `new` to every name, bound or free, and to the letter of every quantity."""
+
     def inner(x: Expr | None) -> Expr | None:
         return None if x is None else _respelt(x, new)
 
@@ -92,6 +95,7 @@ def _respelt(expr: Expr, new: Callable[[str], str]) -> Expr:
 
 
 def _choices(wanted: str) -> Iterator[str]:
+    """Yield the names to try for a letter, the best first and without end."""
     yield wanted
     yield from _SECOND_CHOICES.get(wanted, "")
     # Not x1, which is typeset like x at time 1.
@@ -116,6 +120,7 @@ class Supply:
         self.avoid(taken)
 
     def avoid(self, names: Iterable[str]) -> None:
+        """Give out no name that looks like one of these."""
         for name in map(printed, names):
             self._looks.add(look(name))
             self._stems |= {look(name)[0], name.partition("_")[0]}

@@ -28,10 +28,12 @@ def fits_str(x: fmpq) -> bool:
 
 
 def is_negative(expr: Expr) -> bool:
+    """Return whether `expr` is written with a leading minus, whatever its value."""
     return expr < 0 if isinstance(expr, fmpq) else is_call(expr, "neg")
 
 
 def binding(expr: Expr) -> int:
+    """Return how tightly the outermost form binds, from `CHOICE` to `ATOM`."""
     if isinstance(expr, fmpq):
         return SUM if expr < 0 else ATOM if expr.q == 1 else PRODUCT
     levels = {"or": OR, "and": AND, "not": NOT, "compare": COMPARISON, "+": SUM, "neg": SUM}
@@ -128,6 +130,7 @@ class Notation:
         return " ".join([self(names), *within, *conditions])
 
     def quantified(self, expr: Call) -> str:
+        """Write `all` or `any` with the signs ∀ and ∃."""
         [generator] = expr.args
         assert isinstance(generator, Call)
         body, *clauses = generator.args
@@ -139,6 +142,7 @@ class Notation:
         return f"({written})"
 
     def word(self, word: str) -> str:
+        """Write a keyword or a relation."""
         return word
 
     def rational(self, x: fmpq) -> str:
@@ -148,6 +152,7 @@ class Notation:
         return name
 
     def label(self, label: str) -> str:
+        """Write a label, in quotes unless the parser reads it bare."""
         plain = (NAME.fullmatch(label) and label not in KEYWORDS) or label.isdecimal()
         return label if plain else "'" + printable(label).replace("'", "''") + "'"
 
@@ -176,6 +181,7 @@ class Notation:
         return self.bracket(self(base, ATOM)) if is_raised else self(base, ATOM)
 
     def function(self, expr: Call) -> str:
+        """Write a call that has no operator's layout."""
         inside = ", ".join(map(self, expr.args))
         if expr.head.endswith(" of"):
             return f"{expr.head.removesuffix(' of')}({inside})"
@@ -188,7 +194,9 @@ class Notation:
         return letter
 
     def quantity(self, quantity: Quantity) -> str:
-        written = self.letter(printed(quantity.letter)) + "\N{COMBINING TILDE}" * quantity.tilde
+        written = self.letter(printed(quantity.letter))
+        if quantity.tilde:
+            written += "\N{COMBINING TILDE}"
         if quantity.lower is not None:
             lower = self(quantity.lower, ATOM)
             written += "_" + (self.bracket(lower) if is_call(quantity.lower, "list") else lower)

@@ -78,6 +78,8 @@ def exact_decimal(text: str) -> fmpq:
 
 @lark.v_args(inline=True)
 class _Builder(lark.Transformer[lark.Token, Expr]):
+    """Builds the tree. Each method is named after a rule of the grammar."""
+
     def number(self, token: str) -> Expr:
         return exact_decimal(token)
 
@@ -120,6 +122,7 @@ class _Builder(lark.Transformer[lark.Token, Expr]):
         return operand if token == "+" else negated(operand)
 
     def multiply(self, first: Expr, *rest: Expr) -> Expr:
+        """Keep each divisor as an "inv", but read a lone fraction such as 1/3 as a rational."""
         factors = [first]
         for operator, factor in zip(rest[::2], rest[1::2], strict=True):
             if str(operator) != "/":
@@ -169,7 +172,7 @@ def parse(text: str) -> Expr:
     try:
         tree: Expr = _parser().parse(text)  # type: ignore[assignment]
     except lark.UnexpectedInput as error:
-        raise InputError(_complaint(text, error)) from None
+        raise InputError(_syntax_error(text, error)) from None
     brackets = accumulate({"(": 1, ")": -1}.get(character, 0) for character in text)
     if max(*brackets, _depth(tree)) > limits.EXPRESSION_DEPTH:
         raise InputError(f"nested deeper than the limit of {limits.EXPRESSION_DEPTH} levels.")
@@ -177,13 +180,15 @@ def parse(text: str) -> Expr:
 
 
 def _depth(tree: Expr) -> int:
+    """Return how deeply calls nest, without recursion."""
     depth, level = 0, [tree]
     while level := [arg for node in level if isinstance(node, Call) for arg in node.args]:
         depth += 1
     return depth
 
 
-def _complaint(text: str, error: lark.UnexpectedInput) -> str:
+def _syntax_error(text: str, error: lark.UnexpectedInput) -> str:
+    """Say where the text stops making sense, and how the likely slip is put right."""
     shown = repr(shortened(text))
     token = error.token if isinstance(error, lark.UnexpectedToken) else None
     if token is not None and token.type == "$END":

@@ -69,6 +69,7 @@ def compare(left: Expr, relation: str, right: Expr) -> Call:
 
 
 def negated(expr: Expr) -> Expr:
+    """Return minus `expr`. Two signs cancel."""
     if isinstance(expr, fmpq):
         return -expr
     return expr.args[0] if is_call(expr, "neg") else call("neg", expr)
@@ -97,6 +98,7 @@ def multiplied(factors: Iterable[Expr]) -> Expr:
 
 
 def _joined(head: str, parts: Iterable[Expr], neutral: fmpq) -> Expr:
+    """Apply an associative operator to the parts, flattened and without its neutral element."""
     flat = [arg for part in parts for arg in (part.args if is_call(part, head) else [part])]
     kept = [part for part in flat if part != neutral]
     if len(kept) == 1 and not is_call(kept[0], "inv"):
@@ -105,7 +107,7 @@ def _joined(head: str, parts: Iterable[Expr], neutral: fmpq) -> Expr:
 
 
 def walk(expr: Expr) -> Iterator[Expr]:
-    """Yield `expr` and everything in it."""
+    """Yield `expr` and the arguments of its calls, at every depth. A `Quantity` is a leaf."""
     stack = [expr]
     while stack:
         yield (node := stack.pop())
@@ -114,6 +116,7 @@ def walk(expr: Expr) -> Iterator[Expr]:
 
 
 def names_in(expr: Expr) -> set[str]:
+    """Return every name in `expr`, with those of bound indices and of relations."""
     return {node.text for node in walk(expr) if isinstance(node, Name)}
 
 

@@ -28,11 +28,12 @@ class Verbatim(str):
 
 
 def _visible(cell: str) -> str:
+    """Return a cell without outer spaces or invisible characters, in Unicode's form NFC."""
     return unicodedata.normalize("NFC", _INVISIBLE.sub("", cell).strip())
 
 
 def plain_label(cell: str) -> str:
-    """A table that was once in floats writes 3 as 3.0."""
+    """Return the label that a cell means. A table that was once in floats writes 3 as 3.0."""
     words = _visible(cell)
     return whole[1] if (whole := _WHOLE.fullmatch(words)) else words
 
@@ -78,7 +79,10 @@ def unquoted(cell: str) -> str:
 
 
 def _episode(cell: str) -> str:
-    """A mark for a missing value would silently start an episode of its own."""
+    """Return an episode's name, or "" for a mark of a missing value such as NaN.
+
+    Such a mark would silently start an episode of its own.
+    """
     if cell.isascii() and cell.isdecimal():
         return cell
     return (
@@ -96,15 +100,19 @@ class _Labels:
         self.verbatim: set[str] = set()
 
     def read(self, cell: str, number: int, column: str) -> str:
+        """Return the label of a cell. `number` and `column` name its place in an error."""
         if type(cell) is Verbatim:
             self.verbatim.add(label := str(cell))
             return label
         if (found := self._of_cell.get(cell)) is None:
-            found = self._of_cell[cell] = _present(plain_label(cell), number, column)
+            found = self._of_cell[cell] = _nonempty(plain_label(cell), number, column)
         return found
 
     def as_typed(self) -> dict[str, str]:
-        """Among labels such as 0.5 or 0,1, the zero of 1.0 or 1,0 was meant."""
+        """Map labels back to how they were typed, if `plain_label` should not have shortened them.
+
+        Among labels such as 0.5 or 0,1, the zero of 1.0 or 1,0 was meant.
+        """
         if not any(map(_BROKEN.fullmatch, self._of_cell.values())):
             return {}
         typed = {label: _visible(cell) for cell, label in reversed(self._of_cell.items())}
@@ -113,7 +121,8 @@ class _Labels:
         }
 
 
-def _present(label: str, number: int, column: str) -> str:
+def _nonempty(label: str, number: int, column: str) -> str:
+    """Return the label, or raise an error that names its cell."""
     if not label:
         raise InputError(f"row {number}: the cell under {column!r} has no value.")
     return label
@@ -139,7 +148,7 @@ def counted(rows: Iterable[Row]) -> Counts:
     cleaned = (
         Row(
             number,
-            _present(_episode(episode), number, "episode"),
+            _nonempty(_episode(episode), number, "episode"),
             states.read(state, number, "state"),
             actions.read(action, number, "action"),
             reward,

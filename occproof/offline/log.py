@@ -20,6 +20,8 @@ COLUMNS = ("episode", "state", "action", "reward", "next")
 
 
 class Row(NamedTuple):
+    """One step of an episode. `number` is its row in the file, for errors."""
+
     number: int
     episode: str
     state: str
@@ -35,6 +37,12 @@ def refuse_too_many(states: Sized) -> None:
 
 @dataclass
 class Counts:
+    """The sufficient statistics of a log.
+
+    For each pair, `outcomes` counts (next state, reward), `times` counts the times from 0 at which
+    it was played, and `first_rows` has the row where it first occurs.
+    """
+
     starts: Counter[str] = field(default_factory=Counter)
     outcomes: dict[Pair, Counter[tuple[str, fmpq]]] = field(default_factory=dict)
     times: dict[Pair, Counter[int]] = field(default_factory=dict)
@@ -42,7 +50,10 @@ class Counts:
 
     @staticmethod
     def of(rows: Iterable[Row]) -> Counts:
-        """The rows of each episode are in order of time, and episodes may be interleaved."""
+        """Count rows, and refuse an episode that does not go on from where it was.
+
+        The rows of each episode are in order of time, and episodes may be interleaved.
+        """
         counts, latest = Counts(), dict[str, tuple[int, int, str]]()
         for number, episode, state, action, reward, target in rows:
             before, time, expected = latest.get(episode, (0, -1, state))
@@ -72,6 +83,7 @@ class Counts:
         return counts
 
     def renamed(self, states: Mapping[str, str], actions: Mapping[str, str]) -> Counts:
+        """Return the counts under new labels, which must stay distinct. Others are kept."""
         if not states and not actions:
             return self
         pairs = {(s, a): (states.get(s, s), actions.get(a, a)) for s, a in self.times}

@@ -33,6 +33,7 @@ _GROUPED = re.compile(r"[+-]?[1-9][0-9]{0,2}([.,])[0-9]{3}")
 
 
 def _heading(cell: str) -> str:
+    """Return a cell as the name of a column, whatever its case and spacing."""
     return cell.strip().casefold().replace(" ", "_")
 
 
@@ -55,9 +56,7 @@ def _header(file: TextIO) -> tuple[str, int]:
 
 
 class _Rewards:
-    """Reads each spelling once. A mark before three digits is trusted only where it is the usual
-    one.
-    """
+    """Reads the rewards of one file exactly, and each spelling once."""
 
     def __init__(self, delimiter: str) -> None:
         self._usual = {",": ".", ";": ","}.get(delimiter, ".")
@@ -87,6 +86,11 @@ class _Rewards:
         return exact_decimal(words.replace(",", "."))
 
     def confirm(self) -> None:
+        """After the last row, refuse a reward such as 1,000 whose mark may group thousands.
+
+        The mark is trusted if it is the only one that other rewards use, or, where they use none,
+        the usual one for the delimiter.
+        """
         for mark, place in self._doubtful.items():
             if (self._marks or {self._usual}) != {mark}:
                 raise InputError(
@@ -126,12 +130,14 @@ class _Commas:
         self._suspects: dict[str, tuple[int, int]] = {}
 
     def _kind(self, cells: list[str], at: int) -> str:
+        """Return "number", "word" or "" for a cell. In a column of the log, `end` is a number."""
         cell = cells[at].strip() if at < len(cells) else ""
         if cell.isdecimal() or (cell == END and self._is_needed):
             return "number"
         return "word" if cell else ""
 
     def see(self, number: int, cells: list[str]) -> None:
+        """Note a row that is the shortest so far, or whose reward is followed by digits."""
         at = self._at
         if len(cells) < self._shortest[0]:
             self._shortest = len(cells), "number" if self._is_needed else self._kind(cells, at)
@@ -140,6 +146,7 @@ class _Commas:
             self._suspects.setdefault(self._kind(cells, at + 1), (number, length))
 
     def confirm(self) -> None:
+        """After the last row, refuse a suspect that is longer than the shortest row."""
         shortest, kind = self._shortest
         number, length = self._suspects.get(kind, (0, 0))
         if length > shortest:
@@ -147,6 +154,7 @@ class _Commas:
 
 
 def _rows(file: TextIO, size: int) -> Iterator[Row]:
+    """Yield the steps, without blank rows or repeated headers. `size` is the file's, in bytes."""
     delimiter, above = _header(file)
     records = _records(file, delimiter, above)
     header = [*map(_heading, next(records)[1])]
@@ -188,7 +196,7 @@ def _count_the_states(file: TextIO) -> None:
 
 
 def read_csv(path: Path, *, for_a_model: bool = False) -> Counts:
-    """A log `for_a_model` is held to the limit on states."""
+    """Return the counts of a log. One `for_a_model` is held to the limit on states."""
     try:
         with path.open(encoding="utf-8-sig", newline="") as file:
             size = max(path.stat().st_size, 1)

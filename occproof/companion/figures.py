@@ -24,12 +24,14 @@ class Panel(NamedTuple):
 
 
 def panels_in(paper: Paper, plate: Plate) -> list[Panel]:
+    """Return a figure's panels, in the order in which they are set."""
     return [
         Panel(paper.models[x], gamma) for x in plate.models for gamma in plate.discounts or [""]
     ]
 
 
 def panels_of(paper: Paper) -> list[Panel]:
+    """Return the panels of all a paper's figures, each once."""
     return [*dict.fromkeys(panel for plate in paper.figures for panel in panels_in(paper, plate))]
 
 

@@ -36,6 +36,8 @@ class Erratum(_Entry):
 
 
 class Model(_Entry):
+    """An MDP and a utility of a figure. Its policy is the case's `pi`."""
+
     case: str
     utility: str
     title: str
@@ -44,6 +46,8 @@ class Model(_Entry):
 
 
 class Plate(_Entry):
+    """A figure, with a panel for each model and discount."""
+
     caption: str
     models: tuple[str, ...]
     discounts: tuple[str, ...] = ()

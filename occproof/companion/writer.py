@@ -34,11 +34,13 @@ class Checked(NamedTuple):
 
 
 def _prose(words: str) -> Prose:
+    """Split words at dollar signs, and typeset the formulas between them."""
     parts = enumerate(" ".join(words.split()).split("$"))
     return tuple(typeset(parse(x), "sanxKHf") if i % 2 else x for i, x in parts)
 
 
 def _mentions(claim: Claim, names: Iterable[str]) -> bool:
+    """Return whether a claim's name holds one of these. "Theorem 4" is not in "Theorem 4.2"."""
     return any(re.search(rf"{re.escape(x)}(?!\.?\d)", claim.name or "") for x in names)
 
 
@@ -47,9 +49,9 @@ def _numbers(numbers: Iterable[int]) -> str:
 
 
 def _tally(checked: Sequence[Checked]) -> str:
+    """Count verdicts in words, as in "3 proved, 1 refuted"."""
     words = Counter(
-        x.decision.word + " (not as expected)" * (x.decision.status == "unexpected")
-        for x in checked
+        f"{x.word} (not as expected)" if x.status == "unexpected" else x.word for _, _, x in checked
     )
     return ", ".join(f"{count} {word}" for word, count in sorted(words.items())) or "unchecked"
 
@@ -69,9 +71,11 @@ class Companion:
         return [by_name[case, name] for case, names in erratum.claims.items() for name in names]
 
     def _errata_of(self, item: Item) -> dict[int, Erratum]:
+        """Return the errata of an item, by their numbers."""
         return {i: x for i, x in enumerate(self._paper.errata, 1) if x.item == item.name}
 
     def _of_item(self, item: Item) -> list[Checked]:
+        """Return the claims that mention an item, or belong to its errata."""
         faulted = [
             x for erratum in self._errata_of(item).values() for x in self._of_erratum(erratum)
         ]
@@ -108,7 +112,7 @@ class Companion:
         rows = []
         for item in paper.items:
             checked = self._of_item(item)
-            errata = (f"{i}{'†' * (not x.claims)}" for i, x in self._errata_of(item).items())
+            errata = (str(i) if x.claims else f"{i}†" for i, x in self._errata_of(item).items())
             instances = _numbers(self._number[x.case] for x in checked)
             rows.append([(x,) for x in (item.name, _tally(checked), instances, ", ".join(errata))])
         yield layout.table(["In the paper", "Claims", "On instances", "Errata"], rows)
@@ -127,7 +131,8 @@ class Companion:
         in_errata = [x for erratum in self._paper.errata for x in self._of_erratum(erratum)]
         for item in self._paper.items:
             errata, checked = self._errata_of(item), self._of_item(item)
-            see = f" See errat{'a' if len(errata) > 1 else 'um'} {_numbers(errata)}." * bool(errata)
+            noun = "errata" if len(errata) > 1 else "erratum"
+            see = f" See {noun} {_numbers(errata)}." if errata else ""
             unchecked = () if checked else (" Unchecked: ", *_prose(item.unchecked))
             yield Heading(2, (item.name,))
             yield say(*_prose(item.says), *unchecked, see)
@@ -142,6 +147,7 @@ class Companion:
             yield from self._statements(self._of_erratum(erratum))
 
     def _cell(self, grid: Grid, row: str, column: str) -> Prose:
+        """Say whether a cell's objectives are equal or differ, and on which instances."""
         found = [
             x for x in self._checked if _mentions(x.claim, [f"{grid.name}: {row} and {column}"])
         ]
@@ -149,7 +155,8 @@ class Companion:
             return ("not settled",)
         gaps = [x for x in found if _mentions(x.claim, ["where they differ"])]
         where = _numbers(self._number[x.case] for x in gaps or found)
-        return (f"{'differ' if gaps else 'equal'} (instance{'s' * (',' in where)} {where})",)
+        noun = "instances" if "," in where else "instance"
+        return (f"{'differ' if gaps else 'equal'} ({noun} {where})",)
 
     def _results(self) -> Iterator[str]:
         paper = self._paper
@@ -171,6 +178,7 @@ class Companion:
             yield layout.panels(figures, caption)
 
     def _instance(self, name: str) -> Iterator[str]:
+        """Write a case's setting, its claims that no item cites, and its derivations."""
         found = self._cases[name]
         cited = [x for item in self._paper.items for x in self._of_item(item)]
         others = [(x.claim, x.decision) for x in self._checked if x.case == name and x not in cited]

@@ -42,7 +42,7 @@ def _is_array(x: Any) -> bool:
 
 
 def _read(array: Any, name: str) -> _Array:
-    """Take a time in proportion to the entries that are stored."""
+    """Read a dense or sparse array, in a time in proportion to the entries that are stored."""
     if hasattr(array, "tocoo"):  # SciPy's, whose entries may repeat, and then add up.
         array = array.tocoo(copy=True)
         array.sum_duplicates()
@@ -83,6 +83,7 @@ def _last_axis(array: Any) -> int:
 
 
 def _indices(array: Any, name: str, count: int, below: float) -> list[int]:
+    """Return `count` integers, each at least 0 and less than `below`."""
     found = _as_python(array)
     if not isinstance(found, list | tuple | range) or len(found) != count:
         raise InputError(f"{name}: it needs an entry for each of the {count} rows of transitions.")
@@ -95,6 +96,7 @@ def _indices(array: Any, name: str, count: int, below: float) -> list[int]:
 
 
 def _listed_pairs(s_indices: Any, a_indices: Any, shape: Index) -> dict[tuple[int, int], Index]:
+    """Return the row of each pair in QuantEcon's state-action form. No pair may repeat."""
     states = _indices(s_indices, "s_indices", shape[0], shape[1])
     actions = _indices(a_indices, "a_indices", shape[0], inf)
     places: dict[tuple[int, int], Index] = {}
@@ -131,6 +133,7 @@ def _pairs(
 
 
 def _start(start: Any, states: int, floats: Floats) -> Any:
+    """Return a state as it is, or a vector as a distribution over `states` states."""
     if not _is_array(start):
         return _as_python(start)
     vector = _read(start, "start")

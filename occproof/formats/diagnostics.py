@@ -33,6 +33,7 @@ class Diagnostics:
         self._found: dict[str, None] = {}
 
     def add(self, place: Place, *faults: str) -> None:
+        """Record faults, each once. Past the limit, stop the `stage` by `TooManyFaults`."""
         self._found.update(dict.fromkeys(InputError(*faults).at(spelt(place)).faults))
         if len(self._found) > _MOST_REPORTED:
             raise TooManyFaults

@@ -13,6 +13,7 @@ from occproof.syntax.tree import Expr, sum_of
 
 
 def read_finite(table: MDPTable, reader: Reader) -> FiniteMDP:
+    """Return the MDP, which is sound only if no fault was added to `reader.faults`."""
     faults = reader.faults
     refuse_too_many_states(len(table.transitions), "mdp.transitions")
     discount: Expr = ZERO
@@ -50,6 +51,7 @@ def read_finite(table: MDPTable, reader: Reader) -> FiniteMDP:
 def _entries(
     raw: list[object], needed: str, optional: Collection[str]
 ) -> list[Mapping[str, object]]:
+    """Check the keys of an array of tables. Where there are several, each needs `prob` too."""
     entries = []
     for i, entry in enumerate(raw, 1):
         if not isinstance(entry, Mapping):
@@ -57,7 +59,7 @@ def _entries(
         for key in entry:
             if key != needed and key not in optional:
                 raise InputError(f"entry {i}: {unknown('key', key, [needed, *optional])}")
-        for key in [needed, *["prob"] * (len(raw) > 1)]:
+        for key in [needed, "prob"] if len(raw) > 1 else [needed]:
             if key not in entry:
                 raise InputError(f"entry {i}: the key {key!r} is missing.")
         entries.append(entry)
@@ -65,6 +67,7 @@ def _entries(
 
 
 def read_effect(raw: object, targets: Collection[str], reader: Reader) -> Transition:
+    """Read one transition: a state, a distribution, or an array of outcomes with rewards."""
     if not isinstance(raw, list):
         return Transition(reader.law(raw, "state", targets))
     entries = _entries(raw, "next", ["prob", "reward"])
@@ -87,6 +90,7 @@ def read_effect(raw: object, targets: Collection[str], reader: Reader) -> Transi
 
 
 def read_reward(effect: Transition, raw: object, reader: Reader) -> Transition:
+    """Return the transition with a reward that is independent of the next state."""
     if effect.rewards:
         raise InputError("this action's transition already lists its rewards.")
     if not isinstance(raw, list):

@@ -36,7 +36,7 @@ def _is_float(x: Any) -> bool:
 
 
 class Floats:
-    """The tolerance is relative, so that a tiny probability does not become 0."""
+    """Reads floats as fractions. The tolerance is relative, so a tiny probability stays above 0."""
 
     def __init__(self, tolerance: float = TOLERANCE) -> None:
         if not 0 <= tolerance < 1:
@@ -47,6 +47,7 @@ class Floats:
         self._normalised = 0
 
     def _fraction(self, x: float) -> Fraction:
+        """Return the simplest fraction within the tolerance. A whole number stays as it is."""
         if not isfinite(x):
             raise InputError(f"{x} is not a finite number.")
         if x not in self._simplest:
@@ -80,6 +81,7 @@ class Floats:
         return {key: self.exact(x) for key, x in row.items()}
 
     def _scaled(self, floats: Mapping[K, float], share: Fraction) -> dict[K, Fraction]:
+        """Scale the floats to sum to `share`, which they must do to within the tolerance."""
         # Decimals have one denominator, where the simplest fractions would make a very long one.
         decimals = {key: Fraction(repr(x)) for key, x in floats.items()}
         whole = sum(decimals.values(), Fraction(0))
@@ -100,6 +102,7 @@ class Floats:
         return words
 
     def notes(self) -> list[str]:
+        """Say how the floats so far were read, if that changed any."""
         notes = []
         if self._normalised:
             rows = "1 row" if self._normalised == 1 else f"{self._normalised} rows"

@@ -41,7 +41,7 @@ class Logs:
         return self._read[source]
 
 
-class _Asked:
+class _MemoizedPolicy:
     """Asks a function once about each history, and validates its answer."""
 
     def __init__(self, function: Callable[[Any], object], mdp: FiniteMDP, reader: Reader) -> None:
@@ -63,10 +63,11 @@ class _Asked:
 def read_learnt(
     kind: str, table: PolicyTable, mdp: FiniteMDP, reader: Reader, logs: Logs
 ) -> Policy:
+    """Read a policy whose `kind` is "clone", "spibb" or "function"."""
     if kind == "function":
         if not callable(table.function):
             raise InputError("a function of the history can be given only in Python.")
-        return Function(_Asked(table.function, mdp, reader))
+        return Function(_MemoizedPolicy(table.function, mdp, reader))
     source = getattr(table, kind)
     counts = logs(source)
     if kind == "spibb" and table.threshold is None:

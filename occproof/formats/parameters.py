@@ -26,6 +26,7 @@ _FORMS = 'Write an interval such as "[0, 1)", "real", "integer >= 1", or a const
 
 
 def expression(raw: object) -> Expr:
+    """Return the tree of a number or a formula. Its names are not checked."""
     if isinstance(raw, Decimal):
         return exact_decimal(raw)
     if isinstance(raw, str):
@@ -41,7 +42,8 @@ def statements(
     """Read the value of `assume`: an array of statements, or one."""
     found = []
     for i, entry in enumerate(raw if isinstance(raw, list) else [raw]):
-        with faults.at(*place, *[i] * isinstance(raw, list)):
+        own = (*place, i) if isinstance(raw, list) else place
+        with faults.at(*own):
             if not isinstance(entry, str):
                 raise InputError(f'expected a statement such as "p > 0", not {described(entry)}.')
             found.append(check(parse(entry)))
@@ -81,6 +83,7 @@ def _range(name: str, words: str) -> list[Expr] | None:
 
 
 def _declared(name: str, raw: object) -> tuple[Parameter, list[Expr]] | Expr:
+    """Return a parameter with the conditions of its range, or the formula of a constant."""
     if not NAME.fullmatch(name) or name in KEYWORDS:
         raise InputError("a parameter's name is a word of letters, digits and _, and no keyword.")
     if isinstance(raw, list):
@@ -98,6 +101,7 @@ def _declared(name: str, raw: object) -> tuple[Parameter, list[Expr]] | Expr:
 
 
 def read_region(table: Mapping[str, Any], assume: object, faults: Diagnostics) -> Region:
+    """Read `[parameters]` and `assume`. An empty region is a fault: it would prove anything."""
     if len(table) > limits.PARAMETERS:
         raise InputError(f"parameters: there are more than the limit of {limits.PARAMETERS}.")
     table = {unicodedata.normalize("NFC", name): raw for name, raw in table.items()}
@@ -141,6 +145,7 @@ def read_region(table: Mapping[str, Any], assume: object, faults: Diagnostics) -
 
 
 def _has_no_point(region: Region, faults: Diagnostics) -> bool:
+    """Return whether the region is empty. If it cannot be set up, record that fault instead."""
     try:
         pieces = region.pieces
     except Undecided as reason:

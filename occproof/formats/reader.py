@@ -36,12 +36,14 @@ Requirement = Callable[[Piece, Sequence[Scalar]], Complaint]
 
 
 def label(raw: object) -> str:
+    """Return a string or an integer as a label, in Unicode's form NFC."""
     if type(raw) is not str and (isinstance(raw, Decimal | bool) or not isinstance(raw, str | int)):
         raise InputError(f"expected a name, not {described(raw)}.")
     return sys.intern(unicodedata.normalize("NFC", str(raw)))
 
 
 def known_label(kind: str, raw: object, known: Collection[str]) -> str:
+    """Return a label that is among `known`. `kind`, such as "state", is for the error."""
     name = label(raw)
     if name not in known:
         raise InputError(unknown(kind, name, known))
@@ -60,7 +62,7 @@ def shown(x: Scalar) -> str:
     return shortened(text(to_expr(x)))
 
 
-def _unit(piece: Piece, values: Sequence[Scalar]) -> Complaint:
+def _in_unit_interval(piece: Piece, values: Sequence[Scalar]) -> Complaint:
     [x] = values
     if piece.decide_or_split(x, Sign.NONNEGATIVE) and piece.decide_or_split(
         1 - x, Sign.NONNEGATIVE
@@ -69,14 +71,14 @@ def _unit(piece: Piece, values: Sequence[Scalar]) -> Complaint:
     return lambda at: f"it must lie in [0, 1], but it is {shown(x)}{at}."
 
 
-def _count(piece: Piece, values: Sequence[Scalar]) -> Complaint:
+def _natural_number(piece: Piece, values: Sequence[Scalar]) -> Complaint:
     [x] = values
     if piece.decide_or_split(x, Sign.NONNEGATIVE) and is_whole(piece, x):
         return None
     return lambda at: f"it must be an integer, at least 0, but it is {shown(x)}{at}."
 
 
-def _round(piece: Piece, values: Sequence[Scalar]) -> Complaint:
+def _nonempty_round(piece: Piece, values: Sequence[Scalar]) -> Complaint:
     return (
         (lambda at: f"a round has no steps{at}.")
         if piece.decide_or_split(total(values), Sign.ZERO)
@@ -85,10 +87,11 @@ def _round(piece: Piece, values: Sequence[Scalar]) -> Complaint:
 
 
 def _finite(piece: Piece, values: Sequence[Scalar]) -> Complaint:
+    """Ask nothing more: the values could be found, so they are defined and finite."""
     return None
 
 
-def _law(piece: Piece, values: Sequence[Scalar]) -> Complaint:
+def _distribution(piece: Piece, values: Sequence[Scalar]) -> Complaint:
     for x in values:
         if not piece.decide_or_split(x, Sign.NONNEGATIVE):
             return lambda at: f"a probability is {shown(x)}{at}, which is below 0."
@@ -109,6 +112,12 @@ def _folded(expr: Expr) -> Expr:
 
 
 class Reader:
+    """Reads values from a case file. Unless it says otherwise, a method proves them valid.
+
+    A value is valid if it is defined and meets its requirement all over the region. One that fails
+    somewhere, or cannot be proved valid, raises `InputError`.
+    """
+
     def __init__(self, region: Region, faults: Diagnostics) -> None:
         self.region, self.faults = region, faults
         self._checker = Checker(region.names)
@@ -133,9 +142,11 @@ class Reader:
         )
 
     def finite(self, expr: Expr) -> Expr:
+        """Return a tree that is defined and finite."""
         return self._require(_finite, [self._checker.number(expr)])[0]
 
     def holds(self, statement: Expr, complaint: str) -> None:
+        """Prove a statement all over the region, or raise `complaint` with a witness."""
         found = self._surveyed(lambda piece: self.region.evaluator(piece).truth(statement))
         if point := found.false_at or found.undefined_at:
             at = self.region.location(point, statement)
@@ -153,6 +164,7 @@ class Reader:
         return found
 
     def unchecked(self, raw: object) -> Expr:
+        """Return a formula whose names are known. Nothing is proved of its value."""
         if type(raw) is not str:
             return expression(raw)
         if raw not in self._numbers:
@@ -164,23 +176,28 @@ class Reader:
         return self._numbers[raw]
 
     def number(self, raw: object) -> Expr:
+        """Read a finite number."""
         return self._require(_finite, [self.unchecked(raw)])[0]
 
     def unit(self, raw: object) -> Expr:
-        return self._require(_unit, [self.unchecked(raw)])[0]
+        """Read a number in [0, 1]."""
+        return self._require(_in_unit_interval, [self.unchecked(raw)])[0]
 
     def count(self, raw: object) -> Expr:
-        return self._require(_count, [self.unchecked(raw)])[0]
+        """Read an integer from 0."""
+        return self._require(_natural_number, [self.unchecked(raw)])[0]
 
     def whole_round(self, lengths: Sequence[Expr]) -> None:
-        self._require(_round, lengths)
+        """Prove that the lengths of a round's phases never sum to 0."""
+        self._require(_nonempty_round, lengths)
 
     def probabilities(self, raws: Collection[object]) -> Sequence[Expr]:
+        """Read numbers that are at least 0 and sum to 1."""
         key = tuple(raws)
         if not all(type(raw) is str for raw in key):
-            return self._require(_law, [*map(self.unchecked, key)])
+            return self._require(_distribution, [*map(self.unchecked, key)])
         if key not in self._laws:
-            self._laws[key] = self._require(_law, [*map(self.unchecked, key)])
+            self._laws[key] = self._require(_distribution, [*map(self.unchecked, key)])
         return self._laws[key]
 
     def law(self, raw: object, kind: str, known: Collection[str]) -> dict[str, Expr]:

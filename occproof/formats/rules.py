@@ -12,6 +12,7 @@ UNIFORM = "uniform"
 
 
 def read_rule(raw: object, place: Place, mdp: FiniteMDP, reader: Reader) -> DecisionRule:
+    """Read a table by states, or one row for all. "*" covers the other states with a choice."""
     rule = dict(uniform_rule(mdp))
     table = labelled(raw) if isinstance(raw, Mapping) else {"*": raw}
     everywhere = {action: None for actions in mdp.effects.values() for action in actions}
@@ -25,7 +26,8 @@ def read_rule(raw: object, place: Place, mdp: FiniteMDP, reader: Reader) -> Deci
             actions = mdp.effects[known_label("state", state, mdp.effects)]
             rule[state] = read_row(table[state], actions, reader)
     open_states = [s for s, actions in mdp.effects.items() if s not in table and len(actions) > 1]
-    with reader.faults.at(*place, *["*"] * (isinstance(raw, Mapping) and "*" in table)):
+    place_of_others = (*place, "*") if isinstance(raw, Mapping) and "*" in table else place
+    with reader.faults.at(*place_of_others):
         if "*" not in table:
             if open_states:
                 raise InputError(
@@ -43,6 +45,7 @@ def read_rule(raw: object, place: Place, mdp: FiniteMDP, reader: Reader) -> Deci
 
 
 def read_row(raw: object, actions: Collection[str], reader: Reader) -> Distribution:
+    """Read a distribution over actions: one action, "uniform", or a table."""
     if isinstance(raw, Mapping) or label(raw) != UNIFORM:
         return reader.law(raw, "action", actions)
     if UNIFORM in actions:

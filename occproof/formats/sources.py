@@ -38,6 +38,7 @@ class Imported:
 
 
 def _require(module: str, extra: str, key: str) -> None:
+    """Raise an error at `mdp.key` that names the extra to install, if a module is missing."""
     if find_spec(module) is None:
         raise InputError(
             f'mdp.{key}: this needs {module}. In a clone of occproof, run: pip install ".[{extra}]"'
@@ -45,12 +46,14 @@ def _require(module: str, extra: str, key: str) -> None:
 
 
 def _as_python(value: Any) -> Any:
+    """Return an option with its decimals as floats, which Gymnasium expects."""
     if isinstance(value, list):
         return [*map(_as_python, value)]
     return float(value) if isinstance(value, Decimal) else value
 
 
 def _environment(table: GymnasiumTable) -> Any:
+    """Make a toy-text environment, without its wrappers."""
     import gymnasium
 
     # A name is looked up, and never handed to `make`, which imports what precedes a colon.
@@ -77,6 +80,7 @@ def _environment(table: GymnasiumTable) -> Any:
 
 
 def from_gymnasium(table: GymnasiumTable) -> Imported:
+    """Read an environment's table. A terminating transition goes to `end`."""
     _require("gymnasium", "gymnasium", "gymnasium")
     trust.cite(Rule.GYMNASIUM)
     environment, floats = _environment(table), Floats()
@@ -128,6 +132,7 @@ def _constants(table: StormTable, reader: Reader) -> tuple[dict[str, str], dict[
 
 
 def from_storm(table: StormTable, folder: Path, reader: Reader) -> Imported:
+    """Build a PRISM or JANI model, and check exactly what Storm decided in floating point."""
     if (table.prism is None) == (table.jani is None):
         raise InputError("mdp: give either prism or jani.")
     kind, name = ("jani", table.jani) if table.prism is None else ("prism", table.prism)

@@ -61,6 +61,7 @@ def read_walk(table: WalkTable, reader: Reader) -> Walk:
 
 
 def read_walk_rule(raw: object, place: Place, walk: Walk, reader: Reader) -> DecisionRule:
+    """Read a rule by positions. Each row is proved valid only at the positions that play it."""
     table = labelled(raw) if isinstance(raw, Mapping) else {OTHERS: raw}
     n = Name(walk.position)
     rule: dict[str, Distribution] = {}
@@ -75,7 +76,8 @@ def read_walk_rule(raw: object, place: Place, walk: Walk, reader: Reader) -> Dec
             listed.append(fmpq(position(key)))
             here = reader.counting(walk.position, [compare(n, "==", listed[-1])])
             rule[str(listed[-1])] = read_row(table[key], walk.moves, here)
-    with reader.faults.at(*place, *[OTHERS] * (isinstance(raw, Mapping) and OTHERS in table)):
+    place_of_others = (*place, OTHERS) if isinstance(raw, Mapping) and OTHERS in table else place
+    with reader.faults.at(*place_of_others):
         if OTHERS not in table and len(walk.moves) > 1:
             raise InputError('a rule on a walk needs the key "*", for the other positions.')
         elsewhere = reader.counting(walk.position, [compare(n, "!=", x) for x in listed])
@@ -84,6 +86,7 @@ def read_walk_rule(raw: object, place: Place, walk: Walk, reader: Reader) -> Dec
 
 
 def _span(words: str, reader: Reader) -> Span:
+    """Read an interval with more than one point. An infinite end is open."""
     ends = interval(words)
     if ends is None:
         raise InputError(f'expected an interval such as "[0, 1)", not {described(words)}.')
@@ -158,6 +161,7 @@ def read_interval(table: IntervalTable, reader: Reader) -> IntervalMDP:
 
 
 def read_interval_rule(raw: object, place: Place, mdp: IntervalMDP, reader: Reader) -> DecisionRule:
+    """Read one law of actions for all states. After a fault, return a placeholder."""
     with reader.faults.at(*place):
         anywhere = reader.with_name(STATE, [mdp.states.around(Name(STATE))])
         return {OTHERS: _draw(raw, ACTION, mdp.actions, anywhere)}

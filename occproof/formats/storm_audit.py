@@ -94,6 +94,10 @@ def _evaluated(expr: Any, point: dict[str, Any]) -> tuple[Fraction, bool]:
 
 
 def _is_close(decision: Any, point: dict[str, Any]) -> bool:
+    """Return whether rounding could change a comparison, a rounding or a remainder at a point.
+
+    That is so if an operand is rounded, and the decision lies within a relative 10⁻⁹ of a tie.
+    """
     try:
         values, rounded = zip(*(_evaluated(x, point) for x in _operands(decision)), strict=True)
         x = values[0] / values[1] if decision["op"] == "%" else values[0]
@@ -114,11 +118,13 @@ def _refuse_symbols(expr: Any, words: str, symbols: set[str]) -> None:
 
 
 def _is_evaluable(expr: Any, known: Collection[str]) -> bool:
+    """Return whether each operator is one of ours, and each name is `known`."""
     heads = {x.get("op") for x in _nodes(expr) if isinstance(x, dict)}
     return heads <= _OPERATIONS.keys() and all(name in known for name in _names_in(expr))
 
 
 def _confirm(decision: Any, words: str, columns: Columns, symbols: set[str]) -> None:
+    """Refuse a decision that floating point may get wrong in some state. `words` is its text."""
     _refuse_symbols(decision, words, symbols)
     nodes = _nodes(decision)
     heads = {x.get("op") for x in nodes if isinstance(x, dict)}
@@ -172,6 +178,7 @@ def _value(expr: Any, point: dict[str, Any]) -> Any:
 
 
 def substituted(expr: Any, definitions: dict[str, Any]) -> Any:
+    """Replace the names in a JANI expression by their definitions."""
     if isinstance(expr, dict):
         return {
             key: x if key in ("op", "var") else substituted(x, definitions)
@@ -208,10 +215,12 @@ def formula(expr: Any, point: dict[str, Any]) -> str:
 
 
 def _symbols(jani: Any) -> set[str]:
+    """Return the constants that are left without a value."""
     return {x["name"] for x in jani["constants"] if "value" not in x}
 
 
 def refuse_a_start_out_of_range(jani: Any) -> None:
+    """Check each initial value against its bounds, where all are constants."""
     constants: dict[str, Any] = {}
     for constant in jani["constants"]:
         if "value" in constant:
@@ -273,6 +282,7 @@ def _in_scope(automaton: Any, columns: Columns) -> Columns:
 
 
 def _quotients(expr: Any, columns: Columns) -> Iterator[str]:
+    """Yield a symbolic quotient as a formula, for each valuation at which it may have a value."""
     generic = {x: Fraction(101 + i, 997 + i) for i, x in enumerate(sorted(_names_in(expr)))}
     for point in _points(expr, columns):
         with suppress(ZeroDivisionError):  # Then it is not used at this state.

@@ -45,6 +45,7 @@ class Refused(Exception):
 
 
 def _described(storm: Any, request: dict[str, Any], *, simplify: bool = True) -> Any:
+    """Parse the model's file. To `simplify` turns PRISM's unchanging variables into constants."""
     if request["kind"] == "jani":
         return storm.parse_jani_model(request["path"], property_filter=[])[0]
     return storm.parse_prism_program(request["path"], prism_compatibility=True, simplify=simplify)
@@ -90,6 +91,7 @@ def _columns(built: Any) -> dict[str, list[Any]]:
 
 
 def _as_jani(model: Any, kind: str) -> Any:
+    """Return the model as JANI, with its constants, formulas and functions written out."""
     if kind == "prism":
         model = model.substitute_formulas().substitute_constants().to_jani([])[0]
     model.substitute_functions()
@@ -176,11 +178,13 @@ def _choices(built: Any, state: int) -> Iterator[tuple[str, int]]:
 
 
 def _goal(storm: Any, model: Any, constants: str, until: str) -> Any:
+    """Return the property of reaching `until`, at which Storm stops exploring."""
     goal = storm.parse_property(f"P=? [F ({until})]", model)
     return storm.instantiate_constants(model, constants, [goal])[1][0]
 
 
 def _condition(goal: Any) -> Any:
+    """Return the condition inside a property from `_goal`."""
     return goal.get_raw_formula().subformula.subformula
 
 
@@ -194,6 +198,7 @@ def _label(storm: Any, model: Any, jani: Any, name: str, columns: dict[str, list
 
 
 def _rewards(built: Any, name: str | None) -> Any:
+    """Return the reward structure of this name, or None for no name."""
     models = built.reward_models
     if name is not None and name not in models:
         raise Refused("reward", f"there is no reward structure {name!r}. There are: {[*models]}")
@@ -255,6 +260,7 @@ def _declared(storm: Any, request: dict[str, Any]) -> str:
 
 
 def _answer(storm: Any, request: dict[str, Any]) -> dict[str, Any]:
+    """Build the model, and return all that `StormModel` reads, as data for JSON."""
     kind, until, reward = request["kind"], request["until"], request["reward"]
     original = _described(storm, request)
     model, constants, symbolic = _with_constants(storm, original, request)
@@ -306,6 +312,7 @@ def _answer(storm: Any, request: dict[str, Any]) -> dict[str, Any]:
 
 
 def main(source: Path, target: Path) -> None:
+    """Answer the request in `source`. A fault of the model is written to `target` too."""
     import resource
 
     import stormpy as storm

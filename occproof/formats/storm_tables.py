@@ -31,6 +31,7 @@ class StormModel:
             self.notes.append("The model has rewards, but `reward` names none, so each is 0.")
 
     def _exact_ends(self) -> set[int]:
+        """Return the states that meet `until` in exact arithmetic."""
         count, columns = len(self._rows), dict(self._columns)
         for variable, (_, states) in self._built["labels"].items():
             members = set(states)
@@ -42,6 +43,7 @@ class StormModel:
             raise error.at("mdp.until") from None
 
     def _reachable(self) -> list[int]:
+        """Return the states that are reached without going on from an end."""
         found, waiting = set(self._built["initial"]), list(self._built["initial"])
         while waiting:
             if (state := waiting.pop()) not in self._ends:
@@ -61,6 +63,7 @@ class StormModel:
         return audit(self._jani, columns, {*used, self._built["reward"]})
 
     def _names(self) -> dict[int, str]:
+        """Name each state by its variables, or by its number if they do not tell states apart."""
         transient = {x["name"] for x in self._jani["variables"] if x.get("transient")}
         for automaton in self._jani["automata"]:
             own = [x["name"] for x in automaton["variables"] if x.get("transient")]
@@ -78,6 +81,7 @@ class StormModel:
         return dict(zip(self._states, names, strict=True)) | dict.fromkeys(self._ends, END)
 
     def _deadlock_reward(self, state: int) -> str:
+        """Return the state reward, which Storm drops when it gives a deadlock its loop."""
         if self._built["state_reward"] is None:
             raise InputError("a deadlock may have a reward. Give it a loop.")
         point = {name: column[state] for name, column in self._columns.items()}

@@ -17,6 +17,7 @@ class Decimal(str):
 
 
 def read_text(path: Path) -> str:
+    """Return a UTF-8 file within the limit on size, without its byte order mark."""
     try:
         with path.open("rb") as file:
             content = file.read(limits.FILE_BYTES + 1)
@@ -43,6 +44,7 @@ def parse_toml(text: str) -> dict[str, Any]:
 
 
 def _advice(text: str, message: str) -> str:
+    """Quote the line that a TOML error names, with a hint at the likely slip."""
     _, found, rest = message.rpartition("(at line ")
     if not found:
         return ""
@@ -59,4 +61,5 @@ def _advice(text: str, message: str) -> str:
         hint = ' A key with other than ASCII letters, digits, _ and - goes in quotes, as in "γ".'
     else:
         hint = ""
-    return f" The line is: {shortened(line)}{' —' * bool(hint)}{hint}"
+    quotation = f" The line is: {shortened(line)}"
+    return f"{quotation} —{hint}" if hint else quotation

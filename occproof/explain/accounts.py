@@ -20,6 +20,7 @@ NAMES_OF_PI = ("pi", "π")
 
 
 def failed(conditions: tuple[Expr, ...], reason: Undefined | Undecided) -> Case:
+    """Return the case of a piece on which the work is undefined or undecided."""
     word = "undefined" if isinstance(reason, Undefined) else "undecided"
     return Part(conditions, word, reason.args[0]), [say(f"{word.title()}: {reason.args[0]}.")]
 
@@ -29,6 +30,7 @@ def heading(name: str) -> Heading:
 
 
 def account(name: str, cases: Sequence[Case], about: Iterable[Step] = ()) -> PolicyDerivation:
+    """Join a policy's cases under its heading, after the steps `about` it."""
     steps: list[Step] = [heading(name), *about]
     if name not in NAMES_OF_PI:
         steps.append(say("In the rest of this section, write ", PI, " for it."))

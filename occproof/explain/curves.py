@@ -24,6 +24,7 @@ _DISCOUNTS = [*(fmpq(k, 10) for k in range(1, 10)), *(fmpq(k, 1000) for k in (95
 
 
 def objective(utility: str, *scripts: Expr) -> Quantity:
+    """Return f_K, or f_{K,H}, for the utility f."""
     return Quantity(utility, lower=scripts[0] if len(scripts) == 1 else call("list", *scripts))
 
 
@@ -41,6 +42,7 @@ class Curves:
     def _points(
         self, axis: Mapping[fmpq, Discounted], count: Value
     ) -> Iterator[tuple[float, float]]:
+        """Yield the rounded values along an axis, up to the first that cannot be found."""
         with suppress(Undecided, Undefined):  # The rest of the curve is harder still.
             for x, own in axis.items():
                 own = replace(own, horizon=None) if isinstance(count, Infinite) else own
@@ -48,6 +50,7 @@ class Curves:
                 yield float(x), enclosure.rounded(value, 32)
 
     def _curves(self, axis: Mapping[fmpq, Discounted], *script: Expr) -> tuple[Curve, ...]:
+        """Return a curve for each of `COUNTS` and for f_∞, without those that have no point."""
         found = [
             Curve(objective(self.letter, k, *script), tuple(self._points(axis, k)), marks=True)
             for k in map(fmpq, COUNTS)

@@ -12,6 +12,7 @@ from occproof.model.problem import Problem
 
 
 def plotted(x: Value) -> float:
+    """Return a value for a plot. An infinite one is NaN, which leaves a gap."""
     return float("nan") if isinstance(x, Infinite) else enclosure.rounded(x)
 
 

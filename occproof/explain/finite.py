@@ -63,14 +63,17 @@ class _Work:
 
 
 def _subject(number: int, stages: Sized) -> Prose:
+    """Return what a sentence on a stage begins with: its number, or π if it is the only one."""
     return (f"Stage {number}",) if len(stages) > 1 else (PI,)
 
 
 def _nodes(work: _Work) -> int:
+    """Return the number of unknowns in the flow equations of all the chains."""
     return sum(len(stage.chain.nodes) for stage in work.stages if isinstance(stage, Stage))
 
 
 def _work(problem: Problem, mdp: FiniteMDP, policy: Policy, piece: Piece) -> _Work:
+    """Solve for μ^π on a piece and, if it is finite, check it under π̃. May raise `Split`."""
     analysis = VaryingAnalysis(problem.region.evaluator(piece), mdp)
     stages, measure = analysis.stages(policy), analysis.measure(policy)
     if not measure.infinite:
@@ -91,6 +94,7 @@ def _work(problem: Problem, mdp: FiniteMDP, policy: Policy, piece: Piece) -> _Wo
 def explain_finite(
     problem: Problem, mdp: FiniteMDP, name: str, *, full: bool = False
 ) -> PolicyDerivation:
+    """Derive a policy's occupancy on each piece. With `full`, nothing is summarised."""
     region, policy = problem.region, problem.policies[name]
     cases: list[tuple[Part, list[Step]]] = []
     found = [
@@ -176,6 +180,7 @@ class _Writer:
         yield from self._uniqueness()
 
     def _places(self) -> list[Place]:
+        """Return the pairs and states that are shown, each state after its pairs."""
         return [p for s in self._states for p in [*((s, a) for a in self._actions[s]), (s,)]]
 
     def _case(
@@ -185,6 +190,7 @@ class _Writer:
         closed: dict[Value, Value],
         with_proof: bool,
     ) -> tuple[Part, list[Step]]:
+        """Write one case. `closed` maps each value to its closed form on the piece."""
         measure = self._work.measure
         values = {place: closed[measure.at(*place)] for place in self._places()}
         shown = {x: to_expr(y) for x, y in closed.items()}
@@ -216,6 +222,7 @@ class _Writer:
         return Part(conditions, "proved", "", occupancy, rows), steps
 
     def _proof(self, show: Show, rows: dict[Place, Expr], unsure: bool = False) -> Iterator[Step]:
+        """Write the whole proof. `rows` is π̃, and `unsure` says that some μ(s) may be 0."""
         writers: list[StageWriter] = []
         yield Heading(3, ("Flow equations",))
         yield from self._stages(show, writers)
@@ -231,6 +238,7 @@ class _Writer:
             yield from self._uniqueness()
 
     def _stages(self, show: Show, writers: list[StageWriter]) -> Iterator[Step]:
+        """Write each stage's equations, and fill `writers` if their terms add up to all of μ."""
         stages = self._work.stages
         if not self._small or not stages:
             yield say(
@@ -254,6 +262,7 @@ class _Writer:
             writers.clear()  # The sums of their terms would leave some stages out.
 
     def _rounded(self, value: Expr) -> Expr:
+        """Mark a long fraction to be shown as a decimal, in a summary only."""
         long = self._summary and isinstance(value, fmpq) and value.height_bits() > 40
         return call("rounded", value) if long else value
 
@@ -274,7 +283,7 @@ class _Writer:
                 mu(*place),
                 *([added(parts)] if 0 < len(parts) <= 6 else []),
                 value,
-                reason=(note,) * bool(note),
+                reason=(note,) if note else (),
             )
         if not self._summary and len(self._work.measure.pairs) < len(self._work.mdp.pairs()):
             yield say("Every other pair has occupancy 0.")
@@ -295,6 +304,7 @@ class _Writer:
             yield say("A state whose occupancy is 0 has no row, and any row there would serve.")
 
     def _check(self, show: Show) -> Iterator[Step]:
+        """Write π̃'s flow equation, and substitute μ^π into it."""
         work = self._work
         if self._summary:
             yield say(

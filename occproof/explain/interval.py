@@ -63,14 +63,17 @@ def _between(name: Name, low: Value, high: Value) -> Expr:
 
 
 def _point(x: Expr) -> Quantity:
+    """Return μ({x}), the point mass at x."""
     return mu(call("set", x))
 
 
 def _mass_under(letter: str) -> Callable[[Expr], Expr]:
+    """Return the like of `_point` for a measure with another letter."""
     return lambda x: Quantity(letter, (call("set", x),))
 
 
 def _described(spread: Spread, mass: Callable[[Expr], Expr], density: Expr) -> Iterator[Step]:
+    """Write a measure's point masses, and its density on each cell."""
     for x, weight in spread.atoms[:_MOST_ROWS]:
         yield equal(mass(to_expr(x)), to_expr(weight))
     for low, high, f in spread.cells[:_MOST_ROWS]:
@@ -103,6 +106,7 @@ class _Writer:
         return Part((), "proved"), [*steps, *self._markov(own)]
 
     def _no_cover(self, own: Layers) -> Iterator[Step]:
+        """Say why countably many sets of finite mass cannot cover the states."""
         endless = self._analysis.infinite_part(own)
         if endless.atoms:
             yield say("No set of finite mass holds the point ", to_expr(endless.atoms[0][0]), ".")
@@ -115,6 +119,7 @@ class _Writer:
         yield say("Hence ", mu(), " is not σ-finite, and ", TILDE, " is undefined.")
 
     def _cover(self, own: Layers) -> Iterator[Step]:
+        """Name countably many sets of finite mass that cover the states."""
         if any(x.states.cells for x in own.layers) or any(x.base.cells for x in own.drifts):
             yield say(
                 mu(), " is σ-finite. It is covered by the single points that have a mass, each of "
@@ -153,6 +158,7 @@ class _Writer:
                 yield from rows
 
     def _drift(self, drift: Drift, number: int) -> Iterator[Step]:
+        """Write a measure that is shifted at each step, and the closed form of the shift."""
         j, index = Name("#j"), Index(self._piece, parameter=COPY)
         c, g = Quantity(of_stage("c", number), lower=j), Quantity(of_stage("g", number), (_S,))
         yield say(
@@ -167,6 +173,7 @@ class _Writer:
         yield equal(c, in_terms_of(index, drift.shift, j, 0))
 
     def _densities(self, own: Layers) -> Iterator[Step]:
+        """Write the density of states, with the shifted copies added up, on each cell."""
         span, cells = self._analysis.line.states, states_of(own.layers).cells
         ends = [end for cell in cells for end in cell[:2]]
         for drift in own.drifts:
@@ -238,6 +245,7 @@ class _Writer:
         )  # fmt: skip
 
     def _pairs(self, own: Layers) -> Iterator[tuple[Expr, Expr, Scalar, Scalar]]:
+        """Yield each rectangle's states and actions, its density of pairs, and that of states."""
         piece, cells = self._piece, states_of(own.layers).cells
         for low, high in grid(piece, cells):
             joint = [

@@ -41,6 +41,7 @@ _PLOTTED_STEPS = 2048
 
 
 def _count(stage: int, place: Place, phase: int) -> Quantity:
+    """Return N_phase(place), the visits up to the end of a phase."""
     return Quantity(of_stage("N", stage), tuple(map(Label, place)), lower=fmpq(phase))
 
 
@@ -56,6 +57,7 @@ class RoundsWriter:
             self._name = Name(own if own and len(own) < 4 else "#k")
 
     def _shown(self, x: Scalar) -> Expr:
+        """Write a function of the engine's index in the printed round or time."""
         return in_terms_of(self._index, x, self._name, self._first)
 
     def _lengths(self, policy: Schedule) -> list[Expr]:
@@ -95,6 +97,7 @@ class RoundsWriter:
             yield from self._exact(subject, later)
 
     def _rates(self) -> Iterator[Step]:
+        """Write the visits up to each round to within O(k), from stationary laws."""
         reason = (
             "From any state, a phase that grows settles to one stationary law. So to within a "
             "constant its visits are its length times that law"
@@ -119,6 +122,7 @@ class RoundsWriter:
                     yield equal(_count(self._stage, pair, phase), count)
 
     def _exact(self, subject: Prose, later: Prose) -> Iterator[Step]:
+        """Write the mass at each round or time, and the visits. `later` says from when on."""
         rounds, k = self._rounds, self._name
         clocked = isinstance(rounds.policy, Clocked)
         since = " since it began" if is_ours(k.text) else ""
@@ -148,6 +152,7 @@ class RoundsWriter:
             yield equal(added([before, series]), value, reason=self._why(term, pair))
 
     def _why(self, term: Scalar, pair: Pair) -> Prose:
+        """Return the order of the terms of a series that diverges, and otherwise nothing."""
         if pair not in self._rounds.measure.infinite:
             return ()
         degree = to_expr(order(self._index, term).degree)
@@ -192,6 +197,7 @@ def _ratio(pair: Pair) -> Expr:
 
 
 def _swing(problem: Problem, mdp: FiniteMDP, policy: Policy, pair: Pair, point: Piece) -> Figure:
+    """Plot an action's share of the visits to its state in the first T steps, at a point."""
     flow = VaryingAnalysis(problem.region.evaluator(point), mdp).exact_flow(ONE)
     times = {round(2 ** (i / 4)) for i in range(4 * _PLOTTED_STEPS.bit_length() - 3)}
     if isinstance(policy, Schedule) and policy.repeats:

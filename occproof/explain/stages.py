@@ -23,6 +23,8 @@ _TIME = Name("#t")
 
 @dataclass(frozen=True)
 class StageWriter:
+    """Writes the flow equations of one stage. `show` gives the closed form of a value."""
+
     stage: Stage
     number: int
     show: Show
@@ -43,15 +45,18 @@ class StageWriter:
         return {mode: [Name(f"#m{k}")] if needed else [] for k, mode in enumerate(modes, 1)}
 
     def _at(self, i: int, time: Expr | None = None) -> Quantity:
+        """Return the unknown of node `i`: its visits, or its mass at a `time`."""
         mode, state = self.stage.chain.nodes[i]
         return Quantity(self.letter, (*self._modes[mode], Label(state)), lower=time)
 
     def _visits(self, i: int) -> Expr:
+        """Return the visits to node `i` during the stage, in terms of the unknowns."""
         if self.stage.steps is None:
             return self._at(i)
         return call("sum", self._at(i, _TIME), _TIME, ZERO, self.show(self.stage.steps - 1))
 
     def _inflow(self, j: int, time: Expr | None = None) -> list[Expr]:
+        """Return the terms γ·P(j | i)·x(i) of the flow into node `j`."""
         stage = self.stage
         return [
             multiplied([self.show(stage.discount * row[j]), self._at(i, time)])
@@ -66,6 +71,7 @@ class StageWriter:
                 yield multiplied([self.show(plays[pair]), self._visits(i)])
 
     def steps(self, subject: Prose, names: Mapping[Policy, str]) -> Iterator[Step]:
+        """Write the equations and their solution. `names` has the policies that may be cited."""
         stage = self.stage
         nodes = range(len(stage.chain.nodes))
         where = "each mode and state" if any(self._modes.values()) else "each state"
@@ -90,7 +96,9 @@ class StageWriter:
                         self.show(Infinite.PLUS if j in stage.trapped else stage.visits[j]),
                     )
             return
-        unit = ("round" if rounds else "step") + "s" * (stage.steps != ONE)
+        unit = "round" if rounds else "step"
+        if stage.steps != ONE:
+            unit += "s"
         yield say(
             *subject, *doing, " for ", self.show(stage.steps), f" {unit}. Let ",
             Quantity(self.letter, lower=_TIME), f" be the discounted chance of {where} after ",
@@ -116,6 +124,7 @@ class StageWriter:
 
 
 def _doing(stage: Stage, names: Mapping[Policy, str]) -> Prose:
+    """Return the verb phrase for what a stage plays."""
     if stage.chain.in_rounds:
         return (" repeats its round",)
     actions = {action for plays in stage.chain.plays for _, action in plays}

@@ -72,6 +72,7 @@ class TrialsWriter:
         return values.analysis(self._mdp), values.utility(self._utility, self._mdp)
 
     def _objective(self, setting: Setting, piece: Piece, count: Value) -> Value:
+        """Return f_K on a piece, for K = `count`, which may be infinite."""
         analysis, f = self._on(piece)
         return expected(setting(analysis, self._policy), f, count)
 
@@ -79,9 +80,10 @@ class TrialsWriter:
         return rows_of(name, piecewise(region, engine))
 
     def _always(self, test: Callable[[Piece], bool]) -> bool:
+        """Return whether a test is proved all over the region."""
         return survey(self._problem.region, test).holds
 
-    def _modulus(self) -> fmpq:
+    def _convexity_modulus(self) -> fmpq:
         """Return a simple c, near the largest, for which f is proved c-strongly convex in pairs."""
 
         def serves(c: fmpq) -> bool:
@@ -101,15 +103,15 @@ class TrialsWriter:
         yield Heading(2, ("The utility ", self._utility))
         if self._point is None:
             return
-        c = self._modulus()
+        c = self._convexity_modulus()
         yield utility_in_words(self._problem, self._f)
-        settings: list[tuple[Setting, str, str]] = [
-            (Discounted, "Discounted", "4.2"),
-            (Average, "Long-run average", "4.6"),
-        ]
-        for setting, title, theorem in settings[self._mdp.discount == ONE :]:
+        settings: list[tuple[Setting, str, str]] = []
+        if self._mdp.discount != ONE:
+            settings.append((Discounted, "Discounted", "4.2"))
+        settings.append((Average, "Long-run average", "4.6"))
+        for setting, title, theorem in settings:
             yield Heading(3, (title,))
-            missing = self._missing(setting, c)
+            missing = self._missing_hypotheses(setting, c)
             modulus = (" hold, with ", compare(self._c, "==", c), ".")
             yield say(
                 f"The hypotheses of Theorem {theorem} of Santos, Sardinha and Melo",
@@ -133,7 +135,7 @@ class TrialsWriter:
         effects = (effect for row in self._mdp.effects.values() for effect in row.values())
         return END in self._mdp.start or any(END in effect.moves for effect in effects)
 
-    def _missing(self, setting: Setting, c: fmpq) -> list[str]:
+    def _missing_hypotheses(self, setting: Setting, c: fmpq) -> list[str]:
         """Return the hypotheses of the lower bound that are not known to hold."""
 
         def is_finite(piece: Piece) -> bool:
@@ -155,11 +157,16 @@ class TrialsWriter:
         return [fault for fault, found in faults.items() if found]
 
     def _where(self) -> list[Expr]:
+        """Return the values of the relevant parameters at the point that serves as an example."""
         assert self._point is not None
         subject = (self._mdp, self._policy, self._problem.utilities[self._utility.text])
         return self._problem.region.settings(self._point, subject)
 
     def _gap(self, setting: Setting, theorem: str, c: fmpq) -> Iterator[Step]:
+        """Write f_K - f_∞ and, unless c is 0, its lower bound c·W/(2K).
+
+        For a polynomial utility K is symbolic. For any other, a few K are taken at one point.
+        """
         region, k, point = self._problem.region, Name(self._count.name), self._point
         assert point is not None
 
@@ -200,7 +207,7 @@ class TrialsWriter:
         where = self._where()
         yield say(
             *(("At ", *listed(where), ", these") if where else ("These",)),
-            " are the gaps" + ", with the bounds beside them" * bool(c) + ":",
+            " are the gaps, with the bounds beside them:" if c else " are the gaps:",
         )
         for own in map(fmpq, COUNTS):
             name = added([objective(self._f, own), negated(objective(self._f, INFINITY))])
@@ -215,6 +222,7 @@ class TrialsWriter:
                 )
 
     def _deviation(self, point: Piece) -> Iterator[Step]:
+        """Set the bound of Theorem 4.3 beside the exact law, for a small K and H at a point."""
         analysis, f = self._on(point)
         terms = None if isinstance(f, Entropic) else f.polynomial(point)
         if (
@@ -274,6 +282,7 @@ class TrialsWriter:
         )  # fmt: skip
 
     def _figures(self, point: Piece) -> Iterator[Figure]:
+        """Yield the figure by horizon, and that by discount if the discount can vary alone."""
         if len(self._mdp.pairs()) > _MOST_PAIRS_PLOTTED:
             return
         analysis, f = self._on(point)

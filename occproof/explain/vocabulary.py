@@ -42,6 +42,7 @@ def _labels(place: Sequence[str | Expr]) -> tuple[Expr, ...]:
 
 
 def mu(*place: str | Expr, of: Expr = PI) -> Quantity:
+    """Return μ^π, μ^π(s) or μ^π(s, a), for the policy `of`."""
     return Quantity("#μ", _labels(place), upper=of)
 
 
@@ -70,6 +71,7 @@ def in_terms_of(index: Index, x: Value, name: Name, first: int, step: int = 1) -
 
 
 def _reindexed(index: Index, x: Scalar, n: Parameter, first: int, step: int) -> Scalar:
+    """Return `x` with (n - first)/step in place of its index."""
     if step == 1 and not is_costly(x):
         with suppress(Undecided, Undefined):
             axis = Range(fmpq(first), Infinite.PLUS, True).axis(index.outer, n)
@@ -83,8 +85,9 @@ def _reindexed(index: Index, x: Scalar, n: Parameter, first: int, step: int) -> 
 def rows_of(name: Expr, branches: Sequence[Branch]) -> Iterator[Step]:
     """Write a closed form, with an equation for each part of the region."""
     for branch in branches:
-        remark = [*[", "] * bool(branch.conditions), branch.reason] if branch.reason else []
-        note = (*listed(branch.conditions), *remark)
+        note = tuple(listed(branch.conditions))
+        if branch.reason:
+            note = (*note, ", ", branch.reason) if branch.conditions else (branch.reason,)
         yield (
             say(name, " is undecided: ", *note, ".")
             if branch.value is None
@@ -93,11 +96,13 @@ def rows_of(name: Expr, branches: Sequence[Branch]) -> Iterator[Step]:
 
 
 def tilde(state: str | Expr, action: str | Expr) -> Quantity:
+    """Return π̃(action | state)."""
     given, *args = _labels([state, action])
     return Quantity("#π", tuple(args), given, tilde=True)
 
 
 def _divisors(expr: Expr) -> Iterator[Expr]:
+    """Yield the factors of every denominator, without their exponents."""
     for node in walk(expr):
         if is_call(node, "inv"):
             below = node.args[0]

@@ -83,6 +83,7 @@ class _Writer:
         return first
 
     def _entries(self, profile: Profile) -> Iterator[Entry]:
+        """Yield the first few positions one by one, and then a formula for each residue."""
         first, period, n = self._formula_from(profile), len(profile.tail), self._n
         for i, row in enumerate(profile.head[: min(first, _MOST_ROWS)]):
             for action, x in row.items():
@@ -96,12 +97,14 @@ class _Writer:
                 yield n, action, in_terms_of(self._index, x, n, base, period), where
 
     def _table(self, profile: Profile, name: Callable[[Expr, str], Expr]) -> Iterator[Step]:
+        """Write a profile's entries as equations, whose left sides `name` gives."""
         for position, action, value, where in self._entries(profile):
             yield equal(name(position, action), value, reason=where)
         if self._formula_from(profile) > _MOST_ROWS:
             yield say(f"Positions {_MOST_ROWS} to {self._formula_from(profile) - 1} are not shown.")
 
     def _values(self, profile: Profile) -> dict[Place, Expr]:
+        """Return a profile's entries for JSON. A formula's key is its range of positions."""
         return {
             (
                 " and ".join(text(x) for x in where if not isinstance(x, str)) or text(n),
@@ -111,6 +114,7 @@ class _Writer:
         }
 
     def _how(self, own: Occupancy) -> Iterator[Step]:
+        """Write how the occupancy was found: by rounds that advance, and by least solutions."""
         k = Name("#k")
         for number, advance in enumerate(own.advances):
             at = advance.position + advance.step * variable(LAP)
@@ -128,9 +132,10 @@ class _Writer:
         if own.advances:
             yield say("Adding up the rounds that pass each position gives")
         for number, tail in enumerate(own.tails):
-            yield from self._least(tail, PI, number)
+            yield from self._least_solution(tail, PI, number)
 
-    def _least(self, tail: Beyond, of: Expr, stage: int) -> Iterator[Step]:
+    def _least_solution(self, tail: Beyond, of: Expr, stage: int) -> Iterator[Step]:
+        """Write how the positions past a finite chain are summed up, for the policy `of`."""
         up, down, escape = (of_stage(letter, stage) for letter in "udw")
         n, first = self._n, fmpq(tail.first)
         opening: Prose = "The occupancy of ", of, " is the least solution of its flow equation. "
@@ -202,6 +207,7 @@ class _Writer:
         return Part((), outcome, reason_, occupancy, self._values(rows)), steps
 
     def _comparison(self, own: Occupancy, markov: Occupancy, same: bool) -> Iterator[Step]:
+        """Write why μ^π̃ is μ^π, or else the mass that it loses."""
         yield Heading(3, ("The occupancy of ", TILDE))
         if markov is own:
             yield say(
@@ -220,7 +226,7 @@ class _Writer:
             )  # fmt: skip
             return
         yield say("Its mass is infinite, so that is not enough: the equation has other solutions.")
-        yield from self._least(markov.tails[0], TILDE, len(own.tails))
+        yield from self._least_solution(markov.tails[0], TILDE, len(own.tails))
         yield from self._table(markov.profile, lambda n, action: mu(n, action, of=TILDE))
         if same:
             yield say("Hence ", SAME, ". ", call("qed"))

@@ -313,7 +313,8 @@ def long_run(problem: Problem, mdp: FiniteMDP, policy: str) -> Iterator[Step]:
     def classes(piece: Piece) -> list[Step]:
         own = Average(ClaimEvaluator(piece, problem).analysis(mdp), problem.policies[policy])
         steps: list[Step] = []
-        for number, each in enumerate(own.classes()[:_MOST_CLASSES], 1):
+        closed = own.classes()
+        for number, each in enumerate(closed[:_MOST_CLASSES], 1):
             steps.append(
                 equal(Quantity("#α", lower=fmpq(number)), to_expr(piece.closed(each.chance)))
             )
@@ -324,6 +325,8 @@ def long_run(problem: Problem, mdp: FiniteMDP, policy: str) -> Iterator[Step]:
                         to_expr(piece.closed(x)),
                     )
                 )
+            steps += _omitted(len(each.law), _MOST_PAIRS_PLOTTED, "pairs of this class")
+        steps += _omitted(len(closed), _MOST_CLASSES, "classes")
         return steps or [say("Every episode ends.")]
 
     yield Heading(2, ("The long run",))
@@ -337,3 +340,10 @@ def long_run(problem: Problem, mdp: FiniteMDP, policy: str) -> Iterator[Step]:
         if len(found) > 1:
             yield say("Where ", *listed(local_conditions(region, piece)), ":")
         yield from [say(f"Not found: {steps.args[0]}.")] if isinstance(steps, Exception) else steps
+    yield from _omitted(len(found), _MOST_CLASSES, "parts of the region")
+
+
+def _omitted(count: int, most: int, things: str) -> Iterator[Step]:
+    """Say so, if a list of `count` things was cut after `most`."""
+    if count > most:
+        yield say(f"Only {most} of the {count} {things} are shown.")

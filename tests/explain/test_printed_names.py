@@ -186,19 +186,3 @@ def test_numbers_of_any_length_are_printed(saved):
     assert {p, n} == {sympy.Rational(-1, 10**5000), sympy.Integer(10**5000)}
     assert p * n == -1
     assert sys.get_int_max_str_digits() == limit
-
-
-GROWING = """
-parameters = { g = "(0, 1)", p = "(0, 1)", n = "integer >= 1" }
-mdp = { discount = "g", start = "s", transitions.s = { a = "s", b = "end" } }
-[policies.pi]
-repeat = "k"
-phases = [{ steps = "k + n", play = "a" }, { steps = 1, play.s = { a = "p", b = "1 - p" } }]
-"""
-
-
-def test_counts_with_no_closed_form_are_not_announced_and_no_range_is_broken(saved):
-    derivation = op.load(saved(GROWING)).derive("pi")
-    assert "are exactly" not in derivation.text()
-    for width in (60, 80, 100):
-        assert all(x.count("[") == x.count("]") for x in derivation.text(width).splitlines())

@@ -11,9 +11,9 @@ from occproof.certificate import checker
 from occproof.certificate.checker import Case, Rejected, Unsure
 from occproof.certificate.model import ModelWriter
 from occproof.certificate.witnesses import Finder, NeedsResidues, subject_of_split
-from occproof.errors import InputError, Undecided
-from occproof.model.mdp import FiniteMDP
+from occproof.errors import Undecided
 from occproof.model.problem import Claim, Problem
+from occproof.model.spaces import require_finite
 from occproof.syntax.tree import Call, Expr, Name, is_call, walk
 
 Certificate = dict[str, Any]
@@ -27,8 +27,7 @@ def _reason(error: Exception) -> str:
 
 def statement(problem: Problem) -> tuple[Certificate, dict[str, str]]:
     """Return the model part of the certificate, and why some policies are not in it."""
-    if not isinstance(problem.mdp, FiniteMDP):
-        raise InputError("certificates cover finite MDPs only.")
+    mdp = require_finite(problem.mdp, "certificates cover finite MDPs only.")
     region, write = problem.region, ModelWriter(problem.region)
     kinds = {p.name: "integer" if p.integer else "real" for p in region.parameters}
     found: Certificate = {
@@ -49,7 +48,7 @@ def statement(problem: Problem) -> tuple[Certificate, dict[str, str]]:
             policies[name] = write.policy(policy)
         except Undecided as reason:
             left_out[name] = str(reason)
-    return {**found, "mdp": write.mdp(problem.mdp), "policies": policies}, left_out
+    return {**found, "mdp": write.mdp(mdp), "policies": policies}, left_out
 
 
 def _tree(

@@ -11,7 +11,6 @@ from occproof.claims.evaluator import ClaimEvaluator
 from occproof.companion.papers import Model, Paper, Plate
 from occproof.explain.curves import Curves
 from occproof.model.derivation import Figure
-from occproof.model.mdp import FiniteMDP
 from occproof.model.problem import Problem
 from occproof.syntax.parser import parse
 from occproof.syntax.tree import Label
@@ -36,7 +35,6 @@ def panels_of(paper: Paper) -> list[Panel]:
 
 
 def _figure(problem: Problem, panel: Panel) -> Figure:
-    assert isinstance(problem.mdp, FiniteMDP)
     region = problem.region.narrowed([*map(parse, panel.model.at)])
     values = ClaimEvaluator(next(region.points_of(region.pieces)), problem)
     utility = values.utility(Label(panel.model.utility), values.problem.mdp)

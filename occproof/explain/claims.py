@@ -10,8 +10,9 @@ from occproof.explain.setting import abbreviation, utility_in_words
 from occproof.explain.terms import typeset_in
 from occproof.explain.vocabulary import ANY_ACTION, ANY_STATE, PI, mu
 from occproof.model.derivation import Diagram, Prose, Statement, Step, joined, listed, say
-from occproof.model.mdp import END, FiniteMDP
+from occproof.model.mdp import END
 from occproof.model.problem import Claim, Problem
+from occproof.model.spaces import as_finite
 from occproof.syntax.notation import text
 from occproof.syntax.parser import parse
 from occproof.syntax.tree import (
@@ -103,8 +104,8 @@ def meanings(problem: Problem, claim: Claim) -> Iterator[Step]:
 
 
 def diagram(problem: Problem) -> Iterator[Diagram]:
-    mdp = problem.mdp
-    if not isinstance(mdp, FiniteMDP) or len(mdp.effects) > _MOST_NODES:
+    mdp = as_finite(problem.mdp)
+    if mdp is None or len(mdp.effects) > _MOST_NODES:
         return
     arrows: dict[tuple[str, str], list[Prose]] = {}
     for state, action in mdp.pairs():

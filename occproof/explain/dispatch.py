@@ -1,6 +1,7 @@
 """The whole derivation for one policy, by the kind of its MDP."""
 
 from dataclasses import replace
+from typing import assert_never
 
 from occproof.backends.interval.cells import A, S
 from occproof.explain.accounts import NAMES_OF_PI
@@ -12,6 +13,7 @@ from occproof.explain.values import values_of
 from occproof.explain.vocabulary import PI
 from occproof.explain.walk import explain_walk
 from occproof.model.derivation import PolicyDerivation
+from occproof.model.mdp import FiniteMDP
 from occproof.model.problem import Problem
 from occproof.model.spaces import ACTION, STATE, IntervalMDP, Walk
 
@@ -21,19 +23,27 @@ def explain(
 ) -> PolicyDerivation:
     """`figures` is for those of utilities, which take seconds to compute."""
     own = {PI.letter: name} if name in NAMES_OF_PI else {}
-    if isinstance(problem.mdp, IntervalMDP):
-        own |= {S.name: STATE, A.name: ACTION}
-    return named_account(problem, _account(problem, name, full=full, figures=figures), own)
+    match mdp := problem.mdp:
+        case FiniteMDP():
+            account = _of_finite(problem, mdp, name, full=full, figures=figures)
+        case Walk():
+            account = explain_walk(problem, mdp, name)
+        case IntervalMDP():
+            account = explain_interval(problem, mdp, name)
+            own |= {S.name: STATE, A.name: ACTION}
+        case _:
+            assert_never(mdp)
+    return named_account(problem, account, own)
 
 
-def _account(problem: Problem, name: str, *, full: bool, figures: bool) -> PolicyDerivation:
-    if isinstance(problem.mdp, Walk):
-        return explain_walk(problem, problem.mdp, name)
-    if isinstance(problem.mdp, IntervalMDP):
-        return explain_interval(problem, problem.mdp, name)
-    found = explain_finite(problem, problem.mdp, name, full=full)
-    more = [*values_of(problem, problem.mdp, name)]
-    more += [*long_run(problem, problem.mdp, name)] if problem.utilities else []
+def _of_finite(
+    problem: Problem, mdp: FiniteMDP, name: str, *, full: bool, figures: bool
+) -> PolicyDerivation:
+    """Derive the occupancy, then the values of states, then what the utilities need."""
+    found = explain_finite(problem, mdp, name, full=full)
+    more = [*values_of(problem, mdp, name)]
+    if problem.utilities:
+        more += long_run(problem, mdp, name)
     for utility in problem.utilities:
-        more += TrialsWriter(problem, problem.mdp, name, utility).steps(figures=figures)
+        more += TrialsWriter(problem, mdp, name, utility).steps(figures=figures)
     return replace(found, steps=(*found.steps, *more))

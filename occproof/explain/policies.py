@@ -26,7 +26,7 @@ from occproof.model.policy import (
     uniform_distribution,
 )
 from occproof.model.problem import Problem
-from occproof.model.spaces import IntervalMDP, Walk
+from occproof.model.spaces import IntervalMDP, Walk, as_finite
 from occproof.syntax.tree import Expr, Label, Name, added
 
 MOST_PAIRS = 24
@@ -75,9 +75,15 @@ class _Describer:
         self._names = {policy: name for name, policy in problem.policies.items()}
 
     def _rule(self, rule: DecisionRule) -> Prose:
-        if isinstance(mdp := self._mdp, IntervalMDP):
-            return draw_in_words(rule[OTHERS])
-        return _rule(rule, lambda s: tuple(mdp.moves if isinstance(mdp, Walk) else mdp.effects[s]))
+        match mdp := self._mdp:
+            case FiniteMDP(effects=effects):
+                return _rule(rule, lambda state: tuple(effects[state]))
+            case Walk(moves=moves):
+                return _rule(rule, lambda _: tuple(moves))
+            case IntervalMDP():
+                return draw_in_words(rule[OTHERS])
+            case _:
+                assert_never(mdp)
 
     def _inner(self, policy: Policy) -> Prose:
         """Describe a part: by its name if it has one and is not stationary, and else in full."""
@@ -139,5 +145,6 @@ class _Describer:
 
 
 def policy_in_words(problem: Problem, name: str) -> Iterator[Step]:
-    if not isinstance(problem.mdp, FiniteMDP) or len(problem.mdp.pairs()) <= MOST_PAIRS:
+    mdp = as_finite(problem.mdp)
+    if mdp is None or len(mdp.pairs()) <= MOST_PAIRS:
         yield say("It ", *_Describer(problem)(problem.policies[name]), ".")

@@ -1,6 +1,7 @@
 """The opening of a derivation: the parameters' conditions, and the MDP."""
 
 from collections.abc import Iterable, Iterator
+from typing import assert_never
 
 from flint import fmpq
 
@@ -37,15 +38,18 @@ def _setting(problem: Problem, pictures: Iterable[Step]) -> Iterator[Step]:
         joint = ["; "] * bool(conditions and integers)
         yield say("Throughout, ", *listed(conditions), *joint, *whole, ".")
     opening = "The discount is ", mdp.discount
-    if isinstance(mdp, Walk):
-        yield from _walk(mdp, opening)
-    elif isinstance(mdp, IntervalMDP):
-        yield from _interval(mdp, opening)
-    else:
-        yield from _finite(mdp, opening)
-        yield from pictures
-        for name, variant in problem.variants.items():
-            yield from _variant(name, mdp, variant)
+    match mdp:
+        case FiniteMDP():
+            yield from _finite(mdp, opening)
+            yield from pictures
+            for name, variant in problem.variants.items():
+                yield from _variant(name, mdp, variant)
+        case Walk():
+            yield from _walk(mdp, opening)
+        case IntervalMDP():
+            yield from _interval(mdp, opening)
+        case _:
+            assert_never(mdp)
     if problem.definitions:
         yield say("These are abbreviations:")
     yield from (abbreviation(problem, own) for own in problem.definitions.values())

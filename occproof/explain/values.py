@@ -21,6 +21,7 @@ from occproof.model.derivation import Heading, Step, equal, say
 from occproof.model.mdp import END, FiniteMDP
 from occproof.model.policy import Stationary
 from occproof.model.problem import Problem
+from occproof.model.spaces import as_finite
 from occproof.syntax.notation import text
 from occproof.syntax.tree import Call, Expr, Label, Quantity, added, multiplied, sum_of
 
@@ -80,9 +81,9 @@ def values_of(problem: Problem, mdp: FiniteMDP, name: str) -> Iterator[Step]:
 
 def best_policy_in_words(problem: Problem, term: Expr, piece: Piece) -> str:
     """Name a policy that attains `best_value` all over the piece, if one is found."""
-    mdp = problem.mdp
+    mdp = as_finite(problem.mdp)
     assert isinstance(term, Call)
-    if not isinstance(mdp, FiniteMDP):
+    if mdp is None:
         return ""
     states = [x.text for x in term.args if isinstance(x, Label)]
 

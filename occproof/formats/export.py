@@ -10,6 +10,7 @@ from occproof.formats.schema import FORMAT, Document
 from occproof.model.mdp import Distribution, FiniteMDP, Transition
 from occproof.model.policy import DecisionRule
 from occproof.model.problem import Problem
+from occproof.model.spaces import as_finite
 from occproof.syntax.notation import text
 
 
@@ -64,7 +65,8 @@ def as_toml(data: Mapping[str, Any], problem: Problem, rules: Mapping[str, Decis
         **data.get("policies", {}),
         **{name: {"play": rule_table(rule)} for name, rule in rules.items()},
     }
-    mdp = mdp_table(problem.mdp) if isinstance(problem.mdp, FiniteMDP) else data["mdp"]
+    finite = as_finite(problem.mdp)
+    mdp = mdp_table(finite) if finite else data["mdp"]
     settings = [text(condition) for condition in problem.settings]
     own = data.get("assume", [])
     assume = [*(own if isinstance(own, list) else [own]), *settings]

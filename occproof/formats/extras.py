@@ -12,7 +12,7 @@ from occproof.formats.reader import Reader, known_label, label
 from occproof.formats.schema import VariantTable
 from occproof.model.mdp import END, FiniteMDP, Transition
 from occproof.model.problem import Definition, Problem
-from occproof.model.spaces import Model, Walk
+from occproof.model.spaces import Model, as_finite, require_finite
 from occproof.model.spelling import Spelling, read_spelling, usual_spelling
 from occproof.model.users_names import told_apart, users_names
 from occproof.syntax.parser import parse
@@ -23,14 +23,18 @@ Key = tuple[str, int]
 
 def _definition(words: str, raw: object, problem: Problem) -> tuple[Key, Definition]:
     head = parse(words)
-    name, args = (
-        (head.head, head.args) if isinstance(head, Call) else (getattr(head, "text", ""), ())
-    )
+    match head:
+        case Call(name, args):
+            pass
+        case Name(name):
+            args = ()
+        case _:
+            name, args = "", ()
     names = [arg.text for arg in args if isinstance(arg, Name)]
     if not name.isidentifier() or not words.strip().startswith(name) or len(set(names)) < len(args):
         raise InputError('the key is a name, or one with distinct arguments, such as "A(s, a)".')
-    mdp = problem.mdp
-    labels = {x for pair in mdp.pairs() for x in pair} if isinstance(mdp, FiniteMDP) else set()
+    finite = as_finite(problem.mdp)
+    labels = finite.labels if finite and not args else []
     if not args and name in {*problem.region.names, *problem.policies, *labels}:
         raise InputError(f"{name} already names a parameter, a policy, a state or an action.")
     return (name, len(args)), Definition(name, tuple(names), expression(raw))
@@ -63,9 +67,8 @@ def read_definitions(
     return found
 
 
-def read_variant(name: str, table: VariantTable, mdp: Model, reader: Reader) -> FiniteMDP:
-    if not isinstance(mdp, FiniteMDP):
-        raise InputError("variants need a finite MDP.")
+def read_variant(name: str, table: VariantTable, model: Model, reader: Reader) -> FiniteMDP:
+    mdp = require_finite(model, "variants need a finite MDP.")
     faults, targets = reader.faults, {**dict.fromkeys(mdp.effects), END: None}
     effects = {state: dict(row) for state, row in mdp.effects.items()}
     with faults.at("variants", name, "discount"):
@@ -100,10 +103,10 @@ def read_spellings(
 ) -> dict[str, Spelling]:
     mdp = problem.mdp
     found: dict[str, Spelling] = {}
-    pairs = mdp.pairs() if table and isinstance(mdp, FiniteMDP) else []
     known = [*problem.region.names, *problem.policies, *problem.variants]
-    known += [*(name for name, _ in problem.definitions), *(x for pair in pairs for x in pair)]
-    known += [*mdp.moves, mdp.position] if isinstance(mdp, Walk) else []
+    known += [name for name, _ in problem.definitions]
+    if table and not mdp.has_real_states:  # There, s and a are not names that the case chose.
+        known += [*mdp.labels, *mdp.variables]
     for name, words in table.items():
         with faults.at("latex", name):
             if label(name) not in known:

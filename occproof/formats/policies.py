@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from graphlib import CycleError, TopologicalSorter
+from typing import assert_never
 
 from occproof import limits
 from occproof.algebra.scalar import ONE, ZERO
@@ -31,7 +32,7 @@ from occproof.model.policy import (
     parts_of,
     uniform_rule,
 )
-from occproof.model.spaces import IntervalMDP, Model, Walk
+from occproof.model.spaces import IntervalMDP, Model, Walk, as_finite, require_finite
 from occproof.syntax.tree import Expr, Name, added, call, compare, names_within
 
 # The key that makes a kind of policy, and the others that it may have.
@@ -111,11 +112,8 @@ class _Builder:
         self._logs = logs
         self._mdp, self._reader, self._faults = mdp, reader, reader.faults
         # A policy with a fault stays uniform, so that those that name it can be read.
-        uniform = (
-            Stationary(uniform_rule(mdp))
-            if isinstance(mdp, FiniteMDP)
-            else self._playing(UNIFORM, ())
-        )
+        finite = as_finite(mdp)
+        uniform = Stationary(uniform_rule(finite)) if finite else self._playing(UNIFORM, ())
         self.policies: dict[str, Policy] = dict.fromkeys(names, replace(uniform, name=UNIFORM))
         self._sizes: dict[Policy, tuple[int, int]] = {}
 
@@ -139,12 +137,11 @@ class _Builder:
         elif table.modes is not None:
             policy = self._memory(table, labelled(table.modes), place)
         elif kind != "play":
-            if not isinstance(self._mdp, FiniteMDP):
-                raise InputError(f"a policy with {kind!r} needs a finite MDP.")
+            mdp = require_finite(self._mdp, f"a policy with {kind!r} needs a finite MDP.")
             if table.options is not None:
-                policy = self._options(labelled(table.options), table.choose, self._mdp, place)
+                policy = self._options(labelled(table.options), table.choose, mdp, place)
             else:
-                policy = read_learnt(kind, table, self._mdp, self._reader, self._logs)
+                policy = read_learnt(kind, table, mdp, self._reader, self._logs)
         else:
             policy = self._playing(
                 table.play, place, table.clock and _Times(table.clock, self._reader)
@@ -171,15 +168,19 @@ class _Builder:
         name, depth = _unwrapped(label(words), self.policies)
         policy = self.policies[known_label("policy", name, self.policies)]
         for _ in range(depth):
-            policy = Markovianized(policy, self._mdp if isinstance(self._mdp, FiniteMDP) else None)
+            policy = Markovianized(policy, as_finite(self._mdp))
         return policy
 
     def _rule(self, raw: object, place: Place, reader: Reader) -> DecisionRule:
-        if isinstance(self._mdp, Walk):
-            return read_walk_rule(raw, place, self._mdp, reader)
-        if isinstance(self._mdp, IntervalMDP):
-            return read_interval_rule(raw, place, self._mdp, reader)
-        return read_rule(raw, place, self._mdp, reader)
+        match mdp := self._mdp:
+            case FiniteMDP():
+                return read_rule(raw, place, mdp, reader)
+            case Walk():
+                return read_walk_rule(raw, place, mdp, reader)
+            case IntervalMDP():
+                return read_interval_rule(raw, place, mdp, reader)
+            case _:
+                assert_never(mdp)
 
     def _playing(
         self, raw: object, place: Place, times: _Times | None = None
@@ -288,7 +289,7 @@ class _Builder:
 
     def _memory(self, table: PolicyTable, raws: Mapping[str, object], place: Place) -> Policy:
         reader = self._reader
-        if isinstance(self._mdp, IntervalMDP):
+        if self._mdp.has_real_states:
             return Unsupported("on an interval, a policy cannot have modes")
         if table.start is None:
             raise InputError("the key 'start' is missing: it names the first mode.")
@@ -307,12 +308,16 @@ class _Builder:
             return None if raw is None else known_label(kind, raw, known)
 
         effects: Mapping[str, Mapping[str, object]]
-        if isinstance(self._mdp, Walk):
-            named = [x for x in (table.state, table.next) if x not in (None, END)]
-            effects = dict.fromkeys(map(str, [0, *map(position, named)]), self._mdp.moves)
-        else:
-            assert isinstance(self._mdp, FiniteMDP)
-            effects = self._mdp.effects
+        match mdp := self._mdp:
+            case FiniteMDP():
+                effects = mdp.effects
+            case Walk():
+                named = [x for x in (table.state, table.next) if x not in (None, END)]
+                effects = dict.fromkeys(map(str, [0, *map(position, named)]), mdp.moves)
+            case IntervalMDP():
+                raise AssertionError("on an interval, a policy cannot have modes")
+            case _:
+                assert_never(mdp)
         state = optional("state", table.state, effects)
         rows = effects.values() if state is None else [effects[state]]
         return Switch(

@@ -38,5 +38,15 @@ class FiniteMDP:
 
     has_real_states: ClassVar[bool] = False
 
+    @property
+    def labels(self) -> list[str]:
+        """The names of its states and actions, once each, in the order of the file."""
+        return [*dict.fromkeys(x for state, row in self.effects.items() for x in (state, *row))]
+
+    @property
+    def variables(self) -> list[str]:
+        """The names by which its formulas, and its rules', know the state or the action."""
+        return []
+
     def pairs(self) -> list[Pair]:
         return [(state, action) for state, actions in self.effects.items() for action in actions]

@@ -8,7 +8,7 @@ from occproof.decide.trust import Rules
 from occproof.formulas.region import Region
 from occproof.model.mdp import FiniteMDP
 from occproof.model.policy import Markovianized, Policy
-from occproof.model.spaces import Model
+from occproof.model.spaces import Model, as_finite
 from occproof.model.spelling import Spellings
 from occproof.syntax.tree import Call, Expr, Label
 
@@ -70,6 +70,6 @@ class Problem:
                 return self.located(inner, self.mdp)[0], self.variants[variant]
             case Call("markov", (inner,)):
                 policy, home = self.located(inner, mdp)
-                return Markovianized(policy, home if isinstance(home, FiniteMDP) else None), home
+                return Markovianized(policy, as_finite(home)), home
         assert isinstance(expr, Label)
         return self.policies[expr.text], mdp

@@ -1,4 +1,8 @@
-"""MDPs with infinitely many states. They have no rewards."""
+"""MDPs with infinitely many states, which have no rewards, and the union of all kinds of MDP.
+
+Each kind has `discount`, `labels`, `variables` and `has_real_states`. What needs more either asks
+for a finite MDP, or matches on every kind and ends in `assert_never`.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -24,6 +28,14 @@ class Walk:
 
     has_real_states: ClassVar[bool] = False
 
+    @property
+    def labels(self) -> list[str]:
+        return [*self.moves]
+
+    @property
+    def variables(self) -> list[str]:
+        return [self.position]
+
 
 class Span(NamedTuple):
     low: Expr
@@ -48,6 +60,14 @@ class IntervalMDP:
     next: Expr
 
     has_real_states: ClassVar[bool] = True
+
+    @property
+    def labels(self) -> list[str]:
+        return []
+
+    @property
+    def variables(self) -> list[str]:
+        return [STATE, ACTION]
 
 
 Model = FiniteMDP | Walk | IntervalMDP
@@ -75,4 +95,4 @@ def comparable_labels(mdp: Model) -> dict[str, None]:
     """Return, in order, the labels that a claim may compare. Only a finite MDP has any."""
     if (finite := as_finite(mdp)) is None:
         return {}
-    return dict.fromkeys([END, *(label for pair in finite.pairs() for label in pair)])
+    return dict.fromkeys([END, *finite.labels])

@@ -3,10 +3,8 @@
 from collections import Counter
 from typing import NamedTuple
 
-from occproof.model.mdp import FiniteMDP
 from occproof.model.policy import Clocked, FiniteStateController, Options, Schedule, within
 from occproof.model.problem import Problem
-from occproof.model.spaces import ACTION, STATE, Walk
 from occproof.model.spelling import Spelling, Spellings, as_name, is_literal, label_key
 from occproof.syntax.letters import look
 
@@ -33,13 +31,8 @@ def users_names(problem: Problem) -> UsersNames:
     letters = {*problem.utilities, *(name for name, count in problem.definitions if count)}
     letters |= policies & POLICY_LETTERS
     labels = {*problem.variants, *(policies - POLICY_LETTERS)}
-    if isinstance(mdp, FiniteMDP):
-        labels.update(mdp.effects, *mdp.effects.values())
-    elif isinstance(mdp, Walk):
-        numbers.add(mdp.position)
-        labels.update(mdp.moves)
-    else:
-        numbers |= {STATE, ACTION}
+    labels.update(mdp.labels)
+    numbers.update(mdp.variables)
     for policy in (part for whole in problem.policies.values() for part in within(whole)):
         match policy:
             case Clocked(clock=name) | Schedule(round=str(name)):

@@ -19,6 +19,7 @@ from occproof.formulas import extended
 from occproof.model.finding import Finding
 from occproof.model.policy import Policy
 from occproof.syntax.notation import text
+from occproof.syntax.tree import Quantity, compare
 from occproof.trials import objectives
 from occproof.trials.convexity import convex
 from occproof.trials.empirical import Average, Discounted
@@ -74,6 +75,10 @@ def _optimal(analysis: Analysis, policy: Policy) -> Finding:
     own, best = properties.value(analysis, policy), best_value(analysis)
     outcome = extended.related(analysis.piece, own, Sign.ZERO, best)
     return Finding(outcome, "", (("its value", own), ("the best", best)))
+
+
+def _start(analysis: Analysis, state: str) -> Value:
+    return analysis.tables().start().get(state, ZERO)
 
 
 def _trans(analysis: Analysis, state: str, action: str, target: str) -> Value:
@@ -202,6 +207,13 @@ _VALUES = [
         NUMBER,
         on_finite(_trans),
         notation.transition,
+    ),
+    Term(
+        "start",
+        [STATE],
+        NUMBER,
+        on_finite(_start),
+        lambda state: Quantity("#Pr", (compare(Quantity("#S", lower=ZERO), "==", state),)),
     ),
     Term("best_value", [], NUMBER, on_finite(best_value), notation.optimum, optional=[STATE]),
     Term("optimal", [POLICY], STATEMENT, on_finite(_optimal)),

@@ -19,7 +19,7 @@ from occproof.formulas import extended
 from occproof.model.finding import Finding
 from occproof.model.policy import Policy
 from occproof.syntax.notation import text
-from occproof.syntax.tree import Quantity, compare
+from occproof.syntax.tree import Quantity, call, compare
 from occproof.trials import objectives
 from occproof.trials.convexity import convex
 from occproof.trials.empirical import Average, Discounted
@@ -125,6 +125,13 @@ _OCCUPANCIES = [
     ),
     Term("value", [POLICY], NUMBER, lambda on, *args: on.value(*args), notation.of_policy("#ρ")),
     Term("ends", [POLICY], NUMBER, lambda on, *args: on.ends(*args)),
+    Term(
+        "reach",
+        [POLICY, STATE],
+        NUMBER,
+        on_finite(properties.reach),
+        lambda policy, state: Quantity("#Pr", (call("reach", state),), upper=policy),
+    ),
     Term(
         "path",
         [POLICY, Argument("s0", Sort.STATE_OR_END)],

@@ -16,8 +16,8 @@ from occproof.decide import trust
 from occproof.decide.rules import Rule
 from occproof.errors import Undefined
 from occproof.formulas import extended
-from occproof.model.mdp import END, Pair
-from occproof.model.policy import Improved, Markovianized, Policy
+from occproof.model.mdp import END, FiniteMDP, Pair, Transition
+from occproof.model.policy import Improved, Markovianized, Policy, within
 
 
 def value(analysis: Analysis, policy: Policy) -> Value:
@@ -50,6 +50,23 @@ def ends(analysis: Analysis, policy: Policy) -> Value:
         return extended.add(later, tables.law(trial.mdp.start).get(END, ZERO))
 
     return analysis.value_for_all_completions(policy, chance)
+
+
+def reach(analysis: Analysis, policy: Policy, state: str) -> Value:
+    """Return the chance of ever being in a state, t = 0 included, whatever the discount.
+
+    It is the state's undiscounted occupancy once every action there ends the episode: nothing
+    changes before the first visit, and there is no second. A Markov policy keeps the rows that it
+    has in its own MDP, so each must name that as its `home`.
+    """
+    assert all(part.home for part in within(policy) if isinstance(part, Markovianized))
+    mdp = analysis.mdp
+
+    def stopped() -> FiniteMDP:
+        ending = dict.fromkeys(mdp.effects[state], Transition({END: ONE}))
+        return replace(mdp, discount=ONE, effects={**mdp.effects, state: ending})
+
+    return analysis.within(analysis.memoize(("stopped", state), stopped)).mu(policy, state)
 
 
 def _side_by_side(first: Measure, second: Measure) -> Iterator[tuple[Pair, Value, Value]]:

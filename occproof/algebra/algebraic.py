@@ -35,6 +35,7 @@ class Algebraic(Atom):
 
 
 def _real_roots(polynomial: Sequence[fmpq]) -> list[arb]:
+    """Return a ball around each real root, from the lowest."""
     # Arb isolates the roots in disjoint balls, and gives a real one an imaginary part of exactly 0.
     roots: Any = fmpq_poly(list(polynomial)).numer().complex_roots()
     return sorted((root.real for root, _ in roots if root.imag.is_zero()), key=arb.mid)
@@ -53,5 +54,6 @@ def root_near(piece: Assumptions, polynomial: Sequence[fmpq], guess: fmpq) -> Sc
         return -monic[0]
     if len(monic) == 3:
         half = monic[1] / 2
-        return (2 * index - 1) * power(piece, half * half - monic[0], fmpq(1, 2)) - half
+        root = power(piece, half * half - monic[0], fmpq(1, 2))
+        return (root if index else -root) - half
     return variable(Algebraic(monic, index))

@@ -58,6 +58,7 @@ class Parameter(Atom):
 
 
 def parameters_in(x: Scalar) -> set[Parameter]:
+    """Return the parameters of `x`, those inside its atoms included."""
     return {atom for atom in atoms_within(x) if isinstance(atom, Parameter)}
 
 
@@ -69,6 +70,7 @@ def is_integer_polynomial(piece: Assumptions, x: Scalar) -> bool:
 
 
 def _over_integers(piece: Assumptions, x: Scalar) -> bool:
+    """Return whether `x` is a polynomial in integer atoms. Its coefficients may be fractions."""
     return denominator(x) == 1 and all(atom.is_integer(piece) for atom in atoms_of(x))
 
 
@@ -115,6 +117,7 @@ def floor(piece: Assumptions, x: Scalar) -> Scalar:
 
 
 def is_whole(piece: Assumptions, x: Scalar) -> bool:
+    """Return whether `x` is an integer all over the piece or nowhere on it, or else split it."""
     return is_integer_polynomial(piece, x) or piece.decide_or_split(x - floor(piece, x), Sign.ZERO)
 
 
@@ -196,6 +199,7 @@ def _power_of_zero(piece: Assumptions, exponent: Scalar) -> Scalar:
 
 
 def _whole_power(piece: Assumptions, base: Scalar, exponent: Scalar) -> Scalar:
+    """Return base^exponent as a product of `Power` atoms, for an integer polynomial exponent."""
     terms = terms_of(exponent)
     # b^(i + j) = b^i b^j needs b ≠ 0 unless neither exponent is negative.
     rising = all(c > 0 and piece.known_by_bounds(term, Sign.NONNEGATIVE) for c, term in terms)
@@ -279,6 +283,7 @@ def _positive_factors(piece: Assumptions, x: Scalar) -> list[tuple[Scalar, int]]
 
 
 def _root(piece: Assumptions, x: Scalar, degree: int) -> Scalar:
+    """Return the positive root of a positive `x`, factor by factor."""
     if degree > limits.ROOT_DEGREE:
         raise Undecided(f"a root has a degree past the limit of {limits.ROOT_DEGREE}")
     return product(
@@ -312,6 +317,7 @@ class Log(Atom):
 
 
 def log(piece: Assumptions, x: Scalar) -> Scalar:
+    """Return log x as a sum over the factors of `x`. Raises `Singular` unless x > 0."""
     x = piece.closed(x)
     if piece.decide_or_split(x, Sign.NONPOSITIVE):
         raise Singular("only a positive number has a logarithm")
@@ -358,6 +364,7 @@ def _is_whole_but_for_a_constant(piece: Assumptions, x: Scalar) -> bool:
 
 
 def exp(piece: Assumptions, x: Scalar) -> Scalar:
+    """Return e^x as a product over the terms of `x`, with e^(n log b) as b^n."""
     x = piece.closed(x)
     result: Scalar = ONE
     for c, above in terms_of(numerator(x)):

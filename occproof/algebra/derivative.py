@@ -19,6 +19,7 @@ from occproof.errors import Undecided
 
 
 def _of_atom(piece: Assumptions, atom: Atom, by: Parameter) -> Scalar:
+    """Return the derivative of an atom that depends on the parameter."""
     value = variable(atom)
     match atom:
         case Parameter():

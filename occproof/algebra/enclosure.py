@@ -44,6 +44,7 @@ def strict_sign(x: Scalar, bits: int) -> int | None:
 
 
 def _exactly(end: arb) -> fmpq | None:
+    """Return the end of a ball as a fraction, or None if it is infinite or too long."""
     if not end.is_finite() or abs(end.man_exp()[1]) > _LARGEST_BITS:
         return None
     return end.fmpq()
@@ -124,6 +125,7 @@ def ball_text(low: fmpq, high: fmpq) -> str:
     radius = max(high / unit - middle, middle - low / unit).ceil()
 
     def decimal(n: fmpz) -> str:
-        return f"{'-' * (n < 0)}{abs(n) // 10**digits}.{int(abs(n) % 10**digits):0{digits}}"
+        sign = "-" if n < 0 else ""
+        return f"{sign}{abs(n) // 10**digits}.{int(abs(n) % 10**digits):0{digits}}"
 
     return f"{decimal(fmpz(middle))} ± {decimal(radius) if digits < 8 else f'{radius}e-{digits}'}"

@@ -32,10 +32,13 @@ _LARGEST_EXPANSION = 50_000
 
 
 def sign(x: fmpq) -> int:
-    return (x > 0) - (x < 0)
+    if x == 0:
+        return 0
+    return 1 if x > 0 else -1
 
 
 def times(first: Signs, second: Signs) -> Signs:
+    """Return the signs that a product can have, given those of its factors."""
     return frozenset(a * b for a in first for b in second)
 
 
@@ -96,12 +99,12 @@ def signs_on_box(poly: fmpq_mpoly, box: Sequence[Interval]) -> Signs:
             ends = []
         elif side.low is not None and side.high is not None:
             x = side.low + (side.high - side.low) * x
-            ends = [degree] * side.low_closed + [0] * side.high_closed
+            ends = [k for k, closed in ((degree, side.low_closed), (0, side.high_closed)) if closed]
             bounded.append(i)
         elif side.low is not None:
-            x, ends = side.low + x, [0] * side.low_closed
+            x, ends = side.low + x, [0] if side.low_closed else []
         elif side.high is not None:
-            x, ends = side.high - x, [0] * side.high_closed
+            x, ends = side.high - x, [0] if side.high_closed else []
         elif any(exponents[i] % 2 for exponents in poly.monoms()):
             return Sign.ANY
         else:

@@ -42,6 +42,7 @@ def to_expr(x: Value) -> Expr:
 
 
 def _written(x: Value) -> Expr:
+    """Like `to_expr`, but bound names may still clash."""
     if isinstance(x, Infinite):
         return INFINITY if x is Infinite.PLUS else negated(INFINITY)
     x = in_declared(x)
@@ -81,6 +82,7 @@ def in_declared(x: Scalar) -> Scalar:
 
 
 def _order(atom: Atom) -> tuple[bool, str]:
+    """Sort parameters before other atoms, and each kind by its text."""
     return not isinstance(atom, Parameter), text(atom.to_expr(_written))
 
 
@@ -108,6 +110,7 @@ def _sum(terms: Sequence[Expr]) -> Expr:
 
 
 def _expanded(x: RationalFunction, shift: Exponents | None = None) -> Expr:
+    """Write a polynomial term by term, divided by the monomial `shift`."""
     shift = shift or {}
     return _sum(
         [
@@ -139,8 +142,8 @@ def _term(
     bases = _with_constants_absorbed(bases, constant_bases)
     for exponent, base in constant_bases.items():
         # With n = 2k, (1/4)^k reads as (1/2)^n.
-        for root in (base.sqrt(),) if _is_square(base) and _is_halved(exponent) else ():
-            base, exponent = root, 2 * exponent
+        if _is_square(base) and _is_halved(exponent):
+            base, exponent = base.sqrt(), 2 * exponent
         if base != 1:
             above.append(call("^", base, _written(exponent)))
     powers = [(_base(base), exponent) for base, exponent in bases.items()]
@@ -181,6 +184,7 @@ def _is_square(x: fmpq) -> bool:
 
 
 def _is_halved(exponent: Scalar) -> bool:
+    """Return whether `exponent` is the k of n = 2k + r."""
     atom = as_atom(exponent)
     return isinstance(atom, Parameter) and atom.origin is not None and atom.origin[1] == 2
 
@@ -192,6 +196,7 @@ def _base(base: Scalar) -> Expr:
 
 
 def _factored(x: RationalFunction) -> Expr:
+    """Write `x` as a product of irreducible factors, with as few minus signs in front as can be."""
     constant, factors = factored(x)
     exponents: Exponents = {}
     sums: list[tuple[RationalFunction, int]] = []

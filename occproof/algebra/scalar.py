@@ -17,7 +17,7 @@ from functools import cached_property, lru_cache
 from itertools import count
 from math import comb, prod
 from typing import NoReturn, Protocol, TypeVar
-from weakref import WeakValueDictionary
+from weakref import WeakValueDictionary, ref
 
 from flint import arb, fmpq, fmpq_mpoly, fmpq_mpoly_ctx
 
@@ -89,6 +89,8 @@ class Atom:
 
 @dataclass(order=True)
 class _Generator:
+    """An atom, with its place in the order that all rings share."""
+
     rank: int
     atom: Atom
 
@@ -126,15 +128,17 @@ class Ring:
 
 
 # An atom keeps its rank, and a set of atoms its ring, for just as long as some ring needs it.
-_generators: WeakValueDictionary[Atom, _Generator] = WeakValueDictionary()
-_rings: WeakValueDictionary[frozenset[Atom], Ring] = WeakValueDictionary()
+# The keys are weak too: an atom may hold a piece, whose results hold that very atom's rings.
+_generators: WeakValueDictionary[ref[Atom], _Generator] = WeakValueDictionary()
+_rings: WeakValueDictionary[frozenset[ref[Atom]], Ring] = WeakValueDictionary()
 _ranks = count()
 
 
 def _ring(atoms: frozenset[Atom]) -> Ring:
-    if (ring := _rings.get(atoms)) is None:
-        generators = [_generators.setdefault(a, _Generator(next(_ranks), a)) for a in atoms]
-        ring = _rings[atoms] = Ring(sorted(generators))
+    if (ring := _rings.get(frozenset(map(ref, atoms)))) is None:
+        generators = [_generators.setdefault(ref(a), _Generator(next(_ranks), a)) for a in atoms]
+        ring = Ring(sorted(generators))
+        _rings[frozenset(map(ref, ring.atoms))] = ring
     return ring
 
 
@@ -145,10 +149,12 @@ def _join(first: Ring, second: Ring) -> Ring:
 
 @lru_cache(maxsize=4096)
 def _places(part: Ring, whole: Ring) -> dict[str | int, str | int]:
+    """Return where each generator of one ring lies in a larger ring."""
     return {i: whole.atoms.index(atom) for i, atom in enumerate(part.atoms)}
 
 
 def ring_of(scalars: Iterable[Scalar]) -> Ring:
+    """Return a ring to which each of the scalars can be lifted."""
     rings = {x.ring for x in scalars if isinstance(x, RationalFunction)}
     return _ring(frozenset(atom for ring in rings for atom in ring.atoms))
 
@@ -174,6 +180,7 @@ class RationalFunction:
 
     @cached_property
     def atoms(self) -> tuple[Atom, ...]:
+        """The atoms that occur. The ring may have more."""
         degrees = zip(self.ring.atoms, self.num.degrees(), self.den.degrees(), strict=True)
         return tuple(atom for atom, above, below in degrees if above > 0 or below > 0)
 
@@ -257,6 +264,7 @@ Value = Scalar | Infinite
 
 
 def bounded_product(a: fmpq_mpoly, b: fmpq_mpoly) -> fmpq_mpoly:
+    """Return a b, or raise `TooLarge` before FLINT tries a product that it could not hold."""
     if len(a) * len(b) > limits.POLYNOMIAL_TERMS:
         dense = prod(int(i + j + 1) for i, j in zip(a.degrees(), b.degrees(), strict=True))
         _bound_size(min(dense, len(a) * len(b)), _height(a) + _height(b))
@@ -264,6 +272,7 @@ def bounded_product(a: fmpq_mpoly, b: fmpq_mpoly) -> fmpq_mpoly:
 
 
 def _height(poly: fmpq_mpoly) -> int:
+    """Return the bits of the longest coefficient."""
     return max(c.height_bits() for c in poly.coeffs())
 
 
@@ -322,6 +331,7 @@ def product(factors: Iterable[Scalar]) -> Scalar:
 
 
 def numerator(x: Scalar) -> Scalar:
+    """Return the polynomial numerator, which for a rational is the rational itself."""
     return x.ring.scalar(x.num) if isinstance(x, RationalFunction) else x
 
 
@@ -342,6 +352,7 @@ def common_multiple(scalars: Iterable[Scalar]) -> Scalar:
 
 
 def atoms_of(x: Scalar) -> tuple[Atom, ...]:
+    """Return the atoms of `x`, without those inside their arguments."""
     return x.atoms if isinstance(x, RationalFunction) else ()
 
 
@@ -353,14 +364,17 @@ def atoms_within(x: Scalar) -> frozenset[Atom]:
 
 
 def is_costly(x: Scalar) -> bool:
+    """Return whether `x` holds, at any depth, a value with no closed form."""
     return any(atom.costly for atom in atoms_within(x))
 
 
 def is_opaque(x: Scalar) -> bool:
+    """Return whether `x` holds, at any depth, an atom that `Piece.closed` would write out."""
     return any(atom.opaque for atom in atoms_within(x))
 
 
 def as_atom(x: Scalar) -> Atom | None:
+    """Return the atom that `x` is, if it is just one."""
     atoms = atoms_of(x)
     return atoms[0] if len(atoms) == 1 and x == variable(atoms[0]) else None
 
@@ -389,6 +403,7 @@ def coefficients(x: Scalar, atom: Atom) -> list[Scalar]:
 
 
 def horner(coefficients: Sequence[Scalar], x: Scalar) -> Scalar:
+    """Return the value at `x` of the polynomial with these coefficients, lowest first."""
     result: Scalar = ZERO
     for coefficient in reversed(coefficients):
         result = result * x + coefficient

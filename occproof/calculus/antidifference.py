@@ -47,6 +47,7 @@ class Part:
 
 
 def _shift(x: Scalar, j: Parameter, by: int) -> Scalar:
+    """Replace j by j + by, outside atoms only."""
     return substitute(x, {j: variable(j) + by})
 
 
@@ -91,7 +92,7 @@ def _gosper(index: Index, rational: Scalar, ratio: Scalar) -> Scalar | None:
     # Solve a x(j + 1) - b x(j) = c from the top down. The left side adds `gain` to the degree.
     size = max(len(coefficients(a, j)), len(coefficients(b, j)))
     top = [*coefficients(a - b, j), *[ZERO] * size][size - 1]
-    gain = size - 1 - piece.decide_or_split(top, Sign.ZERO)
+    gain = size - 2 if piece.decide_or_split(top, Sign.ZERO) else size - 1
     x: Scalar = ZERO
     left = c
     for k in reversed(range(max(-gain, 0), len(coefficients(c, j)) - gain)):
@@ -133,6 +134,7 @@ def _geometric(index: Index, rational: Scalar, power: Scalar, z: Scalar) -> Part
 
 
 def _reduced(index: Index, factor: Scalar, power: Scalar) -> Part:
+    """Sum what can be summed of a rational `factor` times a product of powers. It is unchecked."""
     ratio = index.shifted(power) / power
     if index.moving_atoms(ratio):
         return Part(factor * power, ZERO, ((ONE, factor * power),))
@@ -161,6 +163,7 @@ def _grouped(index: Index, x: Scalar, powers: bool) -> Iterator[tuple[Scalar, Sc
 
 
 def _checked(index: Index, part: Part) -> Part:
+    """Return `part` if its equation holds, with no pole, at every index. Else raise `Undecided`."""
     whole = index.quotient(part.whole)
     rest = total(index.quotient(weight) * index.quotient(term) for weight, term in part.rest)
     if not index.vanishes(index.shifted(whole) - whole + rest - part.term):
@@ -169,6 +172,7 @@ def _checked(index: Index, part: Part) -> Part:
 
 
 def _parts(index: Index, x: Scalar) -> Iterator[Part]:
+    """Yield a checked part for each monomial of `x` in the atoms that depend on the index."""
     for outer, running in _grouped(index, x, powers=False):
         if (
             (change := index.shifted(running) - running)

@@ -61,6 +61,7 @@ class Order:
 
 
 def order(index: Index, x: Scalar) -> Order:
+    """Return the leading term of `x` as the index grows, or raise `Undecided`."""
     trust.cite(Rule.GAUSS_TEST)
     above, below = (_of_sum(index, y) for y in (numerator(x), denominator(x)))
     if below.lead is None:
@@ -75,6 +76,7 @@ def order(index: Index, x: Scalar) -> Order:
 
 
 def _of_sum(index: Index, x: Scalar) -> Order:
+    """Return the order of a polynomial in the index and in atoms."""
     piece, atoms = index.outer, index.moving_atoms(x)
     orders = []
     for key, polynomial in collect(x, atoms).items():
@@ -101,6 +103,7 @@ def _times(a: Order, b: Order) -> Order:
 
 
 def _of_power(index: Index, x: Scalar) -> Order:
+    """Return the order of a power of one atom, from the ratio of its successive values."""
     piece = index.outer
     ratio = index.shifted(x) / x
     if not index.moves(ratio):
@@ -127,6 +130,7 @@ def _of_power(index: Index, x: Scalar) -> Order:
 
 
 def _larger(piece: Piece, a: Order, b: Order) -> Order:
+    """Return the order of a sum of two terms."""
     if not a.base or not b.base:
         return a if a.base else b
     for gap in (a.base - b.base, a.degree - b.degree):

@@ -52,6 +52,7 @@ class Axis:
         self.variable: Scalar = variable(parameter)
 
     def moves(self, x: Scalar) -> bool:
+        """Return whether `x` depends on the parameter."""
         return self.parameter in parameters_in(x)
 
     def moving_atoms(self, x: Scalar) -> list[Atom]:
@@ -96,6 +97,7 @@ class Index(Axis):
         super().__init__(outer, inner, parameter)
 
     def shifted(self, x: Scalar, by: Scalar | int = 1) -> Scalar:
+        """Return `x` with j + by in place of j."""
         with self.uniformly():
             return self.inner.evaluate(x, {self.parameter: self.variable + by})
 

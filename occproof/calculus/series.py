@@ -71,6 +71,7 @@ class _Running(Atom):
         return *map(variable, self._free), *([] if self.end is None else [self.end])
 
     def _moved(self, piece: Piece, arguments: Sequence[Scalar]) -> Scalar:
+        """Return the body with the arguments in place of its parameters."""
         values = dict(zip(self._free, arguments, strict=False))
         if all(x == variable(parameter) for parameter, x in values.items()):
             return self.body
@@ -209,6 +210,7 @@ def product_below(piece: Piece, factor: Scalar, count: Scalar) -> Scalar:
 
 
 def infinite_product(piece: Piece, factor: Scalar) -> Value:
+    """Return the product of `factor`, a function of `BOUND`, over all indices."""
     index = Index(piece)
     with index.uniformly():
         running = product_below(index.inner, factor, index.variable)
@@ -262,6 +264,7 @@ def _known(piece: Piece, term: Scalar) -> Scalar | None:
 
 
 def _leftover(piece: Piece, term: Scalar, first: Scalar) -> Scalar:
+    """Return the sum from `first` of a convergent series that does not telescope."""
     index = Index(piece, parameter=BOUND)
     with index.uniformly():  # Inside a series, an opaque atom would be out of reach of `closed`.
         term = index.inner.closed(term)
@@ -283,6 +286,7 @@ def _is_harmonic(index: Index, term: Scalar) -> bool:
 
 
 def _of_part(index: Index, part: Part, first: Scalar) -> Scalar:
+    """Return the sum from `first` of a part's term."""
     piece = index.outer
     try:
         result = _limit(index, part.whole) - index.at(part.whole, first)
@@ -294,7 +298,9 @@ def _of_part(index: Index, part: Part, first: Scalar) -> Scalar:
     ):
         raise Undecided("the parts of a series diverge")
     for weight, term in part.rest:
-        if term := term - 1 / (index.variable + 1) if _is_harmonic(index, term) else term:
+        if _is_harmonic(index, term):
+            term -= 1 / (index.variable + 1)
+        if term:
             if divergence(index, term) is not None:
                 raise Undecided("the parts of a series diverge")
             result += weight * _leftover(piece, index.bound(term), first)
@@ -302,6 +308,7 @@ def _of_part(index: Index, part: Part, first: Scalar) -> Scalar:
 
 
 def convergent_sum(index: Index, term: Scalar, first: Scalar = ZERO) -> Scalar:
+    """Return the sum of `term` from the index `first` on. The caller knows that it converges."""
     return total(_of_part(index, part, first) for part in antidifference(index, term))
 
 
@@ -319,6 +326,7 @@ def infinite_sum(index: Index, term: Scalar) -> Value:
 
 
 def _terms_wanted() -> int:
+    """Return how many terms to add up, at the precision in force."""
     return 128 if ctx.prec <= 64 else limits.ENCLOSED_TERMS
 
 

@@ -48,6 +48,7 @@ def conditions(piece: Piece, parameters: Sequence[Parameter]) -> list[Expr]:
 
 
 def _between(name: Expr, side: Interval) -> list[Expr]:
+    """Return the statement that `name` lies in an interval, or none if that is the whole line."""
     below, above = ("<=" if closed else "<" for closed in (side.low_closed, side.high_closed))
     if side.low is not None and side.high is not None:
         return [call("compare", side.low, Name(below), name, Name(above), side.high)]

@@ -20,6 +20,7 @@ _COUNTS = [*range(101), *(2**k + r for k in range(7, 19) for r in (0, 1))]
 
 @lru_cache(maxsize=1024)
 def _candidates(parameter: Parameter, side: Interval) -> list[fmpq]:
+    """Return values in the interval, the simplest first."""
     low, high = side.low, side.high
     if low is not None and high is not None and not parameter.integer:
         values = [(low + high) / 2, low, high, *(low + (high - low) * s for s in _SHARES)]

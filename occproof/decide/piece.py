@@ -180,6 +180,7 @@ class Piece:
     # Signs
 
     def range_of(self, parameter: Atom) -> Interval:
+        """Return the parameter's side of the box, or the whole line if it has none."""
         assert isinstance(parameter, Parameter)
         return self.box.get(parameter, Interval())
 
@@ -195,6 +196,7 @@ class Piece:
         return frozenset({sign(x)}) if isinstance(x, fmpq) else self.table.signs(x)
 
     def known_by_bounds(self, x: Scalar, signs: Signs) -> bool:
+        """Return whether cheap means put the sign of `x` among `signs`. False says nothing."""
         return self.signs(x) <= signs
 
     def decide_or_split(self, x: Scalar, signs: Signs) -> bool:
@@ -326,6 +328,7 @@ class Piece:
         return list(islice(self.on_grid(30), 6))
 
     def sampled_signs(self, x: Scalar) -> Iterator[tuple[Piece, Signs]]:
+        """Yield each sample at which `x` has a value, with the signs that this may have."""
         for point in self.samples:
             try:
                 signs = point.signs(point.closed(point.evaluate(x)))
@@ -393,6 +396,7 @@ class Piece:
         return result
 
     def _where(self, x: Scalar, signs: Signs) -> list[Piece]:
+        """Return disjoint pieces whose union is where `x` has these signs. Some may be empty."""
         possible = self.signs(x)
         if possible <= signs or not possible & signs:
             return [self] if possible <= signs else []
@@ -421,6 +425,7 @@ class Piece:
         return [self.extended({}, [(core, signs)])]
 
     def _within(self, parameter: Parameter, interval: Interval) -> list[Piece]:
+        """Return the pieces where a free parameter lies in an interval."""
         side = self.box[parameter] & interval
         side = side.integers() if parameter.integer else side
         if side.is_empty():
@@ -430,20 +435,25 @@ class Piece:
         return [self.extended({parameter: side})]
 
     def _solved(self, f: Scalar) -> tuple[Parameter, Scalar] | None:
-        """Solve f = 0 for a parameter in which it is linear, the last declared if possible."""
+        """Solve f = 0 for a parameter in which it is linear: the last whose slope is constant.
+
+        Failing that, take the last whose slope is known not to be 0.
+        """
         if any(parameters_in(y) or atom.opaque for atom in atoms_of(f) for y in atom.arguments):
             return None
-        options = []
+        fallback = None
         for parameter in reversed(self.box):
             if len(parts := coefficients(f, parameter)) != 2:
                 continue
             slope, value = parts[1], -parts[0] / parts[1]
             if parameter.integer and not is_integer_polynomial(self, value):
                 continue
+            if isinstance(slope, fmpq):
+                return parameter, value
             small = isinstance(f, RationalFunction) and len(f.num) <= 12
-            if isinstance(slope, fmpq) or (small and self.known_by_bounds(slope, Sign.NONZERO)):
-                options.append((not isinstance(slope, fmpq), parameter, value))
-        return min(options, key=lambda option: option[0])[1:] if options else None
+            if fallback is None and small and self.known_by_bounds(slope, Sign.NONZERO):
+                fallback = parameter, value
+        return fallback
 
 
 def _line(f: Scalar) -> tuple[Parameter, fmpq, fmpq] | None:
@@ -457,6 +467,7 @@ def _line(f: Scalar) -> tuple[Parameter, fmpq, fmpq] | None:
 
 
 def bounds_on(x: Scalar, interval: Interval) -> Iterator[Condition]:
+    """Yield the conditions which say that `x` lies in the interval."""
     if interval.low is not None:
         yield x - interval.low, Sign.NONNEGATIVE if interval.low_closed else Sign.POSITIVE
     if interval.high is not None:

@@ -47,6 +47,7 @@ def _candidates(piece: Piece) -> Iterator[Piece]:
 
 
 def _guessed(piece: Piece) -> Iterator[Piece]:
+    """Yield z3's solution of the constraints, if it has one and that is a point of the piece."""
     integers = any(p.integer for x, _ in piece.constraints for p in parameters_in(x))
     encoding = Encoding(piece, integers=integers).require(piece.constraints)
     if encoding.solve(limits.SOLVER_SECONDS / 4):

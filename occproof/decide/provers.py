@@ -40,6 +40,7 @@ def by_bounds(claim: SignClaim) -> Answer:
 
 
 def at_samples(claim: SignClaim) -> Answer:
+    """Try a few points. This can only refute."""
     if not is_costly(claim.x) and not claim.is_constant:
         for point, signs in claim.piece.sampled_signs(claim.x):
             if not signs & claim.signs:
@@ -66,6 +67,7 @@ def by_cited_facts(claim: SignClaim) -> Answer:
 
 
 def by_enclosure(claim: SignClaim, bits: int) -> Answer:
+    """Settle a constant that is not 0, by a ball of this precision."""
     if not claim.is_constant or not (sign := enclosure.strict_sign(claim.x, bits)):
         return None
     trust.cite(Rule.ARB)
@@ -73,6 +75,7 @@ def by_enclosure(claim: SignClaim, bits: int) -> Answer:
 
 
 def over_the_reals(claim: SignClaim) -> Answer:
+    """Ask z3 for an exception, with integers relaxed to reals."""
     x, piece = claim.x, claim.piece
     is_line = isinstance(x, RationalFunction) and len(x.atoms) == x.num.total_degree() == 1
     if is_opaque(x) or (is_line and not piece.constraints and set(atoms_within(x)) <= {*piece.box}):
@@ -87,6 +90,7 @@ def _counters(claim: SignClaim) -> list[Parameter]:
 
 
 def over_the_integers(claim: SignClaim) -> Answer:
+    """Look for an exception among simple points, and then ask z3, with integers as integers."""
     atoms = (atom for x, _ in claim.exceptions for atom in atoms_within(x))
     if is_opaque(claim.x) or not any(atom.is_integer(claim.piece) for atom in atoms):
         return None
@@ -110,10 +114,12 @@ def by_induction(claim: SignClaim) -> Answer:
 
 
 def _is_empty_at(piece: Piece, n: Parameter, values: range) -> bool:
+    """Return whether it is proved that the piece has no point where n has one of the values."""
     return all(part.is_empty() for value in values for part in piece.assigned(n, fmpq(value)))
 
 
 def _is_empty_by_cases(piece: Piece, n: Parameter) -> bool:
+    """Return whether n has few values, and it is proved that the piece has no point at any."""
     low, high = piece.box[n].low, piece.box[n].high
     if low is None or high is None or high - low > limits.RESIDUES:
         return False
@@ -169,6 +175,7 @@ PROVERS: tuple[Prover, ...] = (
 
 
 def whole_box(box: Mapping[Parameter, Interval]) -> Piece:
+    """Return the piece with these ranges and no constraints, from which others are made."""
     return Piece(PROVERS, box)
 
 

@@ -32,6 +32,8 @@ Condition = tuple[Scalar, Signs]
 
 
 class CitedFact(NamedTuple):
+    """By `rule`, the sign of `x` is among `signs` all over the piece."""
+
     x: Scalar
     signs: Signs
     rule: Rule
@@ -73,12 +75,14 @@ class SignTable:
             self.cited[fact] = None
 
     def _recalled(self, x: RationalFunction) -> Signs:
+        """Return the signs on record for a multiple of `x`, and cite what proved them."""
         scale = x.num.leading_coefficient()
         known, rules = self._known.get(x / scale, (Sign.ANY, frozenset()))
         trust.cite(*rules)
         return times(known, frozenset({sign(scale)}))
 
     def signs(self, x: RationalFunction) -> Signs:
+        """Return signs among which are all that `x` takes, from the record and its factors."""
         recalled = self._recalled(x)
         if len(recalled) == 1:
             return recalled
@@ -110,6 +114,8 @@ class SignTable:
         return core, flip
 
     def _of_factor(self, factor: RationalFunction, divides: bool) -> Signs:
+        """Return the signs of an irreducible factor. One that `divides` is known not to be 0."""
+
         def known() -> Signs:
             on_box = trust.recalled(self._on_box, factor, lambda: self._by_bounds(factor))
             return on_box & self._recalled(factor)
@@ -128,6 +134,7 @@ class SignTable:
         return signs
 
     def _of_constant(self, x: RationalFunction) -> Signs:
+        """Return the sign of an irrational constant, or all signs if a few balls do not show it."""
         if (atom := as_atom(x)) and atom.costly and atom.bounds(self._piece) == Interval(ZERO):
             return Sign.POSITIVE
         for bits in (64,) if is_costly(x) else (64, 512, 4096):
@@ -138,6 +145,7 @@ class SignTable:
         return frozenset({sign(reduced)}) if isinstance(reduced, fmpq) else Sign.ANY
 
     def _by_bounds(self, factor: RationalFunction) -> Signs:
+        """Return the signs of an irreducible factor, as if its atoms were free in their bounds."""
         if not parameters_in(factor):
             return self._of_constant(factor)
         box = [self.bounds(a) if a in factor.atoms else Interval() for a in factor.ring.atoms]

@@ -85,6 +85,7 @@ class Encoding:
         return values
 
     def condition(self, x: Scalar, signs: Signs) -> Term:
+        """Return the formula which says that the sign of `x` is among `signs`."""
         constant, factors = factored(numerator(x) * denominator(x))
         terms = [number(constant)]
         for factor, k in factors:
@@ -118,6 +119,7 @@ class Encoding:
         return polynomial(x.num) if x.den.is_one() else polynomial(x.num) / polynomial(x.den)
 
     def atom(self, atom: Atom) -> Term:
+        """Return an atom's variable. The first call declares it, with its bounds and axioms."""
         if atom not in self._atoms:
             whole = atom.is_integer(self._piece)
             value = self._question.declare("Int" if whole and self._integers else "Real")
@@ -168,6 +170,7 @@ class Encoding:
             yield (x > self.term(argument)) == (y > self.term(value))
 
     def _power_axioms(self, atom: Power) -> Iterator[Term]:
+        """Yield what is true of b^n for an integer n, alone and beside other powers of b."""
         x, b, n = self.atom(atom), self.term(atom.base), self.term(atom.exponent)
         yield implies(n == 0, x == 1)
         yield implies(n == 1, x == b)
@@ -199,7 +202,7 @@ class Encoding:
             if isinstance(atom, Power) and self._piece.known_by_bounds(atom.base, Sign.NONNEGATIVE):
                 groups.setdefault(atom.exponent, []).append(atom)
         for exponent, atoms in groups.items():
-            keys = [tuple(int(a == b) for b in atoms) for a in atoms]
+            keys = [tuple(1 if a == b else 0 for b in atoms) for a in atoms]
             keys += [key for f in self._polynomials for key in collect(f, atoms) if any(key)]
             n = self.term(exponent)
             for pair in combinations(list(dict.fromkeys(keys))[:_MOST_POWERS_COMPARED], 2):
@@ -216,6 +219,7 @@ class Encoding:
 
 
 def _skips_fractions(integer: Term) -> Term:
+    """Say that a real which stands for an integer is not strictly between 0 and ±1."""
     return (integer <= -1) | (integer == 0) | (integer >= 1)
 
 

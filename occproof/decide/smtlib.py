@@ -92,6 +92,7 @@ def number(x: fmpq | int) -> Term:
 
 
 def applied(head: str, *operands: Operand) -> Term:
+    """Return the term that applies an SMT-LIB operator."""
     texts = (x.text if isinstance(x, Term) else number(x).text for x in operands)
     return Term(f"({head} {' '.join(texts)})")
 

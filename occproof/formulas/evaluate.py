@@ -93,6 +93,7 @@ class Evaluator:
         return tuple(sorted(found, key=lambda parameter: parameter.name))
 
     def number(self, expr: Expr) -> Value:
+        """Return the value of a quantity, which may be infinite."""
         if isinstance(expr, fmpq):
             return expr
         if isinstance(expr, Name):
@@ -115,6 +116,7 @@ class Evaluator:
             raise
 
     def finite(self, expr: Expr) -> Scalar:
+        """Return the value of a quantity, which is undefined if it is infinite."""
         value = self.number(expr)
         if isinstance(value, Infinite):
             raise Undefined("it must be finite", shortened(text(expr)))
@@ -151,6 +153,7 @@ class Evaluator:
         return summed(self.piece, term, self.number(first), self.number(last))
 
     def truth(self, expr: Expr) -> bool:
+        """Return whether a statement is true, and keep in `evidence` the test that settled it."""
         assert isinstance(expr, Call)
         match expr.head:
             case "and":
@@ -209,5 +212,6 @@ class ModelEvaluator(Evaluator):
 
 
 def why_undefined(reason: Undefined) -> str:
+    """Return the cause in words, with the innermost expression that has no value."""
     cause, *where = reason.args
     return f"{where[0]} is undefined: {cause}" if where else str(cause)

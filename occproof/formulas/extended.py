@@ -63,6 +63,7 @@ def related(piece: Piece, x: Value, signs: Signs, y: Value) -> bool:
 
 
 def absolute(piece: Piece, x: Value) -> Value:
+    """Return the size of `x`. A constant whose sign is costly to find stays inside an atom."""
     if (
         isinstance(x, RationalFunction)
         and is_costly(x)
@@ -97,6 +98,7 @@ def power(piece: Piece, base: Value, exponent: Value) -> Value:
 
 
 def _require_power(piece: Piece, base: Scalar, exponent: Scalar) -> None:
+    """Raise `Undefined` if the base has no such power."""
     if not piece.known_by_bounds(exponent, Sign.NONNEGATIVE) and piece.decide_or_split(
         base, Sign.ZERO
     ):

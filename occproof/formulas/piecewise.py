@@ -65,6 +65,7 @@ def closed_forms(whole: Piece, engine: Callable[[Piece], Values]) -> list[tuple[
 
 
 def _with_neighbours_joined(leaves: list[tuple[Piece, Outcome]]) -> list[tuple[Piece, Outcome]]:
+    """Join adjacent pieces for as long as the formula of one serves both."""
     for i, j in permutations(range(len(leaves) if len(leaves) <= _MOST_JOINED else 0), 2):
         (piece, outcome), (other, own) = leaves[i], leaves[j]
         if (union := _union(piece, other)) and _serves(outcome, other, own):

@@ -58,6 +58,7 @@ class Region:
 
     @property
     def pieces(self) -> list[Piece]:
+        """Disjoint pieces whose union is the region. Some may be empty."""
         pieces, rules = self._traced_pieces
         trust.cite(*rules)
         return pieces
@@ -91,6 +92,7 @@ class Region:
             )
 
     def coordinates(self, point: Piece) -> dict[str, Expr]:
+        """Return the value of each declared parameter at a point, by name."""
         return {p.name: to_expr(point.values[p]) for p in self.parameters}
 
     def settings(self, point: Piece, subject: object) -> list[Expr]:
@@ -175,5 +177,6 @@ def survey(region: Region, test: Test, probes: int = 0) -> Survey:
 
 
 def _unconfirmed(region: Region, piece: Piece, failure: str) -> str:
+    """Say that a test fails on a piece, of which neither a point nor emptiness was shown."""
     where = shortened(" and ".join(map(text, conditions(piece, region.parameters))), 200)
     return f"it could be {failure} only where {where}, and that was neither met nor ruled out"

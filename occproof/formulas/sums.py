@@ -33,6 +33,7 @@ def summed(piece: Piece, term: Term, first: Value, last: Value) -> Value:
 
 
 def _summed(piece: Piece, term: Term, first: Scalar, last: Value, cuts: int) -> Value:
+    """Sum in closed form, or else term by term. The range may be cut `cuts` more times."""
     if extended.related(piece, last, Sign.NEGATIVE, first):
         return ZERO
     gap = extended.add(last, -first)
@@ -51,6 +52,7 @@ def _summed(piece: Piece, term: Term, first: Scalar, last: Value, cuts: int) -> 
 
 
 def _in_closed_form(piece: Piece, term: Term, first: Scalar, last: Value, cuts: int) -> Value:
+    """Sum a range that is not empty by one formula, cutting it where the term changes form."""
     count = None if isinstance(last, Infinite) else last - first + 1
     if count is not None and piece.try_prove(count - 1, Sign.ZERO):
         return term(piece, first)
@@ -85,6 +87,7 @@ def _threshold(index: Index, subject: Scalar) -> Scalar | None:
 
 
 def _cut_at(piece: Piece, term: Term, first: Scalar, last: Value, cut: Scalar, cuts: int) -> Value:
+    """Add up the terms before, at and after the index `cut`, if that lies in the range."""
     if piece.decide_or_split(cut - first, Sign.NEGATIVE) or extended.related(
         piece, cut, Sign.POSITIVE, last
     ):

@@ -17,7 +17,7 @@ def _pencil(rows: Matrix) -> list[dict[int, fmpq]] | None:
     for i, row in enumerate(rows):
         found.append({})
         for j, x in {i: ZERO, **row}.items():
-            rest = int(i == j) - x
+            rest = 1 - x if i == j else -x
             if (
                 isinstance(rest, RationalFunction)
                 and rest.den.is_one()
@@ -30,6 +30,7 @@ def _pencil(rows: Matrix) -> list[dict[int, fmpq]] | None:
 
 
 def by_adjugate(rows: Matrix, right: Sequence[Scalar]) -> tuple[list[Scalar], Scalar] | None:
+    """Return numerators and a denominator, unchecked, or None if the system does not suit."""
     ring, size = ring_of(x for row in rows for x in row.values()), len(rows)
     if len(ring.atoms) != 1 or (pencil := _pencil(rows)) is None:
         return None
@@ -69,7 +70,7 @@ def by_adjugate(rows: Matrix, right: Sequence[Scalar]) -> tuple[list[Scalar], Sc
         (ONE / below, [(b * below).p if isinstance(b, fmpq) else fmpz(0) for b in right])
     ]
     parts += [
-        (b, [fmpz(i == j) for j in range(size)])
+        (b, [fmpz(1 if i == j else 0) for j in range(size)])
         for i, b in enumerate(right)
         if isinstance(b, RationalFunction)
     ]

@@ -30,6 +30,7 @@ class _Row:
 
 
 def _cleared(ring: Ring, rows: Matrix) -> list[_Row]:
+    """Return each row times the common denominator of its entries."""
     cleared = []
     for row in rows:
         scale = common_multiple(map(denominator, row.values()))

@@ -35,7 +35,8 @@ def components(graph: Graph) -> list[list[int]]:
         return members[::-1]
     order = TopologicalSorter[int](dict.fromkeys(range(count), ()))
     for source, sink in zip(sources.tolist(), sinks.tolist(), strict=True):
-        order.add(sink, *[source] * (source != sink))
+        if source != sink:
+            order.add(sink, source)
     return [members[label] for label in order.static_order()]
 
 
@@ -47,10 +48,10 @@ def closed_classes(
         trust.cite(Rule.SCIPY)
     found = []
     for block in components(graph) if blocks is None else blocks:
-        if len(block) > 1:
-            inside = set(block)
-            if all(node not in exits and inside.issuperset(graph[node]) for node in block):
-                found.append(block)
-        elif len(own := graph[block[0]]) == (block[0] in own) and block[0] not in exits:
+        inside = set(block)
+        for node in block:
+            if node in exits or not inside.issuperset(graph[node]):
+                break
+        else:
             found.append(block)
     return found

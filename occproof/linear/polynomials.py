@@ -22,6 +22,7 @@ Polynomial = Sequence[Scalar]
 
 
 def convolved(f: Polynomial, g: Polynomial) -> list[Scalar]:
+    """Return the product f g."""
     result: list[Scalar] = [ZERO] * (len(f) + len(g) - 1)
     for i, x in enumerate(f):
         if x:
@@ -31,6 +32,7 @@ def convolved(f: Polynomial, g: Polynomial) -> list[Scalar]:
 
 
 def product_mod(f: Polynomial, g: Polynomial, monic: Polynomial) -> list[Scalar]:
+    """Return f g modulo `monic`."""
     return [*map(bounded, remainder(convolved(f, g), monic))]
 
 

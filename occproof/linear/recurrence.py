@@ -51,6 +51,7 @@ class _Solver:
         self.formulas: dict[int, Scalar] = {}
 
     def wait(self) -> None:
+        """Take one step by hand, so that the formulas need hold only from the next."""
         index = self.index
         self.start = times(self.start, _mapped(self.matrix, lambda x: index.at(x, ZERO)))
         self.matrix = _mapped(self.matrix, index.shifted)
@@ -58,10 +59,12 @@ class _Solver:
         self.delay += 1
 
     def inflow(self, j: int, block: Sequence[int]) -> Scalar:
+        """Return what one step brings to node j from the solved nodes outside `block`."""
         sources = (i for i in self.formulas if i not in block)
         return total(self.formulas[i] * self.matrix[i].get(j, ZERO) for i in sources)
 
     def solve(self, key: int, ratio: Scalar, inflow: Scalar, start: Scalar) -> None:
+        """Keep under `key` the solution of y(j + 1) = ratio y(j) + inflow, from `start`."""
         if not self.index.vanishes(ratio):
             self.formulas[key] = _first_order(self.index, ratio, inflow, start)
         elif not inflow and not start:
@@ -71,6 +74,7 @@ class _Solver:
             self.formulas[key] = inflow
 
     def block(self, block: Sequence[int]) -> None:
+        """Solve for a block's whole mass, and then for each of its nodes."""
         mass = -1  # The key of the block's whole mass.
         inflow = total(self.inflow(j, block) for j in block)
         whole = total(self.start.get(j, ZERO) for j in block)

@@ -80,6 +80,7 @@ class Coefficient(Atom):
 
 
 def _series(discount: Scalar, steps: Scalar, *modulus: Scalar) -> list[Scalar]:
+    """Return the coefficients of S(discount · z) modulo m: atoms, if `steps` is symbolic."""
     if isinstance(steps, fmpq):
         return series_mod([ZERO, discount], max(int(steps), 0), modulus)[0]
     atoms = [variable(Coefficient(modulus, discount, steps, j)) for j in range(len(modulus) - 1)]
@@ -88,6 +89,7 @@ def _series(discount: Scalar, steps: Scalar, *modulus: Scalar) -> list[Scalar]:
 
 
 def _closed_series(piece: Assumptions, discount: Scalar, steps: Scalar, *m: Scalar) -> list[Scalar]:
+    """Return the same coefficients as sums over the roots of m."""
     if not piece.decide_or_split(1 - discount, Sign.POSITIVE):
         # z^n - 1 is (z - 1) S(z), so work modulo (z - 1) m and divide.
         above = closed_power(piece, convolved(m, [-ONE, ONE]), steps)
@@ -95,7 +97,8 @@ def _closed_series(piece: Assumptions, discount: Scalar, steps: Scalar, *m: Scal
     trust.cite(Rule.SPECTRAL_RADIUS)
     # No root of m lies outside the unit disc, so 1 - γz has an inverse modulo m.
     weight = power(piece, discount, steps)
-    lost = [int(j == 0) - weight * c for j, c in enumerate(closed_power(piece, m, steps))]
+    lost = [-weight * c for c in closed_power(piece, m, steps)]
+    lost[0] += 1
     inverse = [raised(discount, j) * horner(m[:j:-1], discount) for j in range(len(m) - 1)]
     scale = horner(m[::-1], discount)
     return [c / scale for c in product_mod(lost, inverse, m)]
@@ -162,6 +165,7 @@ def run(matrix: Matrix, discount: Scalar, entries: Sequence[Row], steps: Scalar)
 
 
 def _unrolled(matrix: Matrix, discount: Scalar, entry: Row, steps: int) -> Run:
+    """Run the chain one step at a time."""
     visits: dict[int, Scalar] = {}
     here = dict(entry)
     for _ in range(steps):

@@ -46,6 +46,7 @@ def dense(rows: Matrix, right: Sequence[Scalar]) -> Solution:
 
 
 def _in_lowest_terms(above: list[Scalar], below: Scalar) -> Solution:
+    """Cancel the factors that the denominator shares with all the numerators."""
     if isinstance(below, fmpq):
         return above, below
     ring = ring_of([*above, below])
@@ -109,6 +110,7 @@ def solve_flow(
 
 
 def _block_by_block(matrix: Matrix, start: Row, blocks: Sequence[Sequence[int]]) -> Quotient[int]:
+    """Solve x = start + x · matrix by forward substitution over the blocks. It is unchecked."""
     inflow = dict(start)
     loose: dict[int, Scalar] = {}
     solved: list[tuple[Scalar, Quotient[int]]] = []

@@ -96,6 +96,7 @@ def _checked_power_sums(f: Polynomial, count: int) -> list[Scalar]:
 
 
 def _power_sum(piece: Assumptions, f: Polynomial, n: Scalar) -> Scalar:
+    """Return the sum of λ^n over the roots of `f`, in elementary terms where that is possible."""
     degree = len(f) - 1
     if degree == 1:
         return power(piece, -f[0], n)

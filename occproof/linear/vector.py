@@ -39,6 +39,7 @@ def times(vector: Row, matrix: Sequence[Mapping[K, Scalar]]) -> dict[K, Scalar]:
 
 
 def transposed(matrix: Matrix) -> Matrix:
+    """Return the transpose of a square matrix."""
     columns: list[dict[int, Scalar]] = [{} for _ in matrix]
     for i, row in enumerate(matrix):
         for j, x in row.items():
@@ -63,6 +64,7 @@ class Quotient(Generic[K]):
 
     @staticmethod
     def combined(parts: Sequence[tuple[Scalar, Quotient[K]]]) -> Quotient[K]:
+        """Return the sum of weight times vector, over the least common denominator."""
         parts = [(weight, part) for weight, part in parts if part.numerators]
         if len(parts) == 1 and parts[0][0] == ONE:
             return parts[0][1]

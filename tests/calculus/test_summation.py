@@ -8,8 +8,8 @@ import pytest
 from flint import fmpq
 from helpers import LOOP, as_data, outcome
 
-from occproof.algebra.scalar import ONE, ZERO, raised
 from occproof.algebra.atoms import power
+from occproof.algebra.scalar import ONE, ZERO, raised
 from occproof.calculus.antidifference import antidifference, partial_sum
 from occproof.calculus.index import Index
 from occproof.decide.provers import point_at

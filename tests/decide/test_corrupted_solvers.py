@@ -1,15 +1,18 @@
 """No solver is trusted: whatever one answers, no verdict is wrong.
 
 Each trial gives a true equation, which is proved. Then one solver's answers are corrupted, and the
-equation must be proved or undecided, and its negation must not be proved.
+equation must be proved another way, or be undecided because the answer was rejected. Its negation
+must not be proved.
 """
 
+import re
 from dataclasses import replace
+from itertools import chain
 from pkgutil import resolve_name
 
 import pytest
 from flint import fmpq
-from helpers import outcome
+from helpers import decision, outcome
 
 from occproof.algebra.atoms import Parameter
 from occproof.algebra.interval import Interval, Sign
@@ -19,6 +22,9 @@ from occproof.decide.provers import whole_box
 from occproof.linear.vector import Quotient
 
 PARAMETERS = {"g": "(0, 1)", "p": "(0, 1)", "x": "real", "n": "integer >= 1"}
+# A claim is first tried at simple points. After this, only the general formula can show it false.
+HIDDEN = "n < 100"
+REJECTED = "its check|their check|no closed form|could not be computed"
 
 
 def case(discount, transitions, rewards=None, **policies):
@@ -84,7 +90,9 @@ def negated(x):
 
 
 def roots_halved(factors):
-    return {tuple(c / 2 ** (len(f) - 1 - k) for k, c in enumerate(f)): e for f, e in factors.items()}
+    return {
+        tuple(c / 2 ** (len(f) - 1 - k) for k, c in enumerate(f)): e for f, e in factors.items()
+    }
 
 
 def twice(x):
@@ -172,8 +180,9 @@ def test_a_wrong_answer_gives_no_wrong_verdict(corrupt, place, corruption, equat
     data, left, right = equation
     assert outcome(data, f"{left} == {right}") == "proved"
     changed = corrupt(place, corruption)
-    assert outcome(data, f"{left} != {right}") in ("false", "undecided")
-    assert outcome(data, f"{left} == {right}") in ("proved", "undecided")
+    assert outcome(data, f"{HIDDEN} or {left} != {right}") in ("false", "undecided")
+    found = decision(data, f"{left} == {right}")
+    assert found.verdict.value == "proved" or re.search(REJECTED, found.reason)
     assert changed
 
 
@@ -242,10 +251,14 @@ def test_a_guess_outside_the_box_is_no_point_of_the_piece(corrupt, integer, wron
 
 
 def test_a_sample_outside_the_box_does_not_sign_a_denominator(corrupt):
+    def with_a_far_point_first(points):
+        first = next(points)
+        return chain([dict.fromkeys(first, fmpq(1000)), first], points)
+
     # This is positive on (0, 1), which its bounds do not show, and negative at 1000.
     quotient = "1/(p^2 - p + 3/10 - p^3/100)"
     assert outcome(FREE, f"{quotient} > 0") == "proved"
-    changed = corrupt("decide.piece:grid", lambda own: (dict.fromkeys(x, fmpq(1000)) for x in own))
-    assert outcome(FREE, f"{quotient} > 0") in ("proved", "undecided")
-    assert outcome(FREE, f"{quotient} < 0") in ("false", "undecided")
+    changed = corrupt("decide.piece:grid", with_a_far_point_first)
+    assert outcome(FREE, f"{quotient} > 0") == "proved"
+    assert outcome(FREE, f"{HIDDEN} or {quotient} < 0") in ("false", "undecided")
     assert changed

@@ -127,8 +127,11 @@ def test_a_rule_is_named_alone_and_again_and_after_other_claims(case):
             assert set(USES[case][that].split()) <= set(found.relies_on), that
 
 
-@pytest.mark.parametrize(("case", "that"), [(case, that) for case in USES for that in USES[case]],
-                         ids=lambda x: x if "\n" not in x else NAMES[list(USES).index(x)])
+@pytest.mark.parametrize(
+    ("case", "that"),
+    [(case, that) for case in USES for that in USES[case]],
+    ids=lambda x: x if "\n" not in x else NAMES[list(USES).index(x)],
+)
 def test_a_cached_result_keeps_every_rule(case, that):
     first, second = in_turn(case, [that, that])
     assert first.relies_on == second.relies_on
@@ -140,7 +143,10 @@ def test_a_claim_does_not_inherit_the_rules_of_others():
 
 
 def test_a_claim_does_not_inherit_the_rules_of_another_claims_assumptions():
-    claims = [{"that": "p > 0", "assume": ["x^4 + 1 > x", "p < log(2)"]}, {"that": "mu(uniform) > 1"}]
+    claims = [
+        {"that": "p > 0", "assume": ["x^4 + 1 > x", "p < log(2)"]},
+        {"that": "mu(uniform) > 1"},
+    ]
     problem = build({**as_data(STOP), "claims": claims})
     assert decide(problem, problem.claims[1]).relies_on == ("unique-flow",)
 

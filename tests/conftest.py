@@ -19,6 +19,14 @@ settings.load_profile("seeded")
 
 
 @pytest.fixture
+def decided():
+    """A list for whether each result of a property test was decided. Nine in ten must be."""
+    record = []
+    yield record
+    assert record.count(False) <= len(record) / 10, "too many results were skipped as undecided"
+
+
+@pytest.fixture
 def saved(tmp_path):
     def save(text, name="case.toml"):
         path = tmp_path / name

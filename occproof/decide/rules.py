@@ -51,8 +51,8 @@ class Rule(Enum):
     )
     GAUSS_TEST = (
         "A positive sequence with ratio λ(1 + α/n + r(n)), where λ > 0 and the sum of the sizes "
-        "of r is finite, grows like λⁿnᵅ. Its series converges just if λ < 1, or λ = 1 and α < "
-        "−1. Also Σ (−1)ⁿ/n converges.",
+        "of r is finite, grows like λⁿnᵅ. Its series converges just if λ < 1, or λ = 1 and "
+        "α < −1. Also Σ (−1)ⁿ/n converges.",
         "Take logarithms, and compare with Σ nᵅ (Gauss; Leibniz).",
     )
     LOGARITHMIC_SERIES = (
@@ -61,9 +61,9 @@ class Rule(Enum):
         "The Taylor series of the logarithm, and Abel's theorem at the ends.",
     )
     SERIES_TAIL = (
-        "A tail whose terms alternate and shrink to 0 lies between 0 and its first term. If (n + "
-        "1)a(n) − (n + 2)a(n + 1) lies between c·a(n) and C·a(n) from N on, with a > 0 and c > 0, "
-        "the tail lies between (N + 1)a(N)/C and (N + 1)a(N)/c.",
+        "A tail whose terms alternate and shrink to 0 lies between 0 and its first term. If "
+        "(n + 1)a(n) − (n + 2)a(n + 1) lies between c·a(n) and C·a(n) from N on, with a > 0 and "
+        "c > 0, the tail lies between (N + 1)a(N)/C and (N + 1)a(N)/c.",
         "Leibniz's test, and Kummer's: the differences telescope.",
     )
     SPECTRAL_RADIUS = (
@@ -90,7 +90,7 @@ class Rule(Enum):
         "It is a sum of probabilities.",
     )
     FLOW_EQUATION = (
-        "Any policy's finite occupancy satisfies μ(t) = start(t) + γ Σ μ(s, a) P(t | s, a).",
+        "Any policy's finite occupancy satisfies μ(t) = start(t) + γ Σ μ(s, a) P(s, a, t).",
         "Add up, over all times, the equation that gives one time's law from the last.",
     )
     OCCUPANCY_TAIL = (
@@ -115,7 +115,7 @@ class Rule(Enum):
     END_COMPONENTS = (
         "In a finite MDP with no discount, every policy has a finite occupancy just if no state "
         "can be reached from which some policy is sure never to end the episode.",
-        "Otherwise, with n states, every policy ends within each n steps with a chance that is "
+        "If none can, with n states, every policy ends within each n steps with a chance that is "
         "bounded away from 0.",
     )
     BELLMAN_BOUND = (
@@ -156,12 +156,12 @@ class Rule(Enum):
     OWN_MARKOV_POLICY = (
         "A stationary policy is its own Markov policy, wherever its occupancy is positive and "
         "finite.",
-        "There μ(s, a) = μ(s) π(a | s).",
+        "There μ(s, a) is μ(s) times the chance that it plays a.",
     )
     TOTAL_MASS = (
         "If the whole occupancy M is finite, (1 − γ)M + γE = 1, where E is the sum of γᵗ times "
-        "the chance that step t ends the episode. So with no ending, M is 1/(1 − γ), or ∞ at γ = "
-        "1.",
+        "the chance that step t ends the episode. So with no ending, M is 1/(1 − γ), "
+        "or ∞ at γ = 1.",
         "Add up the flow equation over all states.",
     )
 
@@ -174,8 +174,8 @@ class Rule(Enum):
         "such a proof of the second paper's Remark 3.2 or Theorem 4.2 is no independent check.",
     )
     CHEBYSHEV_SERIES = (
-        "On [0, 1], the Chebyshev series of x log x cut at degree m ≥ 1 errs by at most 1/(2m(m + "
-        "1)). Moving x by δ ≤ 1/e moves x log x by at most −δ log δ.",
+        "On [0, 1], the Chebyshev series of x log x cut at degree m ≥ 1 errs by at most "
+        "1/(2m(m + 1)). Moving x by δ ≤ 1/e moves x log x by at most −δ log δ.",
         "Its k-th coefficient is ±1/(k(k² − 1)), and no Chebyshev polynomial exceeds 1.",
     )
     ENTROPY_CONVEXITY = (

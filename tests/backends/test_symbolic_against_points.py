@@ -37,7 +37,7 @@ TERMS = [
 
 
 @given(cases(["gamma", "1/2", "1"], symbolic=True, most_states=2), st.sampled_from(TERMS))
-def test_each_point_lies_in_one_piece_whose_closed_form_has_its_value(data, words):
+def test_each_point_lies_in_one_piece_whose_closed_form_has_its_value(decided, data, words):
     problem = build(data)
     region, tree = problem.region, parse(words)
     kind = "truth" if is_statement(tree) else "number"
@@ -52,7 +52,8 @@ def test_each_point_lies_in_one_piece_whose_closed_form_has_its_value(data, word
         [(piece, found)] = [
             leaf for leaf in leaves if all(map(inside, local_conditions(region, leaf[0])))
         ]
-        if isinstance(found, Undecided):
+        decided.append(not isinstance(found, Undecided))
+        if not decided[-1]:
             continue
         found = found if isinstance(found, Exception) else found[0]
         if isinstance(found, RationalFunction):

@@ -49,7 +49,7 @@ def test_values_against_the_oracle(data):
 
 
 @given(cases(["1/2", "1"]))
-def test_the_best_value_against_every_deterministic_policy(data):
+def test_the_best_value_against_every_deterministic_policy(decided, data):
     states = list(data["mdp"]["transitions"])
     rules = [dict(zip(states, own, strict=True)) for own in product("ab", repeat=len(states))]
     ask = at_point({**data, "policies": {f"p{i}": {"play": x} for i, x in enumerate(rules)}})
@@ -58,7 +58,9 @@ def test_the_best_value_against_every_deterministic_policy(data):
         best = ask("best_value()")
     except op.Undecided:
         assert data["mdp"]["discount"] == "1"
+        decided.append(False)
     else:
+        decided.append(True)
         assert best == max(x for x in values if x is not None)
 
 

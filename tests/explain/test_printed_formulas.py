@@ -172,6 +172,7 @@ def points():
 
 
 def check_closed_form(model, case):
+    """Return whether every branch has a value."""
     state = model.states[-1]
     branches = case.eval(f"mu('pi', '{state}', 'go')").as_json()
     for point in points():
@@ -183,6 +184,7 @@ def check_closed_form(model, case):
         if branch["value"] is not None:
             found = value(parse(branch["value"]), reader.names, reader)
             assert found == pytest.approx(reader.visits[state, "go"], abs=1e-7)
+    return all(x["value"] is not None for x in branches)
 
 
 def check_rounds(model, point, derivation, line, reader):
@@ -213,6 +215,7 @@ def check_line(sides, least, reader):
 
 
 def check_derivation(model, case):
+    """Return whether all of the derivation is decided."""
     derivation = case.derive("pi").text(10**6)
     note(derivation)
     for point in points():
@@ -233,6 +236,7 @@ def check_derivation(model, case):
         assert lines or "Undecided" in derivation
         for sides, least in lines:
             check_line(sides, least, reader)
+    return "Undecided" not in derivation
 
 
 def loaded(model, folder):
@@ -276,7 +280,7 @@ def named(*names):
         [("1", ["1", "1"]), (None, ["1/({t} + 2)", "1/({t}^2 + 3)"])], shared_clock=True,
     )
 )  # fmt: skip
-def test_closed_forms_and_the_lines_of_derivations_are_true(tmp_path, model):
+def test_closed_forms_and_the_lines_of_derivations_are_true(tmp_path, decided, model):
     case = loaded(model, tmp_path)
-    check_closed_form(model, case)
-    check_derivation(model, case)
+    decided.append(check_closed_form(model, case))
+    decided.append(check_derivation(model, case))

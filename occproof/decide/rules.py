@@ -30,7 +30,7 @@ class Rule(Enum):
     )
     SCIPY = (
         "The strongly connected components of a graph are those that SciPy finds.",
-        "It is trusted where closed classes decide what is infinite. It uses integers alone.",
+        "It is trusted where cycles decide what is infinite. It uses integers alone.",
     )
     STORM = (
         "A PRISM or JANI model has the states, transitions and rewards that Storm builds.",
@@ -127,7 +127,8 @@ class Rule(Enum):
     GROWING_PHASES = (
         "In a phase of L steps whose finite chain has one recurrent class, with law ν, and no "
         "ending, the expected plays of each pair are Lν to within a constant, and the chance of "
-        "finishing outside that class falls geometrically in L.",
+        "finishing outside that class falls geometrically in L. "
+        "If the episode surely ends instead, the chance of lasting L steps falls geometrically.",
         "The chain forgets its start geometrically. Borel and Cantelli's lemma then says which "
         "pairs are played for ever.",
     )

@@ -9,6 +9,8 @@ from math import comb
 from flint import fmpq
 
 from occproof.algebra.scalar import ONE, ZERO, Scalar, raised
+from occproof.decide import trust
+from occproof.decide.rules import Rule
 from occproof.errors import TooLarge, Undecided
 from occproof.linear.graph import components
 from occproof.linear.vector import gathered
@@ -54,6 +56,7 @@ def _deterministic_nodes(
     graph = [() if i in found else row for i, row in enumerate(chain.moves)]
     if any(len(block) > 1 or block[0] in graph[block[0]] for block in components(graph)):
         raise Undecided("the empirical occupancy takes infinitely many values")
+    trust.cite(Rule.SCIPY)  # With no cycle, every trajectory reaches one of these nodes, or ends.
     return found
 
 

@@ -68,6 +68,7 @@ FADES = clocked({"s0": {"a": "s0", "b": "end"}}, "2/(t + 3)"), "mu(pi)", "2"
 _MIXING = {"s0": {"s0": "1/4", "s1": "1/2", "end": "1/4"}, "s1": {"s0": "3/4", "end": "1/4"}}
 MIXES = clocked({s: {"a": law, "b": law} for s, law in _MIXING.items()}, "1/(t + 2)"), "mu(pi)", "4"
 CHAIN = case("1/2", {"s0": {"a": "s1"}, "s1": {"a": "s1"}}), "mu(uniform, s1)", "1"
+VALUE = case("1/2", {"s0": {"a": "s1"}, "s1": {"a": "s1"}}, {"s1": {"a": 1}}), "V(uniform, s0)", "1"
 BEST = case("g", {"s0": {"a": "s0", "b": "end"}}, {"s0": {"a": 1}}), "best_value()", "1/(1 - g)"
 SQUARES = (FREE, "sum(t^2, t, 1, n)", "n*(n + 1)*(2*n + 1)/6")
 POLES = (FREE, "sum(1/(t*(t + 1)), t, 1, n)", "n/(n + 1)")
@@ -117,6 +118,7 @@ TRIALS = [
     ("linear.solve:_block_by_block", negated, CHAIN),
     ("linear.solve:_block_by_block", lambda _: Quotient({}), CHAIN),
     ("linear.solve:_block_by_block", lambda _: Quotient({}, ZERO), ring(1, "1/2")),
+    ("linear.solve:components", lambda blocks: blocks[::-1], VALUE),
     # Guesses in floats and balls
     ("linear.refinement:_denominator_near", lambda x: x + 1, ring(50, "1/2")),
     ("linear.refinement:_joined", lambda xs: [2 * x for x in xs], ring(50, "1/2")),

@@ -56,7 +56,8 @@ def test_no_prover_refutes_a_true_claim(words):
 
 
 @pytest.mark.parametrize("words", FALSE)
-def test_no_prover_proves_a_false_claim_and_each_witness_is_one(words):
+def test_no_prover_proves_a_false_claim_and_each_witness_is_one(monkeypatch, words):
+    monkeypatch.setattr(provers, "_STEP_SECONDS", 0.2)
     for prover in provers.PROVERS:
         claim = claim_of(words)
         answer = prover(claim)

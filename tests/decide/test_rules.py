@@ -371,6 +371,8 @@ def test_growing_phases():
             visits = START @ powers_added(matrix, k)
             assert visits == approx(2**k * stationary_law(matrix), abs=3)
             assert np.linalg.matrix_power(matrix, 2**k)[0, 0] <= 0.6 ** (2**k)
+    ending = np.array([[0, 1], [0.5, 0.25]])
+    assert all(np.linalg.matrix_power(ending, n).sum(1).max() <= 2 * 0.85**n for n in range(200))
 
 
 def test_shares_at_phase_ends():

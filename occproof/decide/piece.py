@@ -315,7 +315,12 @@ class Piece:
                 return False
             if not all(point.decide_or_split(*bound) for bound in bounds_on(value, side)):
                 return False
-        return all(point.decide_or_split(point.evaluate(x), s) for x, s in self.constraints)
+        for x, signs in self.constraints:
+            value = point.evaluate(x)
+            # A parameter of another piece has no value here, so nothing can be confirmed.
+            if parameters_in(value) or not point.decide_or_split(value, signs):
+                return False
+        return True
 
     def on_grid(self, tries: int) -> Iterator[Piece]:
         """Yield those of the `tries` simplest points of the box that lie in the piece."""

@@ -82,7 +82,7 @@ def test_undefined_is_raised_only_where_the_manual_defines_something():
         raised = (node.exc for node in nodes if isinstance(node, ast.Raise) and node.exc)
         return any(ast.unparse(x).startswith("Undefined(") for x in raised)
 
-    operations = {"evaluate", "extended", "sums", "evaluator", "binders", "calculus"}
+    operations = {"evaluate", "extended", "sums", "evaluator", "binders", "calculus", "functions"}
     terms = {"analysis", "properties", "shares", "spaces"}
     terms |= {"empirical", "objectives", "convexity"}
     found = {path.stem for path in (ROOT / "occproof").rglob("*.py") if raises(path)}

@@ -24,10 +24,10 @@ from pointwise import Unsure, names_in, outcome, written
 
 from occproof import limits
 from occproof.claims.checker import ClaimChecker
-from occproof.claims.verdict import decide
 from occproof.errors import InputError
 from occproof.formats.case import build
 from occproof.model.problem import Claim
+from occproof.search.deciding import decide
 from occproof.syntax.parser import parse
 
 HALF, ONE, TWO = Fraction(1, 2), Fraction(1), Fraction(2)

@@ -10,11 +10,11 @@ import pytest
 
 from occproof.claims.checker import ClaimChecker, is_statement
 from occproof.claims.evaluator import ClaimEvaluator
-from occproof.claims.verdict import decide
 from occproof.decide.piece import explore
 from occproof.errors import Undefined
 from occproof.formats.case import build
 from occproof.formats.toml import parse_toml
+from occproof.search.deciding import decide
 from occproof.syntax.parser import parse
 
 ROOT = Path(__file__).parent.parent

@@ -26,11 +26,12 @@ from occproof.api.points import (
 from occproof.api.results import Derivation, Report, Result
 from occproof.api.workers import Workers, perform, require_limits, within
 from occproof.claims.checker import ClaimChecker
-from occproof.claims.verdict import Decision, decide, undecided
+from occproof.claims.verdict import Decision, undecided
 from occproof.errors import InputError, Undecided
 from occproof.explain.dispatch import explain
 from occproof.explain.setting import setting
-from occproof.formats.case import build, read_claim, with_values
+from occproof.formats.case import build, with_values
+from occproof.formats.claims import read_claim
 from occproof.formats.export import as_toml
 from occproof.formats.parameters import expression as read_expression
 from occproof.formats.parameters import rational
@@ -38,6 +39,7 @@ from occproof.formats.rules import UNIFORM
 from occproof.formats.toml import parse_toml, read_text
 from occproof.model.derivation import PolicyDerivation
 from occproof.model.problem import Claim, Problem
+from occproof.search.deciding import decide
 from occproof.syntax.parser import parse
 from occproof.syntax.tree import Expr, is_call
 from occproof.trials.sampling import Estimate

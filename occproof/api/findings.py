@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from occproof.api.workers import perform
-from occproof.claims.verdict import Decision, decide, undecided
+from occproof.claims.verdict import Decision, undecided
 from occproof.errors import InputError, Undecided
 from occproof.explain.accounts import failed, heading
 from occproof.explain.claims import diagram, statement
@@ -14,6 +14,7 @@ from occproof.explain.naming import named
 from occproof.explain.setting import setting
 from occproof.model.derivation import Heading, PolicyDerivation, Step
 from occproof.model.problem import Claim, Problem
+from occproof.search.deciding import decide
 
 
 @dataclass(frozen=True)

@@ -55,6 +55,8 @@ class Result:
         self.reason: str = decision.reason
         self.relies_on: tuple[str, ...] = decision.relies_on
         """The names of the cited facts and outside deciders that the verdict used."""
+        self.counterexample: str | None = decision.counterexample
+        """The text of a written case that refutes a claim about every MDP or policy."""
 
     @property
     def witness(self) -> dict[str, Any] | None:
@@ -88,6 +90,7 @@ class Result:
             "sides": [*_texts(decision.sides).values()],
             "reason": self.reason,
             "relies_on": list(self.relies_on),
+            "counterexample": self.counterexample,
         }
 
     def __bool__(self) -> NoReturn:
@@ -104,6 +107,7 @@ class Result:
         lines = [
             f"{self._decision.word:10} {title}{note}",
             *([f"{'':10} {reason}"] if reason else []),
+            *(f"{'':12} {x}".rstrip() for x in (self.counterexample or "").split("\n")[:-1]),
         ]
         return "\n".join(map(printable, lines))
 

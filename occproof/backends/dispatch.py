@@ -7,8 +7,9 @@ from occproof.backends.interval.analysis import IntervalAnalysis
 from occproof.backends.protocol import Backend
 from occproof.backends.timevarying.varying import VaryingAnalysis
 from occproof.backends.walk.analysis import WalkAnalysis
+from occproof.errors import Undecided
 from occproof.formulas.evaluate import Evaluator
-from occproof.model.mdp import FiniteMDP
+from occproof.model.mdp import NO_ONE_VALUE, FiniteMDP, GeneralMDP
 from occproof.model.spaces import IntervalMDP, Model, Walk
 
 
@@ -17,6 +18,8 @@ def backend_for(mdp: Model, values: Evaluator) -> Backend[Any, Any]:
     match mdp:
         case FiniteMDP():
             return FiniteBackend(VaryingAnalysis(values, mdp))
+        case GeneralMDP():
+            raise Undecided(NO_ONE_VALUE)
         case Walk():
             return WalkAnalysis(values, mdp)
         case IntervalMDP():

@@ -14,7 +14,7 @@ from occproof.calculus.germ import Germ
 from occproof.claims.calculus import Function, partial
 from occproof.claims.sorts import Sort
 from occproof.decide.piece import Piece
-from occproof.errors import Undefined
+from occproof.errors import InputError, Undefined
 from occproof.formulas.evaluate import Evaluator, Evidence, greatest, least
 from occproof.syntax.binders import binder_of
 from occproof.syntax.tree import TRUE, Call, Expr, Label, call
@@ -137,3 +137,18 @@ def entry_of(expr: Call) -> BinderEntry | None:
     if entry is None or isinstance(entry, OverParameter):
         return entry
     return entry if expr.head.endswith(" of") or binder_of(expr) else None
+
+
+def ranging_entry(head: str) -> Aggregate | Shorthand:
+    """Return the entry of a binder that was typed with `for`."""
+    entry = BINDERS.get(head)
+    if entry is None or isinstance(entry, OverParameter):
+        heads = ", ".join(x.name for x in BINDERS.values() if not isinstance(x, OverParameter))
+        raise InputError(f"'for' goes inside one of {heads}, and not {head}.")
+    return entry
+
+
+def names_needed(domain: str, count: int) -> str:
+    return (
+        f"each of {domain} takes {count} name(s), as in 'for s in states' or 'for s, a in pairs'."
+    )

@@ -1,7 +1,8 @@
 """Check a claim against its case, and mark which of its words are labels."""
 
-from collections.abc import Callable, Collection
-from typing import assert_never
+from collections.abc import Callable, Collection, Mapping
+from copy import copy
+from typing import Self, assert_never
 
 from flint import fmpq
 
@@ -9,11 +10,14 @@ from occproof.algebra.atoms import Parameter
 from occproof.claims.abbreviations import without_abbreviations
 from occproof.claims.binders import (
     BINDERS,
+    RANGES,
     Aggregate,
     Member,
     OverParameter,
     entry_of,
     members_of,
+    names_needed,
+    ranging_entry,
     written_out,
 )
 from occproof.claims.labels import over_labels
@@ -21,14 +25,17 @@ from occproof.claims.sorts import Sort
 from occproof.claims.terms import COORDINATE, SIGNATURES
 from occproof.errors import InputError, unknown
 from occproof.formulas.checker import CONNECTIVES, Checker
-from occproof.model.mdp import END, FiniteMDP
+from occproof.model.mdp import END, FiniteMDP, GeneralMDP
 from occproof.model.policy import is_stationary
-from occproof.model.problem import Problem
+from occproof.model.problem import FUNCTION_AT, Problem
 from occproof.model.spaces import IntervalMDP, Walk, require_finite
+from occproof.syntax.binders import Binder, Clause, binder_of
 from occproof.syntax.tree import Call, Expr, Label, Name, call, is_call
 
 _USAGES = {entry.name: entry.usage for entry in BINDERS.values() if entry.usage}
 _USAGES["defined"] = "defined(X)"
+_NOUNS = {Sort.STATE: "a state", Sort.ACTION: "an action"}
+_SORTS = {"s": Sort.STATE, "a": Sort.ACTION}
 _OVER_LABELS = "To add over labels, write sum(… for s in states) or sum(… for s, a in pairs)."
 _UTILITIES = 'A utility is "negentropy", "kl(POLICY)", or a formula in d[s] and d[s, a].'
 
@@ -55,6 +62,9 @@ class ClaimChecker(Checker):
         super().__init__(problem.region.names)
         self.problem = problem
         self._in_utility = False
+        self._is_general = isinstance(problem.mdp, GeneralMDP)
+        self._places: Mapping[str, Sort] = {}
+        """On a general MDP, the indices in scope that stand for a state or an action."""
 
     def statement(self, expr: Expr) -> Expr:
         return self.truth(self._expanded(expr))
@@ -68,14 +78,76 @@ class ClaimChecker(Checker):
     def _expanded(self, expr: Expr) -> Expr:
         """Replace abbreviations, and then write out the binders over labels."""
         inlined, self.renamed = without_abbreviations(expr, self.problem)
-        return over_labels(inlined, self.problem, self.renamed)
+        return inlined if self._is_general else over_labels(inlined, self.problem, self.renamed)
+
+    def binding(self, *indices: str) -> Self:
+        inner = super().binding(*indices)
+        inner._places = {x: sort for x, sort in self._places.items() if x not in indices}
+        return inner
+
+    def number(self, expr: Expr) -> Expr:
+        match expr:
+            case Name(name) if name in self._places:
+                found = _NOUNS[self._places[name]]
+                raise InputError(f"{self.quoted(expr)} is {found}, where a number is needed.")
+            case Call(_, (Call("for"),)) if self._is_general:
+                return self.term(expr)
+            case Call(head, args) if (
+                self._is_general and (head, len(args)) in self.problem.functions
+            ):
+                sorts = map(_SORTS.__getitem__, self.problem.functions[head, len(args)].arguments)
+                return call(FUNCTION_AT, Label(head), *map(self._place, sorts, args))
+        return super().number(expr)
+
+    def truth(self, expr: Expr) -> Expr:
+        match expr:
+            case Call("compare", (Name(name), Name("==" | "!="), other)) if name in self._places:
+                self._place(self._places[name], other)
+                return expr
+            case Call(_, (Call("for"),)) if self._is_general:
+                return self.predicate(expr)
+        return super().truth(expr)
+
+    def _place(self, sort: Sort, arg: Expr) -> Name:
+        """Check a state or an action of a general MDP, which can only be an index."""
+        if isinstance(arg, Name) and arg.text in self._places:
+            if self._places[arg.text] is not sort:
+                found = _NOUNS[self._places[arg.text]]
+                raise InputError(f"{self.quoted(arg)} is {found}, where {_NOUNS[sort]} is needed.")
+            return arg
+        raise InputError(
+            f"{self.quoted(arg)} stands where {_NOUNS[sort]} is needed, but a general MDP has no "
+            "labels. Bind it, as in all(… for s in states) or sum(… for s, a in pairs)."
+        )
+
+    def _unlisted(self, binder: Binder, check: Callable[[Self, Expr], Expr]) -> Expr:
+        """Check a binder over the states or actions of a general MDP. It stays a binder."""
+        inner, clauses = self, []
+        for indices, domain, tests in binder.clauses:
+            match domain:
+                case Name(word) if word in RANGES:
+                    sorts = RANGES[word]
+                case Call("actions", (state,)):
+                    sorts, domain = (
+                        RANGES["actions"],
+                        call("actions", inner._place(Sort.STATE, state)),
+                    )
+                case _:
+                    raise InputError(unknown("range", self.quoted(domain).strip("'"), RANGES))
+            if not len(set(indices)) == len(indices) == len(sorts):
+                raise InputError(names_needed(self.quoted(domain).strip("'"), len(sorts)))
+            inner = copy(inner)
+            inner._places = {**inner._places, **dict(zip(indices, sorts, strict=True))}
+            clauses.append(Clause(indices, domain, tuple(map(inner.truth, tests))))
+        return Binder(binder.head, check(inner, binder.body), tuple(clauses)).to_expr()
 
     def _either(self, expr: Expr) -> Expr:
         return self.truth(expr) if is_statement(expr) else self.number(expr)
 
     def utility(self, expr: Expr) -> Expr:
         """Check an entry of [utilities]. A built-in one becomes a `Label`, or a `kl`."""
-        require_finite(self.problem.mdp, "utilities need a finite MDP.")
+        if not self._is_general:
+            require_finite(self.problem.mdp, "utilities need a finite MDP.")
         match expr:
             case Name("negentropy" | "state_negentropy" as name) if name not in self.names:
                 return Label(name)
@@ -108,6 +180,11 @@ class ClaimChecker(Checker):
         match expr:
             case Call("@", (subject, variant)):
                 return call("@", check(subject), self._variant(variant))
+            case Call(_, (Call("for"),)) if binder := binder_of(expr):
+                is_number = ranging_entry(binder.head).result is Sort.NUMBER
+                return self._unlisted(
+                    binder, ClaimChecker.number if is_number else ClaimChecker.truth
+                )
             case Call() if isinstance(entry, Aggregate):
                 members = [
                     Member(check(x), self.truth(y), words) for x, y, words in members_of(expr)
@@ -155,7 +232,7 @@ class ClaimChecker(Checker):
         signature = SIGNATURES.get(expr.head)
         if signature and (sorts := signature.sorts(len(expr.args))) is not None:
             return sorts
-        definitions = self.problem.definitions
+        definitions = [*self.problem.definitions, *self.problem.functions]
         for name, count in definitions:
             if name == expr.head and (count or not signature):
                 raise InputError(f"{name} is defined with {count} argument(s).")
@@ -196,7 +273,7 @@ class ClaimChecker(Checker):
                     raise InputError("a utility cannot be defined by way of a utility.")
                 name = Label(arg.text) if isinstance(arg, Name) else arg
                 return self._label("utility", name, self.problem.utilities)
-            case Sort.STATE_OR_END if arg in (Name(END), Label(END)):
+            case Sort.STATE_OR_END if arg in (Name(END), Label(END)) and END not in self._places:
                 return Label(END)
             case Sort.STATE | Sort.STATE_OR_END:
                 return self._state(arg)
@@ -209,6 +286,8 @@ class ClaimChecker(Checker):
         match mdp := self.problem.mdp:
             case FiniteMDP():
                 return self._label("state", arg, mdp.effects)
+            case GeneralMDP():
+                return self._place(Sort.STATE, arg)
             case Walk() | IntervalMDP():
                 return self.number(arg)
             case _:
@@ -224,6 +303,10 @@ class ClaimChecker(Checker):
                     return self._label("action", arg, mdp.effects[state.text])
                 except InputError as error:
                     raise error.at(f"in state {state.text!r}") from None
+            case GeneralMDP():
+                if state == Label(END):
+                    raise InputError("no action follows the end of the episode.")
+                return self._place(Sort.ACTION, arg)
             case Walk():
                 return self._label("action", arg, mdp.moves)
             case IntervalMDP():

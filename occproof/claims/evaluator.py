@@ -6,7 +6,7 @@ from copy import copy
 from typing import Any
 
 from occproof.algebra.atoms import Parameter
-from occproof.algebra.scalar import Value
+from occproof.algebra.scalar import Scalar, Value
 from occproof.backends.dispatch import backend_for
 from occproof.backends.finite.analysis import Analysis
 from occproof.backends.protocol import Backend, NeedsFiniteMDP
@@ -16,9 +16,11 @@ from occproof.claims.checker import is_statement
 from occproof.claims.sorts import Sort
 from occproof.claims.terms import COORDINATE, TERMS, Answer
 from occproof.decide.piece import Piece
-from occproof.errors import Undecided, Undefined, shortened
+from occproof.errors import Undecided, Undefined, shortened, singular_if_undefined
+from occproof.formulas.checker import is_arithmetic
 from occproof.formulas.evaluate import Evaluator, Evidence, ModelEvaluator
 from occproof.model.finding import Finding
+from occproof.model.mdp import FiniteMDP
 from occproof.model.problem import Problem
 from occproof.model.spaces import Model, as_finite
 from occproof.syntax.notation import text
@@ -39,6 +41,23 @@ def _names_variant(policy: Expr) -> bool:
     return any(is_call(node, "@") for node in walk(policy))
 
 
+class _FormulaRewards(ModelEvaluator):
+    """Evaluates the numbers of a case in which a variant's rewards hold terms of the first MDP."""
+
+    def __init__(self, claims: ClaimEvaluator) -> None:
+        super().__init__(claims.piece, claims.names)
+        self._claims = claims
+
+    def for_model(self, piece: Piece) -> ModelEvaluator:
+        return self._claims.for_model(piece)
+
+    def finite(self, expr: Expr) -> Scalar:
+        if is_arithmetic(expr):
+            return super().finite(expr)
+        with singular_if_undefined():
+            return self._claims.in_first(self.piece).finite(expr)
+
+
 class ClaimEvaluator(Evaluator):
     def __init__(self, piece: Piece, problem: Problem) -> None:
         super().__init__(piece, problem.region.names)
@@ -46,8 +65,23 @@ class ClaimEvaluator(Evaluator):
         self._point: Point = {}
 
     def backend(self, mdp: Model) -> Backend[Any, Any]:
-        """Return an MDP's back end here. It sees the parameters alone, never a claim's indices."""
-        return backend_for(mdp, ModelEvaluator(self.piece, self.names))
+        """Return an MDP's back end here. A variant is undefined if one of its rewards is."""
+        if isinstance(mdp, FiniteMDP) and mdp.variant in self.problem.reward_formulas:
+            first = self.in_first(self.piece)
+            rewards = (x.value for s, a in mdp.pairs() for x in mdp.effects[s][a].rewards)
+            self.piece.memoize(("rewards", mdp), lambda: [*map(first.finite, rewards)])
+        return backend_for(mdp, self.for_model(self.piece))
+
+    def in_first(self, piece: Piece) -> ClaimEvaluator:
+        """Return an evaluator in the case's first MDP, with the same parameters and no index."""
+        first = ClaimEvaluator(piece, self.problem)
+        first.names = self.names
+        return first
+
+    def for_model(self, piece: Piece) -> ModelEvaluator:
+        if self.problem.reward_formulas:
+            return _FormulaRewards(self.in_first(piece))
+        return super().for_model(piece)
 
     def analysis(self, mdp: Model) -> Analysis:
         """Return the analysis of an MDP that is known to be finite."""
@@ -85,12 +119,15 @@ class ClaimEvaluator(Evaluator):
             case Call("@", (inner, variant)):
                 return self._in(variant).number(inner)
             case Call(_, (body, Name(name))) if isinstance(entry, OverParameter):
-                return self._over_parameter(entry, body, name)
+                return self.over_parameter(entry, body, name, in_region=uses_model(body))
         value = entry.meaning(self, expr) if isinstance(entry, Aggregate) else self._answer(expr)
         assert not isinstance(value, Finding | tuple)
         return value
 
-    def _over_parameter(self, entry: OverParameter, expr: Expr, name: str) -> Value:
+    def over_parameter(
+        self, entry: OverParameter, expr: Expr, name: str, *, in_region: bool
+    ) -> Value:
+        """Evaluate a binder such as `diff`. If `in_region`, the parameter stays in the region."""
         by = self.names[name]
         assert isinstance(by, Parameter)
 
@@ -101,7 +138,7 @@ class ClaimEvaluator(Evaluator):
 
         def is_allowed(germ: Germ) -> bool:
             # Outside its region, a model's numbers need not be probabilities.
-            conditions = self.problem.declared_conditions() if uses_model(expr) else ()
+            conditions = self.problem.declared_conditions() if in_region else ()
             try:
                 return all(map(Evaluator(germ, {**self.names, name: germ.moved}).truth, conditions))
             except Undefined:

@@ -11,7 +11,14 @@ from functools import cached_property
 from flint import fmpq, fmpz
 
 from occproof.claims.abbreviations import Budget
-from occproof.claims.binders import BINDERS, RANGES, Member, OverParameter, Shorthand, written_out
+from occproof.claims.binders import (
+    RANGES,
+    Member,
+    Shorthand,
+    names_needed,
+    ranging_entry,
+    written_out,
+)
 from occproof.decide.provers import point_at
 from occproof.errors import InputError, unknown
 from occproof.formulas.evaluate import Evaluator
@@ -133,10 +140,7 @@ class _Writer(Substitution):
         indices, domain, conditions = clauses[0]
         for labels in self._range(domain, scope):
             if not len(set(indices)) == len(indices) == len(labels):
-                raise InputError(
-                    f"each of {self._as_typed(domain)} takes {len(labels)} name(s), as in "
-                    "'for s in states' or 'for s, a in pairs'."
-                )
+                raise InputError(names_needed(self._as_typed(domain), len(labels)))
             chosen = dict(zip(indices, labels, strict=True))
             inner = {**scope, **{index: _as_expr(label) for index, label in chosen.items()}}
             test = self._joined("and", conditions, inner, guard=True)
@@ -146,10 +150,7 @@ class _Writer(Substitution):
                 yield from self._choices(clauses[1:], inner, open_tests, [*words, *named])
 
     def _written(self, binder: Binder, scope: Scope) -> Expr:
-        entry = BINDERS.get(binder.head)
-        if entry is None or isinstance(entry, OverParameter):
-            heads = ", ".join(x.name for x in BINDERS.values() if not isinstance(x, OverParameter))
-            raise InputError(f"'for' goes inside one of {heads}, and not {binder.head}.")
+        entry = ranging_entry(binder.head)
         members = [
             Member(self(binder.body, inner), test, words)
             for inner, test, words in self._choices(binder.clauses, scope, [], [])

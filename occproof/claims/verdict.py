@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from enum import Enum
+from functools import partial
 from typing import Literal, NoReturn
 
 from occproof.algebra import enclosure
@@ -17,7 +18,7 @@ from occproof.decide.rules import Rule
 from occproof.errors import InputError, Undefined, shortened
 from occproof.formulas.evaluate import why_undefined
 from occproof.formulas.region import survey
-from occproof.model.derivation import Prose, joined
+from occproof.model.derivation import Prose, Step, joined
 from occproof.model.problem import Claim, Problem
 from occproof.syntax.notation import text
 from occproof.syntax.tree import Expr, is_call
@@ -53,6 +54,10 @@ class Decision:
     """The reason for a refutation, with its values as formulas."""
     relies_on: tuple[str, ...] = ()
     """The names of the cited facts and outside deciders that it used."""
+    counterexample: str | None = None
+    """For a refuted claim that leaves an MDP or a policy free, a case file that refutes it."""
+    proof: tuple[Step, ...] = ()
+    """For a claim that was proved from the defining relations, that proof, if it was asked for."""
 
     @property
     def word(self) -> str:
@@ -61,13 +66,20 @@ class Decision:
         return "undefined" if self.cause == "undefined" else self.verdict.value
 
 
+Method = Callable[[Problem, Claim], Decision | None]
+"""A way to decide a claim. It returns None if nothing meets the assumptions."""
+
+
 def undecided(reason: str) -> Decision:
     return Decision(Verdict.UNDECIDED, "undecided", reason)
 
 
-def decide(problem: Problem, claim: Claim) -> Decision:
-    """Decide a claim over its region. Raises `InputError` if that is empty as written."""
-    decision, rules = trust.traced(lambda: _decided(problem, claim))
+def rated(problem: Problem, claim: Claim, method: Method) -> Decision:
+    """Decide a claim by a method, and say what that relied on and whether it was expected.
+
+    Raises `InputError` if the claim's region is empty as written.
+    """
+    decision, rules = trust.traced(lambda: method(problem, claim))
     if decision is None:
         if not problem.narrowed:
             raise InputError(f"{claim.place}.assume: {EMPTY}, so nothing would be proved.")
@@ -88,15 +100,18 @@ def decide(problem: Problem, claim: Claim) -> Decision:
     )
 
 
-def _decided(problem: Problem, claim: Claim) -> Decision | None:
-    region = problem.region
-    admitted: list[Piece] = []
+def is_assumed(problem: Problem, claim: Claim, piece: Piece) -> bool:
+    """Return whether a claim's assumptions are defined and true on the piece."""
+    try:
+        return all(map(ClaimEvaluator(piece, problem).truth, claim.assumptions))
+    except Undefined:
+        return False
 
-    def assumed(piece: Piece) -> bool:
-        try:
-            return all(map(ClaimEvaluator(piece, problem).truth, claim.assumptions))
-        except Undefined:
-            return False
+
+def by_evaluation(problem: Problem, claim: Claim) -> Decision | None:
+    """Evaluate a claim, in which only parameters are free, all over the region."""
+    region, assumed = problem.region, partial(is_assumed, problem, claim)
+    admitted: list[Piece] = []
 
     def test(piece: Piece) -> bool:
         if not assumed(piece):
@@ -110,7 +125,7 @@ def _decided(problem: Problem, claim: Claim) -> Decision | None:
         # A refutation rests on its witness alone, and not on how that was found.
         region.afresh(point)
         assumed(point)
-        decision = _refutation(problem, claim, point)
+        decision = refutation(problem, claim, point)
         if decision.cause == "undefined" and found.doubts:
             doubt = f"; whether it is also false somewhere is not known: {found.doubts[0]}"
             return replace(decision, reason=decision.reason + doubt)
@@ -126,7 +141,8 @@ def _decided(problem: Problem, claim: Claim) -> Decision | None:
     return undecided("it holds on its region, but no point of that region was found")
 
 
-def _refutation(problem: Problem, claim: Claim, point: Piece) -> Decision:
+def refutation(problem: Problem, claim: Claim, point: Piece) -> Decision:
+    """Describe a claim's failure at a point where it is known to be false or undefined."""
     witness = problem.region.coordinates(point)
     evaluator = ClaimEvaluator(point, problem)
     try:

@@ -166,6 +166,48 @@ class Rule(Enum):
         "Add up the flow equation over all states.",
     )
 
+    # Every MDP
+
+    PROBABILITIES = (
+        "The start, each row of transitions with its chance of ending, and each row of a "
+        "stationary policy are at least 0 and sum to 1. A deterministic row has "
+        "π(a)π(b) = δ(a, b)π(a), and a uniform one has equal entries.",
+        "They are probability distributions.",
+    )
+    FIRST_STEP = (
+        "With a discount below 1, a stationary policy has V = Σ πQ and Q = r + γPV, and its "
+        "expected discounted visits from state to state are G = I + γP_πG.",
+        "Condition on the first step. These are Bellman's equations.",
+    )
+    FIRST_STATE = (
+        "With a discount below 1, any policy's occupancy is the mean, over the first state, of its "
+        "occupancy from that state; and V(s) is the sum of mean reward times the latter.",
+        "Condition on the first state.",
+    )
+    MIXTURE = (
+        "A mixture's occupancy is the weighted sum of its parts'.",
+        "Condition on the part that is drawn.",
+    )
+    MARKOV_POLICY = (
+        "With a discount below 1, μ(s, a) = μ(s) π̃(a | s), whatever row π̃ is given where μ(s) = 0.",
+        "It is the definition of π̃, or both sides are 0.",
+    )
+    OPTIMAL_POLICY = (
+        "With a discount below 1, the supremum of V(s) over all policies is attained at every "
+        "state by one deterministic policy, and that has V(s) ≥ Q(s, a) at every pair.",
+        "Bellman's optimality operator is a contraction, and a greedy policy has its fixed point.",
+    )
+    DIFFERENTIATION = (
+        "With a discount below 1, a stationary policy's occupancy and values are differentiable "
+        "where the policy and the MDP are, and their relations may be differentiated.",
+        "By Cramer's rule they are rational in those numbers, with a denominator that is not 0.",
+    )
+    PADDING = (
+        "Giving a state copies of one of its actions, which no policy plays, changes no occupancy "
+        "and no value, the optimum included.",
+        "It changes no trajectory's law, and a copy is worth what its original is.",
+    )
+
     # Utilities
 
     JENSEN = (

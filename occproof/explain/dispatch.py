@@ -13,7 +13,7 @@ from occproof.explain.values import values_of
 from occproof.explain.vocabulary import PI
 from occproof.explain.walk import explain_walk
 from occproof.model.derivation import PolicyDerivation
-from occproof.model.mdp import FiniteMDP
+from occproof.model.mdp import FiniteMDP, GeneralMDP
 from occproof.model.problem import Problem
 from occproof.model.spaces import ACTION, STATE, IntervalMDP, Walk
 
@@ -26,6 +26,8 @@ def explain(
     match mdp := problem.mdp:
         case FiniteMDP():
             account = _of_finite(problem, mdp, name, full=full, figures=figures)
+        case GeneralMDP():
+            raise NotImplementedError
         case Walk():
             account = explain_walk(problem, mdp, name)
         case IntervalMDP():

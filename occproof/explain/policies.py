@@ -6,13 +6,14 @@ from typing import assert_never
 from occproof.algebra.scalar import ONE, ZERO
 from occproof.explain.terms import policy_symbol
 from occproof.model.derivation import Prose, Step, joined, say
-from occproof.model.mdp import Distribution, FiniteMDP
+from occproof.model.mdp import Distribution, FiniteMDP, GeneralMDP
 from occproof.model.policy import (
     OTHERS,
     VALUE,
     Clocked,
     DecisionRule,
     FiniteStateController,
+    Free,
     Function,
     Improved,
     Markovianized,
@@ -82,6 +83,8 @@ class _Describer:
                 return _rule(rule, lambda _: tuple(moves))
             case IntervalMDP():
                 return draw_in_words(rule[OTHERS])
+            case GeneralMDP():
+                raise AssertionError("a general MDP has no states for a rule to name")
             case _:
                 assert_never(mdp)
 
@@ -138,6 +141,11 @@ class _Describer:
                 return ("is SPIBB's improvement on the clone of a log",)
             case Function():
                 return ("is a Python function of the history",)
+            case Free(kind="uniform"):
+                return ("plays every action with the same probability",)
+            case Free(kind=kind, smooth_in=parameter):
+                smooth = (", differentiable in ", Name(parameter)) if parameter else ()
+                return f"is any {kind.replace('history', 'history-dependent')} policy", *smooth
             case Unsupported():
                 return ("lies outside the supported classes",)
             case _:

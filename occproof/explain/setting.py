@@ -10,7 +10,7 @@ from occproof.explain.naming import named
 from occproof.explain.policies import MOST_PAIRS, draw_in_words, law_in_words
 from occproof.explain.terms import typeset_in
 from occproof.model.derivation import Heading, Prose, Step, equal, listed, say
-from occproof.model.mdp import END, FiniteMDP, Pair, Transition
+from occproof.model.mdp import END, FiniteMDP, GeneralMDP, Pair, Transition
 from occproof.model.policy import VALUE, Unsupported
 from occproof.model.problem import Definition, Problem
 from occproof.model.spaces import ACTION, STATE, IntervalMDP, Walk
@@ -43,7 +43,10 @@ def _setting(problem: Problem, pictures: Iterable[Step]) -> Iterator[Step]:
             yield from _finite(mdp, opening)
             yield from pictures
             for name, variant in problem.variants.items():
-                yield from _variant(name, mdp, variant)
+                if isinstance(variant, FiniteMDP):
+                    yield from _variant(name, mdp, variant)
+        case GeneralMDP():
+            yield say(*opening, ".")
         case Walk():
             yield from _walk(mdp, opening)
         case IntervalMDP():

@@ -6,36 +6,41 @@ from pathlib import Path
 from typing import Any
 
 from occproof.claims.checker import ClaimChecker
-from occproof.claims.verdict import EMPTY
+from occproof.claims.terms import TERMS
 from occproof.decide import trust
 from occproof.errors import InputError, Undecided, unknown
-from occproof.formats.diagnostics import Diagnostics, spelt
-from occproof.formats.extras import read_definitions, read_spellings, read_variant
+from occproof.formats.claims import read_claims
+from occproof.formats.diagnostics import Diagnostics
+from occproof.formats.extras import read_definitions, read_spellings
 from occproof.formats.finite import read_finite
+from occproof.formats.functions import Functions, is_function, read_functions, with_entries
 from occproof.formats.learnt import Logs
-from occproof.formats.parameters import expression, read_region, statements
+from occproof.formats.parameters import expression, read_region
 from occproof.formats.policies import read_policies
 from occproof.formats.reader import Reader, label
 from occproof.formats.schema import (
-    ClaimTable,
     DataTable,
+    Document,
+    GeneralTable,
     GymnasiumTable,
     IntervalTable,
     MDPTable,
     StormTable,
     WalkTable,
-    checked,
     validated,
 )
 from occproof.formats.sources import Imported, from_gymnasium, from_storm
 from occproof.formats.spaces import read_interval, read_walk
-from occproof.formulas.checker import Checker, is_arithmetic
-from occproof.formulas.region import where
+from occproof.formats.variants import read_variants
+from occproof.formulas.checker import Checker
+from occproof.formulas.region import Region
 from occproof.gc_pause import no_collection
-from occproof.model.problem import Claim, Problem
-from occproof.model.spaces import Model
+from occproof.model.mdp import GeneralMDP
+from occproof.model.policy import Free
+from occproof.model.problem import Problem
+from occproof.model.spaces import Model, require_finite
 from occproof.syntax.parser import parse
-from occproof.syntax.tree import Expr, Name, compare
+from occproof.syntax.tree import Call, Expr, Name, compare, walk
 
 
 class OutOfRange(InputError):
@@ -54,33 +59,75 @@ def build(data: Mapping[str, Any], folder: Path = Path(), *, narrowed: bool = Fa
 
 def _built(data: Mapping[str, Any], folder: Path, narrowed: bool) -> Problem:
     document, source = validated(data)
-    faults = Diagnostics()
-    region = read_region(document.parameters, document.assume, faults)
-    reader = Reader(region, faults)
-    claims, logs = [], Logs(folder)
+    faults, logs = Diagnostics(), Logs(folder)
+    numbers = {key: raw for key, raw in document.parameters.items() if not is_function(key)}
+    of_region, of_claims = _assumptions(document)
+    region = read_region(numbers, of_region, faults)
     with faults.stage():
-        imported = _imported(source, folder, reader)
-        mdp = _model(imported.table if imported else source, reader, logs)
+        functions = read_functions(document.parameters, region, faults)
+    with faults.stage():
+        imported = _imported(source, folder, Reader(region, faults))
+        mdp, reader = _with_entries(
+            imported.table if imported else source, region, functions, faults, logs
+        )
         policies = read_policies(document.policies, mdp, reader, logs)
-        problem = Problem(region, mdp, policies, (), document.title, document.source, narrowed)
-        variants = {}
-        for name, variant in document.variants.items():
-            with faults.at("variants", name):
-                variants[label(name)] = read_variant(name, variant, mdp, reader)
-        definitions = read_definitions(document.define, problem, faults)
-        problem = replace(problem, variants=variants, definitions=definitions)
+        problem = Problem(
+            reader.region,
+            mdp,
+            policies,
+            title=document.title,
+            source=document.source,
+            narrowed=narrowed,
+            notes=tuple(imported.notes if imported else ()),
+            functions=functions,
+            assume=of_claims,
+        )
+        problem = replace(problem, definitions=read_definitions(document.define, problem, faults))
+        problem = read_variants(document.variants, problem, reader)
         utilities = dict.fromkeys(map(label, document.utilities), expression(0))
         for name, raw in document.utilities.items():
             with faults.at("utilities", name):
                 utilities[label(name)] = ClaimChecker(problem).utility(expression(raw))
-        problem = replace(
-            problem, utilities=utilities, notes=tuple(imported.notes if imported else ())
-        )
+        problem = replace(problem, utilities=utilities)
         problem = replace(problem, spellings=read_spellings(document.latex, problem, faults))
-        for i, table in enumerate(document.claims):
-            with faults.at("claims", i, "that"):
-                claims.append(_claim(table, i, problem, faults))
-    return replace(problem, claims=tuple(claims))
+        claims = read_claims(document.claims, problem, faults)
+    parts = [mdp, *problem.variants.values(), *policies.values()]
+    has_free_part = any(isinstance(part, GeneralMDP | Free) for part in parts)
+    return replace(problem, claims=claims, data=data if has_free_part else None)
+
+
+def _assumptions(document: Document) -> tuple[object, tuple[str, ...]]:
+    """Divide the file's assumptions into those on the parameters alone, and those on the model."""
+    own = {key.partition("(")[0].strip() for key in (*document.define, *document.parameters)}
+    numbers = {key for key in document.parameters if not is_function(key)}
+
+    def uses_model(raw: object) -> bool:
+        try:
+            nodes = [*walk(parse(raw))] if isinstance(raw, str) else []
+        except InputError:
+            return False
+        heads = {x.head for x in nodes if isinstance(x, Call)}
+        names = {x.text for x in nodes if isinstance(x, Name)}
+        return bool((heads | names) & (own - numbers) or heads & {*TERMS, "for", "diff", "defined"})
+
+    raws = document.assume if isinstance(document.assume, list) else [document.assume]
+    if not (of_claims := tuple(filter(uses_model, raws))):
+        return document.assume, ()
+    return [raw for raw in raws if raw not in of_claims], of_claims
+
+
+def _with_entries(
+    table: object, region: Region, functions: Functions, faults: Diagnostics, logs: Logs
+) -> tuple[Model, Reader]:
+    """Read the MDP. If its states are listed, each entry of a function becomes a parameter."""
+    if functions and isinstance(table, MDPTable):
+        pairs = [(label(s), label(a)) for s, row in table.transitions.items() for a in row]
+        region, functions = with_entries(region, functions, pairs), {}
+    mdp = _model(table, reader := Reader(region, faults), logs)
+    if functions and not isinstance(mdp, GeneralMDP):
+        finite = require_finite(mdp, "parameters: a function needs a finite MDP.")
+        reader = Reader(with_entries(region, functions, finite.pairs()), faults)
+    return mdp, reader
 
 
 def _imported(table: object, folder: Path, reader: Reader) -> Imported | None:
@@ -97,6 +144,10 @@ def _model(table: object, reader: Reader, logs: Logs) -> Model:
             with reader.faults.at("mdp", "data"):
                 counts = logs(table.data)
         return counts.model(discount)
+    if isinstance(table, GeneralTable):
+        with reader.faults.stage(), reader.faults.at("mdp", "discount"):
+            discount = reader.unit(table.discount)
+        return GeneralMDP(discount, table.ending)
     if isinstance(table, WalkTable):
         return read_walk(table, reader)
     if isinstance(table, IntervalTable):
@@ -106,40 +157,6 @@ def _model(table: object, reader: Reader, logs: Logs) -> Model:
     if not all(mdp.effects.values()):
         reader.faults.report()
     return mdp
-
-
-def _claim(table: ClaimTable, i: int, problem: Problem, faults: Diagnostics) -> Claim:
-    checker = ClaimChecker(problem)
-    assumptions = statements(table.assume, ("claims", i, "assume"), checker.statement, faults)
-    if not problem.narrowed and _excludes_all([*filter(is_arithmetic, assumptions)], problem):
-        faults.add(("claims", i, "assume"), f"{EMPTY}, so nothing would be proved.")
-    statement = checker.statement(parse(table.that))
-    typed = table.assume if isinstance(table.assume, list) else [table.assume]
-    place = spelt(("claims", i))
-    return Claim(
-        table.that, statement, tuple(assumptions), table.expect, table.name, place, tuple(typed)
-    )
-
-
-def read_claim(data: Mapping[str, Any], problem: Problem) -> Claim:
-    """Read one more table of `[[claims]]`, for a problem that is already built."""
-    faults = Diagnostics()
-    with faults.stage():
-        table = checked(ClaimTable, data, ("claims", 0), faults)
-    assert table
-    claims = []
-    with faults.stage(), faults.at("claims", 0, "that"):
-        claims.append(_claim(table, 0, problem, faults))
-    return claims[0]
-
-
-@trust.only_searching()  # No verdict rests on this, least of all another claim's.
-def _excludes_all(conditions: list[Expr], problem: Problem) -> bool:
-    region = problem.region
-    try:
-        return not where(region.pieces, lambda p: all(map(region.evaluator(p).truth, conditions)))
-    except Undecided:
-        return False
 
 
 def with_values(

@@ -1,18 +1,14 @@
-"""Read a case's abbreviations, its variants of the MDP, and its LaTeX for symbols."""
+"""Read a case's abbreviations, and its LaTeX for symbols."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 
 from occproof.errors import InputError, unknown
 from occproof.formats.diagnostics import Diagnostics
-from occproof.formats.finite import read_effect, read_reward
 from occproof.formats.parameters import expression
-from occproof.formats.reader import Reader, known_label, label
-from occproof.formats.schema import VariantTable
-from occproof.model.mdp import END, FiniteMDP, Transition
+from occproof.formats.reader import label
 from occproof.model.problem import Definition, Problem
-from occproof.model.spaces import Model, as_finite, require_finite
+from occproof.model.spaces import as_finite
 from occproof.model.spelling import Spelling, read_spelling, usual_spelling
 from occproof.model.users_names import told_apart, users_names
 from occproof.syntax.parser import parse
@@ -37,6 +33,8 @@ def _definition(words: str, raw: object, problem: Problem) -> tuple[Key, Definit
     labels = finite.labels if finite and not args else []
     if not args and name in {*problem.region.names, *problem.policies, *labels}:
         raise InputError(f"{name} already names a parameter, a policy, a state or an action.")
+    if (name, len(args)) in problem.functions:
+        raise InputError(f"{name} is already a function in [parameters].")
     return (name, len(args)), Definition(name, tuple(names), expression(raw))
 
 
@@ -67,44 +65,13 @@ def read_definitions(
     return found
 
 
-def read_variant(name: str, table: VariantTable, model: Model, reader: Reader) -> FiniteMDP:
-    mdp = require_finite(model, "variants need a finite MDP.")
-    faults, targets = reader.faults, {**dict.fromkeys(mdp.effects), END: None}
-    effects = {state: dict(row) for state, row in mdp.effects.items()}
-    with faults.at("variants", name, "discount"):
-        mdp = mdp if table.discount is None else replace(mdp, discount=reader.unit(table.discount))
-    with faults.at("variants", name, "start"):
-        mdp = (
-            mdp
-            if table.start is None
-            else replace(mdp, start=reader.law(table.start, "state", targets))
-        )
-    for key, entries in (("rewards", table.rewards), ("transitions", table.transitions)):
-        for state, action, raw in ((s, a, x) for s, row in entries.items() for a, x in row.items()):
-            with faults.at("variants", name, key, state, action):
-                row = effects[known_label("state", state, effects)]
-                old = row[known_label("action", action, row)]
-                if key == "rewards":
-                    row[label(action)] = read_reward(Transition(old.moves), raw, reader)
-                    continue
-                new = read_effect(raw, targets, reader)
-                if new.rewards and action in table.rewards.get(state, ()):
-                    raise InputError("its rewards are given twice.")
-                if not new.rewards and any(r.next and r.value != 0 for r in old.rewards):
-                    raise InputError("its rewards went with the old outcomes. Give them anew.")
-                row[label(action)] = Transition(
-                    new.moves, new.rewards or tuple(r for r in old.rewards if not r.next)
-                )
-    return replace(mdp, effects=effects, variant=label(name))
-
-
 def read_spellings(
     table: Mapping[str, str], problem: Problem, faults: Diagnostics
 ) -> dict[str, Spelling]:
     mdp = problem.mdp
     found: dict[str, Spelling] = {}
     known = [*problem.region.names, *problem.policies, *problem.variants]
-    known += [name for name, _ in problem.definitions]
+    known += [name for name, _ in (*problem.definitions, *problem.functions)]
     if table and not mdp.has_real_states:  # There, s and a are not names that the case chose.
         known += [*mdp.labels, *mdp.variables]
     for name, words in table.items():

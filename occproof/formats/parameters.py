@@ -82,7 +82,7 @@ def _range(name: str, words: str) -> list[Expr] | None:
     return [call("compare", low, Name(above), Name(name), Name(below), high)]
 
 
-def _declared(name: str, raw: object) -> tuple[Parameter, list[Expr]] | Expr:
+def declared(name: str, raw: object) -> tuple[Parameter, list[Expr]] | Expr:
     """Return a parameter with the conditions of its range, or the formula of a constant."""
     if not NAME.fullmatch(name) or name in KEYWORDS:
         raise InputError("a parameter's name is a word of letters, digits and _, and no keyword.")
@@ -111,17 +111,17 @@ def read_region(table: Mapping[str, Any], assume: object, faults: Diagnostics) -
     with faults.stage():
         for name, raw in table.items():
             with faults.at("parameters", name):
-                declared = _declared(name, raw)
-                if isinstance(declared, tuple):
-                    parameters.append(declared[0])
-                    conditions += [(("parameters", name), checker.truth(c)) for c in declared[1]]
-                elif isinstance(declared, Name | Call) and not names_in(declared) & table.keys():
+                own = declared(name, raw)
+                if isinstance(own, tuple):
+                    parameters.append(own[0])
+                    conditions += [(("parameters", name), checker.truth(c)) for c in own[1]]
+                elif isinstance(own, Name | Call) and not names_in(own) & table.keys():
                     try:
-                        constants[name] = checker.number(declared)
+                        constants[name] = checker.number(own)
                     except InputError as error:
                         raise InputError(f"{error} {_FORMS}") from None
                 else:
-                    constants[name] = checker.number(declared)
+                    constants[name] = checker.number(own)
         conditions += [
             (("assume",), c) for c in statements(assume, ("assume",), checker.truth, faults)
         ]

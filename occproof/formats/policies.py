@@ -6,6 +6,7 @@ from graphlib import CycleError, TopologicalSorter
 from typing import assert_never
 
 from occproof import limits
+from occproof.algebra.atoms import Parameter
 from occproof.algebra.scalar import ONE, ZERO
 from occproof.errors import InputError, Undecided
 from occproof.formats.diagnostics import Place, spelt
@@ -14,12 +15,13 @@ from occproof.formats.reader import Reader, known_label, label, labelled
 from occproof.formats.rules import UNIFORM, read_rule
 from occproof.formats.schema import OptionTable, PhaseTable, PolicyTable, SwitchTable
 from occproof.formats.spaces import position, read_interval_rule, read_walk_rule
-from occproof.model.mdp import END, FiniteMDP, Transition
+from occproof.model.mdp import END, FiniteMDP, GeneralMDP, Transition
 from occproof.model.policy import (
     OTHERS,
     Clocked,
     DecisionRule,
     FiniteStateController,
+    Free,
     Markovianized,
     Mix,
     Options,
@@ -29,10 +31,11 @@ from occproof.model.policy import (
     Stationary,
     Switch,
     Unsupported,
+    free_policy,
     parts_of,
     uniform_rule,
 )
-from occproof.model.spaces import IntervalMDP, Model, Walk, as_finite, require_finite
+from occproof.model.spaces import IntervalMDP, Model, Walk, as_finite, as_home, require_finite
 from occproof.syntax.tree import Expr, Name, added, call, compare, names_within
 
 # The key that makes a kind of policy, and the others that it may have.
@@ -44,6 +47,7 @@ _KINDS = {
     "options": ["choose"],
     "clone": ["discounted"],
     "spibb": ["threshold"],
+    "any": ["smooth_in"],
     "function": [],
 }
 _ROUND = "phases_in_round"
@@ -126,7 +130,9 @@ class _Builder:
         if others := [key for key in keys if key != kind and key not in _KINDS[kind]]:
             raise InputError(f"{others[0]!r} does not go with {kind!r}.")
         policy: Policy
-        if table.mix is not None:
+        if table.any is not None:
+            policy = self._free(name, table.any, table.smooth_in)
+        elif table.mix is not None:
             parts = [*map(self._named, labelled(table.mix))]
             policy = Mix(
                 tuple(zip(self._reader.probabilities(table.mix.values()), parts, strict=True))
@@ -157,6 +163,19 @@ class _Builder:
             )
         self.policies[name] = policy
 
+    def _free(self, name: str, kind: str, smooth_in: str | None) -> Free:
+        if as_home(self._mdp) is None:
+            raise InputError("a policy with 'any' needs a finite MDP.")
+        if smooth_in is not None:
+            meaning = self._reader.region.names.get(smooth_in := label(smooth_in))
+            if kind != "stationary":
+                raise InputError("'smooth_in' goes only with any = \"stationary\".")
+            if not isinstance(meaning, Parameter) or meaning.integer:
+                raise InputError(
+                    f"'smooth_in' needs a real parameter with a range, and {smooth_in!r} is none."
+                )
+        return free_policy(name, kind, smooth_in)
+
     def _size(self, policy: Policy) -> tuple[int, int]:
         if policy not in self._sizes:
             sizes = [*map(self._size, parts_of(policy))]
@@ -168,13 +187,18 @@ class _Builder:
         name, depth = _unwrapped(label(words), self.policies)
         policy = self.policies[known_label("policy", name, self.policies)]
         for _ in range(depth):
-            policy = Markovianized(policy, as_finite(self._mdp))
+            policy = Markovianized(policy, as_home(self._mdp))
         return policy
 
     def _rule(self, raw: object, place: Place, reader: Reader) -> DecisionRule:
         match mdp := self._mdp:
             case FiniteMDP():
                 return read_rule(raw, place, mdp, reader)
+            case GeneralMDP():
+                raise InputError(
+                    'a general MDP has no states or actions to name. Write any = "stationary", '
+                    'or play = "uniform".'
+                )
             case Walk():
                 return read_walk_rule(raw, place, mdp, reader)
             case IntervalMDP():
@@ -184,7 +208,9 @@ class _Builder:
 
     def _playing(
         self, raw: object, place: Place, times: _Times | None = None
-    ) -> Stationary | Clocked | Unsupported:
+    ) -> Stationary | Clocked | Unsupported | Free:
+        if isinstance(self._mdp, GeneralMDP) and raw == UNIFORM:
+            return free_policy("", UNIFORM)
         try:
             rule = self._rule(raw, (*place, "play"), times.reader() if times else self._reader)
         except Undecided as reason:
@@ -314,8 +340,8 @@ class _Builder:
             case Walk():
                 named = [x for x in (table.state, table.next) if x not in (None, END)]
                 effects = dict.fromkeys(map(str, [0, *map(position, named)]), mdp.moves)
-            case IntervalMDP():
-                raise AssertionError("on an interval, a policy cannot have modes")
+            case IntervalMDP() | GeneralMDP():
+                raise InputError("on this kind of MDP, a policy cannot have modes.")
             case _:
                 assert_never(mdp)
         state = optional("state", table.state, effects)

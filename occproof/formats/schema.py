@@ -9,6 +9,7 @@ from occproof.errors import InputError, shortened, unknown
 from occproof.formats.diagnostics import Diagnostics, Place
 
 FORMAT = 1
+ANY = "any"
 
 T = TypeVar("T", bound=BaseModel)
 
@@ -22,6 +23,12 @@ class MDPTable(_Table):
     start: Any
     transitions: dict[str, dict[str, Any]]
     rewards: dict[str, dict[str, Any]] = {}
+
+
+class GeneralTable(_Table):
+    kind: str
+    discount: Any
+    ending: bool = True
 
 
 class WalkTable(_Table):
@@ -64,6 +71,11 @@ class DataTable(_Table):
 class VariantTable(_Table):
     discount: Any = None
     start: Any = None
+    transitions: Any = {}
+    rewards: Any = {}
+
+
+class VariantEntries(_Table):
     transitions: dict[str, dict[str, Any]] = {}
     rewards: dict[str, dict[str, Any]] = {}
 
@@ -74,7 +86,11 @@ _SOURCES: dict[str, type[BaseModel]] = {
     "prism": StormTable,
     "jani": StormTable,
 }
-_KINDS: dict[object, type[BaseModel]] = {"walk": WalkTable, "interval": IntervalTable}
+_KINDS: dict[object, type[BaseModel]] = {
+    "walk": WalkTable,
+    "interval": IntervalTable,
+    ANY: GeneralTable,
+}
 
 
 class PhaseTable(_Table):
@@ -113,6 +129,8 @@ class PolicyTable(_Table):
     discounted: bool = True
     spibb: Any = None
     threshold: Any = None
+    any: Literal["history", "stationary", "deterministic"] | None = None
+    smooth_in: str | None = None
     function: Any = None
 
 
@@ -121,6 +139,7 @@ class ClaimTable(_Table):
     name: str | None = None
     assume: Any = []
     expect: Literal["proved", "refuted", "undefined"] = "proved"
+    using: Any = []
 
 
 class Document(_Table):

@@ -13,6 +13,7 @@ from occproof.decide.provers import point_at
 from occproof.errors import InputError, TooLarge, Undecided, Undefined, shortened, unknown
 from occproof.formulas.evaluate import FUNCTIONS, OPERATORS, Evaluator
 from occproof.syntax.notation import text
+from occproof.syntax.parser import parse
 from occproof.syntax.tree import Call, Expr, Label, Name, call, walk
 
 CONNECTIVES = {"and", "or", "not", "true", "false"}
@@ -30,11 +31,18 @@ def quoted(expr: Expr) -> str:
     return repr(shortened(text(expr)))
 
 
+def entry_name(function: str, labels: Iterable[str]) -> str:
+    """Return the name of the parameter that is a function's value at some labels."""
+    return text(Call(function, tuple(map(Label, labels))))
+
+
 class Checker:
     """Each method returns its expression, ready to evaluate, or raises `InputError`."""
 
     def __init__(self, names: Collection[str]) -> None:
         self.names = names
+        entries = (parse(name) for name in names if "(" in name)
+        self._functions = {(x.head, len(x.args)) for x in entries if isinstance(x, Call)}
         self.indices: frozenset[str] = frozenset()
         self.renamed: Mapping[str, str] = {}
         """For each index that was given another name, the one that the user wrote."""
@@ -67,6 +75,8 @@ class Checker:
                 return call("if", self.number(chosen), self.truth(test), self.number(other))
             case Call(_, (Call("for"),)):
                 raise InputError("'for' is for claims, abbreviations and utilities.")
+            case Call(head, args) if (head, len(args)) in self._functions:
+                return self._entry(expr)
             case Call("sum", (body, Name(index), first, last)):
                 body = self.binding(index).number(body)
                 return call("sum", body, Name(index), self.number(first), self.number(last))
@@ -85,6 +95,17 @@ class Checker:
             case Call():
                 return self.term(expr)
         return expr
+
+    def _entry(self, expr: Call) -> Name:
+        """Return the parameter that is a function's value at some labels."""
+        labels = [x.text if isinstance(x, Name | Label) else text(x) for x in expr.args]
+        is_number = any(
+            isinstance(x, Name) and x.text in {*self.names, *self.indices} for x in expr.args
+        )
+        if is_number or (name := entry_name(expr.head, labels)) not in self.names:
+            entries = [x for x in self.names if x.startswith(f"{expr.head}(")]
+            raise InputError(f"{self.quoted(expr)} is no entry of {expr.head}, as {entries[0]} is.")
+        return Name(name)
 
     def truth(self, expr: Expr) -> Expr:
         match expr:

@@ -82,6 +82,10 @@ class Evaluator:
         inner.piece, inner.bound = piece or self.piece, {**self.bound, **values}
         return inner
 
+    def for_model(self, piece: Piece) -> ModelEvaluator:
+        """Return the evaluator of a model's numbers on a piece. It sees no index of a claim."""
+        return ModelEvaluator(piece, self.names)
+
     def parameters_behind(self, names: Iterable[str]) -> tuple[Parameter, ...]:
         """Return the declared parameters on which these names depend."""
         found: set[Parameter] = set()

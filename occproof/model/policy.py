@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from functools import cached_property, lru_cache
-from typing import assert_never
+from typing import Literal, assert_never
 
 from flint import fmpq
 
 from occproof.algebra.scalar import ONE, ZERO
-from occproof.model.mdp import Distribution, FiniteMDP
+from occproof.model.mdp import Distribution, FiniteMDP, GeneralMDP
 from occproof.syntax.binders import substituted
 from occproof.syntax.tree import Expr, Label, added, call, names_in
 
@@ -88,6 +88,20 @@ class Unspecified(_Named):
 @dataclass(frozen=True, eq=False)
 class Unsupported(Unspecified):
     """A policy or a start that was neither refused nor proved valid."""
+
+
+@dataclass(frozen=True, eq=False)
+class Free(Unspecified):
+    """Every policy of a class. On a general MDP, "uniform" is a class with one member."""
+
+    kind: Literal["history", "stationary", "deterministic", "uniform"] = "history"
+    smooth_in: str | None = None
+    """The parameter of which it is a differentiable function. It depends on no other."""
+
+
+def free_policy(name: str, kind: str, smooth_in: str | None = None) -> Free:
+    reason = f"{name} stands for every policy of a class, so it has no one value"
+    return Free(reason, kind, smooth_in, name=name)  # type: ignore[arg-type]
 
 
 @dataclass(frozen=True)
@@ -197,7 +211,7 @@ class Markovianized:
     """The stationary policy μ(s, a) / μ(s) of another."""
 
     of: Policy
-    home: FiniteMDP | None = None
+    home: FiniteMDP | GeneralMDP | None = None
     """The MDP that μ is from, if that may not be the one in which the policy is run."""
 
 
@@ -212,6 +226,7 @@ Policy = (
     | Improved
     | Function
     | Unsupported
+    | Free
 )
 
 
@@ -229,6 +244,8 @@ def own_memory(policy: Policy) -> Memory:
         # `Unsupported` may stand for a stationary rule, so a claim that needs one is no error.
         case Stationary() | Markovianized() | Improved() | Unsupported():
             return Memory.NONE
+        case Free(kind=kind):
+            return Memory.UNBOUNDED if kind == "history" else Memory.NONE
         case FiniteStateController() | Mix() | Options():
             return Memory.FINITE
         case Schedule():
@@ -260,7 +277,7 @@ def phase_lengths(policy: Policy) -> Iterator[Expr]:
             yield from (steps for _, steps in part.phases_in_round(ZERO))
 
 
-def name_of(policy: Policy, mdp: FiniteMDP | None) -> Expr:
+def name_of(policy: Policy, mdp: FiniteMDP | GeneralMDP | None) -> Expr:
     """Return how a claim would name a policy that is run in `mdp`."""
     own = (
         call("markov", name_of(policy.of, policy.home))
@@ -290,7 +307,7 @@ def parts_of(policy: Policy) -> list[Policy]:
             return [of]
         case Stationary() | Clocked() | FiniteStateController() | Improved() | Function():
             return []
-        case Unsupported():
+        case Unsupported() | Free():
             return []
         case _:
             assert_never(policy)

@@ -2,17 +2,20 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 from occproof.decide.trust import Rules
 from occproof.formulas.region import Region
-from occproof.model.mdp import FiniteMDP
+from occproof.model.mdp import FiniteMDP, GeneralMDP
 from occproof.model.policy import Markovianized, Policy
-from occproof.model.spaces import Model, as_finite
+from occproof.model.spaces import Model, as_home
 from occproof.model.spelling import Spellings
 from occproof.syntax.tree import Call, Expr, Label
 
 Expectation = Literal["proved", "refuted", "undefined"]
+
+FUNCTION_AT = "function at"
+"""The head of a function parameter on a general MDP. Its first argument is the function's name."""
 
 
 @dataclass(frozen=True)
@@ -24,7 +27,21 @@ class Claim:
     name: str | None = None
     place: str = ""
     assume: tuple[str, ...] = ()
-    """The assumptions as they were typed."""
+    """The assumptions as they were typed, after those of the file that use the model."""
+    using: tuple["Claim", ...] = ()
+    """The earlier claims that serve as lemmas."""
+
+
+@dataclass(frozen=True)
+class FunctionParameter:
+    """Every function of states and actions into a range."""
+
+    name: str
+    arguments: tuple[str, ...]
+    """Each is "s" or "a"."""
+    conditions: tuple[Expr, ...]
+    """They hold of each of its values, which they call `Name(name)`."""
+    integer: bool = False
 
 
 @dataclass(frozen=True)
@@ -51,7 +68,15 @@ class Problem:
     utilities: Mapping[str, Expr] = field(default_factory=dict)
     definitions: Mapping[tuple[str, int], Definition] = field(default_factory=dict)
     """By name and number of arguments."""
-    variants: Mapping[str, FiniteMDP] = field(default_factory=dict)
+    variants: Mapping[str, FiniteMDP | GeneralMDP] = field(default_factory=dict)
+    reward_formulas: Mapping[str, Expr] = field(default_factory=dict)
+    """For the variants whose rewards are one formula in s and a, that formula as it was typed."""
+    functions: Mapping[tuple[str, int], FunctionParameter] = field(default_factory=dict)
+    """By name and number of arguments. On a written MDP, each entry is a parameter too."""
+    assume: tuple[str, ...] = ()
+    """The assumptions at the top of the file that use the model. Each claim has them."""
+    data: Mapping[str, Any] | None = None
+    """If a policy or an MDP is free, the case as a file that needs no other."""
     spellings: Spellings = field(default_factory=dict)
     validated_by: Rules = frozenset()
     """What was cited in reading the model, and in proving that its numbers are probabilities."""
@@ -70,6 +95,6 @@ class Problem:
                 return self.located(inner, self.mdp)[0], self.variants[variant]
             case Call("markov", (inner,)):
                 policy, home = self.located(inner, mdp)
-                return Markovianized(policy, as_finite(home)), home
+                return Markovianized(policy, as_home(home)), home
         assert isinstance(expr, Label)
         return self.policies[expr.text], mdp

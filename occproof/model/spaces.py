@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import ClassVar, NamedTuple, assert_never
 
 from occproof.errors import InputError
-from occproof.model.mdp import END, Distribution, FiniteMDP
+from occproof.model.mdp import END, Distribution, FiniteMDP, GeneralMDP
 from occproof.model.policy import Unsupported
 from occproof.syntax.tree import Expr, Name, call
 
@@ -70,7 +70,7 @@ class IntervalMDP:
         return [STATE, ACTION]
 
 
-Model = FiniteMDP | Walk | IntervalMDP
+Model = FiniteMDP | GeneralMDP | Walk | IntervalMDP
 
 
 def as_finite(mdp: Model) -> FiniteMDP | None:
@@ -78,10 +78,15 @@ def as_finite(mdp: Model) -> FiniteMDP | None:
     match mdp:
         case FiniteMDP():
             return mdp
-        case Walk() | IntervalMDP():
+        case GeneralMDP() | Walk() | IntervalMDP():
             return None
         case _:
             assert_never(mdp)
+
+
+def as_home(mdp: Model) -> FiniteMDP | GeneralMDP | None:
+    """Return the MDP as the home of a Markov policy: None, unless it can have variants."""
+    return mdp if isinstance(mdp, GeneralMDP) else as_finite(mdp)
 
 
 def require_finite(mdp: Model, complaint: str) -> FiniteMDP:

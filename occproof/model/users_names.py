@@ -29,6 +29,7 @@ def users_names(problem: Problem) -> UsersNames:
     mdp, policies = problem.mdp, problem.policies.keys()
     numbers = {*problem.region.names, *(name for name, count in problem.definitions if not count)}
     letters = {*problem.utilities, *(name for name, count in problem.definitions if count)}
+    letters |= {name for name, _ in problem.functions}
     letters |= policies & POLICY_LETTERS
     labels = {*problem.variants, *(policies - POLICY_LETTERS)}
     labels.update(mdp.labels)

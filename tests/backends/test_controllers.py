@@ -8,9 +8,9 @@ from helpers import LOOP, ROOT, as_data
 
 from occproof.backends.finite.analysis import Analysis
 from occproof.backends.finite.controller import compiled
-from occproof.claims.verdict import decide
 from occproof.formats.case import build
 from occproof.model.policy import Mix, Phase, Schedule, Unsupported
+from occproof.search.deciding import decide
 
 STAY, LEAVE = {"play": "a1"}, {"play": "a2"}
 HALVES = {"play": {"s": {"a1": "1/2", "a2": "1/2"}}}

@@ -3,10 +3,10 @@
 import pytest
 from helpers import as_data, decision
 
-from occproof.claims.verdict import decide
 from occproof.decide import trust
 from occproof.decide.rules import Rule
 from occproof.formats.case import build
+from occproof.search.deciding import decide
 
 STOP = """
 parameters = { p = "(0, 1)", x = "real", n = "integer >= 1" }

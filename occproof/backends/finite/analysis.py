@@ -20,10 +20,10 @@ from occproof.decide.piece import Piece
 from occproof.decide.rules import Rule
 from occproof.errors import Undecided, Undefined
 from occproof.formulas import extended
-from occproof.formulas.evaluate import Evaluator, ModelEvaluator
+from occproof.formulas.evaluate import Evaluator
 from occproof.gc_pause import no_collection
 from occproof.linear.graph import closed_classes
-from occproof.model.mdp import END, FiniteMDP, Pair
+from occproof.model.mdp import END, NO_ONE_VALUE, FiniteMDP, GeneralMDP, Pair
 from occproof.model.policy import Improved, Markovianized, Policy, parts_of
 
 T = TypeVar("T")
@@ -51,10 +51,12 @@ class Analysis:
         return self.values.piece
 
     def on(self, piece: Piece) -> Self:
-        return replace(self, values=ModelEvaluator(piece, self.values.names))
+        return replace(self, values=self.values.for_model(piece))
 
-    def within(self, mdp: FiniteMDP | None) -> Self:
+    def within(self, mdp: FiniteMDP | GeneralMDP | None) -> Self:
         """Return the analysis of another MDP on this piece. None stands for this MDP."""
+        if isinstance(mdp, GeneralMDP):
+            raise Undecided(NO_ONE_VALUE)
         return self if mdp is None or mdp is self.mdp else replace(self, mdp=mdp, completion=())
 
     def tables(self, *, fixed_support: bool = False) -> InstantiatedMDP:

@@ -10,7 +10,7 @@ from flint import fmpq
 from occproof.algebra.interval import Sign
 from occproof.algebra.scalar import ONE, ZERO, Scalar, total
 from occproof.decide.piece import Piece
-from occproof.formulas.evaluate import Evaluator, ModelEvaluator
+from occproof.formulas.evaluate import Evaluator
 from occproof.model.mdp import END, Distribution, FiniteMDP, Pair
 from occproof.model.policy import Improved, Markovianized
 from occproof.syntax.tree import Expr
@@ -36,7 +36,7 @@ class InstantiatedMDP:
 
     def on(self, piece: Piece) -> InstantiatedMDP:
         """Return the same MDP on a part of this piece, such as one of its points."""
-        return replace(self, values=ModelEvaluator(piece, self.values.names))
+        return replace(self, values=self.values.for_model(piece))
 
     def discount(self) -> Scalar:
         """Return the discount, which is either below 1 all over the piece, or 1 itself."""

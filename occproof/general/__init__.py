@@ -1,0 +1,1 @@
+"""Theorems on every finite MDP and every policy of a class."""

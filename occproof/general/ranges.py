@@ -1,0 +1,49 @@
+"""Guess the ranges of values from those of rewards. Each guess counts only once it is proved."""
+
+from collections.abc import Iterator
+
+from occproof.algebra.interval import Sign
+from occproof.algebra.scalar import ONE
+from occproof.general.facts import Facts
+from occproof.general.meanings import Bracket, Choice, Named
+from occproof.general.statements import Statement, for_all, has_sign
+from occproof.general.tensors import STATE, Sum, Symbol, constant, fresh
+from occproof.general.vocabulary import Vocabulary
+from occproof.syntax.tree import is_call
+
+_MOST_GUESSES = 12
+
+
+def _is(vocabulary: Vocabulary, symbol: Symbol, head: str) -> bool:
+    meaning = vocabulary.meanings[symbol]
+    expr = meaning.expr if isinstance(meaning, Named) else None
+    return expr is not None and is_call(expr.args[0] if is_call(expr, "@") else expr, head)
+
+
+def _reward_bounds(vocabulary: Vocabulary, facts: Facts) -> Iterator[tuple[int, Sum]]:
+    """Yield a sign and a number B, wherever it seems to be known that sign · reward ≤ B."""
+    for symbol in list(facts.signs):
+        if _is(vocabulary, symbol, "reward"):
+            yield -1, constant(0)
+        if not isinstance(slack := vocabulary.meanings[symbol], Bracket):
+            continue
+        match [(product, x) for product, x in slack.sum if Sum({product: ONE}).free]:
+            case [([(inner, _)], weight)] if weight in (ONE, -ONE):
+                bound = Sum({p: x for p, x in slack.sum if not Sum({p: ONE}).free})
+                if _is(vocabulary, inner, "reward"):
+                    yield -1 if weight == ONE else 1, bound
+                elif isinstance(own := vocabulary.meanings[inner], Choice) and own.head == "abs":
+                    symbols = own.members[0].value.symbols
+                    if weight == -ONE and all(_is(vocabulary, x, "reward") for x in symbols):
+                        yield from ((1, bound), (-1, bound))
+
+
+def value_ranges(vocabulary: Vocabulary, facts: Facts) -> list[Statement]:
+    """Return sign · V(s) ≤ B/(1 − γ), for each stationary policy and each bound on rewards."""
+    guesses = []
+    for sign, bound in dict.fromkeys(_reward_bounds(vocabulary, facts)):
+        for symbol, discount in vocabulary.values.items():
+            s = fresh(STATE)
+            gap = bound * constant(1 / (1 - discount)) - constant(sign) * symbol(s)
+            guesses.append(for_all([s], has_sign(gap, Sign.NONNEGATIVE)))
+    return guesses[:_MOST_GUESSES]

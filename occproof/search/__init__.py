@@ -1,0 +1,1 @@
+"""Choose how to decide a claim, and search for counterexamples."""

@@ -58,5 +58,5 @@ def checked(
         for product, x in left
     ):
         return None
-    signs = (facts.signs[symbol].reason for symbol in sorted(left.symbols) if symbol in facts.signs)
-    return Combination(goal, tuple(lines), left, tuple(dict.fromkeys(signs)))
+    signs = {x: facts.signs[x].reason for x in sorted(left.symbols) if x in facts.signs}
+    return Combination(goal, tuple(lines), left, signs)

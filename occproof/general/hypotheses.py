@@ -94,7 +94,7 @@ def _assume_sign(
 def _margin(vocabulary: Vocabulary, facts: Facts, reason: Reason) -> Sum:
     """Return a new positive number, small enough for one strict inequality."""
     letter = Quantity(f"#ε:margin {len(vocabulary.meanings)}")
-    words = (" is positive, and small enough to fit in ", *reason.words)
+    words = (" is positive, and less than every gap in one strict inequality",)
     symbol = vocabulary.new([], Named(letter, words))
     facts.signs[symbol] = KnownSign(reason, is_strict=True)
     return symbol()

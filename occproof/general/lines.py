@@ -45,7 +45,7 @@ class _Source:
         coefficients += relation.sum.terms.values()
 
 
-def _embeddings(
+def embeddings(
     pattern: Product, variables: frozenset[Index], rest: Product, found: dict[Index, Index]
 ) -> Iterator[tuple[dict[Index, Index], Product]]:
     """Yield each way to find a pattern's factors among others, and the factors that are left."""
@@ -60,7 +60,7 @@ def _embeddings(
                 more.setdefault(i, j) == j if i < 0 or i in variables else i == j
                 for i, j in zip(wanted, indices, strict=True)
             ):
-                yield from _embeddings(
+                yield from embeddings(
                     pattern[1:], variables, rest[:place] + rest[place + 1 :], more
                 )
 
@@ -118,7 +118,7 @@ class Lines:
         for source, pattern in chain.from_iterable(self._patterns.get(key, ()) for key in keys):
             if len(pattern) > len(factors):
                 continue
-            for found, rest in _embeddings(pattern, source.variables, factors, {}):
+            for found, rest in embeddings(pattern, source.variables, factors, {}):
                 summed = [j for i, j in found.items() if i < 0]
                 outside = indices_of(rest).union(j for i, j in found.items() if i >= 0)
                 # What the pattern sums over must be summed over here too, and occur nowhere else.

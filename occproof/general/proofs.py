@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import NamedTuple
@@ -10,7 +10,7 @@ from typing import NamedTuple
 from occproof.algebra.scalar import Scalar
 from occproof.decide.rules import Rule
 from occproof.general.statements import HasSign, Statement
-from occproof.general.tensors import Index, Product, Sum
+from occproof.general.tensors import Index, Product, Sum, Symbol
 from occproof.model.derivation import Prose
 
 
@@ -48,8 +48,8 @@ class Combination:
     goal: HasSign
     lines: tuple[tuple[Line, Scalar], ...]
     remainder: Sum
-    signs: tuple[Reason, ...]
-    """Why the remainder has the goal's sign."""
+    signs: Mapping[Symbol, Reason]
+    """Why each factor of the remainder is nonnegative, unless it occurs as a square."""
 
 
 class Move(Enum):
@@ -98,7 +98,9 @@ class Lemma:
 
 
 def reasons_of(step: Combination) -> list[Reason]:
-    return list(dict.fromkeys([*(line.relation.reason for line, _ in step.lines), *step.signs]))
+    return list(
+        dict.fromkeys([*(line.relation.reason for line, _ in step.lines), *step.signs.values()])
+    )
 
 
 def combinations_in(proof: Proof) -> Iterator[Combination]:

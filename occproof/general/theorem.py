@@ -36,6 +36,8 @@ class Hypothesis:
 
 @dataclass(frozen=True)
 class Theorem:
+    problem: Problem
+    claim: Expr
     translator: Translator
     lemmas: tuple[Lemma, ...]
     """They show that the Markov policies in the claim have an occupancy."""
@@ -91,7 +93,7 @@ def prove(
     for step in combinations_in(everything):
         trust.cite(*(rule for reason in reasons_of(step) for rule in reason.rules))
     definedness = None if needs == TRUE else Lemma(needs, found[0])
-    return Theorem(translator, tuple(lemmas), definedness, statement, whole)
+    return Theorem(problem, claim, translator, tuple(lemmas), definedness, statement, whole)
 
 
 def _learn(prover: Prover, vocabulary: Vocabulary, facts: Facts) -> None:

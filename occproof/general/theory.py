@@ -286,7 +286,7 @@ class Theory:
                     )
                     self._state(g, [s, t], g(s, t) - domain.same(s, t) - later, reason)
 
-        words = (" is the expected discounted number of visits to the second state from the first",)
+        words = (" is the expected discounted number of visits to ", _A, " from ", _S)
         key = "G", policy, self.tables.key(mdp, Part.TRANSITIONS)
         return self._symbol(
             key, [STATE, STATE], Named(call("visits", name, _S, _A), words), define
@@ -387,7 +387,7 @@ class Theory:
                 x = self.occupancy(policy, mdp, t, a) - mean
                 self._state(g, [t, a], x, _BY_FIRST_STATE)
 
-        words = (" is the occupancy of the pair, when the episode starts in the first state",)
+        words = (" is the occupancy of ", call("list", _A, _T), " when the episode starts in ", _S)
         meaning = Named(call("visits", name, _S, _A, _T), words)
         return self._symbol(("G", policy, mdp), [STATE, STATE, ACTION], meaning, define)(s, t, a)
 

@@ -84,6 +84,8 @@ class Translator:
         return all_of(*self._of_rewards, *self._needs), statement
 
     def abbreviation(self, expr: Expr, scope: Mapping[str, Index]) -> Sum:
+        """Translate a formula once the proof is over, to recognise it in the proof's sums."""
+        self._padding = Padding(self.vocabulary, is_needed=False)
         return self._number(expr, _Context(self._first, scope))
 
     def _reward_formula(self, expr: Expr, scope: dict[str, Index]) -> Sum:

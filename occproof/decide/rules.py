@@ -189,7 +189,7 @@ class Rule(Enum):
         "Condition on the part that is drawn.",
     )
     MARKOV_POLICY = (
-        "With a discount below 1, μ(s, a) = μ(s) π̃(a | s), whatever row π̃ is given where μ(s) = 0.",
+        "With a discount below 1, μ(s, a) = μ(s) π̃(s, a), whatever row π̃ is given where μ(s) = 0.",
         "It is the definition of π̃, or both sides are 0.",
     )
     OPTIMAL_POLICY = (

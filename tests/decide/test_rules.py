@@ -87,9 +87,9 @@ def occupancy(moves, rule, discount=1):
     return np.where((late - early)[:, None] * rule > 1e-6, np.inf, late[:, None] * rule)
 
 
-def histories(moves, steps):
+def histories(moves, steps, start=START):
     """Yield the chance of each pair at each time, for a policy that recalls its whole history."""
-    chances = {(0,): 1.0}
+    chances = {(s,): x for s, x in enumerate(start) if x}
     for _ in range(steps):
         now, later = np.zeros((3, 2)), {}
         for history, x in chances.items():
@@ -357,8 +357,8 @@ def test_bellman_bound(rng, discount):
         v = np.where((lasting > 1 - 1e-9) & (discount == 1), abs(v), v)
         rewards = v[:, None] - discount * moves @ v - slack
         for rule in [*DETERMINISTIC, laws(rng, 3, 2)]:
-            earned = powers_added(discount * chain(moves, rule)) @ (rule * rewards).sum(1)
-            assert (earned <= v + 1e-6).all()
+            own = powers_added(discount * chain(moves, rule)) @ (rule * rewards).sum(1)
+            assert (own <= v + 1e-6).all()
         assert discount == 1 or (best(moves, rewards) <= v + 1e-9).all()
     # v = -1 meets the inequality on a loop with no reward, which is worth more.
     assert best(np.ones((1, 1, 1)), np.zeros((1, 1))) > -1
@@ -481,6 +481,124 @@ def test_total_mass(rng):
         endless = laws(rng, 3, 2, 3)
         assert occupancy(endless, laws(rng, 3, 2), 0.9).sum() == approx(10)
         assert occupancy(endless, laws(rng, 3, 2)).sum() == np.inf
+
+
+# Every MDP
+
+
+def from_each_state(moves, steps=6):
+    """Return the occupancy of `histories` at the discount 1/8, from each first state."""
+    return np.array(
+        [sum(now / 8**t for t, now in enumerate(histories(moves, steps, x))) for x in np.eye(3)]
+    )
+
+
+def earned(moves, rewards, rule, discount):
+    """Return a stationary policy's values, as sums over time."""
+    return powers_added(discount * chain(moves, rule), 10) @ (rule * rewards).sum(1)
+
+
+def test_probabilities(rng):
+    for rule in [*DETERMINISTIC, laws(rng, 3, 2), np.full((3, 2), 0.5)]:
+        # The chances of all first steps, the end included, are a distribution.
+        steps = np.einsum("s,sa,sat->sat", laws(rng, 3), rule, laws(rng, 3, 2, 4))
+        assert steps.min() >= 0
+        assert steps.sum() == approx(1)
+        is_sure = np.isin(rule, [0, 1]).all()
+        products = rule[:, :, None] * rule[:, None, :]
+        assert np.allclose(products, np.eye(2) * rule[:, :, None]) == is_sure
+
+
+@pytest.mark.parametrize("discount", [0, 0.5, 0.9])
+def test_first_step(rng, discount):
+    for moves in random_mdps(rng, 10):
+        rule, rewards = laws(rng, 3, 2), rng.integers(-3, 4, (3, 2))
+        g = powers_added(discount * chain(moves, rule))
+        assert g == approx(np.eye(3) + discount * chain(moves, rule) @ g)
+        # Q, as a sum over time on the chain of pairs.
+        of_pairs = np.einsum("sat,tb->satb", moves, rule).reshape(6, 6)
+        q = (powers_added(discount * of_pairs) @ rewards.ravel()).reshape(3, 2)
+        v = earned(moves, rewards, rule, discount)
+        assert v == approx((rule * q).sum(1))
+        assert q == approx(rewards + discount * moves @ v)
+
+
+def test_first_state(rng):
+    for moves in random_mdps(rng, 8):
+        start, rewards = laws(rng, 3), rng.integers(-3, 4, (3, 2))
+        afresh = from_each_state(moves)
+        mu = sum(now / 8**t for t, now in enumerate(histories(moves, 6, start)))
+        assert mu == approx(np.einsum("s,sta->ta", start, afresh))
+        returns = sum((now * rewards).sum() / 8**t for t, now in enumerate(histories(moves, 6)))
+        assert returns == approx((afresh[0] * rewards).sum())
+
+
+def test_mixture(rng):
+    for moves in random_mdps(rng, 10):
+        weight, first, second = rng.random(), laws(rng, 3, 2), laws(rng, 3, 2)
+        # One chain, whose state also holds the part that was drawn.
+        both = np.zeros((6, 6))
+        both[:3, :3], both[3:, 3:] = chain(moves, first), chain(moves, second)
+        visits = np.append(weight * START, (1 - weight) * START) @ powers_added(0.9 * both)
+        mu = visits[:3, None] * first + visits[3:, None] * second
+        parts = occupancy(moves, first, 0.9), occupancy(moves, second, 0.9)
+        assert mu == approx(weight * parts[0] + (1 - weight) * parts[1])
+
+
+def test_markov_policy(rng):
+    missing = 0
+    for moves in random_mdps(rng, 12):
+        mu, rule = from_each_state(moves)[0], laws(rng, 3, 2)
+        seen = mu.sum(1) > 0
+        rule[seen] = mu[seen] / mu[seen].sum(1, keepdims=True)
+        assert mu == approx(mu.sum(1, keepdims=True) * rule)
+        missing += not seen.all()
+    assert missing >= 2
+
+
+@pytest.mark.parametrize("discount", [0, 0.5, 0.9])
+def test_optimal_policy(rng, discount):
+    for moves in random_mdps(rng, 10):
+        rewards, best = rng.integers(-3, 4, (3, 2)), np.zeros(3)
+        for _ in range(300):  # The most that any policy earns, by dynamic programming.
+            best = (rewards + discount * moves @ best).max(1)
+        v = max((earned(moves, rewards, rule, discount) for rule in DETERMINISTIC), key=sum)
+        assert v == approx(best, abs=1e-9)
+        assert (v[:, None] >= rewards + discount * moves @ v - 1e-9).all()
+
+
+def test_differentiation(rng):
+    for moves in random_mdps(rng, 10):
+        first, second, rewards = laws(rng, 3, 2), laws(rng, 3, 2), rng.integers(-3, 4, (3, 2))
+
+        def at(x, moves=moves, first=first, second=second, rewards=rewards):
+            """Return γP, the mean rewards, μ and V, when both policy and discount move with x."""
+            rule = x**2 * first + (1 - x**2) * second
+            mu, v = occupancy(moves, rule, x).sum(1), earned(moves, rewards, rule, x)
+            return x * chain(moves, rule), (rule * rewards).sum(1), mu, v
+
+        matrix, _, mu, v = at(0.5)
+        for step in (1e-7, -1e-7):
+            slopes = [(y - x) / step for x, y in zip(at(0.5), at(0.5 + step), strict=True)]
+            d_matrix, d_rewards, d_mu, d_v = slopes
+            assert d_mu == approx(d_mu @ matrix + mu @ d_matrix, abs=1e-4)
+            assert d_v == approx(d_rewards + d_matrix @ v + matrix @ d_v, abs=1e-4)
+
+
+def test_padding(rng):
+    for moves in random_mdps(rng, 10):
+        rule, rewards = laws(rng, 3, 2), rng.integers(-3, 4, (3, 2))
+        wider = np.arange(3)[:, None], np.array([[0, 1, k] for k in rng.integers(2, size=3)])
+        unplayed = np.pad(rule, ((0, 0), (0, 1)))
+        mu = occupancy(moves[wider], unplayed, 0.9)
+        assert mu == approx(np.pad(occupancy(moves, rule, 0.9), ((0, 0), (0, 1))))
+        v = earned(moves[wider], rewards[wider], unplayed, 0.9)
+        assert v == approx(earned(moves, rewards, rule, 0.9))
+        optima = [
+            np.max([earned(*mdp, np.eye(n)[list(x)], 0.9) for x in product(range(n), repeat=3)], 0)
+            for n, mdp in [(2, (moves, rewards)), (3, (moves[wider], rewards[wider]))]
+        ]
+        assert optima[0] == approx(optima[1])
 
 
 # Utilities

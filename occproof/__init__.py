@@ -13,6 +13,7 @@ gamma**n
 from occproof.api.building import (
     MDP,
     Policy,
+    any_policy,
     from_history,
     integer,
     markov,
@@ -48,6 +49,7 @@ __all__ = [
     "Result",
     "Undecided",
     "Verdict",
+    "any_policy",
     "from_history",
     "integer",
     "load",

@@ -11,6 +11,7 @@ from occproof.api.data import (
     Symbols,
     declarations,
     listed,
+    name_of,
     plain,
     python_wording,
     refuse_truth_values,
@@ -147,6 +148,19 @@ class MDP:
             {**table, "start": start, "next": next}, parameters, assume
         )
 
+    @classmethod
+    def any(
+        cls,
+        *,
+        discount: object,
+        ending: bool = True,
+        parameters: Mapping[str, object] | None = None,
+        assume: Sequence[object] = (),
+    ) -> MDP:
+        """Return every finite MDP with this discount. Without `ending`, no episode ends."""
+        table = {"kind": "any", "discount": discount, "ending": ending}
+        return cls.__new__(cls)._declare(table, parameters, assume)
+
     def _declare(
         self,
         table: Mapping[str, object],
@@ -165,7 +179,7 @@ class MDP:
             problem = build(with_declarations(self._data, self._symbols))
         self.notes: tuple[str, ...] = problem.notes
         self.states: Sequence[str] = ()
-        """The states of a finite MDP, without `END`. A walk or an interval lists none."""
+        """The states of a finite MDP, without `END`. Any other kind lists none."""
         self.pairs: Sequence[tuple[str, str]] = ()
         if model := as_finite(problem.mdp):
             self.states, self.pairs = list(model.effects), model.pairs()
@@ -200,6 +214,17 @@ def _policy(policy: object) -> Policy:
 def stationary(rule: object) -> Policy:
     """Always play a rule: an action, "uniform", or a mapping from states to distributions."""
     return Policy({"play": rule})
+
+
+def any_policy(kind: str, *, smooth_in: object = None) -> Policy:
+    """Return every "history", "stationary" or "deterministic" policy.
+
+    A stationary one may be any differentiable function of the parameter `smooth_in`.
+    """
+    if smooth_in is None:
+        return Policy({"any": kind})
+    name_of(smooth_in)  # It stays a symbol, which may carry its range.
+    return Policy({"any": kind, "smooth_in": smooth_in})
 
 
 def phases(
@@ -268,7 +293,7 @@ def policy_tables(named: Mapping[str, object]) -> dict[str, object]:
     outer = {name: _policy(policy) for name, policy in named.items()}
     names = {policy: name for name, policy in outer.items()}
 
-    def name_of(policy: Policy, place: str, anew: bool = False) -> str:
+    def inner_name(policy: Policy, place: str, anew: bool = False) -> str:
         """Return the name of an inner policy. If it has none, or `anew`, call it `place`."""
         if anew or policy not in names:
             while place in outer or place in tables:
@@ -282,21 +307,21 @@ def policy_tables(named: Mapping[str, object]) -> dict[str, object]:
     def table_of(policy: Policy, place: str) -> Mapping[str, object]:
         table = policy._table
         if "markov" in table:
-            return {"mix": {f"markov({name_of(table['markov'], f'{place}.of')})": 1}}
+            return {"mix": {f"markov({inner_name(table['markov'], f'{place}.of')})": 1}}
         if "mix" in table:
             shares: dict[str, object] = {}
             for i, (weight, part) in enumerate(table["mix"], 1):
-                shares[name_of(part, f"{place}.{i}", anew=names.get(part) in shares)] = weight
+                shares[inner_name(part, f"{place}.{i}", anew=names.get(part) in shares)] = weight
             return {"mix": shares}
         if "options" in table:
             own = {
-                name: {**x, "follow": name_of(x["follow"], f"{place}.{name}")}
+                name: {**x, "follow": inner_name(x["follow"], f"{place}.{name}")}
                 for name, x in table["options"].items()
             }
             return {**table, "options": own}
         if "phases" in table:
             found = [
-                {**phase, "follow": name_of(phase["follow"], f"{place}.{i}")}
+                {**phase, "follow": inner_name(phase["follow"], f"{place}.{i}")}
                 if "follow" in phase
                 else phase
                 for i, phase in enumerate(table["phases"], 1)

@@ -15,6 +15,7 @@ from occproof.explain.setting import setting
 from occproof.explain.vocabulary import mu, tilde
 from occproof.formats.parameters import expression
 from occproof.model.derivation import Equation, formulas_in
+from occproof.model.mdp import GeneralMDP
 from occproof.render.terminal import pretty
 from occproof.render.tex_notation import tex
 from occproof.syntax.tree import Expr, Label, call
@@ -29,6 +30,11 @@ class Table(Mapping[Any, Any]):
     def __init__(self, mdp: MDP, policy: object, assume: Sequence[object], head: str) -> None:
         self._mdp, self._played, self._assume, self._head = mdp, policy, assume, head
         self._case = Case(mdp, {"pi": policy}, assume=assume)
+        if isinstance(self._case._problem.mdp, GeneralMDP):
+            raise InputError(
+                "MDP.any stands for every MDP, so it has no table of values. Check a claim on it, "
+                "with Case(mdp, policies).check(claim)."
+            )
         self._policy = _POLICY if head == "mu" else call("markov", _POLICY)
 
     def _form(self, key: object) -> ClosedForm:

@@ -11,6 +11,7 @@ from occproof.certificate import checker
 from occproof.certificate.checker import Case, Rejected, Unsure
 from occproof.certificate.model import ModelWriter
 from occproof.certificate.witnesses import Finder, NeedsResidues, subject_of_split
+from occproof.claims.freedom import is_free
 from occproof.errors import Undecided
 from occproof.model.problem import Claim, Problem
 from occproof.model.spaces import require_finite
@@ -29,7 +30,7 @@ def statement(problem: Problem) -> tuple[Certificate, dict[str, str]]:
     """Return the model part of the certificate, and why some policies are not in it."""
     mdp = require_finite(problem.mdp, "certificates cover finite MDPs only.")
     region, write = problem.region, ModelWriter(problem.region)
-    kinds = {p.name: "integer" if p.integer else "real" for p in region.parameters}
+    kinds = {name: "integer" if p.integer else "real" for name, p in write.parameters.items()}
     found: Certificate = {
         "format": checker.FORMAT,
         "title": problem.title,
@@ -113,6 +114,8 @@ def for_claim(problem: Problem, claim: Claim) -> Certificate:
         raise Undecided(
             "it is no equivalence, nor an equality of rational functions of mu, prob and value"
         )
+    if is_free(problem, [claim.statement, *claim.assumptions]):
+        raise Undecided("it is about every policy of a class, or every variant")
     model, write = statement(problem)[0], ModelWriter(problem.region)
     that, assume = write.formula(claim.statement), [*map(write.formula, claim.assumptions)]
     try:

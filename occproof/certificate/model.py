@@ -1,9 +1,12 @@
 """The model, as a certificate states it: every constant put in, and every rule written out."""
 
+import re
 from collections.abc import Mapping
 from typing import Any, assert_never
 
+from occproof.algebra.atoms import Parameter
 from occproof.algebra.scalar import ONE, ZERO
+from occproof.certificate.checker import is_name
 from occproof.errors import Undecided
 from occproof.formulas.region import Region
 from occproof.model.mdp import FiniteMDP, Reward, Transition
@@ -24,12 +27,22 @@ from occproof.model.policy import (
 )
 from occproof.syntax.binders import substituted
 from occproof.syntax.notation import text
-from occproof.syntax.tree import Expr, multiplied, names_in
+from occproof.syntax.tree import Expr, Name, multiplied, names_in
 
 
 class ModelWriter:
     def __init__(self, region: Region) -> None:
+        self.parameters: dict[str, Parameter] = {}
+        """By their names in a certificate. There each is one word, so phi(s) becomes phi_s."""
         self._constants = dict(region.constants)
+        for parameter in region.parameters:
+            word = parameter.name
+            if not is_name(word):
+                word = re.sub(r"\W+", "_", word).rstrip("_")
+                while not is_name(word) or word in region.names or word in self.parameters:
+                    word += "_"
+                self._constants[parameter.name] = Name(word)
+            self.parameters[word] = parameter
 
     def formula(self, expr: Expr) -> str:
         """Write an expression with the constants put in."""

@@ -101,9 +101,15 @@ class ClaimChecker(Checker):
 
     def truth(self, expr: Expr) -> Expr:
         match expr:
-            case Call("compare", (Name(name), Name("==" | "!="), other)) if name in self._places:
-                self._place(self._places[name], other)
-                return expr
+            case Call("compare", (first, Name("==" | "!="), second)):
+                for index, other in ((first, second), (second, first)):
+                    if isinstance(index, Name) and index.text in self._places:
+                        self._place(self._places[index.text], other)
+                        return expr
+            case Call(head, args) if (head, len(args)) in self.problem.functions:
+                raise InputError(
+                    f"{self.quoted(expr)} is not a statement. Compare it with something."
+                )
             case Call(_, (Call("for"),)) if self._is_general:
                 return self.predicate(expr)
         return super().truth(expr)
@@ -162,6 +168,9 @@ class ClaimChecker(Checker):
     def unknown_name(self, name: str) -> str:
         if name in self.problem.policies:
             return f"{name} is a policy, where a number is needed. Try value({name}) or mu({name})."
+        for own in self.problem.functions.values():
+            if own.name == name:
+                return f"{name} is a function. Apply it, as in {name}({', '.join(own.arguments)})."
         return super().unknown_name(name)
 
     def term(self, expr: Call) -> Expr:
@@ -203,7 +212,8 @@ class ClaimChecker(Checker):
                 isinstance(entry, OverParameter) and not self._in_utility
             ):
                 meaning = self.problem.region.names.get(name)
-                if name in self.indices or not isinstance(meaning, Parameter) or meaning.integer:
+                is_hidden = name in self.indices or name in self._places
+                if is_hidden or not isinstance(meaning, Parameter) or meaning.integer:
                     typed = self.renamed.get(name, name)
                     raise InputError(
                         f"{head} needs a real parameter with a range, and {typed} is none."

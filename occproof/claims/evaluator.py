@@ -20,7 +20,7 @@ from occproof.errors import Undecided, Undefined, shortened, singular_if_undefin
 from occproof.formulas.checker import is_arithmetic
 from occproof.formulas.evaluate import Evaluator, Evidence, ModelEvaluator
 from occproof.model.finding import Finding
-from occproof.model.mdp import FiniteMDP
+from occproof.model.mdp import NO_ONE_VALUE, FiniteMDP
 from occproof.model.problem import Problem
 from occproof.model.spaces import Model, as_finite
 from occproof.syntax.notation import text
@@ -39,6 +39,12 @@ def uses_model(expr: Expr) -> bool:
 
 def _names_variant(policy: Expr) -> bool:
     return any(is_call(node, "@") for node in walk(policy))
+
+
+def _require_listed(expr: Call) -> None:
+    """A binder over states or actions has been written out, unless the MDP is general."""
+    if len(expr.args) == 1 and is_call(expr.args[0], "for"):
+        raise Undecided(NO_ONE_VALUE)
 
 
 class _FormulaRewards(ModelEvaluator):
@@ -111,6 +117,10 @@ class ClaimEvaluator(Evaluator):
         inner._model = self.problem.variants[variant.text]
         return inner
 
+    def _applied(self, expr: Call) -> Value:
+        _require_listed(expr)
+        return super()._applied(expr)
+
     def term(self, expr: Call) -> Value:
         entry = entry_of(expr)
         match expr:
@@ -148,6 +158,7 @@ class ClaimEvaluator(Evaluator):
 
     def truth(self, expr: Expr) -> bool:
         assert isinstance(expr, Call)
+        _require_listed(expr)
         if expr.head == "@":
             inner = self._in(expr.args[1])
             outcome, self.evidence = inner.truth(expr.args[0]), inner.evidence

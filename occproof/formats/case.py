@@ -1,6 +1,6 @@
 """Build a validated problem from the data of a case file. Nothing is solved."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -159,6 +159,12 @@ def _model(table: object, reader: Reader, logs: Logs) -> Model:
     return mdp
 
 
+def _only_entries(function: str, names: Collection[str]) -> str:
+    if entries := [name for name in names if name.startswith(f"{function}(")]:
+        return f"{function} is a function. Set one of its entries, such as {entries[0]}."
+    return f"{function} is a function on every MDP, so it cannot be set. Use assume."
+
+
 def with_values(
     data: Mapping[str, Any], folder: Path, problem: Problem, values: Mapping[str, str]
 ) -> tuple[Mapping[str, Any], Problem]:
@@ -167,6 +173,8 @@ def with_values(
     conditions: list[Expr] = []
     for name, raw in values.items():
         if name not in names:
+            if any(name.partition("(")[0] == own for own, _ in problem.functions):
+                raise InputError(_only_entries(name.partition("(")[0], names))
             raise InputError(unknown("parameter", name, names))
         try:
             value = Checker(names).number(expression(raw))
@@ -184,7 +192,8 @@ def with_values(
     except Undecided as reason:
         raise InputError(f"these values cannot be set: {reason}.") from None
     if empty:
-        ranges = ", ".join(f"{name} is {data['parameters'][name]}" for name in values)
+        declared = {key.partition("(")[0].strip(): raw for key, raw in data["parameters"].items()}
+        ranges = ", ".join(f"{name} is {declared[name.partition('(')[0]]}" for name in values)
         settings = ", ".join(f"{name} = {raw}" for name, raw in values.items())
         assumed = ", with the file's assumptions" * bool(data.get("assume"))
         raise OutOfRange(f"{settings} lies outside the region: {ranges}{assumed}.")

@@ -14,7 +14,7 @@ from occproof.formulas.checker import is_arithmetic
 from occproof.formulas.region import where
 from occproof.model.problem import Claim, Problem
 from occproof.syntax.parser import parse
-from occproof.syntax.tree import Expr
+from occproof.syntax.tree import TRUE, Expr
 
 
 def read_claims(
@@ -24,8 +24,11 @@ def read_claims(
     names = [table.name for table in tables]
     claims: list[Claim] = []
     for i, table in enumerate(tables):
+        # A claim with a fault keeps its name, so that those that use it can be read.
+        claim = Claim(table.that, TRUE, name=table.name)
         with faults.at("claims", i, "that"):
-            claims.append(_claim(table, i, problem, shared, faults, claims, names[i:]))
+            claim = _claim(table, i, problem, shared, faults, claims, names[i:])
+        claims.append(claim)
     return tuple(claims)
 
 

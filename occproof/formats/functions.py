@@ -57,6 +57,7 @@ def _function(key: str, raw: object, region: Region) -> FunctionParameter:
         raise InputError('a function needs a range, such as "real". A formula goes in [define].')
     checker = Checker([*region.names, head.head])
     conditions = tuple(map(checker.truth, own[1]))
+    _require_values(region.narrowed(conditions, [own[0]]))
     return FunctionParameter(head.head, tuple(x[0] for x in names), conditions, own[0].integer)
 
 
@@ -88,8 +89,15 @@ def with_entries(region: Region, functions: Functions, pairs: Collection[Pair]) 
                 )
     wider = Region(tuple(parameters), tuple(conditions), region.constants)
     try:
-        if not wider.pieces:
-            raise InputError("parameters: a function has no values, so nothing would be proved.")
-    except Undecided as reason:
-        raise InputError(f"parameters: the region cannot be set up: {reason}.") from None
+        _require_values(wider)
+    except InputError as error:
+        raise error.at("parameters") from None
     return wider
+
+
+def _require_values(region: Region) -> None:
+    try:
+        if not region.pieces:
+            raise InputError("no values of a function are left, so nothing would be proved.")
+    except Undecided as reason:
+        raise InputError(f"the region cannot be set up: {reason}.") from None

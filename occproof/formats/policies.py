@@ -130,7 +130,7 @@ class _Builder:
         if others := [key for key in keys if key != kind and key not in _KINDS[kind]]:
             raise InputError(f"{others[0]!r} does not go with {kind!r}.")
         policy: Policy
-        if table.any is not None:
+        if kind == "any":
             policy = self._free(name, table.any, table.smooth_in)
         elif table.mix is not None:
             parts = [*map(self._named, labelled(table.mix))]
@@ -163,7 +163,9 @@ class _Builder:
             )
         self.policies[name] = policy
 
-    def _free(self, name: str, kind: str, smooth_in: str | None) -> Free:
+    def _free(self, name: str, kind: str | None, smooth_in: str | None) -> Free:
+        if kind is None:
+            raise InputError("'any' needs a class: 'history', 'stationary' or 'deterministic'.")
         if as_home(self._mdp) is None:
             raise InputError("a policy with 'any' needs a finite MDP.")
         if smooth_in is not None:

@@ -186,6 +186,7 @@ def _complaint(table: type[BaseModel], place: Place, kind: str, message: str, fo
         "list_type": "an array (of tables, each headed with double brackets or written in braces)",
         "string_type": "text in quotes",
         "int_type": "an integer",
+        "bool_type": "true or false",
     }.get(kind, message.removeprefix("Input should be "))
     return f"expected {wanted}, not {described(found)}."
 

@@ -1,10 +1,11 @@
 """Read a case's variants of its MDP."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
 from occproof.algebra.scalar import ONE
+from occproof.claims.abbreviations import without_abbreviations
 from occproof.claims.binders import members_of
 from occproof.claims.checker import ClaimChecker
 from occproof.errors import InputError
@@ -12,11 +13,14 @@ from occproof.formats.finite import read_effect, read_reward
 from occproof.formats.parameters import expression
 from occproof.formats.reader import Reader, known_label, label
 from occproof.formats.schema import ANY, VariantEntries, VariantTable, checked
+from occproof.formulas.evaluate import FUNCTIONS, OPERATORS
 from occproof.model.mdp import END, FiniteMDP, GeneralMDP, Part, Reward, Transition
 from occproof.model.problem import Problem
 from occproof.model.spaces import require_finite
 from occproof.syntax.binders import Binder, Clause
-from occproof.syntax.tree import Call, Expr, Name
+from occproof.syntax.tree import Call, Expr, Name, is_call, walk
+
+_PAIR = {"s": "the state", "a": "the action"}
 
 
 def read_variants(tables: Mapping[str, VariantTable], problem: Problem, reader: Reader) -> Problem:
@@ -24,6 +28,8 @@ def read_variants(tables: Mapping[str, VariantTable], problem: Problem, reader: 
     variants, formulas = {}, {}
     for name, table in tables.items():
         with reader.faults.at("variants", name):
+            if not isinstance(problem.mdp, GeneralMDP):
+                require_finite(problem.mdp, "variants need a finite MDP.")
             rewards = None
             if not isinstance(table.rewards, Mapping | list) and table.rewards != ANY:
                 with reader.faults.at("variants", name, "rewards"):
@@ -35,10 +41,27 @@ def read_variants(tables: Mapping[str, VariantTable], problem: Problem, reader: 
 
 def reward_at_pairs(formula: Expr, problem: Problem) -> Call:
     """Check a formula in s and a, on the first MDP alone. Return it as the body of a `max`."""
-    whole = Binder("max", formula, (Clause(("s", "a"), Name("pairs")),)).to_expr()
-    found = ClaimChecker(replace(problem, variants={})).quantity(whole)
+    inlined, _ = without_abbreviations(formula, problem)
+    if any(is_call(x, "@") for x in walk(inlined)):
+        raise InputError("a formula for rewards uses the terms of the first MDP, and no variant.")
+    for name in _as_numbers(formula):
+        if name in _PAIR and name in problem.region.names:
+            raise InputError(
+                f"in a formula for rewards, {name} is {_PAIR[name]}. Give the parameter {name} "
+                "another name."
+            )
+    whole = Binder("max", formula, (Clause((*_PAIR,), Name("pairs")),)).to_expr()
+    found = ClaimChecker(problem).quantity(whole)
     assert isinstance(found, Call)
     return found
+
+
+def _as_numbers(formula: Expr) -> Iterator[str]:
+    """Yield the names that are the whole formula, or operands of its arithmetic."""
+    operators = {*OPERATORS, *FUNCTIONS, "*", "inv", "compare"}
+    calls = (x for x in walk(formula) if isinstance(x, Call) and x.head in operators)
+    operands = [formula, *(x for call in calls for x in call.args)]
+    return (x.text for x in operands if isinstance(x, Name))
 
 
 def _variant(
@@ -62,9 +85,8 @@ def _variant(
                 complaint = f"a general MDP has no states to name. Write {forms}."
                 reader.faults.add(("variants", name, part.value), complaint)
         return replace(first, discount=discount, free=free, variant=label(name), reward=rewards)
-    mdp = replace(
-        require_finite(first, "variants need a finite MDP."), discount=discount, variant=label(name)
-    )
+    assert isinstance(first, FiniteMDP)
+    mdp = replace(first, discount=discount, variant=label(name))
     if ANY in mdp.effects:
         free -= {Part.START}
     if table.start is not None and Part.START not in free:

@@ -92,7 +92,8 @@ def as_home(mdp: Model) -> FiniteMDP | GeneralMDP | None:
 def require_finite(mdp: Model, complaint: str) -> FiniteMDP:
     """Return the MDP if its states and actions are listed, and otherwise raise `InputError`."""
     if (finite := as_finite(mdp)) is None:
-        raise InputError(complaint)
+        advice = " Write one out: this one stands for every MDP."
+        raise InputError(complaint + advice if isinstance(mdp, GeneralMDP) else complaint)
     return finite
 
 

@@ -36,6 +36,7 @@ from occproof.model.policy import (
     distribution_with,
     is_stationary,
     varies,
+    within,
 )
 from occproof.syntax.tree import added, negated
 
@@ -80,7 +81,8 @@ def compiled(tables: InstantiatedMDP, policy: Policy, longest_counted: int = 16)
 def finite_state(tables: InstantiatedMDP, policy: Policy) -> Controller:
     """Return a controller with finitely many modes, which counts each phase of constant length."""
     if varies(policy) and not is_stationary(policy):
-        raise Undecided("this needs a policy of finite memory")
+        reasons = (part.reason for part in within(policy) if isinstance(part, Unspecified))
+        raise Undecided(next(reasons, "this needs a policy of finite memory"))
     return compiled(tables, policy, limits.CHAIN_NODES)
 
 

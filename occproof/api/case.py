@@ -13,7 +13,7 @@ from typing import Any, TypeVar, overload
 from occproof.api.building import MDP, policy_tables, with_declarations
 from occproof.api.certificates import certificate
 from occproof.api.data import claim_table, listed, plain, python_wording, refuse_truth_values
-from occproof.api.findings import Findings, as_account, examine
+from occproof.api.findings import Findings, as_account, derived, examine
 from occproof.api.forms import ClosedForm, closed_form
 from occproof.api.points import (
     enclose_constant,
@@ -23,12 +23,12 @@ from occproof.api.points import (
     sampled,
     sampled_rows,
 )
-from occproof.api.results import Derivation, Report, Result
+from occproof.api.results import Derivation, Report, Result, Theorems
 from occproof.api.workers import Workers, perform, require_limits, within
 from occproof.claims.checker import ClaimChecker
 from occproof.claims.verdict import Decision, undecided
 from occproof.errors import InputError, Undecided
-from occproof.explain.dispatch import explain
+from occproof.explain.freedom import is_free_policy, is_general
 from occproof.explain.setting import setting
 from occproof.formats.case import build, with_values
 from occproof.formats.claims import read_claim
@@ -195,8 +195,12 @@ class Case:
     ) -> Derivation:
         """Derive μ, π̃ and their equivalence for the named policies, or for all.
 
-        Large models are summarised, unless `full`.
+        If the case leaves its MDP or a policy free, and no policy is named, prove its claims.
+        Large models and long proofs are summarised, unless `full`.
         """
+        if not policies and is_general(self._problem) and self._problem.claims:
+            examine([found := replace(self._findings(), full=full)], timeout, jobs)
+            return Theorems(found, self._symbols)
         accounts = self._accounts(policies, full, timeout, jobs)
         return Derivation(setting(self._problem), accounts, self._problem.spellings)
 
@@ -208,12 +212,15 @@ class Case:
         for name in names:
             policy_named(self._problem, name)
         tasks = [(0, name) for name in names]
-        found = perform(partial(explain, full=full), [self._problem], tasks, timeout, jobs)
+        found = perform(partial(derived, full=full), [self._problem], tasks, timeout, jobs)
         return [as_account(*each) for each in zip(names, found, strict=True)]
 
     def _findings(self) -> Findings:
         """Return the case as a report's subject, with nothing found yet."""
-        return Findings(self._problem, self._shown or [UNIFORM], self.path)
+        problem, names = self._problem, self._shown or [UNIFORM]
+        if problem.claims:  # They say more of a free policy than its own derivation would.
+            names = [name for name in names if not is_free_policy(problem, name)]
+        return Findings(problem, names, self.path)
 
     def report(self, *, timeout: float | None = None, jobs: int = 1) -> Report:
         """Return the setting with a diagram, each claim with its verdict, and each derivation."""

@@ -8,13 +8,16 @@ from occproof.api.workers import perform
 from occproof.claims.verdict import Decision, undecided
 from occproof.errors import InputError, Undecided
 from occproof.explain.accounts import failed, heading
-from occproof.explain.claims import diagram, statement
+from occproof.explain.claims import diagram, equivalence, verdicts
 from occproof.explain.dispatch import explain
-from occproof.explain.naming import named
+from occproof.explain.freedom import is_free_policy
 from occproof.explain.setting import setting
-from occproof.model.derivation import Heading, PolicyDerivation, Step
+from occproof.formats.claims import read_claim
+from occproof.model.derivation import PolicyDerivation, Step
 from occproof.model.problem import Claim, Problem
 from occproof.search.deciding import decide
+from occproof.syntax.notation import text
+from occproof.syntax.tree import Label, call
 
 
 @dataclass(frozen=True)
@@ -26,13 +29,14 @@ class Findings:
     path: str = ""
     decisions: list[tuple[Claim, Decision]] = field(default_factory=list)
     accounts: list[PolicyDerivation] = field(default_factory=list)
+    full: bool = False
+    """Whether nothing is to be summarised."""
 
     def opening(self, decisions: Sequence[tuple[Claim, Decision]], *key: Step) -> Iterator[Step]:
         """Yield the setting with its diagram, and these claims after a `key` to their notation."""
         yield from setting(self.problem, diagram(self.problem))
         if decisions:
-            claims = (statement(self.problem, *each) for each in decisions)
-            yield from named(self.problem, [Heading(1, ("Claims",)), *key, *claims])
+            yield from verdicts(self.problem, decisions, *key, full=self.full)
 
 
 def as_account(name: str, found: PolicyDerivation | InputError | Undecided) -> PolicyDerivation:
@@ -45,10 +49,21 @@ def as_account(name: str, found: PolicyDerivation | InputError | Undecided) -> P
     return found
 
 
-def _work(problem: Problem, subject: Claim | str, *, figures: bool) -> Decision | PolicyDerivation:
+def derived(problem: Problem, name: str, *, full: bool, figures: bool = True) -> PolicyDerivation:
+    """Derive μ^π̃ = μ^π: in closed form, or from the defining relations if the policy is free."""
+    if not is_free_policy(problem, name):
+        return explain(problem, name, full=full, figures=figures)
+    that = text(call("equivalent", Label(name), call("markov", Label(name))))
+    claim = read_claim({"that": that}, problem)
+    return equivalence(problem, name, claim, decide(problem, claim, explained=True), full=full)
+
+
+def _work(
+    problem: Problem, subject: Claim | str, *, full: bool, figures: bool
+) -> Decision | PolicyDerivation:
     if isinstance(subject, Claim):
-        return decide(problem, subject)
-    return explain(problem, subject, figures=figures)
+        return decide(problem, subject, explained=True)
+    return derived(problem, subject, full=full, figures=figures)
 
 
 def tasks_of(cases: Sequence[Findings]) -> list[tuple[int, Claim | str]]:
@@ -67,7 +82,8 @@ def examine(
 ) -> None:
     """Decide the claims and derive the policies of `cases`, calling `advance` after each."""
     tasks, problems = tasks_of(cases), [case.problem for case in cases]
-    results = perform(partial(_work, figures=figures), problems, tasks, timeout, jobs)
+    work = partial(_work, full=any(case.full for case in cases), figures=figures)
+    results = perform(work, problems, tasks, timeout, jobs)
     for (i, subject), found in zip(tasks, results, strict=True):
         if isinstance(found, InputError):
             raise found.at(cases[i].path)

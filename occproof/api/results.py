@@ -129,6 +129,8 @@ class Derivation:
         self, opening: Iterable[Step], accounts: Sequence[PolicyDerivation], spellings: Spellings
     ) -> None:
         self._accounts, self._spellings = accounts, spellings
+        self.results: list[Result] = []
+        """The verdicts on the claims that it states."""
         self._steps = [*opening, *(step for account in accounts for step in account.steps)]
 
     def text(self, width: int = 100) -> str:
@@ -213,7 +215,16 @@ class Report(Derivation):
         if found.path and not found.problem.title:
             opening.insert(0, Heading(0, (Path(found.path).stem,)))
         super().__init__(opening, found.accounts, found.problem.spellings)
-        self.results: list[Result] = [Result(*each, symbols) for each in found.decisions]
+        self.results = [Result(*each, symbols) for each in found.decisions]
+
+
+class Theorems(Report):
+    """The claims of a case that leaves its MDP or a policy free, each with its evidence."""
+
+    @property
+    def complete(self) -> bool:
+        """Whether nothing was left undecided."""
+        return super().complete and all(x.status != "undecided" for x in self.results)
 
 
 class Proof(Derivation):

@@ -65,7 +65,10 @@ def derive(
     timeout: Timeout = DEFAULT_TIMEOUT,
     jobs: Jobs = 1,
 ) -> None:
-    """Derive each policy's occupancy, its Markov policy, and the proof that they agree."""
+    """Derive each policy's occupancy, its Markov policy, and the proof that they agree.
+
+    If the MDP or a policy is free, write out the proof of each claim.
+    """
     _one_form(latex, as_json)
     if plot and plot.suffix.lower() not in (".pdf", ".png", ".svg"):
         raise InputError(f"--plot {plot}: the name must end in .pdf, .png or .svg.")
@@ -73,7 +76,8 @@ def derive(
     with progress("Deriving"):
         found = case.derive(*policy or (), full=full or as_json, timeout=timeout, jobs=jobs)
     if as_json:
-        print_json(path=case.path, title=case.title, policies=found.as_json())
+        claims = [result.as_json() for result in found.results]
+        print_json(path=case.path, title=case.title, policies=found.as_json(), claims=claims)
     else:
         width = min(shutil.get_terminal_size((100, 0)).columns, 100)
         typer.echo(found.latex(document=True) if latex else found.text(width))

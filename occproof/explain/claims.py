@@ -1,15 +1,35 @@
 """What a report adds to a derivation: claims with their verdicts, and a diagram of the MDP."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 
 from occproof.algebra.scalar import ONE
 from occproof.claims.verdict import Decision
+from occproof.explain.accounts import heading
+from occproof.explain.freedom import is_general, ranging_over
+from occproof.explain.naming import named
+from occproof.explain.proofs.lemmas import Lemmas
+from occproof.explain.proofs.letters import Scope
 from occproof.explain.setting import abbreviation, utility_in_words
 from occproof.explain.terms import typeset_in
 from occproof.explain.vocabulary import ANY_ACTION, ANY_STATE, PI, mu
-from occproof.model.derivation import Diagram, Prose, Statement, Step, joined, listed, say
+from occproof.general.tensors import ACTION, STATE
+from occproof.model.derivation import (
+    Diagram,
+    Display,
+    Heading,
+    Listing,
+    Part,
+    PolicyDerivation,
+    Prose,
+    Statement,
+    Step,
+    joined,
+    listed,
+    say,
+)
 from occproof.model.mdp import END
 from occproof.model.problem import Claim, Problem
 from occproof.model.spaces import as_finite
@@ -28,6 +48,7 @@ from occproof.syntax.tree import (
 )
 
 _MOST_NODES, _MOST_MOVES, _LONGEST_NAME, _LONGEST_CHANCE = 6, 16, 14, 14
+_MOST_LINES = 150
 
 
 VERDICTS = say(
@@ -35,15 +56,21 @@ VERDICTS = say(
     "not a proof of a general theorem. Refuted means false, and undefined means without a value, "
     "at an exact point that was solved afresh."
 )
+_GENERAL_VERDICTS = (
+    "Proved means true at every point of the parameter region, and for everything else that the "
+    "claim ranges over. Refuted means false, and undefined means without a value, in an exact "
+    "instance that was solved afresh."
+)
 
 
 def notation(problem: Problem) -> Step:
+    verdicts = (_GENERAL_VERDICTS,) if is_general(problem) else VERDICTS.words
     policy = Quantity("pi") if "pi" in problem.policies else PI
     pair, mass = mu(ANY_STATE, ANY_ACTION, of=policy), call("abs", mu(of=policy))
     value, markov = Quantity("#ρ", upper=policy), replace(policy, tilde=True)
     return say(
         "The occupancy of a policy is ", pair, ", with the whole mass ", mass, ". Its value is ",
-        value, ", and its Markov policy is ", markov, ". ", *VERDICTS.words,
+        value, ", and its Markov policy is ", markov, ". ", *verdicts,
     )  # fmt: skip
 
 
@@ -80,7 +107,64 @@ def statement(problem: Problem, claim: Claim, decision: Decision) -> Statement:
         ("assuming ", *listed(given)) if given else (),
         tuple(typeset_in(problem, x) for x in (tree.args if is_call(tree, "and") else [tree])),
         joined(sentences, " "),
+        ranging_over(problem, claim),
     )
+
+
+def _shortened(proof: Sequence[Step]) -> Sequence[Step]:
+    if (count := sum(isinstance(step, Display) for step in proof)) <= _MOST_LINES:
+        return proof
+    return [say(f"The proof has {count} lines, which were checked. They are left out here.")]
+
+
+def evidence(problem: Problem, decision: Decision, lemmas: Lemmas, *, full: bool) -> list[Step]:
+    """Return a claim's proof or its counterexample, ready to print. `full` shows a long proof."""
+    if decision.counterexample:
+        return [say("This case file is a counterexample:"), Listing(decision.counterexample)]
+    if not decision.proof:
+        return []
+    return named(problem, lemmas.merged(decision.proof if full else _shortened(decision.proof)))
+
+
+def verdicts(
+    problem: Problem, decisions: Sequence[tuple[Claim, Decision]], *key: Step, full: bool = False
+) -> Iterator[Step]:
+    """Yield each claim with its verdict and its evidence, after a `key` to their notation."""
+    opening = [Heading(1, ("Claims",)), *key]
+    if any(decision.proof for _, decision in decisions):
+        opening.append(_key_to_proofs(problem))
+    if is_general(problem):  # Apart, the key can have the same letters for indices as the claims.
+        yield from named(problem, opening)
+        opening = []
+    lemmas, pending = Lemmas(), (decision for _, decision in decisions)
+    for step in named(problem, [*opening, *(statement(problem, *each) for each in decisions)]):
+        yield step
+        if isinstance(step, Statement):
+            yield from evidence(problem, next(pending), lemmas, full=full)
+
+
+def equivalence(
+    problem: Problem, name: str, claim: Claim, decision: Decision, *, full: bool
+) -> PolicyDerivation:
+    """Return the verdict on the `claim` μ^π̃ = μ^π, as the derivation for a free policy."""
+    stated = statement(problem, claim, replace(decision, status="ok"))
+    key = [_key_to_proofs(problem)] if decision.proof else []
+    steps = (
+        *named(problem, [heading(name), *key]),
+        *named(problem, [stated]),
+        *evidence(problem, decision, Lemmas(), full=full),
+    )
+    outcome = Part((), decision.cause or decision.verdict.value, decision.reason)
+    return PolicyDerivation(name, steps, (outcome,))
+
+
+def _key_to_proofs(problem: Problem) -> Step:
+    scope = Scope.of(problem, {})
+    states, actions = (call("list", *islice(scope.letters(x), 3)) for x in (STATE, ACTION))
+    return say(
+        "In a proof, ", states, ", … range over states, and ", actions, ", … over actions. Each "
+        "line is known to be 0, or at least 0, and the left sides add up to the conclusion's.",
+    )  # fmt: skip
 
 
 def words_of(problem: Problem, claim: Claim) -> set[str]:

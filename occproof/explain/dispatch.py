@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import assert_never
 
 from occproof.backends.interval.cells import A, S
+from occproof.errors import Undecided
 from occproof.explain.accounts import NAMES_OF_PI
 from occproof.explain.finite import explain_finite
 from occproof.explain.interval import explain_interval
@@ -13,7 +14,7 @@ from occproof.explain.values import values_of
 from occproof.explain.vocabulary import PI
 from occproof.explain.walk import explain_walk
 from occproof.model.derivation import PolicyDerivation
-from occproof.model.mdp import FiniteMDP, GeneralMDP
+from occproof.model.mdp import NO_ONE_VALUE, FiniteMDP, GeneralMDP
 from occproof.model.problem import Problem
 from occproof.model.spaces import ACTION, STATE, IntervalMDP, Walk
 
@@ -27,7 +28,7 @@ def explain(
         case FiniteMDP():
             account = _of_finite(problem, mdp, name, full=full, figures=figures)
         case GeneralMDP():
-            raise NotImplementedError
+            raise Undecided(NO_ONE_VALUE)
         case Walk():
             account = explain_walk(problem, mdp, name)
         case IntervalMDP():

@@ -11,8 +11,8 @@ from occproof.model.derivation import (
     say,
     with_formulas,
 )
+from occproof.model.mdp import FiniteMDP, GeneralMDP
 from occproof.model.problem import Problem
-from occproof.model.spaces import as_finite
 from occproof.model.spelling import names_of_symbols
 from occproof.model.users_names import users_names
 from occproof.syntax.names import Supply, name_of, nodes, printed
@@ -36,7 +36,7 @@ def _supply(problem: Problem, own: Mapping[str, str]) -> Supply:
     typed = [parse(x) for claim in problem.claims for x in (claim.that, *claim.assume)]
     local = names_within((typed, problem.definitions))
     local |= {x for each in problem.definitions.values() for x in each.arguments}
-    standing = _STANDING if as_finite(problem.mdp) else _OF_ANY_MDP
+    standing = _STANDING if isinstance(problem.mdp, FiniteMDP | GeneralMDP) else _OF_ANY_MDP
     supply.reserve(standing, avoiding=local)
     for name, users in own.items():
         supply.identify(name, users)

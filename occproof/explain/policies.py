@@ -152,7 +152,12 @@ class _Describer:
                 assert_never(policy)
 
 
+def what_it_does(problem: Problem, name: str) -> Prose:
+    """Return a sentence on a policy, without its subject and its full stop."""
+    return _Describer(problem)(problem.policies[name])
+
+
 def policy_in_words(problem: Problem, name: str) -> Iterator[Step]:
     mdp = as_finite(problem.mdp)
     if mdp is None or len(mdp.pairs()) <= MOST_PAIRS:
-        yield say("It ", *_Describer(problem)(problem.policies[name]), ".")
+        yield say("It ", *what_it_does(problem, name), ".")

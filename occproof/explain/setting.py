@@ -6,6 +6,7 @@ from typing import assert_never
 from flint import fmpq
 
 from occproof.algebra.scalar import ONE
+from occproof.explain.freedom import any_mdp, free_parts, free_things
 from occproof.explain.naming import named
 from occproof.explain.policies import MOST_PAIRS, draw_in_words, law_in_words
 from occproof.explain.terms import typeset_in
@@ -42,17 +43,17 @@ def _setting(problem: Problem, pictures: Iterable[Step]) -> Iterator[Step]:
         case FiniteMDP():
             yield from _finite(mdp, opening)
             yield from pictures
-            for name, variant in problem.variants.items():
-                if isinstance(variant, FiniteMDP):
-                    yield from _variant(name, mdp, variant)
         case GeneralMDP():
-            yield say(*opening, ".")
+            yield any_mdp(mdp, opening)
         case Walk():
             yield from _walk(mdp, opening)
         case IntervalMDP():
             yield from _interval(mdp, opening)
         case _:
             assert_never(mdp)
+    for name, variant in problem.variants.items():
+        yield from _variant(problem, name, variant)
+    yield from free_things(problem)
     if problem.definitions:
         yield say("These are abbreviations:")
     yield from (abbreviation(problem, own) for own in problem.definitions.values())
@@ -87,20 +88,30 @@ def _entries(pair: Pair, effect: Transition) -> Iterator[Step]:
         yield equal(Quantity("#r", given.args), value, reason=(*when, *likely))
 
 
-def _variant(name: str, mdp: FiniteMDP, variant: FiniteMDP) -> Iterator[Step]:
-    changed = [(s, a) for s, a in mdp.pairs() if mdp.effects[s][a] != variant.effects[s][a]]
-    discount = (
-        (" The discount is ", variant.discount, ".") if variant.discount != mdp.discount else ()
-    )
-    start = (
-        (" An episode starts in ", *law_in_words(variant.start), ".")
-        if variant.start != mdp.start
-        else ()
-    )
-    pairs = f" It changes {len(changed)} pair{'s' * (len(changed) > 1)}." * bool(changed)
-    yield say(Label(name), " is a variant of the MDP.", *discount, *start, pairs)
-    for state, action in changed[:MOST_PAIRS]:
-        yield from _entries((state, action), variant.effects[state][action])
+def _variant(problem: Problem, name: str, variant: FiniteMDP | GeneralMDP) -> Iterator[Step]:
+    mdp, formula = problem.mdp, problem.reward_formulas.get(name)
+    words: Prose = (Label(name), " is a variant of the MDP", *free_parts(variant), ".")
+    if variant.discount != mdp.discount:
+        words += (" The discount is ", variant.discount, ".")
+    changes: dict[Pair, Transition] = {}
+    tables = variant if isinstance(variant, FiniteMDP) else variant.written
+    if tables and isinstance(mdp, FiniteMDP):
+        if tables.start != mdp.start:
+            words += (" An episode starts in ", *law_in_words(tables.start), ".")
+        for s, a in mdp.pairs():
+            old, new = mdp.effects[s][a], tables.effects[s][a]
+            if formula is not None:
+                old, new = Transition(old.moves), Transition(new.moves)
+            if old != new:
+                changes[s, a] = new
+    if changes:
+        words += (f" It changes {len(changes)} {'pairs' if len(changes) > 1 else 'pair'}.",)
+    yield say(*words)
+    for pair in [*changes][:MOST_PAIRS]:
+        yield from _entries(pair, changes[pair])
+    if formula is not None:
+        reward = Quantity("#r", (Name("s"), Name("a")), upper=Label(name))
+        yield equal(reward, typeset_in(problem, formula, ["s", "a"]), reason=("its mean reward",))
 
 
 def _walk(walk: Walk, opening: Prose) -> Iterator[Step]:

@@ -12,6 +12,9 @@ from occproof.model.users_names import POLICY_LETTERS
 from occproof.syntax.binders import Scope, Substitution
 from occproof.syntax.tree import Call, Expr, Label, Name, Quantity, call, compare
 
+_OF_THE_MDP = ("start", "trans", "reward", "best_value")
+"""In a variant, these terms have its name as a superscript."""
+
 
 def policy_symbol(policy: Expr) -> Expr:
     """Write a policy as its letter or its name, and markov(π) as π̃."""
@@ -59,6 +62,12 @@ class _Typesetter(Substitution):
                 return Quantity(head, tuple(self(x, scope) for x in args)) if args else expr
             case Call("markov"):
                 return policy_symbol(expr)
+            case Call("@", (Call(head, args) as term, variant)) if (
+                head in _OF_THE_MDP and (head, len(args)) not in self._defined
+            ):
+                if isinstance(own := self(term, scope), Quantity):
+                    label = _as_label(variant, ())
+                    return replace(own, upper=call("@", own.upper, label) if own.upper else label)
             case Call("not", (Call(head) as operand,)) if head in TERMS:
                 match self(operand, scope):
                     case Call("compare", (left, Name("=="), right)):
@@ -95,4 +104,4 @@ def typeset(
 def typeset_in(problem: Problem, expr: Expr, arguments: Collection[str] = ()) -> Expr:
     """Typeset a claim of a case, or the body of an abbreviation that has these `arguments`."""
     known = {*problem.region.names, *(name for name, _ in problem.definitions), *arguments}
-    return typeset(expr, known, problem.definitions)
+    return typeset(expr, known, [*problem.definitions, *problem.functions])

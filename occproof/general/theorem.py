@@ -37,7 +37,8 @@ class Hypothesis:
 @dataclass(frozen=True)
 class Theorem:
     problem: Problem
-    claim: Expr
+    formulas: tuple[Expr, ...]
+    """The claim, and the hypotheses that could be translated."""
     translator: Translator
     lemmas: tuple[Lemma, ...]
     """They show that the Markov policies in the claim have an occupancy."""
@@ -93,7 +94,8 @@ def prove(
     for step in combinations_in(everything):
         trust.cite(*(rule for reason in reasons_of(step) for rule in reason.rules))
     definedness = None if needs == TRUE else Lemma(needs, found[0])
-    return Theorem(problem, claim, translator, tuple(lemmas), definedness, statement, whole)
+    formulas = (claim, *(x.statement for x in usable))
+    return Theorem(problem, formulas, translator, tuple(lemmas), definedness, statement, whole)
 
 
 def _learn(prover: Prover, vocabulary: Vocabulary, facts: Facts) -> None:

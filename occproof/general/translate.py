@@ -211,7 +211,7 @@ class Translator:
     def _function(self, name: str, places: Sequence[Index]) -> Sum:
         own = self._problem.functions[name, len(places)]
         sorts = ["sa".index(letter) for letter in own.arguments]
-        meaning = Named(call(name, *PLACES[: len(sorts)]))
+        meaning = Named(call(FUNCTION_AT, Label(name), *PLACES[: len(sorts)]))
         return self.vocabulary.symbol(own, sorts, meaning, lambda _: None)(*places)
 
     def _sum(self, members: Sequence[tuple[tuple[Index, ...], Statement, Sum]]) -> Sum:

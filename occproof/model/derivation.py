@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from occproof.syntax.notation import CHOICE, NOT
+from occproof.syntax.notation import CHOICE, NOT, printable
 from occproof.syntax.tree import Expr
 
 Prose = tuple[str | Expr, ...]
@@ -26,6 +26,26 @@ class Equation:
 
     sides: tuple[Expr, ...]
     reason: Prose = ()
+
+
+@dataclass(frozen=True)
+class Display:
+    """A statement on a line of its own."""
+
+    formula: Expr
+    supposing: tuple[Expr, ...] = ()
+    """It is true wherever these are. The words around it have said so, and they are not shown."""
+
+
+@dataclass(frozen=True)
+class Listing:
+    """The text of a file, to be shown as it is."""
+
+    text: str
+
+    @property
+    def lines(self) -> list[str]:
+        return [printable(line) for line in self.text.rstrip("\n").split("\n")]
 
 
 @dataclass(frozen=True)
@@ -64,9 +84,14 @@ class Statement:
     formulas: tuple[Expr, ...]
     """The parts that "and" joins."""
     remark: Prose
+    ranging: Prose = ()
+    """What it leaves free beside the parameters, such as "every finite MDP"."""
 
     @property
     def head(self) -> Prose:
+        if self.ranging:
+            name = f"{self.name.rstrip('.')}. " if self.name else ""
+            return name, "For ", *joined(filter(None, [self.ranging, self.given]), ", "), ":"
         given = (" (" if self.name else "(", *self.given, ")") if self.given else ()
         return self.name, *given
 
@@ -75,7 +100,7 @@ class Statement:
         return NOT if len(self.formulas) > 1 else CHOICE
 
 
-Step = Heading | Paragraph | Equation | Figure | Diagram | Statement
+Step = Heading | Paragraph | Equation | Display | Listing | Figure | Diagram | Statement
 Place = tuple[str, ...]
 """A state, or a state and an action."""
 
@@ -116,6 +141,10 @@ def with_formulas(step: Step, change: Callable[[Expr], Expr]) -> Step:
             return replace(step, words=prose(step.words))
         case Equation(sides, reason):
             return Equation(tuple(map(change, sides)), prose(reason))
+        case Display(formula, supposing):
+            return Display(change(formula), tuple(map(change, supposing)))
+        case Listing():
+            return step
         case Figure(caption, x_label, y_label, curves, log_x):
             curves = tuple(replace(curve, label=change(curve.label)) for curve in curves)
             return Figure(prose(caption), change(x_label), change(y_label), curves, log_x)
@@ -123,7 +152,8 @@ def with_formulas(step: Step, change: Callable[[Expr], Expr]) -> Step:
             return replace(step, arrows={k: tuple(map(prose, x)) for k, x in arrows.items()})
         case Statement(given=given, formulas=formulas, remark=remark):
             formulas = tuple(map(change, formulas))
-            return replace(step, given=prose(given), formulas=formulas, remark=prose(remark))
+            step = replace(step, ranging=prose(step.ranging), given=prose(given))
+            return replace(step, formulas=formulas, remark=prose(remark))
 
 
 def formulas_in(step: Step) -> list[Expr]:

@@ -5,9 +5,11 @@ from collections.abc import Iterator, Sequence
 
 from occproof.model.derivation import (
     Diagram,
+    Display,
     Equation,
     Figure,
     Heading,
+    Listing,
     Paragraph,
     Prose,
     Statement,
@@ -19,7 +21,7 @@ from occproof.render.figures import image
 from occproof.render.html_notation import breakable_html, escaped, html
 from occproof.render.terminal import words
 from occproof.render.widths import width
-from occproof.syntax.notation import SUM
+from occproof.syntax.notation import CHOICE, SUM
 from occproof.syntax.tree import Expr
 
 _STYLE = """
@@ -36,6 +38,7 @@ h1 { font-size: 1.6em } h2 { font-size: 1.25em } h3 { font-size: 1.1em }
 .claim p { margin: 0.3em 0 }
 .proved { border-color: #009e73 } .refuted, .undefined { border-color: #d55e00 }
 .unexpected { background: #fdebe3 }
+pre { margin-left: 1.5em; font-size: 80%; white-space: pre-wrap }
 figure { margin: 1em 0; text-align: center } img, svg { max-width: 100%; height: auto }
 figcaption { font-size: 90% }
 """
@@ -108,6 +111,10 @@ def body_html(steps: Sequence[Step]) -> str:
                 parts.append(
                     f'<div class="equation">{" = ".join(map(_formula, sides))}{note}</div>'
                 )
+            case Display(formula):
+                parts.append(f'<div class="equation">{_formula(formula, CHOICE)}</div>')
+            case Listing():
+                parts.append("<pre>" + "\n".join(map(escaped, step.lines)) + "</pre>")
             case Figure(caption):
                 picture = b64encode(image([step], "svg", captions=False)).decode()
                 parts.append(

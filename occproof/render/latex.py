@@ -1,14 +1,18 @@
 """Derivations and closed forms as LaTeX."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
+from string import punctuation
 
 from occproof.formulas.piecewise import Branch
 from occproof.model.derivation import (
     Diagram,
+    Display,
     Equation,
     Figure,
     Heading,
+    Listing,
     Paragraph,
     Prose,
     Statement,
@@ -18,7 +22,7 @@ from occproof.render.diagram import laid_out
 from occproof.render.figures import figure_latex
 from occproof.render.tex_notation import breakable_tex, escaped, tex
 from occproof.render.widths import width
-from occproof.syntax.notation import SUM
+from occproof.syntax.notation import CHOICE, SUM
 from occproof.syntax.tree import Expr, is_call
 
 _PREAMBLE = r"""\documentclass[fleqn]{article}
@@ -34,6 +38,7 @@ _HEADINGS = [r"\section*", r"\subsection*", r"\subsubsection*", r"\paragraph*"]
 # About how many characters fit on a line of a one-column paper, and on its left side.
 _LINE, _LEFT = 62, 24
 _CENTIMETRES = 12
+_CODES = {"'": 13, "`": 18}  # In the typewriter font, these are the upright ones.
 _HANGING = (
     r"\raggedright\leftskip=4.5em \parindent=-2em \parskip=4pt \lineskiplimit=3pt \lineskip=4pt"
 )
@@ -68,8 +73,11 @@ def _reason(equation: Equation) -> str:
 
 def blocks(steps: Sequence[Step]) -> Iterator[Step | list[str] | tuple[str, ...]]:
     """Yield words, a list of rows to align, or a tuple of formulas that flow like text."""
-    for is_equation, run in groupby(steps, lambda step: isinstance(step, Equation)):
-        if not is_equation:
+    for kind, run in groupby(steps, type):
+        if kind is Display:
+            yield tuple(flowing(x.formula, CHOICE) for x in run if isinstance(x, Display))
+            continue
+        if kind is not Equation:
             yield from run
             continue
         equations = [step for step in run if isinstance(step, Equation)]
@@ -108,6 +116,24 @@ def _hanging(*formulas: str, joint: str = "") -> str:
     return f"\\par\\nopagebreak\\begingroup{_HANGING}\n{body}\\par\\endgroup"
 
 
+def _typed(line: str) -> str:
+    """Write a line of a file for a typewriter font, whose own signs are set by their codes."""
+
+    def one(c: str) -> str:
+        if c == " ":
+            return "\\ "
+        return f"\\char{_CODES.get(c, ord(c))}{{}}" if c in punctuation else escaped(c)
+
+    runs = re.split(r"(\S{30})(?=\S)", line)
+    return r"\hspace{0pt}".join("".join(map(one, run)) for run in runs if run)
+
+
+def _listing(listing: Listing) -> str:
+    lines = "\n".join(f"\\mbox{{}}{_typed(line)}\\par" for line in listing.lines)
+    style = f"{_HANGING} \\parskip=0pt \\lineskiplimit=0pt \\small\\ttfamily"
+    return f"\\par\\nopagebreak\\smallskip\\begingroup{style}\n{lines}\n\\endgroup"
+
+
 def _tikz(diagram: Diagram) -> str:
     drawing = laid_out(diagram)
 
@@ -141,6 +167,8 @@ def _latex(block: Step | list[str] | tuple[str, ...]) -> str:
         case Figure(caption):
             drawing = f"{figure_latex(block)}\\\\*\n{{\\small {prose(caption)}}}"
             return f"\\begin{{center}}\n{drawing}\n\\end{{center}}"
+        case Listing():
+            return _listing(block)
         case Diagram():
             return f"\\begin{{center}}\n{_tikz(block)}\n\\end{{center}}"
         case Statement():

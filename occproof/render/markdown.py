@@ -1,9 +1,10 @@
 """Derivations as Markdown with LaTeX formulas, for notebooks."""
 
+import re
 from base64 import b64encode
 from collections.abc import Iterator, Sequence
 
-from occproof.model.derivation import Diagram, Figure, Heading, Paragraph, Statement, Step
+from occproof.model.derivation import Diagram, Figure, Heading, Listing, Paragraph, Statement, Step
 from occproof.render.figures import image
 from occproof.render.html import diagram_svg
 from occproof.render.latex import blocks, flowing, prose
@@ -23,6 +24,9 @@ def _parts(steps: Sequence[Step]) -> Iterator[str]:
                 yield f"{'#' * (level + 2)} {prose(words, _inert)}"
             case Paragraph(words):
                 yield prose(words, _inert)
+            case Listing():
+                fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", block.text))])
+                yield "\n".join([f"{fence}toml", *block.lines, fence])
             case Figure(caption):
                 picture = b64encode(image([block], "png", captions=False)).decode()
                 yield from (f"![](data:image/png;base64,{picture})", prose(caption, _inert))

@@ -8,10 +8,20 @@ from flint import fmpq
 
 from occproof.algebra.enclosure import ball_text
 from occproof.formulas.piecewise import Branch
-from occproof.model.derivation import Diagram, Equation, Figure, Heading, Prose, Statement, Step
+from occproof.model.derivation import (
+    Diagram,
+    Display,
+    Equation,
+    Figure,
+    Heading,
+    Listing,
+    Prose,
+    Statement,
+    Step,
+)
 from occproof.render.symbols import decimal, spelling_of
 from occproof.syntax.letters import GREEK
-from occproof.syntax.notation import PRODUCT, SUM, Notation, printable, text
+from occproof.syntax.notation import ATOM, PRODUCT, SUM, Notation, printable, text
 from occproof.syntax.tree import Call
 
 _WORDS = {"==": "=", "!=": "≠", "<=": "≤", ">=": "≥", "oo": "∞"}
@@ -52,6 +62,14 @@ class Pretty(Notation):
                 return f"{sign}[{self(index)} = {self(first)}..{self(last)}] {self(term, PRODUCT)}"
             case "rootsum", (term, _, polynomial):
                 return f"Σ[{self(polynomial)} = 0] {self(term, PRODUCT)}"
+            case "sum" | "min" | "max", (Call("for", (body, *clauses)),):
+                sign = "Σ" if expr.head == "sum" else expr.head
+                signs = (f"{sign}[{self.range_of(clause)}]" for clause in clauses)
+                return " ".join([*signs, self(body, PRODUCT)])
+            case "all" | "any", (Call("for"),):
+                return self.quantified(expr)
+            case "diff", (x, by):
+                return f"∂[{self(by)}] {self(x, ATOM)}"
             case "list", items:
                 return ", ".join(map(self, items))
             case "rounded", (value,):
@@ -95,7 +113,7 @@ def _wrapped(line: str, width: int, rest: str = "") -> list[str]:
 
 def _glued(formula: str) -> str:
     """Leave a line free to break only before a sign, and not inside short brackets."""
-    characters = list(re.sub(r" (?![-+] )", _NO_BREAK, formula))
+    characters = list(re.sub(r" (?![-+≤≥] )", _NO_BREAK, formula))
     opened = []
     for i, c in enumerate(formula):
         if c in "([":
@@ -123,10 +141,14 @@ def derivation_text(steps: Sequence[Step], width: int = 100) -> str:
     lines: list[str] = []
     steps = [step for step in steps if not isinstance(step, Diagram)]
     for i, step in enumerate(steps):
-        if i and not (isinstance(step, Equation) and isinstance(steps[i - 1], Equation)):
+        if i and not all(isinstance(x, Equation | Display) for x in (steps[i - 1], step)):
             lines.append("")
         if isinstance(step, Equation):
             lines += _equation(step, width)
+        elif isinstance(step, Display):
+            lines += _wrapped(f"    {_glued(pretty(step.formula))}", width, " " * 10)
+        elif isinstance(step, Listing):
+            lines += [f"    {line}".rstrip() for line in step.lines]
         elif isinstance(step, Figure):
             lines += _wrapped(
                 f"[Figure, drawn by --plot or --latex: {_unbreakable(step.caption)}]", width

@@ -137,6 +137,12 @@ class TeX(Notation):
     def bracket(self, written: str) -> str:
         return self._fenced(written, "(", ")")
 
+    def square(self, written: str) -> str:
+        return self._fenced(written, "[", "]")
+
+    def before_a_sum(self) -> str:
+        return self.times() if self._breakable else " "
+
     def word(self, word: str) -> str:
         spaced = "not " if word == "not" else f" {word} "
         return _WORDS.get(word) or f"\\text{{{spaced}}}\\allowbreak "

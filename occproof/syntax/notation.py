@@ -11,8 +11,10 @@ from occproof.syntax.tree import Call, Expr, Label, Name, Quantity, is_call, neg
 
 # How tightly each form binds.
 CHOICE, OR, AND, NOT, COMPARISON, SUM, PRODUCT, POWER, ATOM = range(9)
+EVERY = Call("every", ())
+"""The range of indices whose letters tell whether they are states or actions."""
 _USUAL_RANGES = [tuple(map(Name, x.split())) for x in ("s states", "a actions", "s a pairs")]
-_PREFIXES = ("sum", "product", "rootsum", "diff")
+_PREFIXES = ("sum", "product", "rootsum", "diff", "times a sum")
 
 
 def printable(words: str) -> str:
@@ -104,6 +106,12 @@ class Notation:
                 return " ".join([*head, *(f"{self.word('if')} {self(test, OR)}" for test in tests)])
             case Call("member", (body, *_)):
                 return self(body)
+            case Call("provided", (body, test)):
+                return f"{self(body, OR)} {self.word('if')} {self(test, OR)}"
+            case Call("truth value", (condition,)):
+                return self.square(self(condition))
+            case Call("times a sum", (factor, total)):  # The sum needs no brackets, as it is last.
+                return f"{self.leading(factor)}{self.before_a_sum()}{self(total)}"
             case Call("not", (operand,)):
                 return f"{self.word('not')} {self(operand, NOT)}"
             case Call("oo" | "true" | "false" | "undefined", ()):
@@ -125,7 +133,7 @@ class Notation:
         assert isinstance(clause, Call)
         names, domain, *tests = clause.args
         is_usual = isinstance(names, Call) and (*names.args, domain) in _USUAL_RANGES
-        within = [] if is_usual else [self.word("∈"), self(domain)]
+        within = [] if is_usual or domain == EVERY else [self.word("∈"), self(domain)]
         conditions = [word for test in tests for word in (self.word(":"), self(test))]
         return " ".join([self(names), *within, *conditions])
 
@@ -140,6 +148,12 @@ class Notation:
 
     def bracket(self, written: str) -> str:
         return f"({written})"
+
+    def square(self, written: str) -> str:
+        return f"[{written}]"
+
+    def before_a_sum(self) -> str:
+        return self.times()
 
     def word(self, word: str) -> str:
         """Write a keyword or a relation."""

@@ -1,0 +1,1 @@
+"""Proofs from the defining relations, as a paper would give them."""

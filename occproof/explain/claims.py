@@ -132,9 +132,8 @@ def verdicts(
     """Yield each claim with its verdict and its evidence, after a `key` to their notation."""
     opening = [Heading(1, ("Claims",)), *key]
     if any(decision.proof for _, decision in decisions):
-        opening.append(_key_to_proofs(problem))
-    if is_general(problem):  # Apart, the key can have the same letters for indices as the claims.
-        yield from named(problem, opening)
+        # Named apart, these can have the same letters for indices as the claims.
+        yield from (*named(problem, opening), *named(problem, [_key_to_proofs(problem)]))
         opening = []
     lemmas, pending = Lemmas(), (decision for _, decision in decisions)
     for step in named(problem, [*opening, *(statement(problem, *each) for each in decisions)]):

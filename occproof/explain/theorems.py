@@ -14,7 +14,7 @@ from occproof.explain.proofs.letters import Scope
 from occproof.formulas.piecewise import local_conditions
 from occproof.general.proofs import Lemma, Move, Proof, Supposition, combinations_in, reasons_of
 from occproof.general.theorem import Theorem
-from occproof.model.derivation import Display, Heading, Prose, Step, joined, listed, say
+from occproof.model.derivation import Display, Heading, Paragraph, Prose, Step, joined, listed, say
 from occproof.model.mdp import GeneralMDP
 from occproof.model.problem import Claim, Problem
 from occproof.model.spaces import as_finite
@@ -81,7 +81,8 @@ class _Writer:
         # The lemmas too may use the states and actions that the hypotheses provide.
         proof, (formulas, argument) = theorem.proof, self._begin(context)
         while isinstance(proof, Supposition) and proof.move is Move.WITNESS:
-            proof, context = proof.then, argument.suppose(proof, context)
+            context = argument.suppose(proof, context)
+            proof = proof.then
         yield from (*_notes(formulas), *argument.steps)
         for lemma in self._lemmas:
             yield from self._lemma(lemma, context)
@@ -93,14 +94,15 @@ class _Writer:
         yield from (*_notes(formulas), *argument.steps, say("This proves the claim. ", QED))
 
     def _terms(self, context: Context) -> Iterator[Step]:
-        """Write out those terms of the claim that are sums."""
+        """Write out those terms of the claim that the proof has no letter for."""
         vocabulary = self._theorem.translator.vocabulary
         formulas = Formulas(vocabulary, lambda x: x, context.scope)
         shown = []
         for symbol, indices, x in self._abbreviations.terms:
             scope = context.scope.binding(indices)
             term = formulas.factor((symbol, indices), scope)
-            shown.append(Display(compare(term, "==", formulas.sum(x, scope))))
+            if (written := formulas.sum(x, scope)) != term:
+                shown.append(Display(compare(term, "==", written)))
         if shown:
             yield from (*_notes(formulas), say("Written out,"), *shown)
 
@@ -111,7 +113,9 @@ class _Writer:
         yield Heading(3, (name,))
         yield Display(statement, context.supposed)
         opening = (_ANY_ROW,) if lemma in self._theorem.lemmas else ()
-        yield from (*_notes(formulas, opening), *argument.steps)
+        first, *others = *_notes(formulas, opening), *argument.steps
+        assert isinstance(first, Paragraph)
+        yield from (say("Proof. ", *first.words), *others)
         yield say("This proves ", name, ". ", QED)
 
 

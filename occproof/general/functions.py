@@ -15,9 +15,9 @@ from occproof.syntax.tree import Quantity
 
 _ONE = constant(1)
 _WORDS = {
-    "max": "a maximum being at least each of its members",
-    "min": "a minimum being at most each of its members",
-    "abs": "an absolute value being at least its argument and the negative of that",
+    "max": "the meaning of a maximum",
+    "min": "the meaning of a minimum",
+    "abs": "the meaning of an absolute value",
 }
 
 

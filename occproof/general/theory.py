@@ -86,6 +86,11 @@ class Theory:
         own = call("optimal policy", *(Label(x.variant) for x in [policy.mdp] if x.variant))
         return call("@", own, Label(mdp.variant)) if mdp and mdp.variant else own
 
+    def _plainest(self, mdp: MDP, *parts: Part) -> MDP:
+        """Return the first MDP if a variant shares these parts, so that a name is the usual one."""
+        first = self.tables.first
+        return first if self.tables.key(mdp, *parts) == self.tables.key(first, *parts) else mdp
+
     def _known(self, head: str, policy: Rows, mdp: MDP | None, *at: Index) -> Sum | None:
         """Return a term as a number, if the engines for written MDPs find it."""
         if isinstance(policy, Optimal) or not self._domain.labels:
@@ -126,7 +131,7 @@ class Theory:
                 case Unsupported(reason=words):
                     raise Outside(words)
 
-        introduction = (" is deterministic, and optimal from every state",)
+        introduction = (" is a deterministic policy that is optimal from every state",)
         meaning = Named(
             call("prob", name, _S, _A), introduction if isinstance(policy, Optimal) else ()
         )
@@ -193,6 +198,7 @@ class Theory:
             return known
         if not (isinstance(policy, Optimal) or is_stationary(policy)):
             return self._domain.over_actions(s, lambda a: self.occupancy(policy, mdp, s, a))
+        mdp = self._plainest(mdp, Part.START, Part.TRANSITIONS)
 
         def define(mu: Symbol) -> None:
             def pairs(s: Index, a: Index) -> Sum:
@@ -266,6 +272,7 @@ class Theory:
 
     def _resolvent(self, policy: Rows, mdp: MDP, s: Index, t: Index) -> Sum:
         """Return G(s, t) for a stationary policy."""
+        mdp = self._plainest(mdp, Part.TRANSITIONS)
         domain, name = self._domain, self._name(policy, mdp)
 
         def define(g: Symbol) -> None:

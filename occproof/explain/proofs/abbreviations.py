@@ -55,17 +55,13 @@ class Abbreviations:
         self._translator, self._problem = theorem.translator, theorem.problem
         self._vocabulary = theorem.translator.vocabulary
         terms = dict(x for formula in theorem.formulas for x in _terms_in(formula))
-        found = [x for term, sorts in terms.items() for x in self._translated(term, term, sorts)]
-        self.terms = [x for x in found if not self._is_letter(x.sum)]
-        """Those terms of the claim and its hypotheses that the proof writes out."""
+        self.terms = [x for term, own in terms.items() for x in self._translated(term, term, own)]
+        """The terms of the claim and its hypotheses."""
         own = [x for each in self._problem.definitions.values() for x in self._defined(each)]
         # A plain product, such as μ(s) π(a | s), says more than its name.
         sums = [x for x in self.terms if not _is_product(x.sum)]
         self._all = sorted([*own, *sums], key=lambda x: -self._size(x.sum))
         self._folded: dict[Sum, Sum] = {}
-
-    def _is_letter(self, x: Sum) -> bool:
-        return _is_product(x) and self._size(x) == 1 and [*x.terms.values()] == [ONE]
 
     def _translated(self, name: Expr, body: Expr, sorts: Sequence[int]) -> list[Abbreviation]:
         """Return the abbreviation of a checked formula at `PLACES`, if a sum could hold it."""

@@ -30,7 +30,7 @@ class Factored(NamedTuple):
 
 
 def _most_shared(x: Sum, rank: Rank) -> tuple[Factor, dict[Product, int]] | None:
-    """Return the factor that most products have, up to its summed indices, and where each has it."""
+    """Return the factor that most products have, up to its summed indices, and its places."""
     places: dict[Factor, dict[Product, int]] = defaultdict(dict)
     for product in x.terms:
         for place, factor in enumerate(product):

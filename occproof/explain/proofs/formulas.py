@@ -66,9 +66,9 @@ class Formulas:
 
     def line(self, multiplier: Sum, x: Sum, summed: Sequence[Index], scope: Scope) -> Expr:
         """Write Σ multiplier · (x), over indices that `scope` names already."""
-        return self._product(self._folded(multiplier), scope, summed, [self.sum(x, scope)])
+        return self._product(self._folded(multiplier), scope, summed, [x])
 
-    def _product(self, x: Sum, scope: Scope, summed: Sequence[Index], last: Sequence[Expr]) -> Expr:
+    def _product(self, x: Sum, scope: Scope, summed: Sequence[Index], last: Sequence[Sum]) -> Expr:
         """Write Σ x · last, with all that the products of `x` share taken out."""
         opened, factors, rest = in_common(x, self._rank)
         factors.sort(key=lambda factor: self._rank(factor[0]))
@@ -79,12 +79,12 @@ class Formulas:
         outside = [factor for factor in factors if not set(factor[1]).intersection(indices)]
         inside = [factor for factor in factors if factor not in outside]
         first = [self._number(weight), *self._powers(outside, scope)]
-        body = [*self._powers(inside, scope), *bracket, *last]
+        body = [*self._powers(inside, scope), *bracket, *(self.sum(y, scope) for y in last)]
         if not indices:
             return multiplied([*first, *body])
         before, whole = multiplied(first), ranging("sum", scope(indices), multiplied(body))
-        size = negated(before) if is_negative(before) else before
-        scaled = whole if size == ONE else call("times a sum", size, whole)
+        scale = negated(before) if is_negative(before) else before
+        scaled = whole if scale == ONE else call("times a sum", scale, whole)
         return negated(scaled) if is_negative(before) else scaled
 
     def _number(self, x: Scalar) -> Expr:
@@ -238,7 +238,12 @@ class Formulas:
                 return ranging(head, inner(indices), self.statement(body, inner))
 
     def _compared(self, x: Sum, relation: str, scope: Scope) -> Expr:
-        """Move the terms that have a minus sign to the other side."""
+        """Solve an equation for its extremum, or else move the terms that have a minus sign."""
+        for product, weight in x if relation == "==" else ():
+            meanings = [self._vocabulary.meanings[symbol] for symbol, _ in product]
+            if weight == ONE and len(meanings) == 1 and isinstance(meanings[0], Choice):
+                alone = Sum({product: ONE})
+                return compare(self.sum(alone, scope), "==", self.sum(alone - x, scope))
         terms = self._terms(x, scope)
         left = added(term for term in terms if not is_negative(term))
         right = added(negated(term) for term in terms if is_negative(term))

@@ -5,7 +5,6 @@ from contextlib import suppress
 from itertools import product
 from typing import NamedTuple
 
-from occproof.algebra.scalar import ONE
 from occproof.claims.checker import ClaimChecker
 from occproof.decide import trust
 from occproof.decide.piece import Split

@@ -10,13 +10,13 @@ from itertools import islice, product
 
 from occproof import limits
 from occproof.algebra.interval import Sign
-from occproof.decide.piece import Piece, Split
+from occproof.decide.piece import Split
 from occproof.errors import TooLarge
 from occproof.general.checker import checked
 from occproof.general.facts import Clause, Facts
 from occproof.general.hypotheses import assume
-from occproof.general.lines import Lines
-from occproof.general.meanings import Choice, Member
+from occproof.general.lines import Guide, Lines
+from occproof.general.meanings import Bracket, Choice, Member
 from occproof.general.polarity import bounded_the_wrong_way, on_the_wrong_side
 from occproof.general.proofs import (
     Lemma,
@@ -28,7 +28,7 @@ from occproof.general.proofs import (
     combinations_in,
     reasons_of,
 )
-from occproof.general.search import ABSURD, Search, samples
+from occproof.general.search import ABSURD, Sample, Search, samples
 from occproof.general.statements import (
     FALSE,
     TRUE,
@@ -56,7 +56,7 @@ from occproof.general.tensors import (
 )
 from occproof.general.vocabulary import Vocabulary
 
-EFFORTS = (40, 120, 300), (700, 1500), (3000, 6000, 12_000, 24_000)
+EFFORTS = (40, 120, 300), (600, 1000, 1500), (2200, 3200, 5000, 8000, 12_000, 20_000)
 """For each effort, the numbers of lines at which a linear program is tried."""
 _MOST_INSTANCES = 6
 
@@ -71,7 +71,7 @@ class Prover:
         self._lines = 0
 
     @cached_property
-    def _samples(self) -> list[Piece]:
+    def _samples(self) -> list[Sample]:
         return samples(self._piece)
 
     def prove(self, facts: Facts, goal: Statement, effort: int) -> Proof | None:
@@ -242,8 +242,6 @@ class Prover:
             search = self._search(known, own, means)
             return _first(self._continued(search, level) for level in range(effort + 1))
 
-        if (every := set(self._vocabulary.attained)) - attained:
-            yield directly(facts, goal, every)
         for positive in facts.positive:
             if goal.sum and (
                 found := directly(facts, HasSign(goal.sum * positive, goal.signs), attained)
@@ -275,13 +273,22 @@ class Prover:
         if goal == ABSURD or not fixed:
             fixed += [fresh(sort) for sort in (STATE, ACTION) if sort not in map(sort_of, fixed)]
         splitting = vocabulary.splitting if facts.fixed and goal.signs != Sign.ZERO else []
-        lines = Lines([x for x in facts.relations if x not in unused], fixed, splitting)
+        guide = Guide(
+            self._samples[0].sign if self._samples else lambda _: 1,
+            (lambda _: False) if goal.signs == Sign.ZERO else facts.is_nonnegative,
+            {x for x in facts.signs if isinstance(vocabulary.meanings[x], Bracket)},
+            {x for x, meaning in vocabulary.meanings.items() if isinstance(meaning, Choice)},
+            unused,
+        )
+        lines = Lines(facts.relations, guide, fixed, splitting)
+        lines.start_from((factors, guide.sign(x)) for factors, x in goal.sum)
         if goal.sum.scalar is not None:
             for hypothesis in facts.hypotheses:
                 instances = _instances(
                     Facts(None, tuple(fixed)), hypothesis.indices, hypothesis.body
                 )
-                lines.start_from(x for own in instances for y in sums_in(own) for x in y.terms)
+                sums = (x for own in instances for x in sums_in(own))
+                lines.start_from(product((y for x in sums for y in x.terms), (1, -1)))
         return Search(self._piece, facts, goal, lines)
 
     def _continued(self, search: Search, effort: int) -> Proof | None:

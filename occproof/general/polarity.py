@@ -51,8 +51,15 @@ def bounded_the_wrong_way(vocabulary: Vocabulary, facts: Facts, x: Sum) -> set[S
                 yield from within(member.value, slopes)
 
     found = set(within(x, {1}))
+    supplied = x.symbols - found  # A hypothesis may bound by what the goal bounds by too.
     for hypothesis in facts.hypotheses:
         if hypothesis.indices and isinstance(body := hypothesis.body, HasSign):
             slopes = {-1, 1} if body.signs == Sign.ZERO else {-1}
-            found.update(symbol for symbol in within(body.sum, slopes) if symbol.sorts)
+            found.update(
+                symbol
+                for symbol in within(
+                    Sum({p: y for p, y in body.sum if supplied.isdisjoint(z for z, _ in p)}), slopes
+                )
+                if symbol.sorts
+            )
     return found

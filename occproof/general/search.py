@@ -3,7 +3,7 @@
 Nothing here is trusted. What is found goes to `checker.checked`.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from random import Random
 
 import numpy as np
@@ -40,7 +40,7 @@ def _inside(side: Interval, share: float, random: Random, *, integer: bool) -> f
     return fmpq(x.floor()) if integer else x
 
 
-def samples(piece: Piece) -> list[Piece]:
+def samples(piece: Piece) -> list["Sample"]:
     """Return a few points of the piece, as unremarkable as can be found."""
 
     def near(share: float) -> Iterator[Piece]:
@@ -61,22 +61,36 @@ def samples(piece: Piece) -> list[Piece]:
     with trust.only_searching():
         found = [point for share in _SHARES for point in [next(near(share), None)] if point]
         found = found or [point for point in [next(points.search(piece), None)] if point]
-    return found if piece.box else found[:1]
+    return [*map(Sample, found if piece.box else found[:1])]
 
 
-def _at(point: Piece, scalars: Sequence[Scalar]) -> np.ndarray:
-    with trust.only_searching():
-        values = {x: enclosure.rounded(point.closed(point.evaluate(x))) for x in set(scalars)}
-    return np.array([values[x] for x in scalars])
+class Sample:
+    """A point of a piece, at which coefficients are rounded."""
+
+    def __init__(self, point: Piece) -> None:
+        self._point = point
+        self._values: dict[Scalar, float] = {}
+
+    def value(self, x: Scalar) -> float:
+        if (found := self._values.get(x)) is None:
+            with trust.only_searching():
+                exact = self._point.closed(self._point.evaluate(x))
+                found = self._values[x] = enclosure.rounded(exact)
+        return found
+
+    def values(self, scalars: Iterable[Scalar]) -> np.ndarray:
+        return np.array([*map(self.value, scalars)])
+
+    def sign(self, x: Scalar) -> int:
+        return -1 if self.value(x) < 0 else 1
 
 
 class Search:
     def __init__(self, piece: Piece, facts: Facts, goal: HasSign, lines: Lines) -> None:
         self._piece, self._facts, self._goal, self.lines = piece, facts, goal, lines
         self._nonnegative: list[bool] = []
-        lines.start_from(goal.sum.terms)
 
-    def combination(self, points_tried: Sequence[Piece]) -> Combination | None:
+    def combination(self, points_tried: Sequence[Sample]) -> Combination | None:
         """Return a proof from the lines so far. One that splits no piece is preferred."""
         split = None
         for point in points_tried:
@@ -94,7 +108,7 @@ class Search:
             raise split
         return None
 
-    def _support(self, point: Piece) -> tuple[list[int], set[int], int | None] | None:
+    def _support(self, point: Sample) -> tuple[list[int], set[int], int | None] | None:
         """Solve in floating point, with the least L1 norm so that the proof is short.
 
         Return the lines that have weight, the rows that are left over, and for a strict goal, the
@@ -108,11 +122,11 @@ class Search:
         self._nonnegative += map(self._facts.is_nonnegative, products[len(self._nonnegative) :])
         may_stay = np.array(self._nonnegative, bool) & (not is_identity)
         target = np.zeros(len(products))
-        target[[lines.rows[x] for x in self._goal.sum.terms]] = _at(
-            point, [*self._goal.sum.terms.values()]
+        target[[lines.rows[x] for x in self._goal.sum.terms]] = point.values(
+            self._goal.sum.terms.values()
         )
         rows, columns, places = (np.array(x, int) for x in lines.entries)
-        values = _at(point, lines.coefficients)[places] if len(places) else np.zeros(0)
+        values = point.values(lines.coefficients)[places]
         matrix = sparse.csc_array((values, (rows, columns)), (len(products), len(lines.lines)))
         matrix.eliminate_zeros()
         kept = _without_dead_ends(abs(matrix).sign(), may_stay | (target != 0))

@@ -10,7 +10,7 @@ from occproof.decide import trust
 from occproof.decide.piece import Split
 from occproof.errors import InputError, Undecided, Undefined
 from occproof.general.checker import expanded
-from occproof.general.lines import embeddings
+from occproof.general.matching import embeddings
 from occproof.general.meanings import PLACES, Named
 from occproof.general.proofs import Line, Relation
 from occproof.general.tensors import ACTION, STATE, Index, Sum, Symbol, constant, fresh, indices_of

@@ -72,6 +72,8 @@ class Derivatives:
             return own
 
         def define(slope: Symbol) -> None:
+            if symbol in self.reads:
+                self.rough[slope] = "the derivative of a free policy"
             if isinstance(meaning := vocabulary.meanings[symbol], Function):
                 chained = self._outer_slope(symbol, meaning) * self.of(meaning.argument, parameter)
                 reason = Reason(("the chain rule",), (Rule.DIFFERENTIATION,))

@@ -28,6 +28,7 @@ from occproof.model.policy import (
     Unsupported,
     is_stationary,
     name_of,
+    within,
 )
 from occproof.syntax.tree import Expr, Label, call
 
@@ -257,8 +258,9 @@ class Theory:
 
     def _state_reads_all(self, symbol: Symbol, policy: Policy, mdp: MDP) -> None:
         """A policy with memory may act on its rewards, so its occupancy can jump as they move."""
-        if isinstance(policy, Unsupported):
-            raise Outside(policy.reason)
+        for part in within(policy):
+            if isinstance(part, Unsupported):
+                raise Outside(part.reason)
         self._derivatives.rough[symbol] = "the occupancy of a policy with memory"
         if isinstance(policy, Free) and not self._domain.labels and self._vocabulary.varied:
             rewards = self._domain.over_pairs(lambda s, a: self.tables.reward(mdp, s, a))

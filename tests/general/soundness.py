@@ -176,6 +176,7 @@ diff(value(new @ shifted), theta) == mu(new)
 diff(theta*value(soft), theta) == value(soft) + theta*diff(value(soft), theta)
 diff(value(new), gamma) == sum(mu(new, s, a)*trans(s, a, t)*V(new, t)
     for s, a in pairs for t in states)
+defined(diff(diff(value(new @ shifted), theta), theta) + diff(diff(mu(soft), gamma), theta))
 defined(diff(abs(value(new)) + value(soft), theta))
 """
 THEOREMS = [
@@ -329,6 +330,8 @@ DISCOUNTS = {
     "[0, 1/2]": ["0", "1/3", "1/2"],
     "[0, 1]": ["0", "1/2", "9/10", "1", "1"],
 }
+CURVES = ["theta", "theta^2", "((theta - 1/2)*abs(theta - 1/2) + 1/2)"]
+"""The last has a derivative, but no second one at 1/2."""
 RANGES = {"[0, 1]": ["0", "1/2", "1"], "(0, oo)": ["1/9", "1", "3"], "real": ["-2", "0", "1"]}
 
 
@@ -413,7 +416,7 @@ class Shape:
         return {"start": "first", "modes": modes, "switch": [{**switch, "to": "second"}]}
 
     def smooth(self):
-        first, second, x = self.rule(), self.rule(), self.random.choice(["theta", "theta^2"])
+        first, second, x = self.rule(), self.rule(), self.random.choice(CURVES)
         return {
             s: {a: f"{x}*{first[s].get(a, 0)} + (1 - {x})*{second[s].get(a, 0)}" for a in own}
             for s, own in self.offers.items()
@@ -438,6 +441,8 @@ class Setting:
         if given.get("written"):
             self.shape = Shape(random, self.ending, lively=True, ragged=random.random() < 0.5)
         self.mdp = self.shape and self.shape.mdp()
+        if self.mdp and random.random() < 0.25:
+            self.mdp["start"] = {"x0": "1/2", "end": "1/2"}
         general = {"kind": "any", "discount": "gamma", "ending": self.ending}
         self.problem = build(
             self._case(

@@ -5,6 +5,7 @@ from functools import cache
 
 import pytest
 import soundness
+from helpers import outcome
 
 from occproof.formats.claims import read_claim
 
@@ -42,3 +43,22 @@ def test_an_unsound_change_is_seen(plant):
     with soundness.planted(plant):
         assert soundness.is_proved(own, claim)
     assert soundness.failure(own, table, Counter())
+
+
+def test_a_differentiable_policy_need_not_have_a_second_derivative():
+    first = "diff(value(soft), theta)"
+    that, curve = f"defined(diff({first}, theta))", soundness.CURVES[-1]
+    instance = {
+        "parameters": {"theta": "[0, 1]"},
+        "mdp": {
+            "discount": 0,
+            "start": "x",
+            "transitions": {"x": {"a": "x", "b": "x"}},
+            "rewards": {"x": {"a": 1}},
+        },
+        "policies": {"soft": {"play": {"x": {"a": curve, "b": f"1 - {curve}"}}}},
+    }
+    assert outcome(instance, f"{first} == 2*abs(theta - 1/2)") == "proved"
+    assert outcome(instance, that) == "false"
+    own = setting("[0, 1)")
+    assert not soundness.is_proved(own, read_claim({"that": that}, own.problem))

@@ -1,6 +1,6 @@
 """Which of a case's policies, variants and functions a claim depends on, and which are free."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from occproof.claims.sorts import Sort
@@ -66,6 +66,11 @@ def _reward_formulas(problem: Problem, name: str) -> list[Expr]:
     if tables is None:
         return [variant.reward] if isinstance(variant, GeneralMDP) and variant.reward else []
     return [x.value for s, a in tables.pairs() for x in tables.effects[s][a].rewards]
+
+
+def conjuncts(statements: Iterable[Expr]) -> Iterator[Expr]:
+    for statement in statements:
+        yield from conjuncts(statement.args) if is_call(statement, "and") else [statement]
 
 
 def is_free(problem: Problem, exprs: Iterable[Expr]) -> bool:

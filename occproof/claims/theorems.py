@@ -1,6 +1,6 @@
 """Prove a claim for every MDP or policy that it leaves free, all over the parameter region."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -8,7 +8,7 @@ from occproof import limits
 from occproof.algebra.scalar import Value
 from occproof.claims.binders import BINDERS, OverParameter
 from occproof.claims.evaluator import ClaimEvaluator, uses_model
-from occproof.claims.freedom import is_free, mentions
+from occproof.claims.freedom import conjuncts, is_free, mentions
 from occproof.decide.piece import Parts, Piece, attempt
 from occproof.errors import TooLarge, Undecided, Undefined
 from occproof.general.proofs import Reason
@@ -16,7 +16,7 @@ from occproof.general.theorem import Hypothesis, Theorem, prove
 from occproof.model.mdp import GeneralMDP
 from occproof.model.problem import FUNCTION_AT, Claim, FunctionParameter, Problem
 from occproof.syntax.binders import Binder, Clause, substituted
-from occproof.syntax.tree import Expr, Label, Name, call, is_call, names_in
+from occproof.syntax.tree import Expr, Label, Name, call, names_in
 
 
 class Reading(NamedTuple):
@@ -24,7 +24,7 @@ class Reading(NamedTuple):
 
     problem: Problem
     claim: Claim
-    shown: Callable[[Piece], Sequence[Hypothesis]] = lambda _: ()
+    shown: Callable[[Piece], Iterable[Hypothesis]] = lambda _: ()
     """What is known of the instance, on a piece."""
 
 
@@ -54,11 +54,6 @@ class _Oracle:
         except Undefined:
             return False
         return True
-
-
-def conjuncts(statements: Sequence[Expr]) -> Iterator[Expr]:
-    for statement in statements:
-        yield from conjuncts(statement.args) if is_call(statement, "and") else [statement]
 
 
 def in_range(function: FunctionParameter, entry: Callable[..., Expr]) -> Iterator[Expr]:

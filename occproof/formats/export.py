@@ -1,17 +1,22 @@
 """Write a case back as one file that needs no other."""
 
-from collections.abc import Mapping
+import math
+import re
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import tomli_w
 
 from occproof.algebra.scalar import ONE
+from occproof.formats.reader import label
 from occproof.formats.schema import FORMAT, Document
 from occproof.model.mdp import Distribution, FiniteMDP, Transition
 from occproof.model.policy import DecisionRule
 from occproof.model.problem import Problem
 from occproof.model.spaces import as_finite
 from occproof.syntax.notation import text
+
+_WIDTH = 84
 
 
 def law_table(law: Distribution) -> str | dict[str, str]:
@@ -73,3 +78,80 @@ def as_toml(data: Mapping[str, Any], problem: Problem, rules: Mapping[str, Decis
     whole = {**data, "format": FORMAT, "assume": assume, "mdp": mdp, "policies": policies}
     ordered = {key: whole[key] for key in Document.model_fields if key in whole}
     return tomli_w.dumps(_without_blanks(ordered))
+
+
+def words_in(data: object) -> set[str]:
+    """Return every word in some data, with the keys of its tables, and each text as a whole."""
+    if isinstance(data, Mapping):
+        return words_in([*data, *data.values()])
+    if isinstance(data, list | tuple):
+        return set().union(*map(words_in, data))
+    if not isinstance(data, str):
+        return set()
+    own = label(data)
+    quoted = (x.replace("''", "'") for x in re.findall(r"'((?:[^']|'')*)'", own))
+    inner = re.sub(r"^(markov\()+|\)+$", "", own).strip()
+    return {own, inner, *quoted, *re.findall(r"\w+", own)}
+
+
+def needed_by(
+    data: Mapping[str, Any], statements: Sequence[str], parameters: Collection[str] = ()
+) -> dict[str, Any]:
+    """Return a case without its claims, and without what some statements surely do not use.
+
+    If any `parameters` are given, the whole region stays, with the file's assumptions.
+    """
+    kinds = "parameters", "policies", "variants", "define", "utilities"
+    tables = {kind: {label(key): x for key, x in data.get(kind, {}).items()} for kind in kinds}
+    assume = data.get("assume", []) if parameters else []
+    assume = [x for x in ([assume] if isinstance(assume, str) else assume) if x not in statements]
+    numbers = [key for key in tables["parameters"] if parameters and "(" not in key]
+    words, size = words_in([statements, data.get("mdp"), assume, numbers]), 0
+    while size < len(words):
+        size = len(words)
+        kept = {
+            kind: {k: x for k, x in table.items() if {k, k.partition("(")[0].strip()} & words}
+            for kind, table in tables.items()
+        }
+        words |= words_in([[*table.values()] for table in kept.values()])
+    return {"assume": assume, "mdp": data.get("mdp"), **kept}
+
+
+def _inline(value: object) -> str:
+    if isinstance(value, Mapping):
+        return f"{{ {', '.join(_assignments(value))} }}" if value else "{}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(_inline, value))}]"
+    return tomli_w.dumps({"": value}).removeprefix('"" = ').rstrip("\n")
+
+
+def _key(key: str) -> str:
+    return tomli_w.dumps({key: 0}).removesuffix(" = 0\n")
+
+
+def _assignments(table: Mapping[str, Any], width: float = math.inf, above: str = "") -> list[str]:
+    """Return `key = value` for each entry. A table that is too wide is given by dotted keys."""
+    lines = []
+    for key, x in table.items():
+        line = f"{above}{_key(key)} = {_inline(x)}"
+        if isinstance(x, Mapping) and x and len(line) > width:
+            lines += _assignments(x, width, f"{above}{_key(key)}.")
+        elif isinstance(x, list) and len(x) > 1 and len(line) > width:
+            lines += [f"{above}{_key(key)} = [", *(f"  {_inline(y)}," for y in x), "]"]
+        else:
+            lines.append(line)
+    return lines
+
+
+def compact_toml(data: Mapping[str, Any]) -> str:
+    """Return a small case in few lines, as a person would write it."""
+    whole = _without_blanks({key: data[key] for key in Document.model_fields if key in data})
+    claims = whole.pop("claims", [])
+    blocks = [_assignments({k: x for k, x in whole.items() if not isinstance(x, Mapping)}, _WIDTH)]
+    for key, table in whole.items():
+        if isinstance(table, Mapping):
+            own = {k: _without_blanks(x) if isinstance(x, Mapping) else x for k, x in table.items()}
+            own = _without_blanks(table) if key == "mdp" else own
+            blocks.append([f"[{key}]", *_assignments(own, _WIDTH)])
+    blocks += (["[[claims]]", *_assignments(_without_blanks(x), _WIDTH)] for x in claims)
+    return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"

@@ -46,9 +46,11 @@ _MOST_GROWTH = 6 * _PER_FACTOR
 _ESTIMATE = 0.25
 """The cost of using an inequality, or of summing a factor out."""
 _REWRITE = 1.5
-"""That of using any other relation. The following are added where they apply."""
+"""That of using any other relation, if it has indices. The following are added where they apply."""
 _GUESS = 9.0
 """For each index of the relation that the product does not determine."""
+_FROM_A_NUMBER = 3.0
+"""A product is cancelled by a relation's constant term."""
 _SPLIT = 5.0
 """A sum is compared with one of its terms."""
 _NEEDLESS = 6.0
@@ -108,6 +110,14 @@ class _Source:
         kernels = max(map(_kernels, self.signs), default=0)
         self.growth = {x: (self.size - _size(x), kernels - _kernels(x)) for x in self.signs}
         self.slack = _slack_of(relation, guide)
+        self.is_bound = (
+            self.slack is None
+            and () in self.signs
+            and all(
+                guide.may_stay(x) and own != self.signs[()] for x, own in self.signs.items() if x
+            )
+        )
+        """Whether it shares a number out among nonnegative products, and so bounds each of them."""
         self.is_total = () in self.signs and len(self.signs) == 2 and self.slack is None
         """Whether it gives a product's value as a number, as Σ π(a | s) = 1 does."""
 
@@ -200,9 +210,18 @@ class Lines:
         factors, sign = left
         size, kernels = _size(factors) + _PER_FORK * _forks(factors), _kernels(factors)
 
+        is_owed = sign < 0 and self._guide.may_stay(factors)
+
+        def is_bounded(match: Match) -> bool:
+            """Return whether the line leaves nothing to cancel but the rest of the product."""
+            source = self._source(match.relation)
+            return bool(match.pattern) and (source.is_total or (is_owed and source.is_bound))
+
         def propose(match: Match, sign: int, step: float) -> None:
             source = self._source(match.relation)
             growth, more_kernels = source.growth.get(match.pattern, (source.size, 0))
+            if is_bounded(match):
+                growth, more_kernels = 0, 0
             own = size + growth + _SECOND_KERNEL * max(0, kernels + more_kernels - 1)
             if own <= self._largest:
                 entry = own + cost + step, next(self._turn), cost + step, _Proposal(match, sign)
@@ -210,31 +229,35 @@ class Lines:
 
         if (matches := self._matches.get(factors)) is None:
             matches = self._matches[factors] = [*self._patterns.within(factors)]
-        can_sum = any(x.pattern and self._source(x.relation).is_total for x in matches)
+        can_sum = any(self._source(x.relation).is_total for x in matches if x.pattern)
         is_needless = can_sum or (sign > 0 and self._guide.may_stay(factors))
         for match in matches:
             own = sign * self._source(match.relation).signs[match.pattern]
-            propose(match, own, self._step(match, own, is_needless))
+            propose(match, own, self._step(match, own, is_needless, is_bounded(match)))
         for match in self._splits(factors):
             propose(match, -sign, _SPLIT + (_NEEDLESS if can_sum else 0))
 
-    def _step(self, match: Match, sign: int, is_needless: bool) -> float:
+    def _step(self, match: Match, sign: int, is_needless: bool, is_bounded: bool) -> float:
         """Return the cost of a line, whose weight has this sign."""
         relation, pattern, places, rest = match
         source, guide = self._source(relation), self._guide
         beside = {symbol for symbol, _ in rest}
         cost = _GUESS * (len(relation.indices) - len(places))
+        if rest and not pattern:
+            cost += _FROM_A_NUMBER
         if relation in guide.unlikely:
             cost += _UNLIKELY
         if source.slack is None and not beside.isdisjoint(guide.slacks):
             cost += _LATE
-        if pattern and source.is_total:
+        if is_bounded:
             return cost + _ESTIMATE
         if is_needless:
             cost += _NEEDLESS
         if source.slack is None:
             is_late = source.growth[pattern][0] > 0 and not beside.isdisjoint(guide.extrema)
-            return cost + _REWRITE + (_LATE / 2 if is_late else 0)
+            return (
+                cost + (_REWRITE if relation.indices else _ESTIMATE) + (_LATE / 2 if is_late else 0)
+            )
         if pattern != source.slack:
             if guide.may_stay(rest):
                 cost += _WRONG_WAY if sign * source.signs[source.slack] > 0 else 0

@@ -56,7 +56,14 @@ from occproof.general.tensors import (
 )
 from occproof.general.vocabulary import Vocabulary
 
-EFFORTS = (40, 120, 300), (600, 1000, 1500), (2200, 3200, 5000, 8000, 12_000, 20_000)
+GLANCE = -1
+"""An effort below the least, for what is tried in passing."""
+EFFORTS = {
+    GLANCE: (40, 120),
+    0: (300,),
+    1: (600, 1000, 1500),
+    2: (2200, 3200, 5000, 8000, 12_000),
+}
 """For each effort, the numbers of lines at which a linear program is tried."""
 _MOST_INSTANCES = 6
 
@@ -86,15 +93,16 @@ class Prover:
                 return self._for_all(facts, goal, effort)
             case Quantified(False):
                 instances = (
-                    self.prove(facts, x, 0) for x in _instances(facts, goal.indices, goal.body)
+                    self.prove(facts, x, min(effort, 0))
+                    for x in _instances(facts, goal.indices, goal.body)
                 )
                 return _first(instances) or self._contrary(facts, goal, effort)
             case HasSign(x, Sign.NONZERO):
                 sides = (self.prove(facts, has_sign(y, Sign.POSITIVE), effort) for y in (x, -x))
                 return _first(sides) or self._contrary(facts, goal, min(effort, 1))
             case HasSign(x, Sign.ZERO):
-                sides = (self.prove(facts, has_sign(y, Sign.NONNEGATIVE), effort) for y in (x, -x))
-                return self._identity(facts, goal, effort) or _each(sides)
+                bounds = [has_sign(y, Sign.NONNEGATIVE) for y in (x, -x)]
+                return self._equality(facts, (), goal, bounds, effort)
         assert isinstance(goal, HasSign)
         return self._sign(facts, goal, effort)
 
@@ -113,7 +121,12 @@ class Prover:
         assume(self._vocabulary, inner, statement, reason)
         if (proof := self.with_witnesses(inner, then)) is None:
             return None
-        is_used = inner.own_clauses or any(reason in reasons_of(x) for x in combinations_in(proof))
+        # Going through a clause, or scaling by a positive sum, leaves no reason in a combination.
+        is_used = (
+            inner.own_clauses
+            or inner.positive != facts.positive
+            or any(reason in reasons_of(x) for x in combinations_in(proof))
+        )
         if move in (Move.WORST, Move.OTHERWISE) and not is_used:
             return proof
         return Supposition(move, tuple(indices), statement, proof)
@@ -135,8 +148,9 @@ class Prover:
             )
 
         last = len(parts) - 1
-        quick = _first(by(k, 0) for k in range(last, -1, -1))
-        return quick or (by(last, effort) if effort else None)
+        levels = range(GLANCE, min(effort, 0) + 1)
+        quick = _first(by(k, level) for level in levels for k in range(last, -1, -1))
+        return quick or (by(last, effort) if effort > 0 else None)
 
     def _contrary(self, facts: Facts, goal: Statement, effort: int) -> Proof | None:
         return self.suppose(
@@ -155,21 +169,18 @@ class Prover:
             )
         if body.signs == Sign.ZERO:
             assert isinstance(goal.body, HasSign)
-            sides = (
+            sides = [
                 for_all(goal.indices, has_sign(x, Sign.NONNEGATIVE))
                 for x in (goal.body.sum, -goal.body.sum)
-            )
-            identity = self.suppose(
-                facts, Move.ANY_INDICES, indices, TRUE, lambda x: self._identity(x, body, effort)
-            )
-            return identity or _each(self.prove(facts, side, effort) for side in sides)
+            ]
+            return self._equality(facts, indices, body, sides, effort)
         # If the goal fails, it fails where its sum is least, and that is at most 0.
         assert isinstance(goal.body, HasSign)
         is_least = for_all(goal.indices, has_sign(goal.body.sum - body.sum, Sign.NONNEGATIVE))
         worst = all_of(is_least, has_sign(body.sum, Sign.NONPOSITIVE))
 
         def at_indices(inner: Facts) -> Proof | None:
-            return self.prove(inner, body, 0) or self.suppose(
+            return self.prove(inner, body, GLANCE) or self.suppose(
                 inner, Move.WORST, (), worst, lambda x: self.prove(x, body, effort)
             )
 
@@ -177,9 +188,27 @@ class Prover:
 
     # Signs
 
-    def _identity(self, facts: Facts, goal: HasSign, effort: int) -> Proof | None:
-        search = self._search(facts, goal, set())
-        return _first(self._continued(search, level) for level in range(min(effort, 1) + 1))
+    def _equality(
+        self,
+        facts: Facts,
+        indices: tuple[Index, ...],
+        goal: HasSign,
+        sides: Sequence[Statement],
+        effort: int,
+    ) -> Proof | None:
+        """Prove it at any `indices` as an identity, or else as two inequalities, its `sides`."""
+        search = self._search(Facts(facts, indices), goal, set())
+        proved: list[Proof] = []
+        for level in range(GLANCE, effort + 1):
+            if found := self._continued(search, level):
+                return Supposition(Move.ANY_INDICES, indices, TRUE, found) if indices else found
+            if level == GLANCE and effort != GLANCE:
+                continue
+            while (side := self.prove(facts, sides[len(proved)], level)) is not None:
+                proved.append(side)
+                if len(proved) == len(sides):
+                    return Parts(tuple(proved))
+        return None
 
     def _sign(
         self, facts: Facts, goal: HasSign, effort: int, view: Sum | None = None, cases: int = 1
@@ -193,10 +222,13 @@ class Prover:
                 return self._by_members(facts, goal, effort, view, cases, factor, choice)
         attained = bounded_the_wrong_way(self._vocabulary, facts, view)
         search = self._search(facts, goal, attained)
-        for level in range(effort + 1):
+        for level in range(GLANCE, effort + 1):
             if found := self._continued(search, level):
                 return found
-            if level < 2 and (other := _first(self._indirect(facts, goal, level, attained))):
+            # The other ways are many, so they lag one effort behind.
+            if level > GLANCE and (
+                other := _first(self._indirect(facts, goal, level - 1, attained))
+            ):
                 return other
         return None
 
@@ -239,15 +271,14 @@ class Prover:
         """Yield the outcomes of the ways to prove a sign that are tried if the plain one fails."""
 
         def directly(known: Facts, own: HasSign, means: set[Symbol]) -> Proof | None:
-            search = self._search(known, own, means)
-            return _first(self._continued(search, level) for level in range(effort + 1))
+            return self._up_to(self._search(known, own, means), effort)
 
         for positive in facts.positive:
             if goal.sum and (
                 found := directly(facts, HasSign(goal.sum * positive, goal.signs), attained)
             ):
                 yield Supposition(Move.SCALED, (), has_sign(positive, Sign.POSITIVE), found)
-        if effort:
+        if effort > 0:
             return
         if facts.hypotheses and goal != ABSURD:
             yield directly(facts, ABSURD, attained)
@@ -291,10 +322,13 @@ class Prover:
                 lines.start_from(product((y for x in sums for y in x.terms), (1, -1)))
         return Search(self._piece, facts, goal, lines)
 
+    def _up_to(self, search: Search, effort: int) -> Proof | None:
+        return _first(self._continued(search, level) for level in range(GLANCE, effort + 1))
+
     def _continued(self, search: Search, effort: int) -> Proof | None:
         for total in EFFORTS[effort]:
             before = len(search.lines.lines)
-            if not search.lines.grow(total) and total != EFFORTS[0][0]:
+            if not search.lines.grow(total) and total != EFFORTS[GLANCE][0]:
                 break
             self._lines += len(search.lines.lines) - before
             if found := search.combination(self._samples):
@@ -310,7 +344,7 @@ class Prover:
     ) -> None:
         """If a statement is quick to prove, add it to the facts, or what `follows` for a reason."""
         with suppress(Split):  # No lemma is worth a split of the region.
-            if (proof := self.prove(facts, statement, 0)) is not None:
+            if (proof := self.prove(facts, statement, GLANCE)) is not None:
                 fact, reason = follows or (statement, Reason(()))
                 assume(
                     self._vocabulary, facts, fact, replace(reason, lemma=Lemma(statement, proof))

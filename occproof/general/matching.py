@@ -24,13 +24,23 @@ class Match(NamedTuple):
 class Patterns:
     def __init__(self, relations: Iterable[Relation]) -> None:
         self._by_key: dict[object, list[tuple[Relation, Product, set[Symbol]]]] = defaultdict(list)
+        self._with_number: dict[Index, list[Relation]] = defaultdict(list)
         for relation in relations:
+            if not relation.indices and () in relation.sum.terms:
+                for index in relation.sum.free:
+                    self._with_number[index].append(relation)
             for pattern in relation.sum.terms:
                 symbols = {symbol for symbol, _ in pattern}
                 self._by_key[_key(pattern, relation)].append((relation, pattern, symbols))
 
     def within(self, factors: Product) -> Iterator[Match]:
-        """Yield the matches. The empty product, which lies within any, matches only itself."""
+        """Yield the matches.
+
+        The empty product lies within any. It is matched only with itself, and where its relation
+        is about nothing but fixed indices, one of which the factors have.
+        """
+        near = (x for i in sorted(indices_of(factors)) for x in self._with_number.get(i, ()))
+        yield from (Match(relation, (), {}, factors) for relation in dict.fromkeys(near))
         symbols = dict.fromkeys(symbol for symbol, _ in factors)
         keys = dict.fromkeys([*factors, *symbols]) or [()]
         present = set(symbols)

@@ -1,4 +1,4 @@
-"""Guess the ranges of values from those of rewards. Each guess counts only once it is proved."""
+"""Guess the ranges of values, and the signs of maxima. Each guess counts only once it is proved."""
 
 from collections.abc import Iterator
 
@@ -33,9 +33,21 @@ def _reward_bounds(vocabulary: Vocabulary, facts: Facts) -> Iterator[tuple[int, 
                 if _is(vocabulary, inner, "reward"):
                     yield -1 if weight == ONE else 1, bound
                 elif isinstance(own := vocabulary.meanings[inner], Choice) and own.head == "abs":
-                    symbols = own.members[0].value.symbols
-                    if weight == -ONE and all(_is(vocabulary, x, "reward") for x in symbols):
+                    first, *others = own.members[0].value.symbols
+                    if weight == -ONE and not others and _is(vocabulary, first, "reward"):
                         yield from ((1, bound), (-1, bound))
+
+
+def extremum_signs(vocabulary: Vocabulary, facts: Facts) -> list[Statement]:
+    """Return that each maximum which is a number, and has no known sign, is nonnegative."""
+    return [
+        has_sign(symbol(), Sign.NONNEGATIVE)
+        for symbol, meaning in vocabulary.meanings.items()
+        if isinstance(meaning, Choice)
+        and meaning.head == "max"
+        and not symbol.sorts
+        and symbol not in facts.signs
+    ][:_MOST_GUESSES]
 
 
 def value_ranges(vocabulary: Vocabulary, facts: Facts) -> list[Statement]:

@@ -27,6 +27,7 @@ ABSURD = HasSign(constant(0), Sign.POSITIVE)
 _SHARES = 0.43, 0.07, 0.93
 _NEGLIGIBLE = 1e-9
 _GOAL = -1
+_MOST_AGAINST_A_SPLIT = 600
 
 
 def _inside(side: Interval, share: float, random: Random, *, integer: bool) -> fmpq:
@@ -91,7 +92,18 @@ class Search:
         self._nonnegative: list[bool] = []
 
     def combination(self, points_tried: Sequence[Sample]) -> Combination | None:
-        """Return a proof from the lines so far. One that splits no piece is preferred."""
+        """Return a proof from the lines so far, or from more if that saves a split of the piece."""
+        try:
+            return self._combination(points_tried)
+        except Split:
+            more = min(3 * len(self.lines.lines), _MOST_AGAINST_A_SPLIT)
+            if self.lines.grow(len(self.lines.lines) + more) and (
+                found := self._combination(points_tried)
+            ):
+                return found
+            raise
+
+    def _combination(self, points_tried: Sequence[Sample]) -> Combination | None:
         split = None
         for point in points_tried:
             try:

@@ -15,7 +15,7 @@ from occproof.general.facts import Facts
 from occproof.general.hypotheses import assume
 from occproof.general.logic import Prover
 from occproof.general.proofs import Lemma, Parts, Proof, Reason, combinations_in, reasons_of
-from occproof.general.ranges import value_ranges
+from occproof.general.ranges import extremum_signs, value_ranges
 from occproof.general.statements import TRUE, Statement, any_of, for_all
 from occproof.general.tables import MDP, Tables
 from occproof.general.theory import Theory
@@ -105,7 +105,7 @@ def _learn(prover: Prover, vocabulary: Vocabulary, facts: Facts) -> None:
         if others and clause.indices:
             excluded = for_all(clause.indices, any_of(*others).negation())
             prover.learn(facts, excluded, (for_all(clause.indices, last), clause.reason))
-    for statement in value_ranges(vocabulary, facts):
+    for statement in [*extremum_signs(vocabulary, facts), *value_ranges(vocabulary, facts)]:
         prover.learn(facts, statement)
 
 

@@ -19,7 +19,7 @@ from occproof.general.proofs import Reason, Relation
 from occproof.general.tables import MDP, Tables
 from occproof.general.tensors import ACTION, SIZE, STATE, Index, Sum, Symbol, added, constant
 from occproof.general.vocabulary import Outside
-from occproof.model.mdp import Part
+from occproof.model.mdp import GeneralMDP, Part
 from occproof.model.policy import (
     Free,
     Markovianized,
@@ -145,6 +145,9 @@ class Theory:
                 self._state(pi, [s, a, b], pi(s, a) * (pi(s, b) - self._domain.same(a, b)), reason)
 
     def _state_uniform(self, pi: Symbol) -> None:
+        if isinstance(first := self.tables.first, GeneralMDP) and first.ragged:
+            # Over padded actions it would play the copies, and so be another policy.
+            raise Outside("the states of this MDP offer different actions")
         reason = Reason(("the meaning of the uniform policy",), (Rule.PROBABILITIES,))
         share = self._vocabulary.new([], Named(call("*", call("inv", call("size", Label("A"))))))
         self._vocabulary.facts.signs[share] = KnownSign(reason, is_strict=True)

@@ -20,7 +20,7 @@ from occproof.model.derivation import (
 )
 from occproof.render.diagram import laid_out
 from occproof.render.figures import figure_latex
-from occproof.render.tex_notation import breakable_tex, escaped, tex
+from occproof.render.tex_notation import breakable_tex, escaped, proof_line, tex
 from occproof.render.widths import width
 from occproof.syntax.notation import CHOICE, SUM
 from occproof.syntax.tree import Expr, is_call
@@ -75,7 +75,7 @@ def blocks(steps: Sequence[Step]) -> Iterator[Step | list[str] | tuple[str, ...]
     """Yield words, a list of rows to align, or a tuple of formulas that flow like text."""
     for kind, run in groupby(steps, type):
         if kind is Display:
-            yield tuple(flowing(x.formula, CHOICE) for x in run if isinstance(x, Display))
+            yield tuple(proof_line(x.formula) for x in run if isinstance(x, Display))
             continue
         if kind is not Equation:
             yield from run

@@ -3,6 +3,7 @@
 import re
 from base64 import b64encode
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 
 from occproof.model.derivation import Diagram, Figure, Heading, Listing, Paragraph, Statement, Step
 from occproof.render.figures import image
@@ -17,6 +18,16 @@ def _inert(words: str) -> str:
     return coded.replace("&#36;", "<span>&#36;</span>").replace("&#92;", "<span>&#92;</span>")
 
 
+def _unhinted(written: str) -> str:
+    """Leave out the places where TeX may break a line, which MathJax does not know."""
+    return re.sub(r"\\allowbreak|\\penalty\d+\\relax ", "", written)
+
+
+def _fenced(listing: Listing) -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", listing.text))])
+    return "\n".join([f"{fence}toml", *listing.lines, fence])
+
+
 def _parts(steps: Sequence[Step]) -> Iterator[str]:
     for block in blocks(steps):
         match block:
@@ -24,9 +35,6 @@ def _parts(steps: Sequence[Step]) -> Iterator[str]:
                 yield f"{'#' * (level + 2)} {prose(words, _inert)}"
             case Paragraph(words):
                 yield prose(words, _inert)
-            case Listing():
-                fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", block.text))])
-                yield "\n".join([f"{fence}toml", *block.lines, fence])
             case Figure(caption):
                 picture = b64encode(image([block], "png", captions=False)).decode()
                 yield from (f"![](data:image/png;base64,{picture})", prose(caption, _inert))
@@ -45,4 +53,10 @@ def _parts(steps: Sequence[Step]) -> Iterator[str]:
 
 
 def derivation_markdown(steps: Sequence[Step]) -> str:
-    return "\n\n".join(filter(None, _parts(steps))).replace(r"\allowbreak", "")
+    parts: list[str] = []
+    for is_listing, run in groupby(steps, lambda step: isinstance(step, Listing)):
+        if is_listing:
+            parts += (_fenced(step) for step in run if isinstance(step, Listing))
+        else:
+            parts += map(_unhinted, _parts([*run]))
+    return "\n\n".join(filter(None, parts))

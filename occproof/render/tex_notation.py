@@ -38,7 +38,7 @@ _FENCES = {
     "ceil": (r"\lceil", r"\rceil"),
 }
 _DIGITS_IN_A_ROW = 20
-_FACTORS, _FACTOR, _EXPONENT = 5, 24, 100
+_FACTORS, _FACTOR, _EXPONENT, _STACKED = 5, 24, 100, 30
 
 
 def _non_ascii(c: str) -> str:
@@ -268,5 +268,33 @@ class TeX(Notation):
         return written + self.bracket(inside) if inside else written
 
 
+class ProofLine(TeX):
+    """For a line of a proof. Only small fractions are stacked, and a long bracket can break."""
+
+    def _fenced(self, written: str, left: str, right: str) -> str:
+        if re.search(r"\\(frac|sum)", written):
+            return f"\\Bigl{left}{written}\\Bigr{right}"
+        whole = left + written + right
+        return f"{{{whole}}}" if len(written) <= _FACTOR else whole
+
+    def rational(self, x: fmpq) -> str:
+        return super().rational(x) if len(str(x)) <= _DIGITS_IN_A_ROW else breakable_tex(x)
+
+    def _times(self, written: str, factors: Sequence[Expr], count: int) -> str:
+        for factor in factors:
+            written = super()._times(written + r"\penalty900\relax ", [factor], count)
+        return written
+
+    def product(self, factors: tuple[Expr, ...]) -> str:
+        cut = max((i + 1 for i, factor in enumerate(factors) if is_call(factor, "inv")), default=0)
+        if all(len(text(x)) <= _STACKED for x in factors[:cut]) and cut <= _FACTORS:
+            return super().product(factors)
+        return breakable_tex.product(factors)
+
+    def function(self, expr: Call) -> str:
+        return breakable_tex.function(expr) if expr.head == "sqrt" else super().function(expr)
+
+
 tex = TeX()
+proof_line = ProofLine()
 breakable_tex = TeX(breakable=True)

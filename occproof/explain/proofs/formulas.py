@@ -56,7 +56,8 @@ class Formulas:
     # Sums
 
     def sum(self, x: Sum, scope: Scope) -> Expr:
-        return added(self._terms(x, scope))
+        terms = self._terms(x, scope)  # A term that is a sum keeps its brackets: it has a sign.
+        return Call("+", tuple(terms)) if len(terms) > 1 else added(terms)
 
     def _terms(self, x: Sum, scope: Scope) -> list[Expr]:
         """Return terms that add up to `x`, with those that have a minus sign last."""
@@ -123,7 +124,7 @@ class Formulas:
                 return self._rank(of)
             case Bracket():
                 return len(_ORDER) + 1
-            case Named(Call(head) | Call("@", (Call(head), _))) if head in _ORDER:
+            case Named(Call("@", (Call(head), _)) | Call(head)) if head in _ORDER:
                 return _ORDER.index(head)
         return len(_ORDER) if symbol.sorts else -1
 
@@ -216,9 +217,10 @@ class Formulas:
             attains = compare(self.sum(x, inner), "==", self.sum(extremum(*places), inner))
             letter = self.factor((weight, (*places, *indices)), inner)
             where = (" at one ", call("list", *inner(indices))) if indices else ()
-            options.append((letter, " = 1", *where, " with ", attains))
-        rest = ", for just one of these" if len(options) > 1 else ""
-        others = f"{rest}, and let it be 0 otherwise."
+            options.append((letter, " = 1", *where, " where ", attains))
+        others = ", and let it be 0 otherwise."
+        if len(options) > 1:
+            others = ", choosing one in a tie, and let them be 0 otherwise."
         self.notes["Let ", *joined(options, ", or "), others] = None
 
     # Statements

@@ -22,7 +22,7 @@ from occproof.render.diagram import laid_out
 from occproof.render.figures import figure_latex
 from occproof.render.tex_notation import breakable_tex, escaped, proof_line, tex
 from occproof.render.widths import width
-from occproof.syntax.notation import CHOICE, SUM
+from occproof.syntax.notation import SUM
 from occproof.syntax.tree import Expr, is_call
 
 _PREAMBLE = r"""\documentclass[fleqn]{article}

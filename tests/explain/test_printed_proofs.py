@@ -72,7 +72,9 @@ class World:
         return m if part in self.data.get("variants", {}).get(m, {}) else ""
 
     def discount(self, m):
-        return self.number(self.data["variants"][m]["discount"] if self.own(m, "discount") else "gamma")
+        return self.number(
+            self.data["variants"][m]["discount"] if self.own(m, "discount") else "gamma"
+        )
 
     def start(self, m, s):
         if self.written:
@@ -267,7 +269,11 @@ class World:
             case Name(name) if name in at:
                 return at[name]
             case Name(name):
-                return self(self.defined[name][1], {}) if name in self.defined else self.parameter(name)
+                return (
+                    self(self.defined[name][1], {})
+                    if name in self.defined
+                    else self.parameter(name)
+                )
             case Quantity():
                 return self.quantity(x, at)
             case Call(head, (Call("for"),)):
@@ -285,11 +291,16 @@ class World:
             case Call("surrogate", (new, old)):
                 of = self.of_policy
                 return sum(
-                    of("#μ", old, s) * of("prob", new, s, a) * (of("#Q", old, s, a) - of("#V", old, s))
+                    of("#μ", old, s)
+                    * of("prob", new, s, a)
+                    * (of("#Q", old, s, a) - of("#V", old, s))
                     for s, a in self.pairs()
                 )
             case Call("tv_mu", (first, second)):
-                gaps = (self.of_policy("#μ", first, *y) - self.of_policy("#μ", second, *y) for y in self.pairs())
+                gaps = (
+                    self.of_policy("#μ", first, *y) - self.of_policy("#μ", second, *y)
+                    for y in self.pairs()
+                )
                 return sum(map(abs, gaps)) / 2
             case Call("abs", (Quantity(letter, ()) as mass,)) if key(letter) == "#μ":
                 return self(mass, at)
@@ -372,7 +383,9 @@ def read(steps, data, seed, tested):
                 words = "".join(x for x in step.words if isinstance(x, str))
                 if "add up to 0" in words:
                     assert_sum(distorted, lines, fmpq(0))
-                if not words.endswith((":", "Adding these gives", "That is,")) or words.startswith(("Part", "Case")):
+                if not words.endswith((":", "Adding these gives", "That is,")) or words.startswith(
+                    ("Part", "Case")
+                ):
                     lines = []
             case Display(formula, supposing):
                 tested[number] += 0
@@ -522,7 +535,8 @@ def test_no_letter_of_a_proof_is_the_cases_own():
         parameters = { gamma = "[0, 1)", t = "[0, 1]", G = "[0, 1]", "u(s)" = "real" }
         mdp = { kind = "any", discount = "gamma" }
         policies.b.any = "stationary"
-        variants.a.rewards = "t*reward(s, a) + G*(u(s) - gamma*sum(trans(s, a, x)*u(x) for x in states))"
+        define."ahead(s, e)" = "sum(trans(s, e, n)*u(n) for n in states)"
+        variants.a.rewards = "t*reward(s, a) + G*(u(s) - gamma*ahead(s, a))"
         [[claims]]
         that = "all(V(b @ a, s) == t*V(b, s) + G*u(s) for s in states)"
         """,

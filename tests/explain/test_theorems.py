@@ -115,5 +115,7 @@ def test_a_counterexample_is_shown_as_it_is():
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
 def test_proofs_and_counterexamples_compile():
-    body = from_text(CASE + TWO_CLAIMS).derive().latex() + latex.derivation_latex([Listing(AWKWARD)])
+    body = from_text(CASE + TWO_CLAIMS).derive().latex() + latex.derivation_latex(
+        [Listing(AWKWARD)]
+    )
     assert compiled(latex.document(body)).startswith(b"%PDF")

@@ -555,6 +555,8 @@ def batch(seed, claims=BATCH, seconds=None, **given):
             continue
         seen.add(drawn)
         table = {"that": drawn[0], "assume": list(drawn[1])}
+        if setting.discounts == "[0, 1]" and random.random() < 0.6:
+            table["assume"].append("gamma < 1")
         try:
             claim = read_claim(table, setting.problem)
         except InputError:

@@ -340,11 +340,15 @@ class Prover:
     # Lemmas
 
     def learn(
-        self, facts: Facts, statement: Statement, follows: tuple[Statement, Reason] | None = None
+        self,
+        facts: Facts,
+        statement: Statement,
+        follows: tuple[Statement, Reason] | None = None,
+        effort: int = GLANCE,
     ) -> None:
         """If a statement is quick to prove, add it to the facts, or what `follows` for a reason."""
         with suppress(Split):  # No lemma is worth a split of the region.
-            if (proof := self.prove(facts, statement, GLANCE)) is not None:
+            if (proof := self.prove(facts, statement, effort)) is not None:
                 fact, reason = follows or (statement, Reason(()))
                 assume(
                     self._vocabulary, facts, fact, replace(reason, lemma=Lemma(statement, proof))

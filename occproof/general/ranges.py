@@ -1,4 +1,4 @@
-"""Guess the ranges of values, and the signs of maxima. Each guess counts only once it is proved."""
+"""Guess lemmas, such as the ranges of values. Each guess counts only once it is proved."""
 
 from collections.abc import Iterator
 
@@ -6,8 +6,19 @@ from occproof.algebra.interval import Sign
 from occproof.algebra.scalar import ONE
 from occproof.general.facts import Facts
 from occproof.general.meanings import Bracket, Choice, Named
-from occproof.general.statements import Statement, for_all, has_sign
-from occproof.general.tensors import STATE, Sum, Symbol, constant, fresh
+from occproof.general.polarity import on_the_wrong_side
+from occproof.general.statements import HasSign, Junction, Statement, for_all, has_sign
+from occproof.general.tensors import (
+    STATE,
+    Index,
+    Sum,
+    Symbol,
+    constant,
+    fresh,
+    indices_of,
+    normal,
+    renamed,
+)
 from occproof.general.vocabulary import Vocabulary
 from occproof.syntax.tree import is_call
 
@@ -36,6 +47,33 @@ def _reward_bounds(vocabulary: Vocabulary, facts: Facts) -> Iterator[tuple[int, 
                     first, *others = own.members[0].value.symbols
                     if weight == -ONE and not others and _is(vocabulary, first, "reward"):
                         yield from ((1, bound), (-1, bound))
+
+
+def by_states(vocabulary: Vocabulary, goal: Statement) -> list[Statement]:
+    """Return B + f(s) ≥ 0 for all s, for each bound B + Σ start(s) f(s) ≥ 0 that the goal needs."""
+    if isinstance(goal, Junction) and goal.is_all:
+        return [guess for part in goal.parts for guess in by_states(vocabulary, part)]
+    if not isinstance(goal, HasSign) or goal.signs != Sign.NONNEGATIVE:
+        return []
+    bounds = [goal.sum]
+    for (symbol, places), choice in on_the_wrong_side(vocabulary, vocabulary.facts, goal.sum)[:1]:
+        if choice.head == "abs":
+            bounds = [goal.sum.replaced({(symbol, places): x.value}) for x in choice.at(places)]
+    s = fresh(STATE)
+    opened = (_from_state(vocabulary, x, s) for x in bounds)
+    return [for_all([s], has_sign(x, Sign.NONNEGATIVE)) for x in opened if x and s in x.free]
+
+
+def _from_state(vocabulary: Vocabulary, x: Sum, s: Index) -> Sum | None:
+    """Return `x` as if episodes started in s, unless it has a sum that is not over the start."""
+    terms = []
+    for product, weight in x:
+        starts = [factor for factor in product if _is(vocabulary, factor[0], "start")]
+        if len(starts) != 1 and indices_of(product):
+            return None
+        others = (factor for factor in product if factor not in starts)
+        terms.append((normal(renamed(others, {i: s for _, (i,) in starts})), weight))
+    return Sum.of(terms)
 
 
 def extremum_signs(vocabulary: Vocabulary, facts: Facts) -> list[Statement]:

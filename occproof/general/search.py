@@ -3,7 +3,8 @@
 Nothing here is trusted. What is found goes to `checker.checked`.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 from random import Random
 
 import numpy as np
@@ -27,7 +28,7 @@ ABSURD = HasSign(constant(0), Sign.POSITIVE)
 _SHARES = 0.43, 0.07, 0.93
 _NEGLIGIBLE = 1e-9
 _GOAL = -1
-_MOST_AGAINST_A_SPLIT = 600
+_LINES_AGAINST_A_SPLIT, _TRIES_AGAINST_A_SPLIT = 300, 4
 
 
 def _inside(side: Interval, share: float, random: Random, *, integer: bool) -> fmpq:
@@ -90,24 +91,35 @@ class Search:
     def __init__(self, piece: Piece, facts: Facts, goal: HasSign, lines: Lines) -> None:
         self._piece, self._facts, self._goal, self.lines = piece, facts, goal, lines
         self._nonnegative: list[bool] = []
+        self._doubtful: set[int] = set()
+        """The rows that a solution left over, with a coefficient whose sign may vary."""
 
     def combination(self, points_tried: Sequence[Sample]) -> Combination | None:
-        """Return a proof from the lines so far, or from more if that saves a split of the piece."""
+        """Return a proof from the lines so far.
+
+        Before the piece is split, more lines are tried, and then other remainders.
+        """
         try:
             return self._combination(points_tried)
         except Split:
-            more = min(3 * len(self.lines.lines), _MOST_AGAINST_A_SPLIT)
-            if self.lines.grow(len(self.lines.lines) + more) and (
-                found := self._combination(points_tried)
-            ):
-                return found
+            self.lines.grow(len(self.lines.lines) + _LINES_AGAINST_A_SPLIT)
+            barred: set[int] = set()
+            for _ in range(_TRIES_AGAINST_A_SPLIT):
+                with suppress(Split):
+                    if found := self._combination(points_tried, barred):
+                        return found
+                if self._doubtful <= barred:
+                    break
+                barred |= self._doubtful
             raise
 
-    def _combination(self, points_tried: Sequence[Sample]) -> Combination | None:
+    def _combination(
+        self, points_tried: Sequence[Sample], barred: Collection[int] = ()
+    ) -> Combination | None:
         split = None
         for point in points_tried:
             try:
-                if (support := self._support(point)) is None:
+                if (support := self._support(point, barred)) is None:
                     break
                 goal, weights = self._exact(*support)
                 if found := checked(self._piece, self._facts, goal, weights):
@@ -120,8 +132,12 @@ class Search:
             raise split
         return None
 
-    def _support(self, point: Sample) -> tuple[list[int], set[int], int | None] | None:
+    def _support(
+        self, point: Sample, barred: Collection[int]
+    ) -> tuple[list[int], set[int], int | None] | None:
         """Solve in floating point, with the least L1 norm so that the proof is short.
+
+        The `barred` rows must cancel.
 
         Return the lines that have weight, the rows that are left over, and for a strict goal, the
         row that is left positive. The goal's own weight is then unknown too, as the line `_GOAL`.
@@ -133,6 +149,7 @@ class Search:
         is_strict, is_identity = 0 not in self._goal.signs, self._goal.signs == Sign.ZERO
         self._nonnegative += map(self._facts.is_nonnegative, products[len(self._nonnegative) :])
         may_stay = np.array(self._nonnegative, bool) & (not is_identity)
+        may_stay[list(barred)] = False
         target = np.zeros(len(products))
         target[[lines.rows[x] for x in self._goal.sum.terms]] = point.values(
             self._goal.sum.terms.values()
@@ -192,6 +209,11 @@ class Search:
         if positive is not None:
             equations.setdefault(positive, {})[None] = ONE
         weights = _solved([x for row, x in equations.items() if row not in staying - {positive}])
+        for row in staying if positive is None else ():
+            terms = equations.get(row, {}).items()
+            excess = total(x if key is None else x * weights.get(key, ZERO) for key, x in terms)
+            if not self._piece.known_by_bounds(excess, Sign.NONPOSITIVE):
+                self._doubtful.add(row)
         scale = weights.pop(_GOAL, None)
         goal = self._goal if positive is None or scale else ABSURD
         return goal, [(lines.lines[i], x / (scale or ONE)) for i, x in sorted(weights.items()) if x]

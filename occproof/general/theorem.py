@@ -15,7 +15,7 @@ from occproof.general.facts import Facts
 from occproof.general.hypotheses import assume
 from occproof.general.logic import Prover
 from occproof.general.proofs import Lemma, Parts, Proof, Reason, combinations_in, reasons_of
-from occproof.general.ranges import extremum_signs, value_ranges
+from occproof.general.ranges import by_states, extremum_signs, value_ranges
 from occproof.general.statements import TRUE, Statement, any_of, for_all
 from occproof.general.tables import MDP, Tables
 from occproof.general.theory import Theory
@@ -82,7 +82,7 @@ def prove(
     def conclude(inner: Facts) -> Proof | None:
         _learn(prover, vocabulary, inner)
         for goal, failure in ((needs, "it could not be shown to be defined"), (statement, "")):
-            if (proof := prover.prove(inner, goal, effort)) is None:
+            if (proof := _proved(prover, vocabulary, inner, goal, effort)) is None:
                 raise NoProof((failure or "no proof was found") + "".join(dropped[:1]))
             found.append(proof)
         return found[-1]
@@ -107,6 +107,18 @@ def _learn(prover: Prover, vocabulary: Vocabulary, facts: Facts) -> None:
             prover.learn(facts, excluded, (for_all(clause.indices, last), clause.reason))
     for statement in [*extremum_signs(vocabulary, facts), *value_ranges(vocabulary, facts)]:
         prover.learn(facts, statement)
+
+
+def _proved(
+    prover: Prover, vocabulary: Vocabulary, facts: Facts, goal: Statement, effort: int
+) -> Proof | None:
+    """A bound on a mean over the start is often easier to prove state by state."""
+    if effort > 0 and (guesses := by_states(vocabulary, goal)):
+        if proof := prover.prove(facts, goal, 0):
+            return proof
+        for guess in guesses:
+            prover.learn(facts, guess, effort=1)
+    return prover.prove(facts, goal, effort)
 
 
 def _markov_lemma(theory: Theory, prover: Prover, policy: Markovianized, home: MDP) -> Lemma:

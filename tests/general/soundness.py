@@ -437,6 +437,8 @@ class Setting:
         self.ending = given.get("ending", mostly(True, [False]))
         self.q = mostly("[0, 1]", RANGES)
         self.classes = {name: mostly(kind, CLASSES.values()) for name, kind in CLASSES.items()}
+        if self.classes["old"] == "history":  # A variant's rewards need its rows.
+            self.classes["old"] = "stationary"
         self.shape = None
         if given.get("written"):
             self.shape = Shape(random, self.ending, lively=True, ragged=random.random() < 0.5)
@@ -507,8 +509,7 @@ class Setting:
                 "play": {s: max(shape.offers[s], key=lambda a: scores[s, a]) for s in shape.states}
             }
 
-        if self.classes["old"] != "history":
-            policies["new"] = greedy("A")
+        policies["new"] = greedy("A")
         if random.random() < 0.5:
             policies["pi"] = policies["new"] = greedy("best")
 
@@ -551,7 +552,9 @@ def batch(seed, claims=BATCH, seconds=None, **given):
     given.setdefault("written", random.random() < 0.15)
     setting, tally, faults, seen = Setting(seed, **given), Counter(), [], set()
     while tally["claims"] < claims and not faults:
-        if (drawn := some_claim(random)) in seen:
+        drawn = some_claim(random)
+        # In an instance, w and beta are constants, by which nothing can be differentiated.
+        if drawn in seen or re.search(r"diff\(.*, \(?(w|beta)\)", str(drawn)):
             continue
         seen.add(drawn)
         table = {"that": drawn[0], "assume": list(drawn[1])}

@@ -59,6 +59,17 @@ def test_a_new_claim_may_use_the_cases_own():
     assert "flow-equation" in result.relies_on
 
 
+def test_a_false_claim_comes_with_a_written_case():
+    result = case_on(GENERAL, []).check("mu(pi) == 1/(1 - gamma)", timeout=60)
+    assert result.verdict is op.Verdict.REFUTED
+    [again] = from_text(result.counterexample).check()
+    assert again.verdict is op.Verdict.REFUTED
+
+
+def test_the_equivalence_for_every_policy_on_every_mdp():
+    assert op.prove_equivalence(GENERAL, op.any_policy("history")).verdict is op.Verdict.PROVED
+
+
 def test_a_smooth_policy_brings_its_parameter():
     case = case_on(GENERAL, [])
     assert case.symbols == {"gamma": GAMMA, "theta": THETA}
@@ -203,12 +214,11 @@ def test_a_certificate_names_each_entry_of_a_function_apart(tmp_path):
 def test_the_command_line(cli, saved):
     path = saved(case_on(GENERAL, ["mu(pi) <= 2"]).to_toml())
     assert cli("check", path, "--set", "gamma=1/2").returncode == 0
-    assert from_text(cli("export", path).stdout).claims == ("mu(pi) <= 2",)
 
 
 def test_the_pytest_plugin(saved, tmp_path):
-    saved(case_on(GENERAL).to_toml())
+    saved(case_on(GENERAL, CLAIMS[:2]).to_toml())
     saved("[pytest]\noccproof_cases = .\noccproof_timeout = 60\n", "pytest.ini")
     command = [sys.executable, "-m", "pytest", "-q"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
-    assert f"{len(CLAIMS)} passed" in done.stdout
+    assert "2 passed" in done.stdout

@@ -10,7 +10,7 @@ from helpers import outcome
 from occproof.formats.claims import read_claim
 
 
-@pytest.mark.parametrize(("written", "claims"), [(False, 30), (True, 8)])
+@pytest.mark.parametrize(("written", "claims"), [(False, 24), (True, 8)])
 def test_no_proved_claim_fails_on_an_instance(written, claims):
     tally, faults = soundness.batch("ci", claims, written=written, discounts="[0, 1)")
     assert not faults

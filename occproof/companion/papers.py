@@ -82,7 +82,8 @@ def both() -> list[Paper]:
 
 
 def bundled_cases() -> dict[str, Findings]:
-    """Return every case that comes with occproof, by the stem of its file's name."""
+    """Return the cases on written MDPs that come with occproof, by the stems of their files."""
     # A wheel holds them inside the package, and a checkout beside it.
     folder = next(x for x in (_HERE.parent / "cases", _HERE.parents[1] / "cases") if x.is_dir())
-    return {path.stem: load(path)._findings() for path in sorted(folder.rglob("*.toml"))}
+    paths = (path for path in sorted(folder.rglob("*.toml")) if path.parent.name != "theorems")
+    return {path.stem: load(path)._findings() for path in paths}

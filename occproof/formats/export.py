@@ -1,14 +1,12 @@
 """Write a case back as one file that needs no other."""
 
 import math
-import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import tomli_w
 
 from occproof.algebra.scalar import ONE
-from occproof.formats.reader import label
 from occproof.formats.schema import FORMAT, Document
 from occproof.model.mdp import Distribution, FiniteMDP, Transition
 from occproof.model.policy import DecisionRule
@@ -78,43 +76,6 @@ def as_toml(data: Mapping[str, Any], problem: Problem, rules: Mapping[str, Decis
     whole = {**data, "format": FORMAT, "assume": assume, "mdp": mdp, "policies": policies}
     ordered = {key: whole[key] for key in Document.model_fields if key in whole}
     return tomli_w.dumps(_without_blanks(ordered))
-
-
-def words_in(data: object) -> set[str]:
-    """Return every word in some data, with the keys of its tables, and each text as a whole."""
-    if isinstance(data, Mapping):
-        return words_in([*data, *data.values()])
-    if isinstance(data, list | tuple):
-        return set().union(*map(words_in, data))
-    if not isinstance(data, str):
-        return set()
-    own = label(data)
-    quoted = (x.replace("''", "'") for x in re.findall(r"'((?:[^']|'')*)'", own))
-    inner = re.sub(r"^(markov\()+|\)+$", "", own).strip()
-    return {own, inner, *quoted, *re.findall(r"\w+", own)}
-
-
-def needed_by(
-    data: Mapping[str, Any], statements: Sequence[str], parameters: Collection[str] = ()
-) -> dict[str, Any]:
-    """Return a case without its claims, and without what some statements surely do not use.
-
-    If any `parameters` are given, the whole region stays, with the file's assumptions.
-    """
-    kinds = "parameters", "policies", "variants", "define", "utilities"
-    tables = {kind: {label(key): x for key, x in data.get(kind, {}).items()} for kind in kinds}
-    assume = data.get("assume", []) if parameters else []
-    assume = [x for x in ([assume] if isinstance(assume, str) else assume) if x not in statements]
-    numbers = [key for key in tables["parameters"] if parameters and "(" not in key]
-    words, size = words_in([statements, data.get("mdp"), assume, numbers]), 0
-    while size < len(words):
-        size = len(words)
-        kept = {
-            kind: {k: x for k, x in table.items() if {k, k.partition("(")[0].strip()} & words}
-            for kind, table in tables.items()
-        }
-        words |= words_in([[*table.values()] for table in kept.values()])
-    return {"assume": assume, "mdp": data.get("mdp"), **kept}
 
 
 def _inline(value: object) -> str:

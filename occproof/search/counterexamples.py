@@ -18,7 +18,8 @@ from occproof.decide import trust
 from occproof.decide.piece import Piece, explore
 from occproof.errors import InputError, Undecided, Undefined
 from occproof.formats.case import build
-from occproof.formats.export import compact_toml, words_in
+from occproof.formats.excerpts import words_in
+from occproof.formats.export import compact_toml
 from occproof.formats.toml import parse_toml
 from occproof.formulas.checker import is_arithmetic
 from occproof.formulas.region import where
@@ -27,8 +28,8 @@ from occproof.model.problem import Claim, Problem
 from occproof.model.spaces import as_finite
 from occproof.search import descent
 from occproof.search.instances import Instances
-from occproof.search.judges import EXCLUDED, UNDECIDED, UNDEFINED, Judge
-from occproof.search.unknowns import Floats, Points, taken, without
+from occproof.search.judges import UNDEFINED, Judge
+from occproof.search.unknowns import Points, taken, without
 
 Cause = Literal["false", "undefined"]
 Size = tuple[int, int]
@@ -77,8 +78,6 @@ class Search:
         self._problem, self._claim, self._shrinks = problem, claim, shrinks
         self._random = np.random.default_rng(abs(seed))
         self.undefined: tuple[Decision, trust.Rules] | None = None
-        self.counts: Counter[str] = Counter()
-        """How the claim seemed to fare at the instances that were tried."""
 
     def run(self, effort: int) -> Decision | None:
         """Return a confirmed refutation at which the claim is false, if one is found."""
@@ -131,7 +130,6 @@ class Search:
         for points, scores in (
             descent.explored(judge, self._random, draws, climbers, steps) if draws else ()
         ):
-            self._count(scores)
             for cause, wanted in _WANTED.items():
                 for place in np.flatnonzero(wanted(scores))[:_REJECTED]:
                     if rejected[cause] >= _REJECTED or (cause == "undefined" and self.undefined):
@@ -142,15 +140,6 @@ class Search:
                     self.undefined = self.undefined or found
                     rejected[cause] += 1
         return None
-
-    def _count(self, scores: Floats) -> None:
-        kinds = {
-            "proved": (scores > UNDEFINED) & (scores <= 0),
-            "undefined": scores == UNDEFINED,
-            "undecided": scores == UNDECIDED,
-            "excluded": scores <= EXCLUDED,
-        }
-        self.counts += Counter({word: int(x.sum()) for word, x in kinds.items()})
 
     def _confirmed(
         self, judge: Judge, cause: Cause, point: Points

@@ -9,7 +9,7 @@ from occproof.claims.freedom import is_free, mentions
 from occproof.claims.verdict import Decision, Verdict, by_evaluation
 from occproof.errors import InputError
 from occproof.formats.case import build
-from occproof.formats.export import mdp_table, needed_by, words_in
+from occproof.formats.excerpts import needed_by, self_contained, words_in
 from occproof.model.mdp import FiniteMDP
 from occproof.model.policy import Free
 from occproof.model.problem import Claim, Problem
@@ -24,7 +24,7 @@ def by_entries(problem: Problem, claim: Claim) -> Decision | None:
         return None
     data = needed_by(problem.data, [claim.that, *claim.assume], problem.region.names)
     taken = words_in([problem.data, claim.that, claim.assume, mdp.labels])
-    fresh = (name for i in count(1) if (name := f"x{i}") not in taken)
+    fresh = (f"x{i}" for i in count(1) if f"x{i}" not in taken)
     entries: dict[str, str] = {}
     conditions = [*map(text, problem.settings)]
     for name, table in data["policies"].items():
@@ -44,10 +44,9 @@ def by_entries(problem: Problem, claim: Claim) -> Decision | None:
             data["policies"][name] = {"play": rule}
     data["parameters"] |= entries
     data["assume"] += conditions
-    data["mdp"] = data["mdp"] if "transitions" in data["mdp"] else mdp_table(mdp)
     data["claims"] = [{"that": claim.that, "assume": list(claim.assume)}]
     try:
-        wider = build(data)
+        wider = build(data := self_contained(problem, data))
         if is_free(wider, [wider.claims[0].statement, *wider.claims[0].assumptions]):
             return None
         found = by_evaluation(wider, wider.claims[0])

@@ -16,11 +16,12 @@ from occproof.algebra.scalar import ONE
 from occproof.claims.freedom import is_free, mentions
 from occproof.claims.theorems import in_range
 from occproof.decide.piece import Piece
-from occproof.formats.export import law_table, mdp_table, needed_by, rule_table
+from occproof.formats.excerpts import needed_by, self_contained
+from occproof.formats.export import law_table, rule_table
 from occproof.formats.functions import is_function
 from occproof.formulas.region import Region
 from occproof.model.mdp import END, Distribution, FiniteMDP, GeneralMDP, Part, Reward
-from occproof.model.policy import DecisionRule, Free, Stationary
+from occproof.model.policy import DecisionRule, Free
 from occproof.model.problem import Claim, FunctionParameter, Problem
 from occproof.search.unknowns import GRIDS, Distributions, Floats, Key, Numbers, Points, Unknown
 from occproof.syntax.binders import substituted
@@ -168,13 +169,10 @@ class Instances:
         """Return the data of a case in which nothing is free, with the claim as its only one."""
         own = {key: x[0] for key, x in point.items()}
         declared, pins = self._declared(self.problem.region.coordinates(parameters))
-        policies = {
-            name: {"play": rule_table(known.rule)}
-            if "clone" in table and isinstance(known := self.problem.policies[name], Stationary)
-            else table
-            for name, table in self._data["policies"].items()
-        }
-        policies |= {x.name: self._policy(x, own) for x in self._free_policies()}
+        whole = self_contained(self.problem, self._data)
+        policies = whole["policies"] | {x.name: self._policy(x, own) for x in self._free_policies()}
+        if isinstance(mdp := self.problem.mdp, GeneralMDP):
+            whole["mdp"] = self._tables(mdp, own, {"discount": whole["mdp"]["discount"]})
         variants = {
             x.variant: self._tables(x, own, self._data["variants"][x.variant])
             for x in self._general_mdps()
@@ -185,7 +183,7 @@ class Instances:
         return {
             "assume": self._data["assume"] if self._varied else [],
             "parameters": declared,
-            "mdp": self._first(own),
+            "mdp": whole["mdp"],
             "policies": policies,
             "variants": self._data["variants"] | variants,
             "define": dict(self._function(x, own) for x in functions) | self._data["define"],
@@ -201,18 +199,11 @@ class Instances:
         heads = {own.name for own in self.functions}
         pins = []
         for name, x in values.items():
-            if name in declared and not self._varied:
+            if name in declared and not is_function(name) and not self._varied:
                 declared[name] = _plain(x)
             elif name in declared or name.partition("(")[0] in heads:
                 pins.append(f"{name} == {text(x)}")
         return declared, pins
-
-    def _first(self, own: Points) -> Mapping[str, Any]:
-        mdp, table = self.problem.mdp, self._data["mdp"]
-        if isinstance(mdp, GeneralMDP):
-            return self._tables(mdp, own, {"discount": table["discount"]})
-        assert isinstance(mdp, FiniteMDP)
-        return table if "transitions" in table else mdp_table(mdp)
 
     def _tables(self, mdp: GeneralMDP, own: Points, given: Mapping[str, Any]) -> dict[str, Any]:
         """Return an MDP or a variant, with its free parts filled in where they are new."""

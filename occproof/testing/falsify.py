@@ -7,10 +7,12 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import chain
 from random import Random
 from tempfile import TemporaryDirectory
 
 import hypothesis
+import tomli_w
 from hypothesis import strategies as st
 from hypothesis.configuration import set_hypothesis_home_dir
 from hypothesis.errors import NoSuchExample
@@ -21,8 +23,11 @@ from occproof.claims.sorts import Sort
 from occproof.claims.terms import TERMS
 from occproof.claims.verdict import EMPTY
 from occproof.errors import InputError
+from occproof.formats.case import build
 from occproof.formats.rules import UNIFORM
+from occproof.formats.schema import ANY
 from occproof.model.mdp import END
+from occproof.search import counterexamples
 from occproof.syntax.binders import binder_of
 from occproof.syntax.notation import text
 from occproof.syntax.parser import parse
@@ -81,43 +86,75 @@ def _labels(trees: Sequence[Expr]) -> dict[Sort, list[str]]:
     return {sort: list(own) for sort, own in found.items()}
 
 
-def _cases(search: Search, size: int) -> st.SearchStrategy[Case | None]:
-    """Draw cases of the conjecture with up to `size` states; None if its assumptions fail."""
-    trees = [*map(parse, [search.that, *search.assume])]
-    labels = _labels(trees)
-    nodes = [node for tree in trees for node in walk(tree)]
-    variant_names = dict.fromkeys(text(node.args[1]) for node in nodes if is_call(node, "@"))
-    symbolic = any(is_call(node, "diff") for node in nodes)
-    fixed = {*labels[Sort.STATIONARY_POLICY], *search.stationary}
-    names = list(dict.fromkeys([*labels[Sort.POLICY], *labels[Sort.STATIONARY_POLICY]]))
-    if strange := fixed - set(names):
-        raise InputError(f"the conjecture has no policy {min(strange)!r}.")
-    claim = {
-        "that": search.that,
-        **({"assume": list(search.assume)} if search.assume else {}),
-        "expect": "refuted",
+class _Conjecture:
+    """What a conjecture names. Raises `InputError` if `stationary` names another policy."""
+
+    def __init__(self, search: Search) -> None:
+        trees = [*map(parse, [search.that, *search.assume])]
+        labels = _labels(trees)
+        nodes = [node for tree in trees for node in walk(tree)]
+        self.states, self.actions = labels[Sort.STATE], labels[Sort.ACTION]
+        self.variants = dict.fromkeys(text(node.args[1]) for node in nodes if is_call(node, "@"))
+        self.is_symbolic = any(is_call(node, "diff") for node in nodes)
+        self.stationary = {*labels[Sort.STATIONARY_POLICY], *search.stationary}
+        self.policies = [*dict.fromkeys([*labels[Sort.POLICY], *labels[Sort.STATIONARY_POLICY]])]
+        if strange := self.stationary - set(self.policies):
+            raise InputError(f"the conjecture has no policy {min(strange)!r}.")
+        assume = {"assume": list(search.assume)} if search.assume else {}
+        self.claim = {"that": search.that, **assume, "expect": "refuted"}
+        self.title = f"A counterexample to {search.that}"
+
+
+def _on_every_mdp(search: Search, conjecture: _Conjecture, started: float) -> str | None:
+    """Search as for a claim on every MDP, by corners and descent. Return a case file."""
+    kinds = {
+        x: "stationary" if x in conjecture.stationary else "history" for x in conjecture.policies
     }
+    data = {
+        "parameters": {DISCOUNT: "(0, 1)" if conjecture.is_symbolic else "[0, 1]"},
+        "mdp": {"kind": ANY, "discount": DISCOUNT},
+        "policies": {name: {ANY: kind} for name, kind in kinds.items()},
+        "variants": {x: {"transitions": ANY, "rewards": ANY} for x in conjecture.variants},
+        "claims": [conjecture.claim],
+    }
+    try:
+        problem = build(data)
+    except InputError:  # It names a state or an action, or its fault is found again later.
+        return None
+    own = counterexamples.Search(problem, problem.claims[0], seed=search.seed)
+    for sizes, quick, _ in chain(*counterexamples.PLANS):
+        for size in sizes:
+            if search.timeout and time.monotonic() - started > search.timeout:
+                return None
+            is_allowed = size[0] <= search.max_states
+            if is_allowed and (found := own.at_size(size, quick, counterexamples.Effort(0))):
+                return f"{tomli_w.dumps({'title': conjecture.title})}\n{found.counterexample}"
+    return None
+
+
+def _cases(conjecture: _Conjecture, size: int) -> st.SearchStrategy[Case | None]:
+    """Draw cases of the conjecture with up to `size` states; None if its assumptions fail."""
 
     @st.composite
     def cases(draw: st.DrawFn) -> Case | None:
-        states, actions = labels[Sort.STATE], labels[Sort.ACTION]
+        states, actions, fixed = conjecture.states, conjecture.actions, conjecture.stationary
         mdp = draw(strategies.mdps(max_states=size, states=states, actions=actions))
         policies = {
             name: draw(
                 (strategies.stationary_policies if name in fixed else strategies.policies)(mdp)
             )
-            for name in names
+            for name in conjecture.policies
         }
         table = mdp._data["mdp"]
-        parameters = {DISCOUNT: "(0, 1)" if symbolic else table["discount"]}
-        variants = {name: draw(strategies.variants(mdp)) for name in variant_names}
+        parameters = {DISCOUNT: "(0, 1)" if conjecture.is_symbolic else table["discount"]}
+        variants = {name: draw(strategies.variants(mdp)) for name in conjecture.variants}
         mdp._data = {**mdp._data, "mdp": {**table, "discount": DISCOUNT}}
         try:
             return Case(
                 mdp,
                 policies,
-                [claim],
-                title=f"A counterexample to {search.that}",
+                [conjecture.claim],
+                title=conjecture.title,
                 parameters=parameters,
                 variants=variants,
             )
@@ -133,7 +170,19 @@ def _cases(search: Search, size: int) -> st.SearchStrategy[Case | None]:
 
 def falsify(search: Search) -> Outcome:
     """A counterexample is shrunk, written as a case file, and confirmed from that text."""
-    counts, started = Counter[str](), time.monotonic()
+    counts, started, conjecture = Counter[str](), time.monotonic(), _Conjecture(search)
+    words = _on_every_mdp(search, conjecture, started)
+    if (words := words or _among_drawn(search, conjecture, counts, started)) is None:
+        return Outcome(counts)
+    [result] = from_text(words).check()
+    assert result.cause == "false"
+    return Outcome(counts, words, result)
+
+
+def _among_drawn(
+    search: Search, conjecture: _Conjecture, counts: Counter[str], started: float
+) -> str | None:
+    """Try cases from the strategies, which have labels, lotteries and longer memories."""
     found: list[Case] = []
 
     def is_false(case: Case | None) -> bool:
@@ -162,7 +211,7 @@ def falsify(search: Search) -> Outcome:
             for size in range(1, search.max_states + 1):
                 with suppress(NoSuchExample):
                     hypothesis.find(
-                        _cases(search, size),
+                        _cases(conjecture, size),
                         is_false,
                         settings=settings,
                         random=Random(search.seed),
@@ -174,9 +223,4 @@ def falsify(search: Search) -> Outcome:
             raise InputError(*error.args).at("the conjecture") from None
         finally:
             set_hypothesis_home_dir(None)
-    if not found:
-        return Outcome(counts)
-    words = min((case.to_toml() for case in found), key=len)
-    [result] = from_text(words).check()
-    assert result.cause == "false"
-    return Outcome(counts, words, result)
+    return min((case.to_toml() for case in found), key=len, default=None)

@@ -43,10 +43,12 @@ def test_the_commands_of_the_tutorial(cli, saved):
         assert set(shown.splitlines()) <= set(map(str.strip, printed.splitlines()))
 
 
-def test_the_readme_quotes_the_real_derivation():
-    [quoted] = re.findall("```text\n(.*?)```", PAGES[0].read_text("utf-8"), re.S)
-    printed = op.load(ROOT / "cases/occupancy-measures/loop-then-stop.toml").derive().text()
-    assert set(quoted.splitlines()) <= set(printed.splitlines())
+def test_the_readme_quotes_the_real_derivations(saved):
+    page = PAGES[0].read_text("utf-8")
+    cases, quotes = (re.findall(f"```{kind}\n(.*?)```", page, re.S) for kind in ("toml", "text"))
+    for case, quoted in zip(cases, quotes, strict=True):
+        printed = op.load(saved(case)).derive().text()
+        assert set(quoted.splitlines()) <= set(printed.splitlines())
 
 
 def test_the_manual_lists_every_term_and_public_name():

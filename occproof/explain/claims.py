@@ -52,9 +52,9 @@ _MOST_LINES = 150
 
 
 VERDICTS = say(
-    "Proved means true at every point of the parameter region, in the MDP that is stated. That is "
-    "not a proof of a general theorem. Refuted means false, and undefined means without a value, "
-    "at an exact point that was solved afresh."
+    "Proved means true at every point of the parameter region, in the MDP that is stated. That "
+    "alone is not a proof of a general theorem. Refuted means false, and undefined means without "
+    "a value, at an exact point that was solved afresh."
 )
 _GENERAL_VERDICTS = (
     "Proved means true at every point of the parameter region, and for everything else that the "
@@ -131,9 +131,11 @@ def verdicts(
 ) -> Iterator[Step]:
     """Yield each claim with its verdict and its evidence, after a `key` to their notation."""
     opening = [Heading(1, ("Claims",)), *key]
-    if any(decision.proof for _, decision in decisions):
-        # Named apart, these can have the same letters for indices as the claims.
-        yield from (*named(problem, opening), *named(problem, [_key_to_proofs(problem)]))
+    has_proofs = any(decision.proof for _, decision in decisions)
+    if has_proofs or is_general(problem):
+        # Named apart, the keys can have the same letters for indices as the claims.
+        yield from named(problem, opening)
+        yield from named(problem, [_key_to_proofs(problem)] if has_proofs else [])
         opening = []
     lemmas, pending = Lemmas(), (decision for _, decision in decisions)
     for step in named(problem, [*opening, *(statement(problem, *each) for each in decisions)]):

@@ -23,6 +23,10 @@ from occproof.syntax.tree import Expr, call, compare
 _INSTANCE = (
     "The claim is an instance of a theorem on every finite MDP, and the proof is of that theorem."
 )
+_PADDED = (
+    " Give each state the actions that it lacks, as copies of one that it has, and let no policy "
+    "play a copy."
+)
 _ANY_ROW = (
     "Where a Markov policy has no row, give it any. The proof holds for every policy on every "
     "finite MDP, and whatever those rows are."
@@ -76,7 +80,7 @@ class _Writer:
     def steps(self) -> Iterator[Step]:
         theorem, context = self._theorem, Context(self._top)
         if isinstance(theorem.problem.mdp, GeneralMDP) and as_finite(self._problem.mdp):
-            yield say(_INSTANCE)
+            yield say(_INSTANCE, _PADDED) if theorem.problem.mdp.ragged else say(_INSTANCE)
         yield from self._terms(context)
         # The lemmas too may use the states and actions that the hypotheses provide.
         proof, (formulas, argument) = theorem.proof, self._begin(context)

@@ -5,6 +5,7 @@ from contextlib import suppress
 from itertools import product
 from typing import NamedTuple
 
+from occproof.algebra.interval import Sign
 from occproof.claims.checker import ClaimChecker
 from occproof.decide import trust
 from occproof.decide.piece import Split
@@ -59,8 +60,12 @@ class Abbreviations:
         own = [x for each in self._problem.definitions.values() for x in self._defined(each)]
         # A plain product, such as μ(s) π(a | s), says more than its name.
         sums = [x for x in self.terms if not _is_product(x.sum)]
-        self._all = sorted([*own, *sums], key=lambda x: -self._size(x.sum))
+        self._all = sorted(filter(self._can_divide, [*own, *sums]), key=lambda x: -self._size(x.sum))
         self._folded: dict[Sum, Sum] = {}
+
+    def _can_divide(self, own: Abbreviation) -> bool:
+        """To put it in a sum is to divide by a coefficient, so one must be 0 nowhere."""
+        return any(self._vocabulary.piece.known_by_bounds(x, Sign.NONZERO) for _, x in own.sum)
 
     def _translated(self, name: Expr, body: Expr, sorts: Sequence[int]) -> list[Abbreviation]:
         """Return the abbreviation of a checked formula at `PLACES`, if a sum could hold it."""

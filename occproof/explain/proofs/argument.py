@@ -43,7 +43,7 @@ _LONGEST_MULTIPLIER = 44
 _SQUARE = Reason(("the sign of a square",))
 _PARAMETERS = Reason(("the values of the parameters",))
 _SUPPOSE = {
-    Move.WITNESS: "What is known lets us choose them so that",
+    Move.WITNESS: "By what is known, we may suppose that",
     Move.WORST: "If the bound fails, then it fails at the worst place. So we may suppose that",
     Move.OTHERWISE: "The statement holds by another of its alternatives, unless",
     Move.CONTRARY: "Suppose, for a contradiction, that",
@@ -131,8 +131,8 @@ class Argument:
                 self._say("With its terms written out, this is plain from the parameters' values.")
             case Parts(parts):
                 are_cases = all(isinstance(x, Supposition) and x.move is Move.CASE for x in parts)
-                noun = "case" if are_cases else "part"
-                self._waiting += (f"There are {len(parts)} {noun}s.",)
+                opening, noun = ("What is known leaves", "case") if are_cases else ("There are", "part")
+                self._waiting += (f"{opening} {len(parts)} {noun}s.",)
                 self._say()
                 for place, part in enumerate(parts, 1):
                     number = f"{context.number}{place}."

@@ -111,7 +111,11 @@ def _variant(problem: Problem, name: str, variant: FiniteMDP | GeneralMDP) -> It
         yield from _entries(pair, changes[pair])
     if formula is not None:
         reward = Quantity("#r", (Name("s"), Name("a")), upper=Label(name))
-        yield equal(reward, typeset_in(problem, formula, ["s", "a"]), reason=("its mean reward, at every pair",))
+        yield equal(
+            reward,
+            typeset_in(problem, formula, ["s", "a"]),
+            reason=("its mean reward, at every pair",),
+        )
 
 
 def _walk(walk: Walk, opening: Prose) -> Iterator[Step]:

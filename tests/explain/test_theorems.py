@@ -3,6 +3,7 @@
 import json
 import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from typer.testing import CliRunner
@@ -80,6 +81,17 @@ def test_a_free_policy_is_derived_from_the_relations(tmp_path, source, flags):
     assert result.output.count("This proves the claim.") == 1
     [policy] = json.loads(derive(tmp_path, source, "--json", *flags).output)["policies"]
     assert [part["equivalence"] for part in policy["parts"]] == ["proved"]
+
+
+def test_the_proof_in_the_manual():
+    manual = (Path(__file__).parents[2] / "docs" / "reports.md").read_text()
+    shown = (
+        manual.partition("## Proofs on every MDP")[2].partition("```text")[2].partition("```")[0]
+    )
+    source = CASE.replace('kind = "any"', 'kind = "any", ending = false')
+    case = from_text(source + '[[claims]]\nthat = "mu(pi) <= 1/(1 - gamma)"')
+    assert shown.strip()
+    assert shown in case.derive().text()
 
 
 def test_json_has_the_claims(tmp_path):

@@ -60,7 +60,9 @@ class Abbreviations:
         own = [x for each in self._problem.definitions.values() for x in self._defined(each)]
         # A plain product, such as μ(s) π(a | s), says more than its name.
         sums = [x for x in self.terms if not _is_product(x.sum)]
-        self._all = sorted(filter(self._can_divide, [*own, *sums]), key=lambda x: -self._size(x.sum))
+        self._all = sorted(
+            filter(self._can_divide, [*own, *sums]), key=lambda x: -self._size(x.sum)
+        )
         self._folded: dict[Sum, Sum] = {}
 
     def _can_divide(self, own: Abbreviation) -> bool:

@@ -131,7 +131,9 @@ class Argument:
                 self._say("With its terms written out, this is plain from the parameters' values.")
             case Parts(parts):
                 are_cases = all(isinstance(x, Supposition) and x.move is Move.CASE for x in parts)
-                opening, noun = ("What is known leaves", "case") if are_cases else ("There are", "part")
+                opening, noun = (
+                    ("What is known leaves", "case") if are_cases else ("There are", "part")
+                )
                 self._waiting += (f"{opening} {len(parts)} {noun}s.",)
                 self._say()
                 for place, part in enumerate(parts, 1):

@@ -5,16 +5,18 @@ from __future__ import annotations
 import sys
 import warnings
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import sympy
 from flint import fmpq
 
 from occproof.algebra.long_numbers import sympy_rational
-from occproof.errors import InputError, Undecided
+from occproof.errors import InputError, Undecided, shortened
 from occproof.formulas.choices import as_choice, conjunction, readable
 from occproof.formulas.piecewise import Branch
 from occproof.syntax.names import printed
+from occproof.syntax.parser import parse
 from occproof.syntax.tree import (
     FALSE,
     INFINITY,
@@ -23,6 +25,7 @@ from occproof.syntax.tree import (
     Call,
     Expr,
     Name,
+    added,
     call,
     compare,
     negated,
@@ -148,6 +151,30 @@ def branches_to_sympy(branches: Sequence[Branch], symbols: Mapping[str, Any]) ->
     return sympy.Piecewise(*pairs)
 
 
+def _signed_sum(term: Expr, index: Expr, first: Expr, last: Expr) -> Expr:
+    """Return sympy's `Sum`. Where ours runs backwards it is 0, but sympy's is a negated sum.
+
+    That is Karr's convention: from 3 to 1 is minus the sum from 2 to 2.
+    """
+    forwards = call("sum", term, index, first, last)
+    if last == INFINITY or (isinstance(first, fmpq) and isinstance(last, fmpq) and first <= last):
+        return forwards
+    before, after = added([first, fmpq(-1)]), added([last, fmpq(1)])
+    backwards = negated(call("sum", term, index, after, before))
+    return call("if", forwards, compare(last, ">=", before), backwards)
+
+
+def _name(words: str) -> Name:
+    """Return a symbol's name, unless it would be read back as something else, as "p + 1" would."""
+    with suppress(InputError):
+        match parse(words):
+            case Name():
+                return Name(words)
+            case Call(head) if words.startswith(f"{head}(") and head not in _OUTWARD:
+                return Name(words)  # An entry of a function, such as phi(s1).
+    raise InputError(f"a symbol cannot be named {shortened(words)!r}. Use a word, such as p_1.")
+
+
 def from_sympy(x: Any, found: dict[str, Any]) -> Expr:
     """Return the tree of a sympy expression, and add its symbols to `found`."""
 
@@ -164,7 +191,7 @@ def from_sympy(x: Any, found: dict[str, Any]) -> Expr:
                 f"two different symbols are named {x.name}. Use one throughout: a case's results "
                 f'have case.symbols["{x.name}"].'
             )
-        return Name(x.name)
+        return _name(x.name)
     if x in _CONSTANTS:
         return readable(_CONSTANTS[x])
     if x.is_Float:
@@ -189,11 +216,16 @@ def from_sympy(x: Any, found: dict[str, Any]) -> Expr:
     if isinstance(x, sympy.Sum):
         term = from_sympy(x.function, found)
         for limits in x.limits:  # The innermost comes first.
-            term = call("sum", term, *parts(limits))
+            term = _signed_sum(term, *parts(limits))
         return term
     for head, function in _FUNCTIONS.items():
         if x.func is function:
             return call(head, *parts(x.args))
+    if isinstance(x, sympy.CRootOf):
+        raise InputError(
+            "a root of a polynomial cannot be read back. To put it into a closed form, write "
+            "form.sympy().subs(result.point)."
+        )
     if isinstance(x, sympy.Derivative | sympy.Integral | sympy.Limit | sympy.Product):
         raise InputError(f"sympy's {x.func.__name__} is not supported. Work it out with .doit().")
     raise InputError(f"sympy's {type(x).__name__} is not supported.")

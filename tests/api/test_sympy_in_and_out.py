@@ -144,3 +144,31 @@ def test_an_mdp_lists_its_states():
 def test_errors_say_what_to_write_in_python(mistake, message):
     with pytest.raises(op.InputError, match=message):
         mistake()
+
+
+def test_a_sum_that_runs_backwards_has_the_value_that_sympy_gives_it():
+    k, n = sympy.Symbol("k"), op.integer("n", at_least=0)
+    case = op.Case(MDP, parameters={"n": "integer >= 0"})
+    assert case.eval(sympy.Sum(k, (k, 3, 1))).sympy() == -2
+    assert case.eval(sympy.Sum(k, (k, 3, 2))).sympy() == 0
+    total = sympy.Sum(k, (k, 3, n))
+    assert case.check(Eq(total, n * (n + 1) / 2 - 3)).verdict is op.Verdict.PROVED
+    assert case.check(sympy.Ge(total, 0, evaluate=False)).witness["n"] in (0, 1)
+
+
+@pytest.mark.parametrize("name", ["p + 1", "-p", "oo", "2", "log(p)", "phi(s) + 1", r"\alpha"])
+def test_a_symbols_name_is_never_read_as_a_formula(name):
+    with pytest.raises(op.InputError, match="a symbol cannot be named"):
+        CASE.eval(2 * sympy.Symbol(name))
+
+
+def test_the_symbol_of_a_functions_entry_goes_back_in():
+    case = op.Case(MDP, parameters={"phi(s)": "[0, 1]"})
+    assert case.check(case.symbols["phi(s)"] ** 2 <= 1).verdict is op.Verdict.PROVED
+
+
+def test_an_algebraic_witness_is_put_in_as_the_error_says():
+    form, point = CASE.eval("p^3 + p"), CASE.check("p^3 + p != 1").point
+    with pytest.raises(op.InputError, match=r"form\.sympy\(\)\.subs\(result\.point\)"):
+        form.subs(point)
+    assert abs(form.sympy().subs(point).evalf(30) - 1) < 1e-20

@@ -12,7 +12,7 @@ settings.register_profile(
     derandomize="EXAMPLES" not in os.environ,
     database=None,
     deadline=None,
-    phases=[Phase.generate, *[Phase.shrink] * ("EXAMPLES" in os.environ)],
+    phases=[Phase.generate, Phase.shrink] if "EXAMPLES" in os.environ else [Phase.generate],
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")

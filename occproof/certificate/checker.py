@@ -63,14 +63,13 @@ class Poly(dict[tuple[str, ...], Fraction]):
 
     def __str__(self) -> str:
         def term(monomial: tuple[str, ...], c: Fraction) -> str:
-            powers = [
-                x + f"^{k}" * (k > 1) for x in sorted(set(monomial)) for k in [monomial.count(x)]
-            ]
-            return "*".join([str(abs(c))] * (abs(c) != 1 or not powers) + powers)
+            degrees = {x: monomial.count(x) for x in sorted(monomial)}
+            powers = [f"{x}^{k}" if k > 1 else x for x, k in degrees.items()]
+            return "*".join(powers if powers and abs(c) == 1 else [str(abs(c)), *powers])
 
         terms = sorted(self.items(), key=lambda item: (len(item[0]), item[0]))
         words = "".join((" - " if c < 0 else " + ") + term(m, c) for m, c in terms)
-        return "-" * words.startswith(" -") + words[3:] or "0"
+        return f"-{words[3:]}" if words.startswith(" -") else words[3:] or "0"
 
     def names(self) -> list[str]:
         return sorted({name for monomial in self for name in monomial})

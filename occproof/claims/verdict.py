@@ -159,7 +159,7 @@ def refutation(problem: Problem, claim: Claim, point: Piece) -> Decision:
 
     sides = {name: shown(x) for name, x in evidence.sides}
     values = ", ".join(
-        f"{name}{' is' * (i == 0)} {enclosure.in_words(x) or shortened(text(sides[name]))}"
+        f"{name}{' is' if i == 0 else ''} {enclosure.in_words(x) or shortened(text(sides[name]))}"
         for i, (name, x) in enumerate(evidence.sides)
     )
     words = ": ".join(filter(None, [evidence.remark, values]))
@@ -167,7 +167,7 @@ def refutation(problem: Problem, claim: Claim, point: Piece) -> Decision:
         (f"{name} is ", enclosure.displayed(x) if _is_unwieldy(x, sides[name]) else sides[name])
         for name, x in evidence.sides
     )
-    parts = [(evidence.remark,) * bool(evidence.remark), joined(shown_sides, ", and ")]
+    parts = [(evidence.remark,) if evidence.remark else (), joined(shown_sides, ", and ")]
     account = joined(filter(None, parts), ": ")
     if evidence.test != claim.statement:
         is_member = evidence.remark.startswith("for ")
@@ -177,7 +177,8 @@ def refutation(problem: Problem, claim: Claim, point: Piece) -> Decision:
         )
         account = account if is_member else (part, *account)
         words = f"{shortened(text(evidence.test))} is {str(evidence.outcome).lower()}: {words}"
-        words = "every alternative fails. " * is_last + words
+        if is_last:
+            words = f"every alternative fails. {words}"
     return Decision(Verdict.REFUTED, "undecided", words, "false", witness, sides, account)
 
 

@@ -195,7 +195,7 @@ def with_values(
         declared = {key.partition("(")[0].strip(): raw for key, raw in data["parameters"].items()}
         ranges = ", ".join(f"{name} is {declared[name.partition('(')[0]]}" for name in values)
         settings = ", ".join(f"{name} = {raw}" for name, raw in values.items())
-        assumed = ", with the file's assumptions" * bool(data.get("assume"))
+        assumed = ", with the file's assumptions" if data.get("assume") else ""
         raise OutOfRange(f"{settings} lies outside the region: {ranges}{assumed}.")
     return data, replace(
         problem, region=region, narrowed=True, settings=(*problem.settings, *conditions)

@@ -180,7 +180,9 @@ def equal(*sides: Expr, reason: Prose = ()) -> Equation:
 def joined(items: Iterable[Prose], joint: str, last: str | None = None) -> Prose:
     found: list[str | Expr] = []
     for i, item in enumerate(own := list(items)):
-        found += [*[last if last and i == len(own) - 1 else joint] * bool(i), *item]
+        if i > 0:
+            found.append(last if last and i == len(own) - 1 else joint)
+        found += item
     return tuple(found)
 
 

@@ -40,7 +40,7 @@ def test_gymnasium_against_a_floating_solve(name, options):
     moves, rewards = np.zeros((len(table.P),) * 2), np.zeros(len(table.P))
     for s, row in table.P.items():
         for chance, target, reward, ends in (x for outcomes in row.values() for x in outcomes):
-            moves[s, target] += chance / len(row) * (not ends)
+            moves[s, target] += 0 if ends else chance / len(row)
             rewards[s] += chance / len(row) * reward
     expected = table.initial_state_distrib @ np.linalg.solve(
         np.eye(len(moves)) - 0.9 * moves, rewards
@@ -286,7 +286,7 @@ def by_storm(tmp_path, data, kind, rule):
     words, sink = as_prism(data, kind, rule)
     (path := tmp_path / "model.prism").write_text(words)
     program = stormpy.parse_prism_program(path)
-    goal = stormpy.parse_property(f"R{'max' * (kind == 'mdp')}=? [F s={sink}]", program)
+    goal = stormpy.parse_property(f"R{'max' if kind == 'mdp' else ''}=? [F s={sink}]", program)
     model = stormpy.build_model[stormpy.Rational](program, [goal])
     value = stormpy.model_checking(model, goal).get_value(model.initial_states[0])
     return F(str(value)) - 2 / (1 - Oracle(data).discount)

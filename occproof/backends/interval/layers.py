@@ -229,7 +229,7 @@ class Runner:
             layers, base = self.during(policy, entry, first)
             still = policy.at(fmpq(first))
             return Layers(layers + self._repeated(still, base, 1).layers)
-        layers, base = self.during(policy, entry, first + (not slope))
+        layers, base = self.during(policy, entry, first if slope else first + 1)
         if not slope:  # All the mass is at one point, one step later.
             starts = [(Spread([(ZERO, mass)]), offset) for _, mass in base.atoms]
             first, action = first + 1, index.shifted(action)

@@ -17,6 +17,7 @@ from itertools import count, product
 from typing import NamedTuple
 
 from occproof.algebra.scalar import Scalar
+from occproof.gc_pause import no_collection
 from occproof.general.matching import Match, Patterns
 from occproof.general.proofs import Line, Relation
 from occproof.general.tensors import (
@@ -34,32 +35,32 @@ from occproof.general.tensors import (
     with_sizes,
 )
 
-_PER_FACTOR = 4.0
+_PER_FACTOR = 3.0
 _PER_NUMBER = 1.0
 """The size of a factor with no index."""
 _SECOND_KERNEL = 6.0
 """More size, for each factor on two states after the first."""
 _PER_FORK = 6.0
 """More size, for each action at a state after the first."""
-_MOST_GROWTH = 6 * _PER_FACTOR
+_MOST_GROWTH = 8 * _PER_FACTOR
 
 _ESTIMATE = 0.25
 """The cost of using an inequality, or of summing a factor out."""
-_REWRITE = 1.5
+_REWRITE = 1.25
 """That of using any other relation, if it has indices. The following are added where they apply."""
-_GUESS = 9.0
+_GUESS = 11.0
 """For each index of the relation that the product does not determine."""
 _FROM_A_NUMBER = 3.0
 """A product is cancelled by a relation's constant term."""
-_SPLIT = 5.0
+_SPLIT = 4.0
 """A sum is compared with one of its terms."""
-_NEEDLESS = 6.0
+_NEEDLESS = 9.0
 """The product could have stayed, or a factor could have been summed out first."""
-_UNLIKELY = 10.0
+_UNLIKELY = 11.0
 """The relation is not expected to be needed."""
-_WRONG_WAY = 10.0
+_WRONG_WAY = 13.0
 """An inequality leaves its slack with a minus, or beside a factor of which no bound is known."""
-_LATE = 10.0
+_LATE = 13.0
 """An equation is used beside a slack, where it could have been used before the inequality.
 
 Half of this is for one that makes a product grow beside an extremum.
@@ -181,6 +182,7 @@ class Lines:
             self.rows.setdefault(factors, len(self.rows))
             self._leave(_Left(factors, sign), 0)
 
+    @no_collection()
     def grow(self, total: int) -> bool:
         """Add lines until there are `total`. Return whether any was left to add."""
         before = len(self.lines)

@@ -6,13 +6,14 @@ Nothing here is trusted. What is found goes to `checker.checked`.
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from random import Random
+from typing import Literal
 
 import numpy as np
 from flint import fmpq
 
 from occproof.algebra import enclosure
 from occproof.algebra.interval import Interval, Sign
-from occproof.algebra.scalar import ONE, ZERO, Scalar, total
+from occproof.algebra.scalar import ONE, ZERO, Scalar, denominator, total
 from occproof.decide import points, trust
 from occproof.decide.piece import Piece, Split
 from occproof.errors import Undecided
@@ -87,23 +88,27 @@ class Sample:
         return -1 if self.value(x) < 0 else 1
 
 
+_Unknown = tuple[Literal["remainder", "weight"], int]
+"""The remainder in a row, or the weight of a line."""
+
+
 class Search:
     def __init__(self, piece: Piece, facts: Facts, goal: HasSign, lines: Lines) -> None:
         self._piece, self._facts, self._goal, self.lines = piece, facts, goal, lines
         self._nonnegative: list[bool] = []
-        self._doubtful: set[int] = set()
-        """The rows that a solution left over, with a coefficient whose sign may vary."""
+        self._doubtful: set[_Unknown] = set()
+        """Where a solution had a remainder of either sign, or a weight with a pole."""
 
     def combination(self, points_tried: Sequence[Sample]) -> Combination | None:
         """Return a proof from the lines so far.
 
-        Before the piece is split, more lines are tried, and then other remainders.
+        Before the piece is split, more lines are tried, and then other solutions.
         """
         try:
             return self._combination(points_tried)
         except Split:
             self.lines.grow(len(self.lines.lines) + _LINES_AGAINST_A_SPLIT)
-            barred: set[int] = set()
+            barred: set[_Unknown] = set()
             for _ in range(_TRIES_AGAINST_A_SPLIT):
                 with suppress(Split):
                     if found := self._combination(points_tried, barred):
@@ -114,7 +119,7 @@ class Search:
             raise
 
     def _combination(
-        self, points_tried: Sequence[Sample], barred: Collection[int] = ()
+        self, points_tried: Sequence[Sample], barred: Collection[_Unknown] = ()
     ) -> Combination | None:
         split = None
         for point in points_tried:
@@ -133,11 +138,11 @@ class Search:
         return None
 
     def _support(
-        self, point: Sample, barred: Collection[int]
+        self, point: Sample, barred: Collection[_Unknown]
     ) -> tuple[list[int], set[int], int | None] | None:
         """Solve in floating point, with the least L1 norm so that the proof is short.
 
-        The `barred` rows must cancel.
+        The `barred` unknowns must be 0.
 
         Return the lines that have weight, the rows that are left over, and for a strict goal, the
         row that is left positive. The goal's own weight is then unknown too, as the line `_GOAL`.
@@ -149,7 +154,7 @@ class Search:
         is_strict, is_identity = 0 not in self._goal.signs, self._goal.signs == Sign.ZERO
         self._nonnegative += map(self._facts.is_nonnegative, products[len(self._nonnegative) :])
         may_stay = np.array(self._nonnegative, bool) & (not is_identity)
-        may_stay[list(barred)] = False
+        may_stay[[row for kind, row in barred if kind == "remainder"]] = False
         target = np.zeros(len(products))
         target[[lines.rows[x] for x in self._goal.sum.terms]] = point.values(
             self._goal.sum.terms.values()
@@ -159,6 +164,7 @@ class Search:
         matrix = sparse.csc_array((values, (rows, columns)), (len(products), len(lines.lines)))
         matrix.eliminate_zeros()
         kept = _without_dead_ends(abs(matrix).sign(), may_stay | (target != 0))
+        kept = np.setdiff1d(kept, [line for kind, line in barred if kind == "weight"])
         matrix = matrix[:, kept]
         met = np.flatnonzero((abs(matrix).sum(axis=1) > 0) | (target != 0))
         left = met[may_stay[met]]
@@ -213,7 +219,10 @@ class Search:
             terms = equations.get(row, {}).items()
             excess = total(x if key is None else x * weights.get(key, ZERO) for key, x in terms)
             if not self._piece.known_by_bounds(excess, Sign.NONPOSITIVE):
-                self._doubtful.add(row)
+                self._doubtful.add(("remainder", row))
+        for line, x in weights.items():
+            if not self._piece.known_by_bounds(denominator(x), Sign.NONZERO):
+                self._doubtful.add(("weight", line))
         scale = weights.pop(_GOAL, None)
         goal = self._goal if positive is None or scale else ABSURD
         return goal, [(lines.lines[i], x / (scale or ONE)) for i, x in sorted(weights.items()) if x]

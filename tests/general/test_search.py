@@ -88,6 +88,15 @@ LEMMAS = {
         " for s in states)",
         UNIT,
     ),
+    "the same from the start": (
+        1,
+        "best_value() - best_value() @ hat <= err/(1 - g) + g*miss/(1 - g)^2",
+        UNIT,
+    ),
+    "occupancy is monotone in the discount": (
+        0,
+        "all(mu(old @ short, s) <= mu(old, s) for s in states)",
+    ),
     "the optimum is monotone in rewards": (
         0,
         "all(best_value(s) <= best_value(s) @ paid for s in states)",

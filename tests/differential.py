@@ -229,7 +229,7 @@ def time_limit(seconds):
         yield
         return
     signal.signal(signal.SIGPROF, give_up)
-    signal.setitimer(signal.ITIMER_PROF, seconds)
+    signal.setitimer(signal.ITIMER_PROF, seconds, 0.1)  # Again, since a finaliser may swallow it.
     try:
         yield
     except ctypes.ArgumentError as error:  # What ctypes makes of an interruption.

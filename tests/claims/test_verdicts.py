@@ -152,7 +152,7 @@ second.phases = [{ steps = "n", play = "a" }, { play = "c" }]
         ("mu(cut, s, a) == (1 - gamma^(2*ceil(n/2))) / (1 - gamma^2)", "proved"),
         ("mu(cut, s, a) == (1 - gamma^n) / (1 - gamma^2)", "false"),
         ("mu(whole, s, c) == gamma^(n * (m + 1))", "proved"),
-        ("equivalent(hard, markov(hard))", "undecided"),
+        ("equivalent(hard, markov(hard))", "proved"),  # As on every MDP.
         ("m != n or covers(first, second)", "proved"),
         ("m == n or not covers(first, second)", "proved"),
         ("covers(turns, slow)", "false"),

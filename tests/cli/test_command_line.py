@@ -46,6 +46,7 @@ def test_json_has_the_witness_and_both_sides(cli, saved):
             "sides": ["1", "1"],
             "reason": "the left side is 1, the right side 1",
             "relies_on": [],
+            "counterexample": None,
         }
     ]
 

@@ -1,8 +1,8 @@
-"""Time the proofs of the theorems on every MDP, and print a table in Markdown.
+"""Time every claim of cases/theorems, and print a table in Markdown.
 
 theorems.py [NAME ...]
 
-A name is that of a case in cases/theorems, without its suffix. With none, all are timed.
+A name is that of a case, without its suffix. With none, all are timed.
 """
 
 import sys
@@ -10,40 +10,32 @@ import time
 import tomllib
 from pathlib import Path
 
-from occproof.claims.theorems import Reading, theorems
 from occproof.formats.case import build
-from occproof.general.proofs import combinations_in
+from occproof.search.deciding import decide
 
 FOLDER = Path(__file__).parent.parent / "cases/theorems"
-GREATEST_EFFORT = 2
 
 
-def measured(data, place, repeats=3):
-    """Return the least CPU time of a proof, each time in a case freshly read, and its lines."""
-
-    def once():
-        problem = build(data)
-        started = time.process_time()
-        found = theorems([Reading(problem, problem.claims[place])], GREATEST_EFFORT)
-        seconds = time.process_time() - started
-        steps = {id(x): x for _, theorem in found for x in combinations_in(theorem.proof)}
-        return seconds, sum(len(step.lines) for step in steps.values())
-
-    return min(once() for _ in range(repeats))
+def seconds(data, place):
+    """Return the CPU time to decide a claim and its lemmas, in a case that is freshly read."""
+    problem = build(data)
+    claim = problem.claims[place]
+    started = time.process_time()
+    assert decide(problem, claim).word == claim.expected
+    return time.process_time() - started
 
 
 def main(names):
     known = sorted(path.stem for path in FOLDER.glob("*.toml"))
     if unknown := [name for name in names if name not in known]:
         sys.exit(f"{FOLDER} has no case named {unknown[0]}. It has: {', '.join(known)}.")
-    print("| case | theorem | lines | CPU (s) |\n" + "|---" * 4 + "|")
+    print("| case | claim | verdict | CPU (s) |\n" + "|---" * 4 + "|")
     for name in names or known:
         data = tomllib.loads((FOLDER / f"{name}.toml").read_text(encoding="utf-8"))
         for place, claim in enumerate(data["claims"]):
-            if claim.get("expect", "proved") == "proved":
-                seconds, lines = measured(data, place)
-                words = claim.get("name", claim["that"])
-                print(f"| {name} | {words} | {lines} | {seconds:.2f} |", flush=True)
+            least = min(seconds(data, place) for _ in range(3))
+            words, verdict = claim.get("name", claim["that"]), claim.get("expect", "proved")
+            print(f"| {name} | {words} | {verdict} | {least:.2f} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -171,9 +171,10 @@ class MDP:
         if isinstance(transitions := table.get("transitions"), Mapping):
             refuse_too_many_states(len(transitions), "mdp.transitions")
         refuse_truth_values(*listed(assume))
+        self._assume = listed(assume)
         self._symbols: dict[str, Any] = {}
         self._data = plain(
-            {"mdp": table, "parameters": parameters or {}, "assume": listed(assume)}, self._symbols
+            {"mdp": table, "parameters": parameters or {}, "assume": self._assume}, self._symbols
         )
         with python_wording(self._symbols):
             problem = build(with_declarations(self._data, self._symbols))

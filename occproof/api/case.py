@@ -12,7 +12,15 @@ from typing import Any, TypeVar, overload
 
 from occproof.api.building import MDP, policy_tables, with_declarations
 from occproof.api.certificates import certificate
-from occproof.api.data import claim_table, listed, plain, python_wording, refuse_truth_values
+from occproof.api.data import (
+    claim_table,
+    listed,
+    plain,
+    python_wording,
+    refuse_capture,
+    refuse_truth_values,
+    warn_of_assumptions,
+)
 from occproof.api.findings import Findings, as_account, derived, examine
 from occproof.api.forms import ClosedForm, closed_form
 from occproof.api.points import (
@@ -88,6 +96,9 @@ class Case:
         data = with_declarations(data, symbols)
         with python_wording(symbols):
             problem = replace(build(data), notes=mdp.notes)
+        abbreviated = [claims, mdp._assume, assume, define, utilities, variants]
+        refuse_capture(abbreviated, problem.definitions)
+        warn_of_assumptions(symbols, problem.region)
         self._set(data, problem, symbols, "", list(policies or ()))
 
     def _set(
@@ -147,14 +158,22 @@ class Case:
         # The claim is written for the region as it is now, so it is never skipped.
         problem = replace(self._problem, narrowed=False)
         with python_wording({}):
-            own = read_claim(plain(claim_table(claim), {}, known=self.parameters), problem)
+            own = read_claim(self._plain(claim_table(claim)), problem)
         [found] = perform(decide, [problem], [(0, own)], timeout, jobs)
         return _unless_bad(_result(self, own, found))
 
+    def _plain(self, value: object) -> Any:
+        """Return a question as data. A symbol in it stands for the parameter of its name."""
+        symbols: dict[str, Any] = {}
+        data = plain(value, symbols, known=self.parameters)
+        refuse_capture(value, self._problem.definitions)
+        new = {name: x for name, x in symbols.items() if x != self._symbols.get(name)}
+        warn_of_assumptions(new, self._problem.region)
+        return data
+
     def _tree(self, expression: object) -> Expr:
-        """Read an expression, in which a symbol stands for the parameter of its name."""
         refuse_truth_values(expression)
-        return read_expression(plain(expression, {}, known=self.parameters))
+        return read_expression(self._plain(expression))
 
     def eval(self, expression: object, *, timeout: float | None = None) -> ClosedForm:
         """Return the closed form of an expression, or where a statement is true."""

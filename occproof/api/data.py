@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -14,12 +15,17 @@ from typing import Any
 
 from flint import fmpq
 
+from occproof.decide import trust
 from occproof.errors import InputError, shortened
 from occproof.formats import toml
 from occproof.formats.diagnostics import spelt
+from occproof.formulas.evaluate import FUNCTIONS
+from occproof.formulas.region import Region, survey
 from occproof.offline.log import Counts
+from occproof.syntax.binders import substituted
 from occproof.syntax.notation import text
-from occproof.syntax.tree import Expr
+from occproof.syntax.parser import parse
+from occproof.syntax.tree import Call, Expr, Name, walk
 
 Symbols = Mapping[str, Any]
 """The user's sympy symbols, by name."""
@@ -38,6 +44,18 @@ _IN_PYTHON = {
     "expected text in quotes": "expected a string",
 }
 """Words about case files, and what a Python user reads for them."""
+
+_ASSUMPTIONS = {
+    "positive": "x > 0",
+    "negative": "x < 0",
+    "nonnegative": "x >= 0",
+    "nonpositive": "x <= 0",
+    "nonzero": "x != 0",
+    "integer": "floor(x) == x",
+    "even": "mod(x, 2) == 0",
+    "odd": "mod(x, 2) == 1",
+}
+"""What sympy may take for granted of a symbol x."""
 
 
 class Formula(ABC):
@@ -66,7 +84,7 @@ def listed(items: object) -> list[object]:
     return list(items) if isinstance(items, Sequence) and not isinstance(items, str) else [items]
 
 
-def _is_sympy(value: object) -> bool:
+def is_sympy(value: object) -> bool:
     """sympy is slow to import, and whoever has one of its values has imported it."""
     return "sympy" in sys.modules and isinstance(value, sys.modules["sympy"].Basic)
 
@@ -107,13 +125,64 @@ def plain(
 def _plain_number(value: object, symbols: dict[str, Any], known: Collection[str]) -> object:
     if isinstance(value, Formula):
         return text(value._as_input(symbols, known))
-    if _is_sympy(value):
+    if is_sympy(value):
         from occproof.formulas.symbolic import from_sympy
 
         return text(from_sympy(value, symbols))
     if isinstance(value, Real | Decimal):
         return toml.Decimal(value)  # The digits that Python prints, read exactly.
     raise InputError(f"a {type(value).__name__} is not a number, a name or a table.")
+
+
+def refuse_capture(value: object, abbreviations: Collection[tuple[str, int]]) -> None:
+    """Raise if an abbreviation would replace a function of a sympy expression or a closed form.
+
+    They are read as text, in which sympy's `Abs` is the word `abs`, and a case's own words win.
+    """
+    own = {key for key in abbreviations if key[0] in (*FUNCTIONS, "sum")}
+    if not own or isinstance(value, str):
+        return
+    if isinstance(value, Mapping | Sequence):
+        for part in value.values() if isinstance(value, Mapping) else value:
+            refuse_capture(part, own)
+    elif isinstance(value, Formula) or is_sympy(value):
+        for node in walk(parse(words := str(plain(value, {})))):
+            if isinstance(node, Call) and (node.head, len(node.args)) in own:
+                raise InputError(
+                    f"{shortened(words)!r} has the usual {node.head}, but the case defines its "
+                    "own. Give the abbreviation another name."
+                )
+
+
+def warn_of_assumptions(symbols: Symbols, region: Region) -> None:
+    """Warn of each symbol that sympy takes to be, say, positive, where its parameter is not."""
+    for name, symbol in symbols.items():
+        if name not in region.names:
+            continue
+        for kind, condition in _ASSUMPTIONS.items():
+            if getattr(symbol, f"is_{kind}") and _fails(condition, name, region):
+                warnings.warn(
+                    f"the symbol {name} has sympy's assumption {kind}=True, which is false on part "
+                    "of the case's region. sympy simplifies by it, so formulas may be wrong there. "
+                    "Use a symbol with no assumptions.",
+                    stacklevel=_depth_of_user(),
+                )
+                break
+
+
+@trust.only_searching()
+def _fails(condition: str, name: str, region: Region) -> bool:
+    """Return whether a condition on x was found to be false, where x is this parameter."""
+    test = substituted(parse(condition), {"x": Name(name)})
+    return survey(region, lambda piece: region.evaluator(piece).truth(test)).false_at is not None
+
+
+def _depth_of_user() -> int:
+    """Return the `stacklevel` of the line that called this package."""
+    depth = 2
+    while sys._getframe(depth).f_globals.get("__name__", "").startswith("occproof."):
+        depth += 1
+    return depth
 
 
 def refuse_truth_values(*statements: object) -> None:
@@ -131,7 +200,7 @@ def claim_table(claim: object) -> Mapping[str, object]:
     table = claim if isinstance(claim, Mapping) else {"that": claim}
     that = table.get("that")
     refuse_truth_values(that, *listed(table.get("assume")))
-    if _is_sympy(that) and that in (sys.modules["sympy"].true, sys.modules["sympy"].false):
+    if is_sympy(that) and that in (sys.modules["sympy"].true, sys.modules["sympy"].false):
         # sympy overlooks undefined points, so its answer must not come back as our verdict.
         raise InputError(
             f"sympy has already turned this claim into {that}, so nothing is left to check. Write "
@@ -144,7 +213,7 @@ def name_of(parameter: object) -> str:
     """Return the name of a parameter, which is given as that or as any symbol of that name."""
     if isinstance(parameter, str):
         return parameter
-    if _is_sympy(parameter) and isinstance(parameter, sys.modules["sympy"].Symbol):
+    if is_sympy(parameter) and isinstance(parameter, sys.modules["sympy"].Symbol):
         return str(parameter.name)
     raise InputError(
         f'{shortened(repr(parameter))} is no parameter. Give a symbol, or a name as "p".'

@@ -6,8 +6,16 @@ from collections.abc import Collection, Sequence
 from functools import cached_property
 from typing import Any
 
-from occproof.algebra.scalar import Value
-from occproof.api.data import Formula, Symbols, declarations, name_of, plain, python_wording
+from occproof.algebra.scalar import ZERO, Value
+from occproof.api.data import (
+    Formula,
+    Symbols,
+    declarations,
+    is_sympy,
+    name_of,
+    plain,
+    python_wording,
+)
 from occproof.api.functions import Function, Operation
 from occproof.api.workers import perform
 from occproof.claims.checker import is_statement
@@ -27,7 +35,7 @@ from occproof.model.spelling import Spellings, names_of_symbols
 from occproof.render import latex, terminal
 from occproof.render.symbols import spelling
 from occproof.syntax.notation import text
-from occproof.syntax.tree import UNDEFINED, Expr, is_call, names_within
+from occproof.syntax.tree import FALSE, TRUE, UNDEFINED, Expr, is_call, names_within
 
 
 def _add(_: Piece, x: Value, y: Value) -> Value:
@@ -138,7 +146,8 @@ class ClosedForm(Formula):
         symbols = {**self._symbols, **new}
         return ClosedForm(function.branches, function.region, symbols, self._spellings)
 
-    def _combined(self, operand: object, operation: Operation) -> ClosedForm:
+    def _operand(self, operand: object) -> tuple[Function, Symbols]:
+        """Return a number, a formula or a form as a function, with the symbols that it brings."""
         if isinstance(operand, ClosedForm):
             other = operand._function
             symbols = {name: x for name, x in operand._symbols.items() if name in other.parameters}
@@ -147,7 +156,53 @@ class ClosedForm(Formula):
             tree = _tree(operand, symbols, self, "the operand")
             with python_wording(symbols):
                 other = self._widened(symbols).formula(tree)
+        return other, symbols
+
+    def _combined(self, operand: object, operation: Operation) -> ClosedForm:
+        other, symbols = self._operand(operand)
         return self._like(self._function.combined(other, operation), symbols)
+
+    def __eq__(self, other: object) -> bool:
+        """Return whether the values agree all over this form's region, or raise `Undecided`."""
+        if other is self:
+            return True
+        if isinstance(other, bool):
+            return all(branch.value == (TRUE if other else FALSE) for branch in self._branches)
+        try:
+            return self._function.agrees_with(self._operand(other)[0])
+        except InputError:
+            return NotImplemented
+
+    # Equal forms may have different regions and symbols, so no cache may take one for the other.
+    __hash__ = Formula.__hash__
+
+    def __bool__(self) -> bool:
+        """A statement must have one truth value everywhere. A number is false if it is 0."""
+        values = {branch.value for branch in self._branches}
+        if values in ({TRUE}, {FALSE}, {ZERO}):
+            return TRUE in values
+        if values & {TRUE, FALSE, None} or values == {UNDEFINED}:
+            raise TypeError(
+                "this closed form is not known to be true everywhere, or false everywhere. For a "
+                "verdict, write case.check(claim)."
+            )
+        return True
+
+    def _ordered(self, other: object) -> Any:
+        """Leave a comparison with a sympy expression to sympy, and say how to write any other."""
+        if is_sympy(other):
+            return NotImplemented
+        raise TypeError(
+            "closed forms have no order. For a verdict, write "
+            "case.check(sympy.Le(form, 1, evaluate=False)), or Lt, Ge or Gt."
+        )
+
+    __lt__ = __le__ = __gt__ = __ge__ = _ordered
+
+    def __float__(self) -> float:
+        if (value := self.sympy()).free_symbols:
+            raise TypeError("this closed form depends on parameters. Set each with form.subs.")
+        return float(value)
 
     def __add__(self, other: object) -> ClosedForm:
         return self._combined(other, _add)
@@ -185,6 +240,10 @@ class ClosedForm(Formula):
         """Return a formula for math mode. A long one is set in a box, in which it breaks."""
         with spelling(self._spellings):
             return latex.branches_latex(self._branches, boxed=True)
+
+    def _latex(self, _printer: object) -> str:
+        """The hook by which `sympy.latex` prints it."""
+        return self._mathjax()
 
     def _mathjax(self) -> str:
         with spelling(self._spellings):

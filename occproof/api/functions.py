@@ -7,9 +7,11 @@ so that its result has the branches, kinks and undefined points that it must hav
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from occproof.algebra.atoms import Parameter
+from occproof.algebra.interval import Sign
 from occproof.algebra.scalar import Value
 from occproof.api.printed import PrintedEvaluator
 from occproof.calculus.germ import Germ
@@ -23,9 +25,10 @@ from occproof.errors import (
     singular_if_undefined,
     unknown,
 )
+from occproof.formulas import extended
 from occproof.formulas.checker import Checker
 from occproof.formulas.piecewise import Branch, piecewise
-from occproof.formulas.region import Region, where
+from occproof.formulas.region import Region, survey, where
 from occproof.syntax.binders import substituted
 from occproof.syntax.notation import text
 from occproof.syntax.tree import (
@@ -177,6 +180,28 @@ class Function:
             [x for x in other.region.conditions if x not in whole.region.conditions],
             lambda piece: operation(piece, self._number(piece, names), other._number(piece, names)),
         )
+
+    def agrees_with(self, other: Function) -> bool:
+        """Return whether all over this region, both have one value or none. May be `Undecided`."""
+        whole = self.widened(other.region)
+        names = whole.parameters
+
+        def outcome(function: Function, piece: Piece) -> Value | bool | None:
+            with suppress(Undefined):
+                if _all_hold(function.region.conditions, piece, names):
+                    return function._value(piece, names)
+            return None
+
+        def agree(piece: Piece) -> bool:
+            x, y = outcome(self, piece), outcome(other, piece)
+            if x is None or y is None or isinstance(x, bool) or isinstance(y, bool):
+                return x is y
+            return extended.related(piece, x, Sign.ZERO, y)
+
+        found = survey(whole.region, agree)
+        if not found.holds and not found.false_at:
+            raise Undecided("it is not known whether these closed forms are equal")
+        return found.holds
 
     def at(self, values: Mapping[str, Expr]) -> Function:
         """Replace parameters, all at once. It is undefined where the values leave the region."""

@@ -202,3 +202,35 @@ def test_a_form_pickles():
 def test_mistakes_are_explained(mistake, message):
     with pytest.raises(op.InputError, match=message):
         mistake()
+
+
+def test_equality_is_of_values():
+    assert VALUE.subs(gamma=1, p="1/2") == 2
+    assert VALUE.subs(gamma=1, p="1/2") != Fraction(1, 2)
+    assert VALUE.subs(p=0) == CASE.eval("sum(gamma^k, k, 0, oo)")
+    assert CASE.eval("(1 + p)^2") == 1 + 2 * p + p**2
+    assert CASE.eval("1/p") == CASE.eval("p/p^2")  # Both are undefined at 0.
+    assert CASE.eval("p/p") != 1
+    assert CASE.eval("p <= 1") != 1
+    assert CASE.eval("p <= 1") in (True,)
+    assert VALUE not in (None, "uniform", [], True)
+
+
+def test_a_false_statement_is_not_true():
+    assert CASE.eval("p <= 1")
+    assert not CASE.eval("p > 2")
+    assert VALUE
+    assert not CASE.eval("p - p")
+    for words in ("p > 0", "1/p >= 1", "1/0 > 0", "sum(1/k, k, 1, n) < 0"):
+        with pytest.raises(TypeError, match=r"case\.check"):
+            bool(CASE.eval(words))
+
+
+def test_order_floats_and_sympys_latex():
+    with pytest.raises(TypeError, match=r"sympy\.Le"):
+        _ = VALUE <= 1
+    assert (CASE.eval("p") <= gamma) == (gamma >= p)
+    assert float(VALUE.subs(gamma=1, p="1/4")) == 4
+    with pytest.raises(TypeError, match="subs"):
+        float(VALUE)
+    assert sympy.latex(CASE.eval("gamma")) == r"{\gamma}"

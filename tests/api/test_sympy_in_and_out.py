@@ -172,3 +172,34 @@ def test_an_algebraic_witness_is_put_in_as_the_error_says():
     with pytest.raises(op.InputError, match=r"form\.sympy\(\)\.subs\(result\.point\)"):
         form.subs(point)
     assert abs(form.sympy().subs(point).evalf(30) - 1) < 1e-20
+
+
+def test_an_abbreviation_does_not_replace_sympys_function():
+    own = {"abs(x)": "x"}
+    false = sympy.Le(sympy.Abs(p - 1), 0, evaluate=False)
+    case = op.Case(MDP, define={**own, "log(x)": "0"})
+    assert case.check("abs(p - 1) <= 0").verdict is op.Verdict.PROVED
+    narrow = op.MDP(TABLE, start="s", discount=gamma, assume=[false])
+    for ask in (
+        lambda: case.check(false),
+        lambda: case.eval(CASE.eval("log(1 + p)")),
+        lambda: op.Case(MDP, claims=[false], define=own),
+        lambda: op.Case(narrow, define=own),
+    ):
+        with pytest.raises(op.InputError, match="the case defines its own"):
+            ask()
+
+
+def test_an_assumption_of_sympys_that_the_region_breaks_gives_a_warning():
+    positive = sympy.Symbol("p", positive=True)
+    with pytest.warns(UserWarning, match="positive=True") as caught:
+        CASE.check(sympy.Eq(sympy.Max(0, -positive) + positive, 1))
+    assert caught[0].filename == __file__
+    with pytest.warns(UserWarning, match="integer=True"):
+        CASE.eval(sympy.floor(op.integer("p")))
+    mdp = op.MDP({"s": {"go": "s"}}, start="s", discount=positive, parameters={"p": "[0, 1]"})
+    with pytest.warns(UserWarning, match="positive=True"):
+        op.Case(mdp)
+    with warnings.catch_warnings(action="error"):
+        op.Case(mdp, assume=["p > 0"])
+        CASE.eval(sympy.Symbol("p", nonnegative=True))

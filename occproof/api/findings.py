@@ -53,6 +53,9 @@ def derived(problem: Problem, name: str, *, full: bool, figures: bool = True) ->
     """Derive μ^π̃ = μ^π: in closed form, or from the defining relations if the policy is free."""
     if not is_free_policy(problem, name):
         return explain(problem, name, full=full, figures=figures)
+    if own := problem.definitions.keys() & {("equivalent", 2), ("markov", 1)}:
+        reason = f"the case defines its own {min(own)[0]}, so the equivalence cannot be stated"
+        return as_account(name, Undecided(reason))
     that = text(call("equivalent", Label(name), call("markov", Label(name))))
     claim = read_claim({"that": that}, problem)
     return equivalence(problem, name, claim, decide(problem, claim, explained=True), full=full)

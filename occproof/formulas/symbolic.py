@@ -28,6 +28,7 @@ from occproof.syntax.tree import (
     added,
     call,
     compare,
+    multiplied,
     negated,
 )
 
@@ -218,6 +219,11 @@ def from_sympy(x: Any, found: dict[str, Any]) -> Expr:
         for limits in x.limits:  # The innermost comes first.
             term = _signed_sum(term, *parts(limits))
         return term
+    if x.is_Mul or (x.is_Pow and x.exp is sympy.S.NegativeOne):
+        # sympy has no minus and no quotient, which a reader expects in place of (-1)*p and p^(-1).
+        below = [y for y in sympy.Mul.make_args(x) if y.is_Pow and y.exp is sympy.S.NegativeOne]
+        above = parts([y for y in sympy.Mul.make_args(x) if y not in below])
+        return multiplied([*above, *(call("inv", y) for y in parts([y.base for y in below]))])
     for head, function in _FUNCTIONS.items():
         if x.func is function:
             return call(head, *parts(x.args))

@@ -63,3 +63,11 @@ def test_roots_without_radicals_come_out_as_a_root_sum():
 def test_bad_values_name_their_place(discount, message):
     with pytest.raises(op.InputError, match=f"mdp.discount: .*{message}"):
         op.MDP(LOOP, start="s", discount=discount)
+
+
+@pytest.mark.parametrize("own", [{"equivalent(P, Q)": "1 == 1"}, {"markov(P)": "P"}])
+def test_an_abbreviation_is_not_derived_in_place_of_the_equivalence(own):
+    mdp = op.MDP({"s": {"stay": "s", "go": op.END}}, start="s", discount=1)
+    derivation = op.Case(mdp, {"pi": op.any_policy("history")}, define=own).derive("pi")
+    assert not derivation.complete
+    assert "defines its own" in " ".join(derivation.text().split())

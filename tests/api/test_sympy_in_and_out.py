@@ -203,3 +203,9 @@ def test_an_assumption_of_sympys_that_the_region_breaks_gives_a_warning():
     with warnings.catch_warnings(action="error"):
         op.Case(mdp, assume=["p > 0"])
         CASE.eval(sympy.Symbol("p", nonnegative=True))
+
+
+def test_differences_and_quotients_are_written_as_such():
+    claim = sympy.Le(-gamma / (2 - p), 1 - p, evaluate=False)
+    assert CASE.check(claim).that == "-gamma/(2 - p) <= 1 - p"
+    assert '"1 - p"' in CASE.to_toml()

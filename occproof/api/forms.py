@@ -228,6 +228,11 @@ class ClosedForm(Formula):
         return self._combined(other, _reflected(extended.divide))
 
     def __rpow__(self, other: object) -> ClosedForm:
+        # Python may turn the Fraction in `Fraction(1, 3) ** form` into a float before this call.
+        if isinstance(other, float) and float(f"{other:.12g}") != other:
+            raise InputError(
+                f'the base {other} may be a rounded fraction. Write it as in "1/3" ** form.'
+            )
         return self._combined(other, _reflected(extended.power))
 
     def __neg__(self) -> ClosedForm:

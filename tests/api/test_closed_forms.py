@@ -234,3 +234,11 @@ def test_order_floats_and_sympys_latex():
     with pytest.raises(TypeError, match="subs"):
         float(VALUE)
     assert sympy.latex(CASE.eval("gamma")) == r"{\gamma}"
+
+
+def test_a_fraction_as_a_base_is_never_rounded():
+    two = CASE.eval("2")
+    assert "1/3" ** two == Fraction(1, 9)
+    assert Fraction(1, 2) ** two == Fraction(1, 4)
+    with pytest.raises(op.InputError, match="rounded"):
+        (1 / 3) ** two

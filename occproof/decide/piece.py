@@ -96,6 +96,9 @@ class Piece:
     """The points at which some parameters have `values` and the others lie in `box`, and at which
     each polynomial in `constraints` has one of its signs.
 
+    A scalar that it is asked about must have a value at each of its points: it takes the factors
+    of a denominator to be nonzero, for later questions too.
+
     The first piece comes from `decide.provers`, and hands its provers on to those made from it.
     """
 

@@ -5,6 +5,7 @@ Nothing here is trusted. What is found goes to `checker.checked`.
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from random import Random
 from typing import Literal
 
@@ -13,7 +14,7 @@ from flint import fmpq
 
 from occproof.algebra import enclosure
 from occproof.algebra.interval import Interval, Sign
-from occproof.algebra.scalar import ONE, ZERO, Scalar, denominator, total
+from occproof.algebra.scalar import ONE, ZERO, Scalar, denominator, numerator, total
 from occproof.decide import points, trust
 from occproof.decide.piece import Piece, Split
 from occproof.errors import Undecided
@@ -94,7 +95,11 @@ _Unknown = tuple[Literal["remainder", "weight"], int]
 
 class Search:
     def __init__(self, piece: Piece, facts: Facts, goal: HasSign, lines: Lines) -> None:
-        self._piece, self._facts, self._goal, self.lines = piece, facts, goal, lines
+        self._checked = partial(checked, piece, facts)
+        # A piece takes every denominator that it is shown to be nonzero, and remembers that. So
+        # guesses are shown only to a copy, which no proof rests on.
+        self._scratch = piece.extended({})
+        self._facts, self._goal, self.lines = facts, goal, lines
         self._nonnegative: list[bool] = []
         self._doubtful: set[_Unknown] = set()
         """Where a solution had a remainder of either sign, or a weight with a pole."""
@@ -127,7 +132,7 @@ class Search:
                 if (support := self._support(point, barred)) is None:
                     break
                 goal, weights = self._exact(*support)
-                if found := checked(self._piece, self._facts, goal, weights):
+                if found := self._checked(goal, weights):
                     return found
             except Split as needed:
                 split = split or needed
@@ -218,10 +223,11 @@ class Search:
         for row in staying if positive is None else ():
             terms = equations.get(row, {}).items()
             excess = total(x if key is None else x * weights.get(key, ZERO) for key, x in terms)
-            if not self._piece.known_by_bounds(excess, Sign.NONPOSITIVE):
+            like = numerator(excess) * denominator(excess)
+            if not self._scratch.known_by_bounds(like, Sign.NONPOSITIVE):
                 self._doubtful.add(("remainder", row))
         for line, x in weights.items():
-            if not self._piece.known_by_bounds(denominator(x), Sign.NONZERO):
+            if not self._scratch.known_by_bounds(denominator(x), Sign.NONZERO):
                 self._doubtful.add(("weight", line))
         scale = weights.pop(_GOAL, None)
         goal = self._goal if positive is None or scale else ABSURD

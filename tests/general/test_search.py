@@ -2,9 +2,11 @@
 
 import pytest
 
+from occproof.algebra.scalar import variable
 from occproof.claims.theorems import Reading, theorems
 from occproof.errors import Undecided
 from occproof.formats.case import build
+from occproof.general import search
 from occproof.general.proofs import combinations_in
 
 DEFINED = {
@@ -185,3 +187,20 @@ def test_the_performance_difference_takes_a_few_lines():
 def test_what_is_false_or_undiscounted_is_not_proved(data, claim, assumed):
     with pytest.raises(Undecided):
         proofs(data, claim, assumed, 0)
+
+
+def test_a_guess_with_a_pole_teaches_later_claims_nothing(monkeypatch):
+    data = {
+        "parameters": {"gamma": "[0, 1)", "top": "[0, 1]"},
+        "mdp": {"kind": "any", "discount": "gamma"},
+        "policies": {"pi": {"any": "history"}},
+        "claims": [{"that": "mu(pi) <= 2/(1 - gamma)"}, {"that": "top > 0"}],
+    }
+    problem, solved = build(data), search._solved
+    top = variable(problem.region.names["top"])
+    monkeypatch.setattr(
+        search, "_solved", lambda rows: {key: x / top for key, x in solved(rows).items()}
+    )
+    for claim in problem.claims:
+        with pytest.raises(Undecided):
+            theorems([Reading(problem, claim)], 0)

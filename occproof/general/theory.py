@@ -103,7 +103,8 @@ class Theory:
 
     def optimal(self, mdp: MDP) -> Optimal:
         key = self.tables.key(mdp, Part.TRANSITIONS, Part.REWARDS)
-        return self._optima.setdefault(key, Optimal(mdp))
+        own = Optimal(self._plainest(mdp, Part.TRANSITIONS, Part.REWARDS))
+        return self._optima.setdefault(key, own)
 
     def prob(self, policy: Rows, s: Index, a: Index) -> Sum:
         """Return π(a | s). Where a Markov policy has no row, it is given an arbitrary one."""

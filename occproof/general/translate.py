@@ -127,7 +127,20 @@ class Translator:
 
     # Numbers
 
+    def _differentiable(self, x: Sum, context: _Context) -> Sum:
+        """Return a part of what will be differentiated, if it is differentiable by itself.
+
+        It may cancel in the whole, which is still undefined wherever the part is. What is needed
+        for it to be defined is proved at one point, and so holds nearby only if it is smooth.
+        """
+        for name in context.smooth_in:
+            self._derivatives.of(x, name)
+        return x
+
     def _number(self, expr: Expr, context: _Context) -> Sum:
+        return self._differentiable(self._translated(expr, context), context)
+
+    def _translated(self, expr: Expr, context: _Context) -> Sum:
         if (settled := self._settled(expr, context)) is not None:
             return self.vocabulary.formula(settled)
         assert isinstance(expr, Call)
@@ -180,7 +193,8 @@ class Translator:
         if not is_call(expr, "inv"):
             return self._number(expr, context)
         if (settled := self._settled(expr.args[0], context)) is not None:
-            return self.vocabulary.formula(call("*", fmpq(1), call("inv", settled)))
+            inverse = self.vocabulary.formula(call("*", fmpq(1), call("inv", settled)))
+            return self._differentiable(inverse, context)
         return self._applied("inv", self._number(expr.args[0], context))
 
     def _applied(self, head: Literal["inv", "log", "exp", "sqrt"], x: Sum) -> Sum:

@@ -557,3 +557,18 @@ def test_no_letter_of_a_proof_is_the_cases_own():
     assert "Σ[x, c]" in text
     assert "G^" not in text
     assert share == 1
+
+
+def test_the_visits_of_two_optimal_policies_are_told_apart():
+    text, share = checked(
+        """
+        parameters.gamma = "[0, 1)"
+        mdp = { kind = "any", discount = "gamma" }
+        variants.less.rewards = "reward(s, a) - 1"
+        [[claims]]
+        that = "best_value() @ less <= best_value()"
+        """,
+        4,
+    )
+    assert "G^(* @ less)" in text
+    assert share == 1

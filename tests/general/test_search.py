@@ -204,3 +204,20 @@ def test_a_guess_with_a_pole_teaches_later_claims_nothing(monkeypatch):
     for claim in problem.claims:
         with pytest.raises(Undecided):
             theorems([Reading(problem, claim)], 0)
+
+
+@pytest.mark.parametrize(
+    "subject",
+    [
+        "0*sqrt(value(soft))",
+        "1 if defined(sqrt(value(soft))) else 0",
+        "value(old)*sqrt(theta)^0 - value(old)",
+        "0*value(old)/floor(theta + 1)",
+        "mu(old @ root)",
+    ],
+)
+def test_a_part_that_cancels_must_still_be_defined_nearby(subject):
+    # Each is undefined just below theta = 0, if value(soft) grows through 0 there.
+    data = general() | {"variants": {"root": {"rewards": "sqrt(theta)"}}}
+    with pytest.raises(Undecided):
+        proofs(data, f"diff({subject}, theta) == 0", ["theta >= 0", "value(soft) >= 0"], 0)

@@ -77,8 +77,8 @@ def size(scope: Scope, sort: int) -> Expr:
 def _above(policy: Expr) -> Expr:
     """Return what stands for a policy in a superscript."""
     match policy:
-        case Call("optimal policy", _):
-            return _STAR
+        case Call("optimal policy", home):
+            return call("@", _STAR, *home) if home else _STAR
         case Call("@", (Call("optimal policy", _), variant)):
             return call("@", _STAR, variant)
     return policy_symbol(policy)
@@ -87,7 +87,7 @@ def _above(policy: Expr) -> Expr:
 def _policy(policy: Expr) -> Expr:
     if not is_call(policy, "optimal policy"):
         return policy_symbol(policy)
-    return Quantity("#π", upper=call("@", _STAR, *policy.args) if policy.args else _STAR)
+    return Quantity("#π", upper=_above(policy))
 
 
 def quantity(expr: Expr, places: Sequence[Expr], scope: Scope) -> Expr:

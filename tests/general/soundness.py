@@ -269,6 +269,9 @@ X != 0 and Y/X*X == Y or X == 0
 X >= Y ⊢ X + Z >= Y + Z
 X > Y ⊢ X*Z >= Y*Z
 X > 0 ⊢ Y/X*X == Y
+gamma*X >= 0 ⊢ X >= 0
+theta*X >= abs(Y) ⊢ X >= 0
+w*X == w*Y ⊢ X == Y
 X != 0 ⊢ abs(X) > 0
 X > Y or Z > 0 ⊢ max(X - Y, Z) > 0
 not X < Y ⊢ X >= Y

@@ -2,6 +2,7 @@
 
 import pytest
 
+from occproof import limits
 from occproof.algebra.scalar import variable
 from occproof.claims.theorems import Reading, theorems
 from occproof.errors import Undecided
@@ -221,3 +222,13 @@ def test_a_part_that_cancels_must_still_be_defined_nearby(subject):
     data = general() | {"variants": {"root": {"rewards": "sqrt(theta)"}}}
     with pytest.raises(Undecided):
         proofs(data, f"diff({subject}, theta) == 0", ["theta >= 0", "value(soft) >= 0"], 0)
+
+
+@pytest.mark.parametrize(
+    ("factor", "bound"), [("g", "0"), ("(g - h)", "0"), ("R", "g*mu(pi)"), ("theta^2", "0")]
+)
+def test_a_hypothesis_is_not_divided_by_what_may_be_0(factor, bound, monkeypatch):
+    # Where the factor and the bound are 0, the hypothesis says nothing.
+    monkeypatch.setattr(limits, "PROOF_LINES", 30)
+    with pytest.raises(Undecided):
+        proofs(general(), "value(pi) >= 0", [f"{factor}*value(pi) >= {bound}"], 0)

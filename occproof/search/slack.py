@@ -105,8 +105,9 @@ class Slack:
                 return self._aggregate(expr, type(self).number)
             case Call(head, args) if head in _FUNCTIONS:
                 return np.asarray(_FUNCTIONS[head](*map(self.number, args)))
-        assert isinstance(expr, Call)
-        return self.term(expr)
+            case Call():
+                return self.term(expr)
+        raise NoFloats
 
     def truth(self, expr: Expr) -> Floats:
         assert isinstance(expr, Call)

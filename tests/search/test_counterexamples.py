@@ -140,3 +140,9 @@ def test_false_goes_before_undefined():
 def test_floats_refute_nothing_by_themselves(monkeypatch):
     monkeypatch.setattr(judges, "_scores", lambda *_: 1.0)
     assert decision(GENERAL, "mu(pi) <= 1/(1 - gamma)").verdict is op.Verdict.PROVED
+
+
+def test_a_parameter_may_be_a_root_that_has_no_radicals():
+    # The claim is false, but no case file can hold the root.
+    found = decision(GENERAL, "value(pi) <= unused", "unused^5 + unused == 1")
+    assert "no small counterexample was found" in found.reason

@@ -13,7 +13,13 @@ from occproof.formats.claims import read_claims
 from occproof.formats.diagnostics import Diagnostics
 from occproof.formats.extras import read_definitions, read_spellings
 from occproof.formats.finite import read_finite
-from occproof.formats.functions import Functions, is_function, read_functions, with_entries
+from occproof.formats.functions import (
+    Functions,
+    is_function,
+    read_functions,
+    with_entries,
+    with_nonempty_ranges,
+)
 from occproof.formats.learnt import Logs
 from occproof.formats.parameters import expression, read_region
 from occproof.formats.policies import read_policies
@@ -120,7 +126,9 @@ def _with_entries(
     table: object, region: Region, functions: Functions, faults: Diagnostics, logs: Logs
 ) -> tuple[Model, Reader]:
     """Read the MDP. If its states are listed, each entry of a function becomes a parameter."""
-    if functions and isinstance(table, MDPTable):
+    if functions and isinstance(table, GeneralTable):
+        region = with_nonempty_ranges(region, functions)
+    elif functions and isinstance(table, MDPTable):
         pairs = [(label(s), label(a)) for s, row in table.transitions.items() for a in row]
         region, functions = with_entries(region, functions, pairs), {}
     mdp = _model(table, reader := Reader(region, faults), logs)

@@ -4,18 +4,20 @@ import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
+from flint import fmpq
+
 from occproof import limits
 from occproof.algebra.atoms import Parameter
 from occproof.errors import InputError, Undecided
 from occproof.formats.diagnostics import Diagnostics
 from occproof.formats.parameters import declared
 from occproof.formulas.checker import Checker, entry_name
-from occproof.formulas.region import Region
+from occproof.formulas.region import Region, survey
 from occproof.model.mdp import Pair
 from occproof.model.problem import FunctionParameter
 from occproof.syntax.binders import substituted
 from occproof.syntax.parser import parse
-from occproof.syntax.tree import Call, Name
+from occproof.syntax.tree import Call, Expr, Name, call, compare, is_call, names_in
 
 Functions = dict[tuple[str, int], FunctionParameter]
 
@@ -59,6 +61,38 @@ def _function(key: str, raw: object, region: Region) -> FunctionParameter:
     conditions = tuple(map(checker.truth, own[1]))
     _require_values(region.narrowed(conditions, [own[0]]))
     return FunctionParameter(head.head, tuple(x[0] for x in names), conditions, own[0].integer)
+
+
+def with_nonempty_ranges(region: Region, functions: Functions) -> Region:
+    """Return the part of the region where each function has a value to take."""
+    for own in functions.values():
+        for condition in own.conditions:
+            if names_in(condition) & region.names.keys():
+                needed = _has_value(own, condition)
+                if not survey(region, lambda p: region.evaluator(p).truth(needed)).holds:  # noqa: B023
+                    region = region.narrowed([needed])
+    try:
+        _require_values(region)
+    except InputError as error:
+        raise error.at("parameters") from None
+    return region
+
+
+def _has_value(own: FunctionParameter, condition: Expr) -> Expr:
+    """Return what the parameters meet just if some value of the function meets its condition."""
+    parts = condition.args if is_call(condition, "compare") else ()
+    match [None if own.name in names_in(x) else x for x in parts]:
+        case [low, Name(above), None, Name(below), high] if low is not None and high is not None:
+            if not own.integer:
+                return compare(low, "<" if "<" in (above, below) else "<=", high)
+            least = call("ceil", low) if above == "<=" else call("+", call("floor", low), fmpq(1))
+            return compare(least, below, high)
+        case [None, _, end] if end is not None:
+            return compare(end, "==", end)  # It only has to be defined.
+    raise InputError(
+        f"parameters: the range of {own.name} uses parameters, so it must be an interval or a "
+        "single bound."
+    )
 
 
 def places(arguments: Sequence[str], pairs: Collection[Pair]) -> Iterator[tuple[str, ...]]:

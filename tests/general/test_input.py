@@ -231,3 +231,20 @@ def test_a_policy_that_is_built_from_a_free_one_is_some_policy_with_memory(mdp, 
     lines = mdp, FREE, f"policies.p.{table}"
     assert verdicts(*lines, claim("value(p) <= best_value()")) == ["proved"]
     assert "'p' is not stationary" in fault(*lines, claim("surrogate(p, b) == 0"))
+
+
+@BOTH
+@pytest.mark.parametrize(
+    ("values", "true", "false"),
+    [
+        ("[0, B]", "B >= 0", "B > 0"),
+        ("(-B, B]", "B > 0", "B >= 1"),
+        ("integer in (0, B]", "B >= 1", "B > 1"),
+        ("integer in [1/2, B)", "B > 1", "B >= 2"),
+        (">= 1/B", "B != 0", "B > 0"),
+    ],
+)
+def test_parameters_that_leave_a_function_no_value_are_left_out(mdp, values, true, false):
+    lines = mdp, 'parameters.B = "[-3, 3]"', f'parameters."f(s)" = "{values}"'
+    assert verdicts(*lines, claim(true)) == ["proved"]
+    assert verdicts(*lines, claim(false)) == ["refuted"]

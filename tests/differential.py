@@ -286,10 +286,11 @@ def main():
     parser.add_argument("--seconds", type=float, default=0.5, help="of CPU time for each claim")
     options = parser.parse_args()
     seeds, total = (f"{options.seed}.{i}" for i in itertools.count()), Counter()
+    patience = 20 + BATCH * options.seconds  # A call into FLINT or z3 cannot be interrupted.
     with ProcessPool(options.jobs, max_tasks=40, initializer=impatient) as pool:
         while (left := options.claims - total.total() + total["too slow"]) > 0:
             own = itertools.islice(seeds, min(-(-left // BATCH), 200))
-            jobs = {pool.schedule(batch, [x, options.seconds], timeout=120): x for x in own}
+            jobs = {pool.schedule(batch, [x, options.seconds], timeout=patience): x for x in own}
             for job in as_completed(jobs):
                 if (error := job.exception()) is not None:
                     kind = "too slow" if isinstance(error, TimeoutError) else "FAULT"

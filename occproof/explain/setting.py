@@ -36,7 +36,7 @@ def _setting(problem: Problem, pictures: Iterable[Step]) -> Iterator[Step]:
     if conditions or integers:
         kind = " is an integer" if len(integers) == 1 else " are integers"
         whole = (*listed(integers), kind) if integers else ()
-        joint = ["; "] * bool(conditions and integers)
+        joint = ["; "] if conditions and integers else []
         yield say("Throughout, ", *listed(conditions), *joint, *whole, ".")
     opening = "The discount is ", mdp.discount
     match mdp:
@@ -84,7 +84,7 @@ def _entries(pair: Pair, effect: Transition) -> Iterator[Step]:
         yield equal(Quantity("#P", (Label(target),), given), chance)
     for value, chance, tied in effect.rewards:
         when = () if tied is None else ("on the way to ", Label(tied))
-        likely = () if chance == ONE else (*[", "] * bool(when), "with chance ", chance)
+        likely = () if chance == ONE else (", with chance " if when else "with chance ", chance)
         yield equal(Quantity("#r", given.args), value, reason=(*when, *likely))
 
 
@@ -134,7 +134,7 @@ def _interval(mdp: IntervalMDP, opening: Prose) -> Iterator[Step]:
     start: Prose = ()
     if not isinstance(mdp.start, Unsupported):
         start = (
-            " An episode starts " + "at " * (VALUE in mdp.start),
+            " An episode starts at " if VALUE in mdp.start else " An episode starts ",
             *draw_in_words(mdp.start),
             ".",
         )

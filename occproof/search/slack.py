@@ -19,9 +19,11 @@ from occproof.algebra.atoms import Parameter
 from occproof.claims.binders import RANGES, members_of
 from occproof.search.unknowns import Floats
 from occproof.syntax.binders import binder_of
-from occproof.syntax.tree import Call, Expr, Name, is_call
+from occproof.syntax.tree import Call, Expr, Name, is_call, walk
 
 TOLERANCE = 1e-8
+_OF_DIFFERENCES = 1e-4
+"""The tolerance for derivatives, which are found by finite differences."""
 _LARGEST, _FLOAT_BITS = 1e12, 1000
 
 
@@ -136,18 +138,23 @@ class Slack:
     def _link(self, left: Expr, relation: Expr, right: Expr) -> Floats:
         assert isinstance(relation, Name)
         sides = [self._parts(left), self._parts(right)]
-        return self.compared(sum(sides[0]), relation.text, sum(sides[1]), [*sides[0], *sides[1]])
+        parts = [*sides[0], *sides[1]]
+        is_rough = any(is_call(x, "diff") for side in (left, right) for x in walk(side))
+        tolerance = _OF_DIFFERENCES if is_rough else TOLERANCE
+        return self.compared(sum(sides[0]), relation.text, sum(sides[1]), parts, tolerance)
 
     def _parts(self, side: Expr) -> list[Floats]:
         if isinstance(side, Name) and side.text in self.indices:
             return [self.indices[side.text].astype(float)]
         return [sign * self.number(x) for sign, x in _summands(side)]
 
-    def compared(self, x: Any, relation: str, y: Any, parts: list[Floats]) -> Floats:
+    def compared(
+        self, x: Any, relation: str, y: Any, parts: list[Floats], tolerance: float = TOLERANCE
+    ) -> Floats:
         """A tie is given the slack ±1, so that it attracts no search."""
         gap = np.where(x == y, 0, x - y)
         size = 1 + sum(np.minimum(abs(part), _LARGEST) for part in parts)
-        is_tie = abs(gap) <= TOLERANCE * size
+        is_tie = abs(gap) <= tolerance * size
         if self.focus is not None:
             for place, part in enumerate(parts):
                 unit = np.clip(abs(part), TOLERANCE, _LARGEST)

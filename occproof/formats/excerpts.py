@@ -7,6 +7,7 @@ from typing import Any
 from occproof.errors import InputError
 from occproof.formats.export import mdp_table, rule_table
 from occproof.formats.reader import label
+from occproof.formats.toml import Decimal
 from occproof.model.policy import Stationary
 from occproof.model.problem import Problem
 from occproof.model.spaces import as_finite
@@ -18,7 +19,7 @@ def words_in(data: object) -> set[str]:
         return words_in([*data, *data.values()])
     if isinstance(data, list | tuple):
         return set().union(*map(words_in, data))
-    if not isinstance(data, str):
+    if not isinstance(data, str) or isinstance(data, Decimal):
         return set()
     own = label(data)
     quoted = (x.replace("''", "'") for x in re.findall(r"'((?:[^']|'')*)'", own))

@@ -115,7 +115,8 @@ class Theory:
         def define(pi: Symbol) -> None:
             reason = Reason(("the probabilities of ", _policy(name)), (Rule.PROBABILITIES,))
             self._vocabulary.facts.signs[pi] = KnownSign(reason)
-            reason = Reason(("the fact that ", _policy(name), " sums to 1"), (Rule.PROBABILITIES,))
+            words = ("the fact that each row of ", _policy(name), " sums to 1")
+            reason = Reason(words, (Rule.PROBABILITIES,))
             for s in domain.states():
                 self._state(pi, [s], domain.over_actions(s, lambda a: pi(s, a)) - _ONE, reason)
             match policy:

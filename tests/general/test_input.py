@@ -248,3 +248,23 @@ def test_parameters_that_leave_a_function_no_value_are_left_out(mdp, values, tru
     lines = mdp, 'parameters.B = "[-3, 3]"', f'parameters."f(s)" = "{values}"'
     assert verdicts(*lines, claim(true)) == ["proved"]
     assert verdicts(*lines, claim(false)) == ["refuted"]
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        'mdp = { kind = "any", discount = 0.5 }',
+        'mdp = { kind = "any", discount = "1/2" }\nvariants.short.discount = 0.25',
+        'mdp = { discount = 0.5, start = "x", transitions.x = { stay = "x", quit = "end" } }',
+        """
+        mdp.discount = "1/2"
+        mdp.start = { x = 0.25, y = 0.75 }
+        mdp.transitions = { x = { go = { x = 0.1, y = 0.9 } }, y = { back = "x", quit = "end" } }
+        mdp.rewards.x.go = 1e-1
+        """,
+    ],
+)
+def test_decimals_need_no_quotes_beside_what_is_free(lines):
+    # With a discount of 1/2, an episode that never ends has the greatest mass, 2.
+    claims = 'claims = [{ that = "mu(pi) <= 2" }, { that = "mu(pi) <= 1.99" }]'
+    assert verdicts(lines, FREE, claims) == ["proved", "refuted"]

@@ -115,8 +115,8 @@ class Theory:
         def define(pi: Symbol) -> None:
             reason = Reason(("the probabilities of ", _policy(name)), (Rule.PROBABILITIES,))
             self._vocabulary.facts.signs[pi] = KnownSign(reason)
-            words = ("the fact that each row of ", _policy(name), " sums to 1")
-            reason = Reason(words, (Rule.PROBABILITIES,))
+            fact = ("the fact that each row of ", _policy(name), " sums to 1")
+            reason = Reason(fact, (Rule.PROBABILITIES,))
             for s in domain.states():
                 self._state(pi, [s], domain.over_actions(s, lambda a: pi(s, a)) - _ONE, reason)
             match policy:

@@ -40,11 +40,15 @@ class Signature:
     """Further arguments, of which any first few may be given."""
     repeats: bool = field(default=False, kw_only=True)
     """Whether the optional arguments may go round and round."""
+    stationary_if_whole: bool = field(default=False, kw_only=True)
+    """Whether its policies must be stationary once all the optional arguments are given."""
 
     def sorts(self, count: int) -> list[Sort] | None:
         """Return the sorts of `count` arguments, or None if it cannot take that many."""
         rest = cycle(self.optional) if self.repeats else self.optional
         sorts = [x.sort for x in islice(chain(self.arguments, rest), count)]
+        if self.stationary_if_whole and count == len(self.arguments) + len(self.optional):
+            sorts = [Sort.STATIONARY_POLICY if x.is_policy else x for x in sorts]
         return sorts if len(self.arguments) <= count == len(sorts) else None
 
     @property

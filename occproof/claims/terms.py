@@ -20,7 +20,7 @@ from occproof.model.finding import Finding
 from occproof.model.policy import Policy
 from occproof.syntax.notation import text
 from occproof.syntax.tree import Quantity, call, compare
-from occproof.trials import objectives
+from occproof.trials import objectives, returns
 from occproof.trials.convexity import convex
 from occproof.trials.empirical import Average, Discounted
 from occproof.trials.unichain import unichain
@@ -102,6 +102,7 @@ def _deviation(
 NUMBER, STATEMENT = Sort.NUMBER, Sort.STATEMENT
 POLICY, OTHER_POLICY = Argument("P", Sort.POLICY), Argument("Q", Sort.POLICY)
 STATIONARY = Argument("P", Sort.STATIONARY_POLICY)
+BEHAVIOUR = Argument("B", Sort.STATIONARY_POLICY)
 STATE, ACTION = Argument("s", Sort.STATE), Argument("a", Sort.ACTION)
 POINT = Argument("x", Sort.POINT)
 UTILITY = Argument("f", Sort.UTILITY)
@@ -196,7 +197,7 @@ _VALUES = [
     ),
     Term(
         "surrogate",
-        [STATIONARY, Argument("B", Sort.STATIONARY_POLICY)],
+        [STATIONARY, BEHAVIOUR],
         NUMBER,
         on_finite(values.surrogate),
         shares_variant=True,
@@ -224,6 +225,24 @@ _VALUES = [
     ),
     Term("best_value", [], NUMBER, on_finite(best_value), notation.optimum, optional=[STATE]),
     Term("optimal", [POLICY], STATEMENT, on_finite(_optimal)),
+    Term(
+        "moment",
+        [POLICY, Argument("k", NUMBER)],
+        NUMBER,
+        on_finite(returns.moment),
+        optional=[BEHAVIOUR],
+        stationary_if_whole=True,
+        shares_variant=True,
+    ),
+    Term(
+        "variance",
+        [POLICY],
+        NUMBER,
+        on_finite(returns.variance),
+        optional=[BEHAVIOUR],
+        stationary_if_whole=True,
+        shares_variant=True,
+    ),
 ]
 
 _FINITE_TRIALS = [

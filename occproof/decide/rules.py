@@ -72,6 +72,12 @@ class Rule(Enum):
         "The powers of each block are bounded.",
     )
 
+    POSITIVE_PIVOTS = (
+        "A nonnegative matrix M has a spectral radius below 1 just if every leading principal "
+        "minor of I − M is positive.",
+        "Both say that I − M is a nonsingular M-matrix (Hawkins and Simon).",
+    )
+
     # Occupancies of finite MDPs
 
     UNIQUE_FLOW = (
@@ -208,8 +214,17 @@ class Rule(Enum):
         "It changes no trajectory's law, and a copy is worth what its original is.",
     )
 
-    # Utilities
+    # Returns and utilities
 
+    RETURN_MOMENTS = (
+        "Let M hold the means of (γρ)ᵏ from one node to the next. If no block of M with a "
+        "spectral radius of 1 or more leads to a reward, the moments up to order k solve "
+        "X = ρ(r + γX′). If one leads to rewards of one sign alone, the k-th is infinite. If the "
+        "mean converges absolutely, the variance is the sum over t of Mᵗ, for k = 2, times each "
+        "step's variance.",
+        "Minkowski's inequality; a sum's power is at least the sum of the powers; and the "
+        "increments of a martingale are orthogonal.",
+    )
     JENSEN = (
         "The expected negentropy of a mean of K empirical occupancies is at most 0, and exceeds "
         "that of their expectation by at least the sum of the variances over 2K.",

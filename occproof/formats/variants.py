@@ -123,9 +123,6 @@ def _with_entries(
                 new = read_effect(raw, targets, reader)
                 if new.rewards and (action in table.rewards.get(state, ()) or not keeps_rewards):
                     raise InputError("its rewards are given twice.")
-                is_tied = any(r.next and r.value != 0 for r in old.rewards)
-                if is_tied and keeps_rewards and not new.rewards:
-                    raise InputError("its rewards went with the old outcomes. Give them anew.")
                 row[label(action)] = Transition(
                     new.moves, new.rewards or tuple(r for r in old.rewards if not r.next)
                 )

@@ -1,6 +1,6 @@
 """Directed graphs on 0, 1, 2, …, each given by the successors of every node."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from graphlib import TopologicalSorter
 from itertools import accumulate, chain
 
@@ -38,6 +38,17 @@ def components(graph: Graph) -> list[list[int]]:
         if source != sink:
             order.add(sink, source)
     return [members[label] for label in order.static_order()]
+
+
+def reachable(graph: Graph, sources: Iterable[int]) -> set[int]:
+    """Return the nodes to which a path leads from one of `sources`, themselves included."""
+    found = set(sources)
+    queue = list(found)
+    for node in queue:  # The list grows as nodes are found.
+        new = [other for other in graph[node] if other not in found]
+        found.update(new)
+        queue += new
+    return found
 
 
 def closed_classes(

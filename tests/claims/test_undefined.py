@@ -84,7 +84,7 @@ def test_undefined_is_raised_only_where_the_manual_defines_something():
 
     operations = {"evaluate", "extended", "sums", "evaluator", "binders", "calculus", "functions"}
     terms = {"analysis", "properties", "shares", "spaces"}
-    terms |= {"empirical", "objectives", "convexity"}
+    terms |= {"empirical", "objectives", "convexity", "returns"}
     found = {path.stem for path in (ROOT / "occproof").rglob("*.py") if raises(path)}
     assert found == operations | terms
 

@@ -11,7 +11,7 @@ from occproof.backends.finite.instantiated import InstantiatedMDP
 from occproof.decide import trust
 from occproof.decide.rules import Rule
 from occproof.formulas import extended
-from occproof.linear.graph import closed_classes
+from occproof.linear.graph import closed_classes, reachable
 from occproof.linear.solve import solve_flow
 from occproof.linear.vector import Quotient, scaled, transposed
 from occproof.model.policy import Policy
@@ -45,17 +45,6 @@ def _trapped(tables: InstantiatedMDP, chain: Chain) -> dict[int, set[Infinite]]:
     return found
 
 
-def _leading_to(chain: Chain, targets: Sequence[int]) -> set[int]:
-    """Return the nodes from which one of `targets` can be reached, themselves included."""
-    sources = transposed(chain.moves) if targets else []
-    found, queue = set(targets), list(targets)
-    for i in queue:  # The list grows as nodes are found.
-        new = sources[i].keys() - found
-        found |= new
-        queue += new
-    return found
-
-
 def all_values(tables: InstantiatedMDP, policy: Policy, states: Sequence[str]) -> StateValues:
     """Solve v = r + γ P v once, for a policy of finite memory started afresh in each state."""
     discount = tables.discount()
@@ -75,8 +64,9 @@ def all_values(tables: InstantiatedMDP, policy: Policy, states: Sequence[str]) -
         total(x * solved.numerators.get(i, ZERO) for i, x in start.items()) for start in starts
     ]
     infinite: dict[str, set[Infinite]] = {}
+    sources = transposed(chain.moves) if trapped else []
     for side in Infinite:
-        nodes = _leading_to(chain, [i for i, sums in trapped.items() if side in sums])
+        nodes = reachable(sources, (i for i, sums in trapped.items() if side in sums))
         for state, start in zip(states, starts, strict=True):
             if not nodes.isdisjoint(start):
                 infinite.setdefault(state, set()).add(side)

@@ -41,6 +41,12 @@ def _real_roots(polynomial: Sequence[fmpq]) -> list[arb]:
     return sorted((root.real for root, _ in roots if root.imag.is_zero()), key=arb.mid)
 
 
+def greatest_root(irreducible: tuple[fmpq, ...]) -> Scalar | None:
+    """Return the greatest real root of a monic polynomial of degree 3 or more, if it has one."""
+    count = len(_real_roots(irreducible))
+    return variable(Algebraic(irreducible, count - 1)) if count else None
+
+
 def root_near(piece: Assumptions, polynomial: Sequence[fmpq], guess: fmpq) -> Scalar:
     """Return the real root of `polynomial` that is nearest to `guess`."""
     candidates = [

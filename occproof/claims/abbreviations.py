@@ -9,7 +9,7 @@ from occproof.errors import InputError
 from occproof.model.problem import Problem
 from occproof.model.spaces import comparable_labels
 from occproof.syntax.binders import Scope, Substitution
-from occproof.syntax.tree import Call, Expr, Label, Name, names_in, walk
+from occproof.syntax.tree import ENTRY, Call, Expr, Label, Name, call, names_in, walk
 
 
 class Budget:
@@ -24,18 +24,20 @@ class Budget:
             raise InputError(f"written out, it is past the limit of {limits.EXPANDED_NODES} parts.")
 
 
-def without_abbreviations(expr: Expr, problem: Problem) -> tuple[Expr, dict[str, str]]:
+def without_abbreviations(
+    expr: Expr, problem: Problem, *, in_utility: bool = False
+) -> tuple[Expr, dict[str, str]]:
     """Return the expression, and for each index that was renamed, the name that the user wrote."""
-    inliner = _Inliner(problem, names_in(expr))
+    inliner = _Inliner(problem, names_in(expr), in_utility)
     return inliner(expr, {}), inliner.renamed
 
 
 class _Inliner(Substitution):
-    def __init__(self, problem: Problem, typed: set[str]) -> None:
+    def __init__(self, problem: Problem, typed: set[str], in_utility: bool) -> None:
         definitions = problem.definitions.values()
         brought = {x for own in definitions for x in names_in(own.body) if x not in own.arguments}
         super().__init__(brought, reserved={*problem.region.names, *typed})
-        self._problem, self._budget = problem, Budget()
+        self._problem, self._budget, self._in_utility = problem, Budget(), in_utility
         self._labels = comparable_labels(problem.mdp) if definitions else {}
 
     def __call__(self, expr: Expr, scope: Scope) -> Expr:
@@ -46,6 +48,8 @@ class _Inliner(Substitution):
                 self._budget.spend(sum(1 for _ in walk(scope[name])) - 1)
             case Name(name) if (name, 0) in definitions:
                 return self(definitions[name, 0].body, {})
+            case Call("d[]", place) if not self._in_utility:
+                return self(call(ENTRY, Name("d"), *place), scope)
             case Call(_, (Call("for"),)):
                 pass  # No abbreviation takes a `for`.
             case Call(head, args) if (head, len(args)) in definitions:

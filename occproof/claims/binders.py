@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from occproof import limits
 from occproof.algebra.atoms import Parameter
 from occproof.algebra.scalar import ZERO, Value
 from occproof.calculus.germ import Germ
@@ -17,7 +18,7 @@ from occproof.decide.piece import Piece
 from occproof.errors import InputError, Undefined
 from occproof.formulas.evaluate import Evaluator, Evidence, greatest, least
 from occproof.syntax.binders import binder_of
-from occproof.syntax.tree import TRUE, Call, Expr, Label, call
+from occproof.syntax.tree import MATRIX, TRUE, Call, Expr, Label, call, matrix_of
 
 RANGES = {"states": (Sort.STATE,), "pairs": (Sort.STATE, Sort.ACTION), "actions": (Sort.ACTION,)}
 """The sorts of the indices of each range. `actions(s)` has those of `actions`."""
@@ -67,6 +68,8 @@ class Shorthand:
     result: Sort
     formula: Callable[[Sequence[Member]], Expr]
     usage: str = ""
+    inner: Callable[[Sequence[Member]], Expr] | None = None
+    """If given, there are two clauses, and this makes one member from those of the second."""
 
 
 @dataclass(frozen=True)
@@ -83,6 +86,25 @@ class OverParameter:
 def _added(members: Sequence[Member]) -> Expr:
     terms = [x if test == TRUE else call("if", x, test, ZERO) for x, test, _ in members]
     return Call("+", tuple(terms)) if terms else ZERO
+
+
+def _listed(members: Sequence[Member]) -> Call:
+    """Return the bodies, which must be known to count, since a shape cannot vary."""
+    if any(member.test != TRUE for member in members):
+        raise InputError("an 'if' that chooses rows or columns may only compare labels.")
+    return Call("list", tuple(member.body for member in members))
+
+
+def _column(members: Sequence[Member]) -> Expr:
+    return matrix_of([x] for x in _listed(members).args)
+
+
+def _diagonal(members: Sequence[Member]) -> Expr:
+    entries = _listed(members).args
+    if len(entries) > limits.MATRIX_SIDE:
+        raise InputError(f"a matrix is past the limit of {limits.MATRIX_SIDE} rows and columns.")
+    places = range(len(entries))
+    return matrix_of((x if i == j else ZERO for j in places) for i, x in enumerate(entries))
 
 
 def _passing(values: Evaluator, expr: Call) -> list[Member]:
@@ -126,6 +148,15 @@ _ENTRIES: list[BinderEntry] = [
     Aggregate("max", Sort.NUMBER, _extremum(greatest)),
     Aggregate("all", Sort.STATEMENT, _quantifier(usual=True), "all(statement for s in states)"),
     Aggregate("any", Sort.STATEMENT, _quantifier(usual=False), "any(statement for s in states)"),
+    Shorthand("vector", Sort.MATRIX, _column, "vector(X for s in states)"),
+    Shorthand("diagonal", Sort.MATRIX, _diagonal, "diagonal(X for s in states)"),
+    Shorthand(
+        "matrix",
+        Sort.MATRIX,
+        lambda rows: Call(MATRIX, _listed(rows).args),
+        "matrix(X for s in states for t in states)",
+        inner=_listed,
+    ),
     OverParameter("diff", Sort.NUMBER, partial, "diff(X, parameter), in a claim"),
 ]
 BINDERS = {entry.name: entry for entry in _ENTRIES}

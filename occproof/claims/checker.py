@@ -1,6 +1,7 @@
 """Check a claim against its case, and mark which of its words are labels."""
 
 from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
 from copy import copy
 from typing import Self, assert_never
 
@@ -21,19 +22,23 @@ from occproof.claims.binders import (
     written_out,
 )
 from occproof.claims.labels import over_labels
+from occproof.claims.shapes import MATRIX_HEADS, OF_MATRIX, SAME, TO_MATRIX, Shapes, is_matrix
+from occproof.decide.provers import point_at
+from occproof.formulas.evaluate import Evaluator
 from occproof.claims.sorts import Sort
 from occproof.claims.terms import COORDINATE, SIGNATURES
-from occproof.errors import InputError, unknown
-from occproof.formulas.checker import CONNECTIVES, Checker
+from occproof.errors import InputError, Undecided, Undefined, unknown
+from occproof.formulas.checker import CONNECTIVES, Checker, is_arithmetic
 from occproof.model.mdp import END, FiniteMDP, GeneralMDP
 from occproof.model.policy import is_stationary
 from occproof.model.problem import FUNCTION_AT, Problem
 from occproof.model.spaces import IntervalMDP, Walk, require_finite
 from occproof.syntax.binders import Binder, Clause, binder_of
-from occproof.syntax.tree import Call, Expr, Label, Name, call, is_call
+from occproof.syntax.tree import ENTRY, Call, Expr, Label, Name, call, is_call, names_in, walk
 
 _USAGES = {entry.name: entry.usage for entry in BINDERS.values() if entry.usage}
 _USAGES["defined"] = "defined(X)"
+_STATEMENTS = {*CONNECTIVES, "compare", "defined", "psd", SAME}
 _NOUNS = {Sort.STATE: "a state", Sort.ACTION: "an action"}
 _SORTS = {"s": Sort.STATE, "a": Sort.ACTION}
 _OVER_LABELS = "To add over labels, write sum(… for s in states) or sum(… for s, a in pairs)."
@@ -52,7 +57,7 @@ def is_statement(expr: Expr) -> bool:
         return False
     if expr.head in ("if", "@"):
         return is_statement(expr.args[0])
-    return expr.head in (*CONNECTIVES, "compare", "defined") or _result(expr) is Sort.STATEMENT
+    return expr.head in _STATEMENTS or _result(expr) is Sort.STATEMENT
 
 
 class ClaimChecker(Checker):
@@ -61,7 +66,7 @@ class ClaimChecker(Checker):
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem.region.names)
         self.problem = problem
-        self._in_utility = False
+        self._in_utility = self._has_matrices = False
         self._is_general = isinstance(problem.mdp, GeneralMDP)
         self._places: Mapping[str, Sort] = {}
         """On a general MDP, the indices in scope that stand for a state or an action."""
@@ -77,8 +82,25 @@ class ClaimChecker(Checker):
 
     def _expanded(self, expr: Expr) -> Expr:
         """Replace abbreviations, and then write out the binders over labels."""
-        inlined, self.renamed = without_abbreviations(expr, self.problem)
-        return inlined if self._is_general else over_labels(inlined, self.problem, self.renamed)
+        expr, self.renamed = without_abbreviations(expr, self.problem, in_utility=self._in_utility)
+        self._has_matrices = any(isinstance(x, Call) and x.head in MATRIX_HEADS for x in walk(expr))
+        return expr if self._is_general else over_labels(expr, self.problem, self.renamed)
+
+    @property
+    def _shapes(self) -> Shapes:
+        own = {*self._functions, *self.problem.functions}
+        return Shapes(self, own, self._variant, self._constant)
+
+    def _is_matrix(self, expr: Expr) -> bool:
+        return self._has_matrices and is_matrix(expr, self._shapes.own)
+
+    def _constant(self, expr: Expr) -> fmpq | None:
+        values = Evaluator(point_at(), self.problem.region.names)
+        names = names_in(expr)
+        if is_arithmetic(expr) and not (names & self.indices or values.parameters_behind(names)):
+            with suppress(Undefined, Undecided):
+                return x if isinstance(x := values.number(expr), fmpq) else None
+        return None
 
     def binding(self, *indices: str) -> Self:
         inner = super().binding(*indices)
@@ -86,6 +108,8 @@ class ClaimChecker(Checker):
         return inner
 
     def number(self, expr: Expr) -> Expr:
+        if self._is_matrix(expr):
+            return self._shapes.number(expr)
         match expr:
             case Name(name) if name in self._places:
                 found = _NOUNS[self._places[name]]
@@ -101,6 +125,10 @@ class ClaimChecker(Checker):
 
     def truth(self, expr: Expr) -> Expr:
         match expr:
+            case Call("compare", parts) if any(map(self._is_matrix, parts)):
+                return self._shapes.comparison(expr)
+            case _ if self._is_matrix(expr):
+                raise InputError(f"{self.quoted(expr)} is a matrix, where a statement is needed.")
             case Call("compare", (first, Name("==" | "!="), second)):
                 for index, other in ((first, second), (second, first)):
                     if isinstance(index, Name) and index.text in self._places:
@@ -148,7 +176,10 @@ class ClaimChecker(Checker):
         return Binder(binder.head, check(inner, binder.body), tuple(clauses)).to_expr()
 
     def _either(self, expr: Expr) -> Expr:
-        return self.truth(expr) if is_statement(expr) else self.number(expr)
+        if self._is_matrix(expr):
+            return self._shapes.checked(expr)[0]
+        is_own = isinstance(expr, Call) and (expr.head, len(expr.args)) in self._shapes.own
+        return self.truth(expr) if is_statement(expr) and not is_own else self.number(expr)
 
     def utility(self, expr: Expr) -> Expr:
         """Check an entry of [utilities]. A built-in one becomes a `Label`, or a `kl`."""
@@ -179,7 +210,8 @@ class ClaimChecker(Checker):
         return self._form(expr, self.number)
 
     def predicate(self, expr: Call) -> Expr:
-        if _result(expr) not in (None, Sort.STATEMENT):
+        is_number = expr.head in (ENTRY, *OF_MATRIX) and expr.head != "psd"
+        if is_number or _result(expr) not in (None, Sort.STATEMENT):
             raise InputError(f"{self.quoted(expr)} is not a statement. Compare it with something.")
         return self._form(expr, self.truth)
 
@@ -189,6 +221,12 @@ class ClaimChecker(Checker):
         match expr:
             case Call("@", (subject, variant)):
                 return call("@", check(subject), self._variant(variant))
+            case Call(head) if head == ENTRY:
+                return self._shapes.entry(expr)
+            case Call(head) if head in OF_MATRIX:
+                return self._shapes.function(expr)
+            case Call(head, (Call("for"),)) if ranging_entry(head).result is Sort.MATRIX:
+                raise InputError(f"{head}(… for …) needs a written MDP, whose states have an order.")
             case Call(_, (Call("for"),)) if binder := binder_of(expr):
                 is_number = ranging_entry(binder.head).result is Sort.NUMBER
                 return self._unlisted(
@@ -234,11 +272,6 @@ class ClaimChecker(Checker):
             raise InputError(
                 f"{self.quoted(expr)} is a policy. For its entries, use prob(P, s, a)."
             )
-        if expr.head.endswith("[]") and not (self._in_utility and expr.head == COORDINATE.name):
-            raise InputError(
-                f"{self.quoted(expr)} has square brackets, which only d[s] and d[s, a] have, in "
-                "[utilities]."
-            )
         signature = SIGNATURES.get(expr.head)
         if signature and (sorts := signature.sorts(len(expr.args))) is not None:
             return sorts
@@ -250,7 +283,7 @@ class ClaimChecker(Checker):
             raise InputError(
                 f"{self.quoted(expr)} has the wrong number of arguments. Write {signature.usage}."
             )
-        known = [*SIGNATURES, *_USAGES, *(name for name, _ in definitions)]
+        known = [*SIGNATURES, *_USAGES, *OF_MATRIX, *TO_MATRIX, *(name for name, _ in definitions)]
         raise self.unknown_function(expr.head, known)
 
     def _applied(self, expr: Call) -> Expr:
@@ -269,6 +302,8 @@ class ClaimChecker(Checker):
                 return self.number(arg)
             case Sort.STATEMENT:
                 return self.truth(arg)
+            case Sort.MATRIX:
+                return self._shapes.checked(arg)[0]
             case Sort.POLICY:
                 return self.policy(arg)
             case Sort.STATIONARY_POLICY:

@@ -13,6 +13,9 @@ from occproof.backends.protocol import Backend, NeedsFiniteMDP
 from occproof.calculus.germ import Germ
 from occproof.claims.binders import Aggregate, OverParameter, entry_of
 from occproof.claims.checker import is_statement
+from occproof.claims.matrices import Matrices, is_extreme
+from occproof.claims.shapes import OF_MATRIX, SAME, is_matrix
+from occproof.linear.dense import Dense
 from occproof.claims.sorts import Sort
 from occproof.claims.terms import COORDINATE, TERMS, Answer
 from occproof.decide.piece import Piece
@@ -24,7 +27,7 @@ from occproof.model.mdp import NO_ONE_VALUE, FiniteMDP
 from occproof.model.problem import Problem
 from occproof.model.spaces import Model, as_finite
 from occproof.syntax.notation import text
-from occproof.syntax.tree import Call, Expr, Label, Name, is_call, walk
+from occproof.syntax.tree import ENTRY, Call, Expr, Label, Name, is_call, walk
 from occproof.trials.utility import Entropic, Expression, Point, Utility
 
 
@@ -117,6 +120,16 @@ class ClaimEvaluator(Evaluator):
         inner._model = self.problem.variants[variant.text]
         return inner
 
+    @property
+    def matrices(self) -> Matrices:
+        return Matrices(self, lambda variant: self._in(variant).matrices)
+
+    def either(self, expr: Expr) -> Value | bool | Dense:
+        """Evaluate a number, a statement or a matrix."""
+        if is_statement(expr):
+            return self.truth(expr)
+        return self.matrices(expr) if is_matrix(expr) else self.number(expr)
+
     def _applied(self, expr: Call) -> Value:
         _require_listed(expr)
         return super()._applied(expr)
@@ -128,6 +141,8 @@ class ClaimEvaluator(Evaluator):
                 return self._point[_labels(expr)]
             case Call("@", (inner, variant)):
                 return self._in(variant).number(inner)
+            case Call(head) if head == ENTRY or head in OF_MATRIX:
+                return self.matrices.number(expr)
             case Call(_, (body, Name(name))) if isinstance(entry, OverParameter):
                 return self.over_parameter(entry, body, name, in_region=uses_model(body))
         value = entry.meaning(self, expr) if isinstance(entry, Aggregate) else self._answer(expr)
@@ -168,12 +183,17 @@ class ClaimEvaluator(Evaluator):
             assert isinstance(verdict, tuple)
             outcome, self.evidence = verdict
             return outcome
+        if expr.head == "compare" and any(map(is_extreme, expr.args)):
+            self.evidence = self.matrices.chain(expr.args)
+            return self.evidence.outcome
         return super().truth(expr)
 
     def predicate(self, expr: Call) -> Evidence:
+        if expr.head in ("psd", SAME):
+            return self.matrices.predicate(expr)
         if expr.head == "defined":
             try:
-                (self.truth if is_statement(expr.args[0]) else self.number)(expr.args[0])
+                self.either(expr.args[0])
             except Undefined as reason:
                 return Evidence(expr, False, remark=reason.args[0])
             return Evidence(expr, True, remark="it has a value")

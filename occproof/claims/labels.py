@@ -5,8 +5,8 @@ What is left ranges over integers or parameters alone.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property, partial
 
 from flint import fmpq, fmpz
 
@@ -151,10 +151,19 @@ class _Writer(Substitution):
 
     def _written(self, binder: Binder, scope: Scope) -> Expr:
         entry = ranging_entry(binder.head)
-        members = [
-            Member(self(binder.body, inner), test, words)
-            for inner, test, words in self._choices(binder.clauses, scope, [], [])
-        ]
-        if isinstance(entry, Shorthand):
-            return entry.formula(members)
-        return written_out(entry.name, members)
+
+        def members(
+            clauses: Sequence[Clause], scope: Scope, body: Callable[[Scope], Expr]
+        ) -> list[Member]:
+            choices = self._choices(clauses, scope, [], [])
+            return [Member(body(inner), test, words) for inner, test, words in choices]
+
+        body = partial(self, binder.body)
+        if not isinstance(entry, Shorthand):
+            return written_out(entry.name, members(binder.clauses, scope, body))
+        if (row := entry.inner) is None:
+            return entry.formula(members(binder.clauses, scope, body))
+        first, second = binder.clauses[:1], binder.clauses[1:]
+        if len(second) != 1:
+            raise InputError(f"{entry.name} takes two 'for', as in {entry.usage}.")
+        return entry.formula(members(first, scope, lambda own: row(members(second, own, body))))

@@ -10,6 +10,7 @@ from typing import NamedTuple
 class Sort(Enum):
     NUMBER = auto()
     STATEMENT = auto()
+    MATRIX = auto()
     POLICY = auto()
     STATIONARY_POLICY = auto()
     STATE = auto()

@@ -72,6 +72,14 @@ class Rule(Enum):
         "The powers of each block are bounded.",
     )
 
+    DOMINANT_ROOT = (
+        "The greatest real part of an eigenvalue is the greatest real mean of two, and the square "
+        "of the greatest modulus is the greatest real product of two. If no root of a monic real "
+        "polynomial lies to the right of a real one, that one is at most x just if no Taylor "
+        "coefficient at x is negative, and below x just if all are positive.",
+        "Pair an eigenvalue with its conjugate, and multiply out the real factors of degree 1 "
+        "and 2. This is a form of the Routh-Hurwitz and Schur-Cohn conditions.",
+    )
     POSITIVE_PIVOTS = (
         "A nonnegative matrix M has a spectral radius below 1 just if every leading principal "
         "minor of I − M is positive.",

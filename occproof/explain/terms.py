@@ -62,6 +62,10 @@ class _Typesetter(Substitution):
                 return Quantity(head, tuple(self(x, scope) for x in args)) if args else expr
             case Call("markov"):
                 return policy_symbol(expr)
+            case Call("transpose", (matrix,)):
+                return call("^", self(matrix, scope), Label("⊤"))
+            case Call("inverse", (matrix,)):
+                return call("^", self(matrix, scope), fmpq(-1))
             case Call("@", (Call(head, args) as term, variant)) if (
                 head in _OF_THE_MDP and (head, len(args)) not in self._defined
             ):

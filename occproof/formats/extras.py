@@ -12,7 +12,7 @@ from occproof.model.spaces import as_finite
 from occproof.model.spelling import Spelling, read_spelling, usual_spelling
 from occproof.model.users_names import told_apart, users_names
 from occproof.syntax.parser import parse
-from occproof.syntax.tree import Call, Name, walk
+from occproof.syntax.tree import Call, Expr, Name, matrix_of, walk
 
 Key = tuple[str, int]
 
@@ -35,7 +35,11 @@ def _definition(words: str, raw: object, problem: Problem) -> tuple[Key, Definit
         raise InputError(f"{name} already names a parameter, a policy, a state or an action.")
     if (name, len(args)) in problem.functions:
         raise InputError(f"{name} is already a function in [parameters].")
-    return (name, len(args)), Definition(name, tuple(names), expression(raw))
+    if isinstance(raw, list) and raw and all(isinstance(row, list) and row for row in raw):
+        body: Expr = matrix_of(map(expression, row) for row in raw)
+    else:
+        body = expression(raw)
+    return (name, len(args)), Definition(name, tuple(names), body)
 
 
 def _uses(own: Definition) -> set[Key]:

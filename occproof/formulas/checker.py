@@ -14,7 +14,7 @@ from occproof.errors import InputError, TooLarge, Undecided, Undefined, shortene
 from occproof.formulas.evaluate import FUNCTIONS, OPERATORS, Evaluator
 from occproof.syntax.notation import text
 from occproof.syntax.parser import parse
-from occproof.syntax.tree import Call, Expr, Label, Name, call, walk
+from occproof.syntax.tree import ENTRY, MATRIX, Call, Expr, Label, Name, call, walk
 
 CONNECTIVES = {"and", "or", "not", "true", "false"}
 _ARITHMETIC = {*FUNCTIONS, *OPERATORS, "*", "inv", "sum"}
@@ -73,6 +73,8 @@ class Checker:
                 raise InputError(f"{self.quoted(expr)} is true or false, where a number is needed.")
             case Call("if", (chosen, test, other)):
                 return call("if", self.number(chosen), self.truth(test), self.number(other))
+            case Call(head) if head == MATRIX:
+                raise InputError(f"{self.quoted(expr)} is a matrix, where a number is needed.")
             case Call(_, (Call("for"),)):
                 raise InputError("'for' is for claims, abbreviations and utilities.")
             case Call(head, args) if (head, len(args)) in self._functions:
@@ -132,6 +134,8 @@ class Checker:
 
     def term(self, expr: Call) -> Expr:
         """Check a function that only the claim language has."""
+        if expr.head == ENTRY:
+            raise InputError(f"{self.quoted(expr)} has square brackets, which are for claims.")
         raise self.unknown_function(expr.head)
 
     def predicate(self, expr: Call) -> Expr:

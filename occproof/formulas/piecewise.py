@@ -10,15 +10,16 @@ from occproof import limits
 from occproof.algebra import enclosure
 from occproof.algebra.interval import Interval
 from occproof.algebra.present import to_expr
-from occproof.algebra.scalar import Infinite, Value
+from occproof.algebra.scalar import Infinite, Scalar, Value
 from occproof.decide.describe import conditions
 from occproof.decide.piece import Parts, Piece, Split, attempt
 from occproof.errors import TooLarge, Undecided, Undefined
 from occproof.formulas.evaluate import why_undefined
 from occproof.formulas.region import Region
 from occproof.syntax.names import Supply
-from occproof.syntax.tree import FALSE, TRUE, UNDEFINED, Expr
+from occproof.syntax.tree import FALSE, TRUE, UNDEFINED, Expr, matrix_of
 
+Rows = tuple[tuple[Scalar, ...], ...]
 Values = Sequence[Value | bool]
 Outcome = Values | Undefined | Undecided
 
@@ -101,12 +102,21 @@ def _union(piece: Piece, other: Piece) -> Piece | None:
 
 def piecewise(
     region: Region,
-    engine: Callable[[Piece], Value | bool],
+    engine: Callable[[Piece], Value | bool | Rows],
     note: Callable[[Piece], str] | None = None,
 ) -> list[Branch]:
     """`note` gives words to go beside a piece's value."""
-    found = [leaf for whole in region.pieces for leaf in closed_forms(whole, lambda p: [engine(p)])]
-    branches = [_branch(local_conditions(region, piece), outcome) for piece, outcome in found]
+    columns = 0
+
+    def listed(piece: Piece) -> Values:
+        nonlocal columns
+        if not isinstance(value := engine(piece), tuple):
+            return [value]
+        columns = len(value[0])
+        return [x for row in value for x in row]
+
+    found = [leaf for whole in region.pieces for leaf in closed_forms(whole, listed)]
+    branches = [_branch(local_conditions(region, piece), x, columns) for piece, x in found]
     if note:
         pairs = zip(branches, found, strict=True)
         branches = [replace(x, reason=x.reason or note(piece)) for x, (piece, _) in pairs]
@@ -129,11 +139,16 @@ def with_fresh_names(branches: Sequence[Branch], taken: Iterable[str]) -> list[B
     ]
 
 
-def _branch(where: tuple[Expr, ...], outcome: Outcome) -> Branch:
+def _branch(where: tuple[Expr, ...], outcome: Outcome, columns: int) -> Branch:
+    """Unless `columns` is 0, the values are the entries of a matrix, row by row."""
     if isinstance(outcome, Undecided):
         return Branch(where, None, str(outcome))
     if isinstance(outcome, Undefined):
         return Branch(where, UNDEFINED, why_undefined(outcome))
+    if columns:
+        entries = [to_expr(x) for x in outcome if not isinstance(x, bool)]
+        rows = (entries[i : i + columns] for i in range(0, len(entries), columns))
+        return Branch(where, matrix_of(rows))
     [value] = outcome
     if isinstance(value, bool):
         return Branch(where, TRUE if value else FALSE)

@@ -22,6 +22,8 @@ STYLE = """
 .scripts { display: inline-flex; flex-direction: column; vertical-align: middle;
   font-size: 72%; line-height: 1.1; white-space: nowrap }
 sub, sup { font-size: 72%; line-height: 0 }
+.matrix { display: inline-grid; gap: 0.2em 0.8em; place-items: center; vertical-align: middle;
+  margin: 0.15em; padding: 0.1em 0.4em; border: solid; border-width: 0 1px; border-radius: 0.5em }
 .root { border-top: 1px solid }
 .tilde { position: relative }
 .tilde::after { content: "˜"; position: absolute; left: 0.15em; top: 0; line-height: normal }
@@ -112,6 +114,11 @@ class HTML(Pretty):
         if is_literal(label):
             return _users_symbol(label, is_label=True) or escaped(label)
         return self.letter(label)
+
+    def matrix(self, rows: list[list[str]]) -> str:
+        cells = "".join(f"<span>{x}</span>" for row in rows for x in row)
+        columns = f"grid-template-columns: repeat({max(map(len, rows))}, auto)"
+        return f'<span class="matrix" style="{columns}">{cells}</span>'
 
     def times(self) -> str:
         return "\N{NARROW NO-BREAK SPACE}·\N{NARROW NO-BREAK SPACE}"

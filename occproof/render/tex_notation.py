@@ -140,6 +140,12 @@ class TeX(Notation):
     def square(self, written: str) -> str:
         return self._fenced(written, "[", "]")
 
+    def matrix(self, rows: list[list[str]]) -> str:
+        """An array, unlike `pmatrix`, may have more than ten columns."""
+        body = r" \\[2pt] ".join(" & ".join(row) for row in rows)
+        array = f"\\begin{{array}}{{@{{}}{'c' * len(rows[0])}@{{}}}}{body}\\end{{array}}"
+        return f"\\left({array}\\right)"
+
     def before_a_sum(self) -> str:
         return self.times() if self._breakable else " "
 

@@ -5,7 +5,7 @@ from flint import fmpq
 from occproof.model.derivation import Prose
 from occproof.render.terminal import pretty
 from occproof.render.tex_notation import width_of
-from occproof.syntax.tree import Call, Expr, Label, is_call
+from occproof.syntax.tree import MATRIX, Call, Expr, Label, is_call, rows_of
 
 
 def width(expr: Expr) -> int:
@@ -14,6 +14,9 @@ def width(expr: Expr) -> int:
         return max(len(str(expr.p)), len(str(expr.q)))
     if is_call(expr, "between") or is_call(expr, "rounded"):
         return len(pretty(expr))
+    if is_call(expr, MATRIX):
+        columns = zip(*rows_of(expr), strict=False)
+        return sum(max(map(width, column)) + 2 for column in columns)
     if is_call(expr, "*"):
         below = sum(width(x.args[0]) for x in expr.args if is_call(x, "inv"))
         return max(below, sum(_as_operand(x) for x in expr.args if not is_call(x, "inv")))

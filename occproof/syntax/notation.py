@@ -7,7 +7,7 @@ from flint import fmpq
 
 from occproof.syntax.names import printed
 from occproof.syntax.parser import KEYWORDS, NAME
-from occproof.syntax.tree import Call, Expr, Label, Name, Quantity, is_call, negated
+from occproof.syntax.tree import ENTRY, MATRIX, Call, Expr, Label, Name, Quantity, is_call, negated, rows_of
 
 # How tightly each form binds.
 CHOICE, OR, AND, NOT, COMPARISON, SUM, PRODUCT, POWER, ATOM = range(9)
@@ -39,7 +39,7 @@ def binding(expr: Expr) -> int:
     if isinstance(expr, fmpq):
         return SUM if expr < 0 else ATOM if expr.q == 1 else PRODUCT
     levels = {"or": OR, "and": AND, "not": NOT, "compare": COMPARISON, "+": SUM, "neg": SUM}
-    levels |= {"*": PRODUCT, "^": POWER, "if": CHOICE, "@": POWER}
+    levels |= {"*": PRODUCT, "^": POWER, "if": CHOICE, "@": POWER, "same matrix": COMPARISON}
     return levels.get(expr.head, ATOM) if isinstance(expr, Call) else ATOM
 
 
@@ -85,6 +85,8 @@ class Notation:
                     self.word(part.text) if i % 2 and isinstance(part, Name) else self(part, SUM)
                     for i, part in enumerate(parts)
                 )
+            case Call("same matrix", sides):
+                return f" {self.word('==')} ".join(self(side, SUM) for side in sides)
             case Call("and" | "or", operands):
                 return f" {self.word(expr.head)} ".join(
                     self(x, binding(expr) + 1) for x in operands
@@ -104,6 +106,10 @@ class Notation:
                     self(domain),
                 ]
                 return " ".join([*head, *(f"{self.word('if')} {self(test, OR)}" for test in tests)])
+            case Call(head) if head == MATRIX:
+                return self.matrix([[*map(self, row)] for row in rows_of(expr)])
+            case Call(head, (subject, *place)) if head == ENTRY:
+                return f"{self(subject, ATOM)}[{', '.join(map(self, place))}]"
             case Call("member", (body, *_)):
                 return self(body)
             case Call("provided", (body, test)):
@@ -151,6 +157,9 @@ class Notation:
 
     def square(self, written: str) -> str:
         return f"[{written}]"
+
+    def matrix(self, rows: list[list[str]]) -> str:
+        return self.square(", ".join(self.square(", ".join(row)) for row in rows))
 
     def before_a_sum(self) -> str:
         return self.times()

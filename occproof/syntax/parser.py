@@ -11,7 +11,7 @@ from flint import fmpq, fmpz
 
 from occproof import limits
 from occproof.errors import InputError, shortened
-from occproof.syntax.tree import INFINITY, Call, Expr, Label, Name, call, negated
+from occproof.syntax.tree import ENTRY, INFINITY, MATRIX, Call, Expr, Label, Name, call, negated
 
 NAME = re.compile(r"[^\W\d]\w*")
 KEYWORDS = frozenset({"and", "or", "not", "oo", "if", "else", "for", "in"})
@@ -32,10 +32,14 @@ _GRAMMAR = rf"""
      | NAME -> name
      | ("oo" | "∞") -> infinity
      | LABEL -> label
-     | NAME "(" (choice ("," choice)*)? ")" -> apply
-     | NAME "(" choice clause+ ")" -> collect
      | NAME "[" either ("," either)* "]" -> index
+     | closed "[" either ("," either)* "]" -> entry
+     | closed
+?closed: NAME "(" (choice ("," choice)*)? ")" -> apply
+     | NAME "(" choice clause+ ")" -> collect
+     | "[" row ("," row)* "]" -> matrix
      | "(" choice ")"
+row: "[" choice ("," choice)* "]"
 clause: "for" variables "in" atom ("if" either)*
 variables: NAME ("," NAME)* | "(" NAME ("," NAME)* ")"
 
@@ -113,7 +117,17 @@ class _Builder(lark.Transformer[lark.Token, Expr]):
         return call("list", *(Name(str(name)) for name in names))
 
     def index(self, head: str, *args: Expr) -> Expr:
-        return Call(f"{head}[]", args)
+        """d[s] may be a utility's variable, which is settled once abbreviations are known."""
+        return Call("d[]", args) if head == "d" else self.entry(Name(str(head)), *args)
+
+    def entry(self, subject: Expr, *place: Expr) -> Expr:
+        return call(ENTRY, subject, *place)
+
+    def matrix(self, *rows: Expr) -> Expr:
+        return Call(MATRIX, rows)
+
+    def row(self, *entries: Expr) -> Expr:
+        return Call("list", entries)
 
     def raise_to(self, base: Expr, exponent: Expr) -> Expr:
         return call("^", base, exponent)
@@ -197,6 +211,8 @@ def _syntax_error(text: str, error: lark.UnexpectedInput) -> str:
     position = error.pos_in_stream or 0
     found = str(token) if token else text[position]
     hint = _HINTS.get(found, "")
-    if token is not None and token.type in {"NAME", "NUMBER", "LPAR"}:
+    if text[:position].rstrip().endswith("[") and found != "]":
+        hint = " A matrix is written by rows, as in [[1, 2], [3, 4]] or the column [[1], [2]]."
+    elif token is not None and token.type in {"NAME", "NUMBER", "LPAR"}:
         hint = " Write a product with *, and put a label with spaces or signs in single quotes."
     return f"cannot read {shown}: unexpected {found!r} at character {position + 1}.{hint}"

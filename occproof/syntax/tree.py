@@ -55,6 +55,9 @@ TRUE = Call("true", ())
 FALSE = Call("false", ())
 UNDEFINED = Call("undefined", ())
 
+MATRIX, ENTRY = "matrix by rows", "matrix entry"
+"""The heads of `[[1, 2], [3, 4]]` and of `M[i, j]`."""
+
 
 def call(head: str, *args: Expr) -> Call:
     return Call(head, args)
@@ -66,6 +69,14 @@ def is_call(expr: Expr, head: str) -> TypeGuard[Call]:
 
 def compare(left: Expr, relation: str, right: Expr) -> Call:
     return call("compare", left, Name(relation), right)
+
+
+def matrix_of(rows: Iterable[Iterable[Expr]]) -> Call:
+    return Call(MATRIX, tuple(Call("list", tuple(row)) for row in rows))
+
+
+def rows_of(matrix: Call) -> list[tuple[Expr, ...]]:
+    return [row.args for row in matrix.args if isinstance(row, Call)]
 
 
 def negated(expr: Expr) -> Expr:

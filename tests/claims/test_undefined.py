@@ -83,6 +83,7 @@ def test_undefined_is_raised_only_where_the_manual_defines_something():
         return any(ast.unparse(x).startswith("Undefined(") for x in raised)
 
     operations = {"evaluate", "extended", "sums", "evaluator", "binders", "calculus", "functions"}
+    operations |= {"matrices"}
     terms = {"analysis", "properties", "shares", "spaces"}
     terms |= {"empirical", "objectives", "convexity", "returns"}
     found = {path.stem for path in (ROOT / "occproof").rglob("*.py") if raises(path)}

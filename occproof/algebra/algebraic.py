@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -41,21 +41,25 @@ def _real_roots(polynomial: Sequence[fmpq]) -> list[arb]:
     return sorted((root.real for root, _ in roots if root.imag.is_zero()), key=arb.mid)
 
 
-def greatest_root(irreducible: tuple[fmpq, ...]) -> Scalar | None:
-    """Return the greatest real root of a monic polynomial of degree 3 or more, if it has one."""
-    count = len(_real_roots(irreducible))
-    return variable(Algebraic(irreducible, count - 1)) if count else None
+def _isolated(polynomial: Sequence[fmpq]) -> Iterator[tuple[arb, tuple[fmpq, ...], int]]:
+    """Yield a ball around each real root, with its irreducible factor and its index in that."""
+    for factor, _ in fmpq_poly(list(polynomial)).factor()[1]:
+        monic = tuple((factor / factor.leading_coefficient()).coeffs())
+        yield from ((root, monic, index) for index, root in enumerate(_real_roots(monic)))
+
+
+def real_roots(piece: Assumptions, polynomial: Sequence[fmpq]) -> list[Scalar]:
+    """Return the real roots. Those of one irreducible factor come from the lowest."""
+    return [_exact(piece, monic, index) for _, monic, index in _isolated(polynomial)]
 
 
 def root_near(piece: Assumptions, polynomial: Sequence[fmpq], guess: fmpq) -> Scalar:
     """Return the real root of `polynomial` that is nearest to `guess`."""
-    candidates = [
-        (abs(root - arb(guess)).mid(), monic, index)
-        for factor, _ in fmpq_poly(list(polynomial)).factor()[1]
-        for monic in [tuple((factor / factor.leading_coefficient()).coeffs())]
-        for index, root in enumerate(_real_roots(monic))
-    ]
-    _, monic, index = min(candidates)
+    _, monic, index = min(_isolated(polynomial), key=lambda x: abs(x[0] - arb(guess)).mid())
+    return _exact(piece, monic, index)
+
+
+def _exact(piece: Assumptions, monic: tuple[fmpq, ...], index: int) -> Scalar:
     if len(monic) == 2:
         return -monic[0]
     if len(monic) == 3:

@@ -2,7 +2,7 @@
 
 from flint import fmpq
 
-from occproof.algebra.atoms import Exp, Log, Parameter, Power, Root, parameters_in
+from occproof.algebra.atoms import Exp, Log, Parameter, Power, Root, log, parameters_in
 from occproof.algebra.interval import Sign
 from occproof.algebra.scalar import (
     ONE,
@@ -33,6 +33,8 @@ def _of_atom(piece: Assumptions, atom: Atom, by: Parameter) -> Scalar:
         case Power(base, n) if by not in parameters_in(n):
             if piece.decide_or_split(base, Sign.NONZERO):
                 return n * value / base * derivative(piece, base, by)
+        case Power(base, n) if piece.decide_or_split(base, Sign.POSITIVE):  # As if n were real.
+            return value * derivative(piece, n * log(piece, base), by)
     raise Undecided("a formula holds a function whose derivative is not known here")
 
 

@@ -14,8 +14,7 @@ from occproof.algebra.atoms import Parameter
 from occproof.algebra.interval import Sign
 from occproof.algebra.scalar import Value
 from occproof.api.printed import PrintedEvaluator
-from occproof.calculus.germ import Germ
-from occproof.claims.calculus import partial
+from occproof.claims.calculus import Varying, partial
 from occproof.decide.piece import Piece
 from occproof.errors import (
     InputError,
@@ -267,13 +266,13 @@ class Function:
                 f'form.subs({name}="{name} + 1") - form.'
             )
 
-        def value(piece: Piece, moved: Parameter) -> Value:
-            return self._number(piece, {**names, name: moved})
+        def value(piece: Piece, moved: Sequence[Parameter]) -> Value:
+            return self._number(piece, {**names, name: moved[0]})
 
-        def is_allowed(germ: Germ) -> bool:
-            return _all_hold(self.region.conditions, germ, {**names, name: germ.moved})
+        def counts(piece: Piece, moved: Sequence[Parameter]) -> bool:
+            return _all_hold(self.region.conditions, piece, {**names, name: moved[0]})
 
-        return _found(self.region, (), lambda piece: partial(piece, value, by, is_allowed))
+        return _found(self.region, (), lambda piece: partial(Varying(piece, [by], value, counts)))
 
     def conditions_on(self, names: Collection[str]) -> list[Expr]:
         """Return the region's conditions on these names, and on all that those bring in."""

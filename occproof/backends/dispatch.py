@@ -10,7 +10,7 @@ from occproof.backends.walk.analysis import WalkAnalysis
 from occproof.errors import Undecided
 from occproof.formulas.evaluate import Evaluator
 from occproof.model.mdp import NO_ONE_VALUE, FiniteMDP, GeneralMDP
-from occproof.model.spaces import IntervalMDP, Model, Walk
+from occproof.model.spaces import NO_MDP, IntervalMDP, Model, NoMDP, Walk
 
 
 def backend_for(mdp: Model, values: Evaluator) -> Backend[Any, Any]:
@@ -20,6 +20,8 @@ def backend_for(mdp: Model, values: Evaluator) -> Backend[Any, Any]:
             return FiniteBackend(VaryingAnalysis(values, mdp))
         case GeneralMDP():
             raise Undecided(NO_ONE_VALUE)
+        case NoMDP():
+            raise Undecided(NO_MDP)
         case Walk():
             return WalkAnalysis(values, mdp)
         case IntervalMDP():

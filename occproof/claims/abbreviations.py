@@ -9,7 +9,7 @@ from occproof.errors import InputError
 from occproof.model.problem import Problem
 from occproof.model.spaces import comparable_labels
 from occproof.syntax.binders import Scope, Substitution
-from occproof.syntax.tree import ENTRY, Call, Expr, Label, Name, call, names_in, walk
+from occproof.syntax.tree import ENTRY, OVER, Call, Expr, Label, Name, call, names_in, walk
 
 
 class Budget:
@@ -50,7 +50,7 @@ class _Inliner(Substitution):
                 return self(definitions[name, 0].body, {})
             case Call("d[]", place) if not self._in_utility:
                 return self(call(ENTRY, Name("d"), *place), scope)
-            case Call(_, (Call("for"),)):
+            case Call(_, (Call(inner),)) if inner in ("for", OVER):
                 pass  # No abbreviation takes a `for`.
             case Call(head, args) if (head, len(args)) in definitions:
                 own = definitions[head, len(args)]

@@ -6,19 +6,16 @@ a model's numbers may hold one.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Concatenate, NamedTuple
 
 from occproof import limits
-from occproof.algebra.atoms import Parameter
 from occproof.algebra.scalar import ZERO, Value
-from occproof.calculus.germ import Germ
-from occproof.claims.calculus import Function, partial
+from occproof.claims.calculus import Varying, limit, partial, peak
 from occproof.claims.sorts import Sort
-from occproof.decide.piece import Piece
 from occproof.errors import InputError, Undefined
 from occproof.formulas.evaluate import Evaluator, Evidence, greatest, least
 from occproof.syntax.binders import binder_of
-from occproof.syntax.tree import MATRIX, TRUE, Call, Expr, Label, call, matrix_of
+from occproof.syntax.tree import MATRIX, OVER, TRUE, Call, Expr, Label, Name, call, matrix_of
 
 RANGES = {"states": (Sort.STATE,), "pairs": (Sort.STATE, Sort.ACTION), "actions": (Sort.ACTION,)}
 """The sorts of the indices of each range. `actions(s)` has those of `actions`."""
@@ -74,13 +71,52 @@ class Shorthand:
 
 @dataclass(frozen=True)
 class OverParameter:
-    """`name(X, p)`, which reads X as a function of a declared real parameter."""
+    """`name(X, p, …)` or `name(X for p, q)`, which reads X as a function of declared parameters."""
 
     name: str
     result: Sort
-    meaning: Callable[[Piece, Function, Parameter, Callable[[Germ], bool]], Value]
-    """Takes X, the parameter, and a test of whether X means anything just beside the piece."""
+    meaning: Callable[Concatenate[Varying, ...], Value]
+    """Takes X as a function, and then the value of each further argument."""
     usage: str
+    further: int | None
+    """How many numbers follow p. None is for the form with `for`."""
+    takes_integers: bool = True
+
+
+class Moved(NamedTuple):
+    """The parts of a binder over parameters."""
+
+    body: Expr
+    names: Sequence[str]
+    further: Sequence[Expr]
+    tests: Sequence[Expr]
+
+
+def moved_in(expr: Expr) -> Moved | None:
+    """Return the parts of `expr`, if it is a binder over parameters and is written as one is."""
+    if isinstance(expr, Call) and isinstance(entry := BINDERS.get(expr.head), OverParameter):
+        match expr.args:
+            case [Call(head, (body, Call(_, names), *tests))] if (
+                head == OVER and entry.further is None
+            ):
+                if words := [x.text for x in names if isinstance(x, Name)]:
+                    return Moved(body, words, (), tests) if len(words) == len(names) else None
+            case (body, Name(name), *further) if len(further) == entry.further:
+                return Moved(body, [name], further, ())
+    return None
+
+
+def with_parts(head: str, parts: Moved) -> Call:
+    """Return the binder of which `moved_in` gives these parts."""
+    entry, names = BINDERS[head], map(Name, parts.names)
+    if isinstance(entry, OverParameter) and entry.further is None:
+        return call(head, call(OVER, parts.body, call("list", *names), *parts.tests))
+    return call(head, parts.body, *names, *parts.further)
+
+
+def _optimum(name: str, *, least: bool) -> OverParameter:
+    usage = f"{name}(X for p), or {name}(X for p, q if condition), in a claim"
+    return OverParameter(name, Sort.NUMBER, lambda f: peak(f, least=least).value, usage, None)
 
 
 def _added(members: Sequence[Member]) -> Expr:
@@ -157,7 +193,12 @@ _ENTRIES: list[BinderEntry] = [
         "matrix(X for s in states for t in states)",
         inner=_listed,
     ),
-    OverParameter("diff", Sort.NUMBER, partial, "diff(X, parameter), in a claim"),
+    OverParameter(
+        "diff", Sort.NUMBER, partial, "diff(X, parameter), in a claim", 0, takes_integers=False
+    ),
+    OverParameter("limit", Sort.NUMBER, limit, "limit(X, parameter, value), in a claim", 1),
+    _optimum("sup", least=False),
+    _optimum("inf", least=True),
 ]
 BINDERS = {entry.name: entry for entry in _ENTRIES}
 

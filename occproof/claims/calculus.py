@@ -1,19 +1,36 @@
-"""`diff`: the partial derivative of a claim's term, from its closed form."""
+"""`diff`, `limit`, `sup` and `inf`, which read a claim's term as a function of some parameters."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
+from occproof import limits
 from occproof.algebra.atoms import Floor, Parameter, parameters_in
 from occproof.algebra.derivative import derivative
 from occproof.algebra.interval import Sign
 from occproof.algebra.scalar import Infinite, Scalar, Value, atoms_within, variable
+from occproof.calculus.expansion import Periodic
+from occproof.calculus.fibres import Fibres
 from occproof.calculus.germ import Germ
-from occproof.decide.piece import Piece, bounds_on
-from occproof.errors import Undefined
+from occproof.calculus.supremum import Peak, supremum
+from occproof.decide.piece import Piece, bounds_on, explore
+from occproof.errors import Singular, Undecided, Undefined
+from occproof.formulas import extended
 
-Function = Callable[[Piece, Parameter], Value]
-"""The term on a piece, where another parameter stands for the one that is varied."""
+
+@dataclass(frozen=True)
+class Varying:
+    """A term, of which the parameters `by` vary about a piece, and the others are held fixed.
+
+    `value` and `counts` take a piece, and the parameters that stand for `by` on it.
+    """
+
+    piece: Piece
+    by: Sequence[Parameter]
+    value: Callable[[Piece, Sequence[Parameter]], Value]
+    counts: Callable[[Piece, Sequence[Parameter]], bool]
+    """Whether the point lies in the region, and meets the binder's own conditions."""
 
 
 def _finite(x: Value) -> Scalar:
@@ -38,29 +55,91 @@ def _is_open(piece: Piece, by: Parameter) -> bool:
     )
 
 
-def partial(piece: Piece, f: Function, by: Parameter, is_allowed: Callable[[Germ], bool]) -> Scalar:
+def partial(f: Varying) -> Scalar:
     """On an edge of the piece, the two sides are worked out apart, and must agree."""
-    is_open, value = _is_open(piece, by), _finite(f(piece, by))
+    piece, [by] = f.piece, f.by
+    is_open, value = _is_open(piece, by), _finite(f.value(piece, [by]))
     if is_open:
         return derivative(piece, piece.closed(value), by)
     germs = {side: Germ(piece, piece.evaluate(variable(by)), side) for side in (1, -1)}
     formulas = {
-        side: germ.closed(_finite(f(germ, germ.moved)))
+        side: germ.closed(_finite(f.value(germ, [germ.moved])))
         for side, germ in germs.items()
-        if is_allowed(germ)
+        if f.counts(germ, [germ.moved])
     }
     if not formulas:
         raise Undefined("the parameter cannot move alone within its region")
     slopes = []
     for side, x in formulas.items():
         germ = germs[side]
-        if (beside := germ.limit(x)) is None or not piece.decide_or_split(
-            beside - value, Sign.ZERO
-        ):
+        if not extended.related(piece, germ.limit(x), Sign.ZERO, value):
             raise Undefined("it jumps there")
-        if (slope := germ.limit(derivative(germ, x, germ.small))) is None:
+        if isinstance(slope := germ.limit(derivative(germ, x, germ.step)), Infinite):
             raise Undefined("its slope is infinite there")
         slopes.append(side * slope)
     if not piece.decide_or_split(slopes[0] - slopes[-1], Sign.ZERO):
         raise Undefined("it has a kink there")
     return slopes[0]
+
+
+def limit(f: Varying, at: Value) -> Value:
+    """Every way to `at` that stays in the region must give the same limit."""
+    piece, [by] = f.piece, f.by
+    fibres = Fibres.over(piece, by)
+
+    def value(part: Piece) -> Value | None:
+        if not f.counts(part, [fibres.moved]):
+            return None
+        return x if isinstance(x := f.value(part, [fibres.moved]), Infinite) else part.closed(x)
+
+    parts = [*explore(fibres.whole, value)]
+
+    def along(germ: Germ) -> list[Value]:
+        for part, found in parts:
+            try:
+                place = fibres.placed(part, germ, germ.evaluate(variable(germ.moved)))
+            except Singular:  # The parts are disjoint, so it is enough to find one that holds.
+                continue
+            if place is None:
+                continue
+            if isinstance(found, Exception):
+                raise found
+            if found is None or isinstance(found, Infinite):
+                return [] if found is None else [found]
+            return [germ.limit(germ.evaluate(found, place))]
+        raise Undecided("no formula was found to hold beside the point of a limit")
+
+    def by_residue(end: Infinite, residue: int, modulus: int) -> list[Value]:
+        try:
+            return along(Germ(piece, end, residue=(residue, modulus)))
+        except Periodic as period:
+            if (finer := modulus * period.modulus) > limits.RESIDUES:
+                raise
+            return [x for r in range(residue, finer, modulus) for x in by_residue(end, r, finer)]
+
+    if isinstance(at, Infinite):
+        found = by_residue(at, 0, 1) if by.integer else along(Germ(piece, at))
+    else:
+        found = [] if by.integer else [x for side in (1, -1) for x in along(Germ(piece, at, side))]
+    if not found:
+        raise Undefined("the parameter cannot tend to that value within its region")
+    if not all(extended.related(piece, x, Sign.ZERO, found[0]) for x in found[1:]):
+        raise Undefined("it swings" if by.integer else "its limits from the two sides differ")
+    return found[0]
+
+
+def peak(f: Varying, *, least: bool) -> Peak:
+    """Return the supremum, or the infimum, over the values at which the term counts and is defined.
+
+    Several parameters are taken one inside the other.
+    """
+
+    def over_the_rest(piece: Piece, moved: Sequence[Parameter]) -> Peak | None:
+        if rest := f.by[len(moved) :]:
+            return supremum(piece, rest[0], lambda part, own: over_the_rest(part, [*moved, own]))
+        if not f.counts(piece, moved):
+            return None
+        return Peak(-f.value(piece, moved) if least else f.value(piece, moved))
+
+    found = over_the_rest(f.piece, []) or Peak(Infinite.MINUS)
+    return found._replace(value=-found.value) if least else found

@@ -14,27 +14,30 @@ from occproof.claims.binders import (
     RANGES,
     Aggregate,
     Member,
+    Moved,
     OverParameter,
     entry_of,
     members_of,
+    moved_in,
     names_needed,
     ranging_entry,
+    with_parts,
     written_out,
 )
 from occproof.claims.labels import over_labels
 from occproof.claims.shapes import MATRIX_HEADS, OF_MATRIX, SAME, TO_MATRIX, Shapes, is_matrix
-from occproof.decide.provers import point_at
-from occproof.formulas.evaluate import Evaluator
 from occproof.claims.sorts import Sort
-from occproof.claims.terms import COORDINATE, SIGNATURES
+from occproof.claims.terms import SIGNATURES
+from occproof.decide.provers import point_at
 from occproof.errors import InputError, Undecided, Undefined, unknown
 from occproof.formulas.checker import CONNECTIVES, Checker, is_arithmetic
+from occproof.formulas.evaluate import Evaluator
 from occproof.model.mdp import END, FiniteMDP, GeneralMDP
 from occproof.model.policy import is_stationary
 from occproof.model.problem import FUNCTION_AT, Problem
 from occproof.model.spaces import IntervalMDP, Walk, require_finite
 from occproof.syntax.binders import Binder, Clause, binder_of
-from occproof.syntax.tree import ENTRY, Call, Expr, Label, Name, call, is_call, names_in, walk
+from occproof.syntax.tree import ENTRY, OVER, Call, Expr, Label, Name, call, is_call, names_in, walk
 
 _USAGES = {entry.name: entry.usage for entry in BINDERS.values() if entry.usage}
 _USAGES["defined"] = "defined(X)"
@@ -226,7 +229,9 @@ class ClaimChecker(Checker):
             case Call(head) if head in OF_MATRIX:
                 return self._shapes.function(expr)
             case Call(head, (Call("for"),)) if ranging_entry(head).result is Sort.MATRIX:
-                raise InputError(f"{head}(… for …) needs a written MDP, whose states have an order.")
+                raise InputError(
+                    f"{head}(… for …) needs a written MDP, whose states have an order."
+                )
             case Call(_, (Call("for"),)) if binder := binder_of(expr):
                 is_number = ranging_entry(binder.head).result is Sort.NUMBER
                 return self._unlisted(
@@ -246,20 +251,39 @@ class ClaimChecker(Checker):
                     "defined",
                     call("mu", self.policy(subject)) if is_policy else self._either(subject),
                 )
-            case Call(head, (subject, Name(name))) if (
-                isinstance(entry, OverParameter) and not self._in_utility
+            case Call(head) if (
+                isinstance(entry, OverParameter)
+                and not self._in_utility
+                and (parts := moved_in(expr))
             ):
-                meaning = self.problem.region.names.get(name)
-                is_hidden = name in self.indices or name in self._places
-                if is_hidden or not isinstance(meaning, Parameter) or meaning.integer:
-                    typed = self.renamed.get(name, name)
-                    raise InputError(
-                        f"{head} needs a real parameter with a range, and {typed} is none."
-                    )
-                return call(head, self.number(subject), Name(name))
+                for name in parts.names:
+                    self._require_parameter(entry, name)
+                if len(set(parts.names)) < len(parts.names):
+                    raise InputError(f"{self.quoted(expr)} names a parameter twice.")
+                further, tests = map(self.number, parts.further), map(self.truth, parts.tests)
+                own = Moved(self.number(parts.body), parts.names, [*further], [*tests])
+                return with_parts(head, own)
+            case Call(head, (Call(inner),)) if inner == OVER and entry is None:
+                raise InputError(
+                    f"in {self.quoted(expr)}, 'for' needs a range, as in 'for s in states'. Only "
+                    "sup and inf go over parameters."
+                )
             case Call(head) if head in _USAGES:
                 raise InputError(f"{self.quoted(expr)} is not written so. Write {_USAGES[head]}.")
         return self._applied(expr)
+
+    def _require_parameter(self, entry: OverParameter, name: str) -> None:
+        meaning = self.problem.region.names.get(name)
+        is_hidden = name in self.indices or name in self._places
+        if (
+            is_hidden
+            or not isinstance(meaning, Parameter)
+            or (meaning.integer and not entry.takes_integers)
+        ):
+            kind, typed = "a" if entry.takes_integers else "a real", self.renamed.get(name, name)
+            raise InputError(
+                f"{entry.name} needs {kind} parameter with a range, and {typed} is none."
+            )
 
     def _variant(self, expr: Expr) -> Label:
         return self._label(

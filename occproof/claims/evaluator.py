@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from copy import copy
 from typing import Any
 
@@ -10,24 +11,24 @@ from occproof.algebra.scalar import Scalar, Value
 from occproof.backends.dispatch import backend_for
 from occproof.backends.finite.analysis import Analysis
 from occproof.backends.protocol import Backend, NeedsFiniteMDP
-from occproof.calculus.germ import Germ
-from occproof.claims.binders import Aggregate, OverParameter, entry_of
+from occproof.claims.binders import Aggregate, Moved, OverParameter, entry_of, moved_in
+from occproof.claims.calculus import Varying
 from occproof.claims.checker import is_statement
 from occproof.claims.matrices import Matrices, is_extreme
 from occproof.claims.shapes import OF_MATRIX, SAME, is_matrix
-from occproof.linear.dense import Dense
 from occproof.claims.sorts import Sort
 from occproof.claims.terms import COORDINATE, TERMS, Answer
 from occproof.decide.piece import Piece
 from occproof.errors import Undecided, Undefined, shortened, singular_if_undefined
 from occproof.formulas.checker import is_arithmetic
 from occproof.formulas.evaluate import Evaluator, Evidence, ModelEvaluator
+from occproof.linear.dense import Dense
 from occproof.model.finding import Finding
 from occproof.model.mdp import NO_ONE_VALUE, FiniteMDP
 from occproof.model.problem import Problem
 from occproof.model.spaces import Model, as_finite
 from occproof.syntax.notation import text
-from occproof.syntax.tree import ENTRY, Call, Expr, Label, Name, is_call, walk
+from occproof.syntax.tree import ENTRY, Call, Expr, Label, is_call, walk
 from occproof.trials.utility import Entropic, Expression, Point, Utility
 
 
@@ -143,33 +144,34 @@ class ClaimEvaluator(Evaluator):
                 return self._in(variant).number(inner)
             case Call(head) if head == ENTRY or head in OF_MATRIX:
                 return self.matrices.number(expr)
-            case Call(_, (body, Name(name))) if isinstance(entry, OverParameter):
-                return self.over_parameter(entry, body, name, in_region=uses_model(body))
+            case Call() if isinstance(entry, OverParameter) and (parts := moved_in(expr)):
+                # Outside its region, a model's numbers need not be probabilities.
+                in_region = expr.head != "diff" or uses_model(parts.body)
+                further = map(self.number, parts.further)
+                return entry.meaning(self.varying(parts, in_region=in_region), *further)
         value = entry.meaning(self, expr) if isinstance(entry, Aggregate) else self._answer(expr)
         assert not isinstance(value, Finding | tuple)
         return value
 
-    def over_parameter(
-        self, entry: OverParameter, expr: Expr, name: str, *, in_region: bool
-    ) -> Value:
-        """Evaluate a binder such as `diff`. If `in_region`, the parameter stays in the region."""
-        by = self.names[name]
-        assert isinstance(by, Parameter)
+    def varying(self, parts: Moved, *, in_region: bool = True) -> Varying:
+        """Return a binder's body as a function. If `in_region`, it counts only in the region."""
+        by = [x for name in parts.names if isinstance(x := self.names[name], Parameter)]
+        conditions = [*(self.problem.declared_conditions() if in_region else ())]
 
-        def moved(piece: Piece, other: Parameter) -> ClaimEvaluator:
-            inner = self.binding({}, piece)
-            inner.names = {**self.names, name: other}
+        def moved(piece: Piece, others: Sequence[Parameter]) -> ClaimEvaluator:
+            inner = self.binding({name: piece.evaluate(x) for name, x in self.bound.items()}, piece)
+            inner.names = {**self.names, **dict(zip(parts.names, others, strict=True))}
             return inner
 
-        def is_allowed(germ: Germ) -> bool:
-            # Outside its region, a model's numbers need not be probabilities.
-            conditions = self.problem.declared_conditions() if in_region else ()
+        def counts(piece: Piece, others: Sequence[Parameter]) -> bool:
+            inner = moved(piece, others)
             try:
-                return all(map(Evaluator(germ, {**self.names, name: germ.moved}).truth, conditions))
+                is_inside = all(map(Evaluator(piece, inner.names).truth, conditions))
+                return is_inside and all(map(inner.truth, parts.tests))
             except Undefined:
                 return False
 
-        return entry.meaning(self.piece, lambda *at: moved(*at).number(expr), by, is_allowed)
+        return Varying(self.piece, by, lambda *at: moved(*at).number(parts.body), counts)
 
     def truth(self, expr: Expr) -> bool:
         assert isinstance(expr, Call)

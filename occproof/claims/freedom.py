@@ -3,12 +3,13 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
+from occproof.claims.binders import moved_in
 from occproof.claims.sorts import Sort
 from occproof.claims.terms import TERMS
 from occproof.model.mdp import FiniteMDP, GeneralMDP
 from occproof.model.policy import Free, Markovianized, within
 from occproof.model.problem import FUNCTION_AT, Problem
-from occproof.syntax.tree import Call, Expr, Label, Name, is_call, walk
+from occproof.syntax.tree import Call, Expr, Label, is_call, walk
 
 
 @dataclass
@@ -20,7 +21,7 @@ class Mentions:
     utilities: dict[str, None] = field(default_factory=dict)
     functions: dict[tuple[str, int], None] = field(default_factory=dict)
     varied: dict[str, None] = field(default_factory=dict)
-    """The parameters by which something is differentiated."""
+    """The parameters that a derivative, a limit or an optimum moves."""
     has_terms: bool = False
 
 
@@ -41,8 +42,8 @@ def mentions(problem: Problem, exprs: Iterable[Expr]) -> Mentions:
             case Call("@", (_, Label(name))) if name not in found.variants:
                 found.variants[name] = None
                 pending += _reward_formulas(problem, name)
-            case Call("diff", (_, Name(name))):
-                found.varied[name] = None
+            case Call() if parts := moved_in(node):
+                found.varied |= dict.fromkeys(parts.names)
             case Call(head, (Label(name), *places)) if head == FUNCTION_AT:
                 found.functions[name, len(places)] = None
             case Call(head, args) if head in TERMS:

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import TypeGuard
-from occproof.formulas import extended
 from dataclasses import dataclass
 from functools import reduce
 from itertools import pairwise, product
+from typing import TypeGuard
 
 from flint import fmpq
 
@@ -16,6 +15,7 @@ from occproof.algebra.interval import RELATIONS, Sign, times
 from occproof.algebra.scalar import ONE, Scalar, Value
 from occproof.claims.shapes import is_matrix
 from occproof.errors import Undefined, shortened
+from occproof.formulas import extended
 from occproof.formulas.evaluate import Evaluator, Evidence
 from occproof.linear import dense
 from occproof.linear.dense import Dense
@@ -133,7 +133,9 @@ class Matrices:
         matrices = [*map(self, expr.args)]
         is_psd = expr.head == "psd"
         words = ("that entry", "its mirror image") if is_psd else _SIDES
-        for first, second in pairwise([*matrices, dense.transpose(*matrices)] if is_psd else matrices):
+        for first, second in pairwise(
+            [*matrices, dense.transpose(*matrices)] if is_psd else matrices
+        ):
             if place := self._difference(first, second):
                 i, j = place
                 sides = tuple(zip(words, (first[i][j], second[i][j]), strict=True))

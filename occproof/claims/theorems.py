@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from occproof import limits
 from occproof.algebra.scalar import Value
-from occproof.claims.binders import BINDERS, OverParameter
+from occproof.claims import calculus
+from occproof.claims.binders import Moved
 from occproof.claims.evaluator import ClaimEvaluator, uses_model
 from occproof.claims.freedom import conjuncts, is_free, mentions
 from occproof.decide.piece import Parts, Piece, attempt
@@ -47,10 +48,8 @@ class _Oracle:
         return uses_model(expr) or any(own.name == parameter for own in behind)
 
     def can_move(self, parameter: str) -> bool:
-        entry = BINDERS["diff"]
-        assert isinstance(entry, OverParameter)
         try:
-            self._values.over_parameter(entry, Name(parameter), parameter, in_region=True)
+            calculus.partial(self._values.varying(Moved(Name(parameter), [parameter], (), ())))
         except Undefined:
             return False
         return True

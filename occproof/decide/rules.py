@@ -49,6 +49,17 @@ class Rule(Enum):
         "exponent.",
         "Convexity, and induction on the exponent.",
     )
+    EXPANSIONS = (
+        "As w grows, any positive power of w outgrows every power of log w, and likewise for "
+        "log w and log log w. Near u = 0, exp(u), log(1 + u) and (1 + u)ᵃ differ from their "
+        "Taylor polynomials of n terms by O(uⁿ).",
+        "l'Hôpital's rule, and Taylor's theorem.",
+    )
+    CRITICAL_POINTS = (
+        "Where a differentiable function's slope is nowhere 0 on an interval, it is monotone, so "
+        "its supremum there is a limit at an end, or on integers a value at an end.",
+        "The mean value theorem, and Darboux's.",
+    )
     GAUSS_TEST = (
         "A positive sequence with ratio λ(1 + α/n + r(n)), where λ > 0 and the sum of the sizes "
         "of r is finite, grows like λⁿnᵅ. Its series converges just if λ < 1, or λ = 1 and "

@@ -10,7 +10,7 @@ from occproof.claims.terms import SIGNATURES, TERMS
 from occproof.model.problem import Problem
 from occproof.model.users_names import POLICY_LETTERS
 from occproof.syntax.binders import Scope, Substitution
-from occproof.syntax.tree import Call, Expr, Label, Name, Quantity, call, compare
+from occproof.syntax.tree import OVER, Call, Expr, Label, Name, Quantity, call, compare
 
 _OF_THE_MDP = ("start", "trans", "reward", "best_value")
 """In a variant, these terms have its name as a superscript."""
@@ -56,7 +56,7 @@ class _Typesetter(Substitution):
         match expr:
             case fmpq():
                 return _as_typed(expr)
-            case Call(_, (Call("for"),)):
+            case Call(_, (Call(inner),)) if inner in ("for", OVER):
                 pass  # No abbreviation or term takes a `for`.
             case Call(head, args) if (head, len(args)) in self._defined:
                 return Quantity(head, tuple(self(x, scope) for x in args)) if args else expr

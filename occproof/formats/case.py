@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from occproof.claims.binders import BINDERS
-from occproof.claims.shapes import MATRIX_HEADS
 from occproof.claims.checker import ClaimChecker
+from occproof.claims.shapes import MATRIX_HEADS
 from occproof.claims.terms import TERMS
 from occproof.decide import trust
 from occproof.errors import InputError, Undecided, unknown
@@ -116,7 +116,13 @@ def _assumptions(document: Document) -> tuple[object, tuple[str, ...]]:
             return False
         heads = {x.head for x in nodes if isinstance(x, Call)}
         names = {x.text for x in nodes if isinstance(x, Name)}
-        of_claims = {*TERMS, *MATRIX_HEADS, *BINDERS.keys() - {"sum", "min", "max"}, "for", "defined"}
+        of_claims = {
+            *TERMS,
+            *MATRIX_HEADS,
+            *BINDERS.keys() - {"sum", "min", "max"},
+            "for",
+            "defined",
+        }
         return bool((heads | names) & (own - numbers) or heads & of_claims)
 
     raws = document.assume if isinstance(document.assume, list) else [document.assume]

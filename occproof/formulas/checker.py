@@ -14,7 +14,7 @@ from occproof.errors import InputError, TooLarge, Undecided, Undefined, shortene
 from occproof.formulas.evaluate import FUNCTIONS, OPERATORS, Evaluator
 from occproof.syntax.notation import text
 from occproof.syntax.parser import parse
-from occproof.syntax.tree import ENTRY, MATRIX, Call, Expr, Label, Name, call, walk
+from occproof.syntax.tree import ENTRY, MATRIX, OVER, Call, Expr, Label, Name, call, walk
 
 CONNECTIVES = {"and", "or", "not", "true", "false"}
 _ARITHMETIC = {*FUNCTIONS, *OPERATORS, "*", "inv", "sum"}
@@ -75,6 +75,8 @@ class Checker:
                 return call("if", self.number(chosen), self.truth(test), self.number(other))
             case Call(head) if head == MATRIX:
                 raise InputError(f"{self.quoted(expr)} is a matrix, where a number is needed.")
+            case Call(_, (Call(inner),)) if inner == OVER:
+                return self.term(expr)
             case Call(_, (Call("for"),)):
                 raise InputError("'for' is for claims, abbreviations and utilities.")
             case Call(head, args) if (head, len(args)) in self._functions:

@@ -14,7 +14,6 @@ from math import comb
 from flint import fmpq
 
 from occproof import limits
-from occproof.algebra.algebraic import greatest_root
 from occproof.algebra.atoms import parameters_in, power
 from occproof.algebra.interval import Sign, Signs
 from occproof.algebra.scalar import (
@@ -25,9 +24,9 @@ from occproof.algebra.scalar import (
     Scalar,
     Value,
     horner,
-    raised,
     total,
 )
+from occproof.calculus.zeros import NoClosedZero, polynomial_zeros
 from occproof.decide import trust
 from occproof.decide.rules import Rule
 from occproof.errors import TooLarge, Undecided
@@ -70,24 +69,6 @@ def _taylor(monic: Polynomial, x: Scalar) -> Iterator[Scalar]:
         yield horner([comb(j, k) * c for j, c in enumerate(monic) if j >= k], x)
 
 
-def _greatest_real_root(piece: Assumptions, monic: Polynomial) -> Scalar | None:
-    """Return that of an irreducible polynomial, or None if it has none."""
-    if len(monic) == 2:
-        return -monic[0]
-    if len(monic) == 3:
-        square = raised(monic[1], 2) / 4 - monic[0]
-        is_real = piece.decide_or_split(square, Sign.NONNEGATIVE)
-        return power(piece, square, _HALF) - monic[1] / 2 if is_real else None
-    rational = tuple(x for x in monic if isinstance(x, fmpq))
-    if len(rational) < len(monic):
-        raise Undecided(
-            "an eigenvalue has no closed form. Compare abscissa(M) or radius(M) itself with a "
-            "number, or fix the parameters of M"
-        )
-    trust.cite(Rule.ARB)
-    return greatest_root(rational)
-
-
 @dataclass(frozen=True)
 class Extreme:
     """The dominant root of a product of monic polynomials, or if `is_root`, its square root."""
@@ -113,7 +94,13 @@ class Extreme:
         )
 
     def value(self, piece: Assumptions) -> Scalar:
-        roots = [x for f in self.factors if (x := _greatest_real_root(piece, f)) is not None]
+        try:
+            roots = [x for f in self.factors for x in polynomial_zeros(piece, list(f))[-1:]]
+        except NoClosedZero:
+            raise Undecided(
+                "an eigenvalue has no closed form. Compare abscissa(M) or radius(M) itself with a "
+                "number, or fix the parameters of M"
+            ) from None
         if not roots:
             raise Undecided("a part of the region seems to be empty, but that could not be proved")
         best = roots[0]

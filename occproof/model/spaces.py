@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple, assert_never
 
+from occproof.algebra.scalar import ONE
 from occproof.errors import InputError
 from occproof.model.mdp import END, Distribution, FiniteMDP, GeneralMDP
 from occproof.model.policy import Unsupported
@@ -70,7 +71,26 @@ class IntervalMDP:
         return [STATE, ACTION]
 
 
-Model = FiniteMDP | GeneralMDP | Walk | IntervalMDP
+@dataclass(frozen=True, eq=False)
+class NoMDP:
+    """Stands in a case whose claims are about its parameters alone."""
+
+    discount: Expr = ONE
+
+    has_real_states: ClassVar[bool] = False
+
+    @property
+    def labels(self) -> list[str]:
+        return []
+
+    @property
+    def variables(self) -> list[str]:
+        return []
+
+
+NO_MDP = "this case has no [mdp]"
+
+Model = FiniteMDP | GeneralMDP | Walk | IntervalMDP | NoMDP
 
 
 def as_finite(mdp: Model) -> FiniteMDP | None:
@@ -78,7 +98,7 @@ def as_finite(mdp: Model) -> FiniteMDP | None:
     match mdp:
         case FiniteMDP():
             return mdp
-        case GeneralMDP() | Walk() | IntervalMDP():
+        case GeneralMDP() | Walk() | IntervalMDP() | NoMDP():
             return None
         case _:
             assert_never(mdp)
@@ -92,8 +112,11 @@ def as_home(mdp: Model) -> FiniteMDP | GeneralMDP | None:
 def require_finite(mdp: Model, complaint: str) -> FiniteMDP:
     """Return the MDP if its states and actions are listed, and otherwise raise `InputError`."""
     if (finite := as_finite(mdp)) is None:
-        advice = " Write one out: this one stands for every MDP."
-        raise InputError(complaint + advice if isinstance(mdp, GeneralMDP) else complaint)
+        advice = {
+            GeneralMDP: " Write one out: this one stands for every MDP.",
+            NoMDP: " This case has no [mdp].",
+        }
+        raise InputError(complaint + advice.get(type(mdp), ""))
     return finite
 
 

@@ -13,7 +13,7 @@ from occproof.render.terminal import Pretty
 from occproof.syntax.letters import stem_and_script
 from occproof.syntax.names import printed
 from occproof.syntax.notation import ATOM, POWER, PRODUCT, printable
-from occproof.syntax.tree import Call, Expr, Quantity, is_call
+from occproof.syntax.tree import OVER, Call, Expr, Quantity, is_call
 
 STYLE = """
 .fraction { display: inline-flex; flex-direction: column; vertical-align: middle;
@@ -153,6 +153,11 @@ class HTML(Pretty):
                 return ball_text(low, high).replace("-", self.minus)
             case "diff", (x, by):
                 return f"∂<sub>{self(by)}</sub>{self(x, ATOM)}"
+            case "limit", (x, by, at):
+                return f"lim<sub>{self(by)}→{breakable_html(at)}</sub> {self(x, PRODUCT)}"
+            case "sup" | "inf", (over,) if is_call(over, OVER):
+                below, body = breakable_html.varied(over)[0], self.varied(over)[1]
+                return f"{expr.head}<sub>{below}</sub> {body}"
             case head, place if head.endswith("[]"):
                 return f"{self.letter(printed(head[:-2]))}[{', '.join(map(self, place))}]"
             case "sqrt", (x,):

@@ -22,7 +22,7 @@ from occproof.model.derivation import (
 from occproof.render.symbols import decimal, spelling_of
 from occproof.syntax.letters import GREEK
 from occproof.syntax.notation import ATOM, PRODUCT, SUM, Notation, printable, text
-from occproof.syntax.tree import Call
+from occproof.syntax.tree import OVER, Call, is_call
 
 _WORDS = {"==": "=", "!=": "≠", "<=": "≤", ">=": "≥", "oo": "∞"}
 _SHORT = 30
@@ -70,6 +70,10 @@ class Pretty(Notation):
                 return self.quantified(expr)
             case "diff", (x, by):
                 return f"∂[{self(by)}] {self(x, ATOM)}"
+            case "limit", (x, by, at):
+                return f"lim[{self(by)} → {self(at)}] {self(x, PRODUCT)}"
+            case "sup" | "inf", (over,) if is_call(over, OVER):
+                return "{}[{}] {}".format(expr.head, *self.varied(over))
             case "list", items:
                 return ", ".join(map(self, items))
             case "rounded", (value,):

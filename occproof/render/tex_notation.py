@@ -12,13 +12,13 @@ from occproof.render.symbols import decimal, is_numeral, spelling_of
 from occproof.syntax.letters import GREEK, stem_and_script
 from occproof.syntax.names import printed
 from occproof.syntax.notation import ATOM, POWER, PRODUCT, Notation, printable, text
-from occproof.syntax.tree import Call, Expr, Quantity, is_call
+from occproof.syntax.tree import OVER, Call, Expr, Quantity, is_call
 
 _SIGNS = {letter: f"\\{name}" for name, letter in GREEK.items()} | {
     "≤": r"\le", "≥": r"\ge", "≠": r"\ne", "∞": r"\infty", "×": r"\times", "·": r"\cdot",
     "→": r"\to", "−": "-", "∈": r"\in", "≈": r"\approx", "±": r"\pm", "…": r"\ldots",
     "\\": r"\backslash", "~": r"\sim", "^": r"\wedge", "<": "<", ">": ">", "|": "|",
-    "†": r"\dagger",
+    "†": r"\dagger", "⊤": r"\top",
 }  # fmt: skip
 _MARKS = {"’": "'", "‘": "`", "“": "``", "”": "''", "–": "--", "—": "---", '"': "''"}
 _ACCENTS = {
@@ -239,6 +239,11 @@ class TeX(Notation):
                 return self.quantified(expr)
             case "diff", (x, by):
                 return f"\\partial_{{{self(by)}}} {self(x, ATOM)}"
+            case "limit", (x, by, at):
+                return f"\\lim_{{{self(by)} \\to {breakable_tex(at)}}} {self(x, PRODUCT)}"
+            case "sup" | "inf", (over,) if is_call(over, OVER):
+                below, body = breakable_tex.varied(over)[0], self.varied(over)[1]
+                return f"\\{expr.head}_{{{below}}} {body}"
             case head, place if head.endswith("[]"):
                 return f"{self.letter(printed(head[:-2]))}[{', '.join(map(self, place))}]"
             case "set", (x,):

@@ -4,8 +4,8 @@ A binder is written `head(body for s, a in pairs if test for …)`, or `sum(body
 An index is in scope in its clause's tests, in later clauses and in the body, and there it hides
 every other meaning of its name. It is not in scope in its own range.
 
-`diff(X, p)` introduces no index. Its p is a declared parameter, on which X may depend without
-naming it, so p stays free and is never renamed.
+`diff(X, p)`, `limit(X, p, at)` and `sup(X for p)` introduce no index. Their p is a declared
+parameter, on which X may depend without naming it, so p stays free and is never renamed.
 """
 
 from __future__ import annotations

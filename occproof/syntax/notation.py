@@ -7,14 +7,26 @@ from flint import fmpq
 
 from occproof.syntax.names import printed
 from occproof.syntax.parser import KEYWORDS, NAME
-from occproof.syntax.tree import ENTRY, MATRIX, Call, Expr, Label, Name, Quantity, is_call, negated, rows_of
+from occproof.syntax.tree import (
+    ENTRY,
+    MATRIX,
+    OVER,
+    Call,
+    Expr,
+    Label,
+    Name,
+    Quantity,
+    is_call,
+    negated,
+    rows_of,
+)
 
 # How tightly each form binds.
 CHOICE, OR, AND, NOT, COMPARISON, SUM, PRODUCT, POWER, ATOM = range(9)
 EVERY = Call("every", ())
 """The range of indices whose letters tell whether they are states or actions."""
 _USUAL_RANGES = [tuple(map(Name, x.split())) for x in ("s states", "a actions", "s a pairs")]
-_PREFIXES = ("sum", "product", "rootsum", "diff", "times a sum")
+_PREFIXES = ("sum", "product", "rootsum", "diff", "limit", "sup", "inf", "times a sum")
 
 
 def printable(words: str) -> str:
@@ -98,6 +110,11 @@ class Notation:
                 return f"{self(subject, ATOM)} {self.word('@')} {self(variant)}"
             case Call("for", (body, *clauses)):
                 return " ".join([self(body), *map(self, clauses)])
+            case Call(head, (body, Call("list", names), *tests)) if head == OVER:
+                conditions = (f"{self.word('if')} {self(test, OR)}" for test in tests)
+                return " ".join(
+                    [self(body), self.word("for"), ", ".join(map(self, names)), *conditions]
+                )
             case Call("in", (Call("list", names), domain, *tests)):
                 head = [
                     self.word("for"),
@@ -142,6 +159,13 @@ class Notation:
         within = [] if is_usual or domain == EVERY else [self.word("∈"), self(domain)]
         conditions = [word for test in tests for word in (self.word(":"), self(test))]
         return " ".join([self(names), *within, *conditions])
+
+    def varied(self, expr: Expr) -> tuple[str, str]:
+        """Write `X for p, q if test` as what stands under a sign, and what follows that."""
+        assert isinstance(expr, Call)
+        body, names, *tests = expr.args
+        conditions = [word for test in tests for word in (self.word(":"), self(test))]
+        return " ".join([self(names), *conditions]), self(body, PRODUCT)
 
     def quantified(self, expr: Call) -> str:
         """Write `all` or `any` with the signs ∀ and ∃."""

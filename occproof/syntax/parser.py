@@ -11,7 +11,18 @@ from flint import fmpq, fmpz
 
 from occproof import limits
 from occproof.errors import InputError, shortened
-from occproof.syntax.tree import ENTRY, INFINITY, MATRIX, Call, Expr, Label, Name, call, negated
+from occproof.syntax.tree import (
+    ENTRY,
+    INFINITY,
+    MATRIX,
+    OVER,
+    Call,
+    Expr,
+    Label,
+    Name,
+    call,
+    negated,
+)
 
 NAME = re.compile(r"[^\W\d]\w*")
 KEYWORDS = frozenset({"and", "or", "not", "oo", "if", "else", "for", "in"})
@@ -37,6 +48,7 @@ _GRAMMAR = rf"""
      | closed
 ?closed: NAME "(" (choice ("," choice)*)? ")" -> apply
      | NAME "(" choice clause+ ")" -> collect
+     | NAME "(" choice "for" variables ("if" either)* ")" -> vary
      | "[" row ("," row)* "]" -> matrix
      | "(" choice ")"
 row: "[" choice ("," choice)* "]"
@@ -109,6 +121,9 @@ class _Builder(lark.Transformer[lark.Token, Expr]):
 
     def collect(self, head: str, body: Expr, *clauses: Expr) -> Expr:
         return call(str(head), call("for", body, *clauses))
+
+    def vary(self, head: str, *parts: Expr) -> Expr:
+        return call(str(head), Call(OVER, parts))
 
     def clause(self, *parts: Expr) -> Expr:
         return call("in", *parts)

@@ -55,6 +55,9 @@ TRUE = Call("true", ())
 FALSE = Call("false", ())
 UNDEFINED = Call("undefined", ())
 
+OVER = "for parameters"
+"""The head of `X for p, q if test`. Its arguments are X, the list of names, and any tests."""
+
 MATRIX, ENTRY = "matrix by rows", "matrix entry"
 """The heads of `[[1, 2], [3, 4]]` and of `M[i, j]`."""
 

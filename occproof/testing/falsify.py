@@ -19,6 +19,7 @@ from hypothesis.errors import NoSuchExample
 
 from occproof.api.case import Case, check_one, from_text, workers_for
 from occproof.api.results import Result
+from occproof.claims.binders import moved_in
 from occproof.claims.sorts import Sort
 from occproof.claims.terms import TERMS
 from occproof.claims.verdict import EMPTY
@@ -95,7 +96,7 @@ class _Conjecture:
         nodes = [node for tree in trees for node in walk(tree)]
         self.states, self.actions = labels[Sort.STATE], labels[Sort.ACTION]
         self.variants = dict.fromkeys(text(node.args[1]) for node in nodes if is_call(node, "@"))
-        self.is_symbolic = any(is_call(node, "diff") for node in nodes)
+        self.is_symbolic = any(map(moved_in, nodes))
         self.stationary = {*labels[Sort.STATIONARY_POLICY], *search.stationary}
         self.policies = [*dict.fromkeys([*labels[Sort.POLICY], *labels[Sort.STATIONARY_POLICY]])]
         if strange := self.stationary - set(self.policies):

@@ -148,7 +148,7 @@ class Document(_Table):
     source: str = ""
     assume: Any = []
     parameters: dict[str, Any] = {}
-    mdp: dict[str, Any]
+    mdp: dict[str, Any] | None = None
     policies: dict[str, PolicyTable] = {}
     variants: dict[str, VariantTable] = {}
     define: dict[str, Any] = {}
@@ -207,6 +207,10 @@ def checked(table: type[T], data: Mapping[str, Any], place: Place, faults: Diagn
     return None
 
 
+_OF_MDP = "policies", "variants", "utilities"
+"""The tables that mean nothing without an MDP."""
+
+
 def _kind_of(mdp: Mapping[str, Any], faults: Diagnostics) -> type[BaseModel] | None:
     if "kind" not in mdp:
         return next((table for key, table in _SOURCES.items() if key in mdp), MDPTable)
@@ -216,8 +220,8 @@ def _kind_of(mdp: Mapping[str, Any], faults: Diagnostics) -> type[BaseModel] | N
     return _KINDS[mdp["kind"]]
 
 
-def validated(data: Mapping[str, Any]) -> tuple[Document, BaseModel]:
-    """Return the document, and its `[mdp]` as the table of its kind."""
+def validated(data: Mapping[str, Any]) -> tuple[Document, BaseModel | None]:
+    """Return the document, and its `[mdp]`, if it has one, as the table of its kind."""
     version = data.get("format", FORMAT)
     if isinstance(version, int) and not 1 <= version <= FORMAT:
         advice = " Upgrade occproof." if version > FORMAT else ""
@@ -229,6 +233,8 @@ def validated(data: Mapping[str, Any]) -> tuple[Document, BaseModel]:
         document, mdp = checked(Document, data, (), faults), None
         if isinstance(data.get("mdp"), Mapping) and (kind := _kind_of(data["mdp"], faults)):
             mdp = checked(kind, data["mdp"], ("mdp",), faults)
+        is_lemmas = any(map(data.get, ("parameters", "claims"))) and not any(map(data.get, _OF_MDP))
+        if "mdp" not in data and not is_lemmas:
+            faults.add(("mdp",), "this key is missing.")
     assert document
-    assert mdp
     return document, mdp

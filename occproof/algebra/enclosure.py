@@ -1,25 +1,29 @@
 """Proved enclosures of constants such as log 2 - 7/10, by Arb's ball arithmetic."""
 
+from collections.abc import Mapping
 from math import prod
 
 from flint import arb, ctx, fmpq, fmpq_mpoly, fmpz
 
 from occproof.algebra.interval import Interval
-from occproof.algebra.scalar import Infinite, RationalFunction, Scalar, Value, is_costly
+from occproof.algebra.scalar import Atom, Infinite, RationalFunction, Scalar, Value, is_costly
 from occproof.errors import TooLarge, Undecided
 from occproof.syntax.tree import INFINITY, Expr, Name, call, negated
 
 _LARGEST_BITS = 20_000
 
 
-def ball(x: Scalar) -> arb:
-    """Return a ball around the constant `x`, at the precision in force."""
+def ball(x: Scalar, at: Mapping[Atom, arb] | None = None) -> arb:
+    """Return a ball around `x`, at the precision in force. `at` has balls for its parameters."""
     if isinstance(x, fmpq):
         return arb(x)
-    inner = {atom: [*map(ball, atom.arguments)] for atom in x.atoms}
+    inner = {atom: [ball(y, at) for y in atom.arguments] for atom in x.atoms}
     if not all(y.is_finite() for arguments in inner.values() for y in arguments):
         return arb("nan")
-    balls = {atom: atom.enclosure(arguments) for atom, arguments in inner.items()}
+    balls = {
+        atom: at[atom] if at and atom in at else atom.enclosure(arguments)
+        for atom, arguments in inner.items()
+    }
 
     def at_balls(poly: fmpq_mpoly) -> arb:
         result = arb(0)

@@ -58,11 +58,14 @@ _LEAST_READING_SECONDS = 3
 
 
 class Case:
-    """An MDP with named policies and claims. A claim is a statement, or a mapping as in a file."""
+    """An MDP with named policies and claims. A claim is a statement, or a mapping as in a file.
+
+    With no MDP, the claims are about the parameters alone.
+    """
 
     def __init__(
         self,
-        mdp: MDP,
+        mdp: MDP | None = None,
         policies: Mapping[str, object] | None = None,
         claims: Sequence[object] = (),
         *,
@@ -74,11 +77,12 @@ class Case:
         parameters: Mapping[str, object] | None = None,
         assume: Sequence[object] = (),
     ) -> None:
-        if not isinstance(mdp, MDP) or not isinstance(policies or {}, Mapping):
+        if not isinstance(mdp, MDP | None) or not isinstance(policies or {}, Mapping):
             raise InputError("a case takes an MDP, and then a mapping from names to policies.")
         refuse_truth_values(*listed(assume))
-        symbols = dict(mdp._symbols)
-        known = [*symbols, *mdp._data["parameters"]]
+        symbols = dict(mdp._symbols) if mdp else {}
+        base: Mapping[str, Any] = mdp._data if mdp else {"parameters": {}, "assume": []}
+        known = [*symbols, *base["parameters"]]
         own = {
             "title": title,
             "utilities": utilities or {},
@@ -90,13 +94,13 @@ class Case:
             "parameters": parameters or {},
             "assume": listed(assume),
         }
-        data = {**mdp._data, **plain(own, symbols, known=known)}
-        data["parameters"] = {**mdp._data["parameters"], **data["parameters"]}
-        data["assume"] = [*mdp._data["assume"], *data["assume"]]
+        data = {**base, **plain(own, symbols, known=known)}
+        data["parameters"] = {**base["parameters"], **data["parameters"]}
+        data["assume"] = [*base["assume"], *data["assume"]]
         data = with_declarations(data, symbols)
         with python_wording(symbols):
-            problem = replace(build(data), notes=mdp.notes)
-        abbreviated = [claims, mdp._assume, assume, define, utilities, variants]
+            problem = replace(build(data), notes=mdp.notes if mdp else ())
+        abbreviated = [claims, mdp._assume if mdp else (), assume, define, utilities, variants]
         refuse_capture(abbreviated, problem.definitions)
         warn_of_assumptions(symbols, problem.region)
         self._set(data, problem, symbols, "", list(policies or ()))
@@ -214,10 +218,11 @@ class Case:
     ) -> Derivation:
         """Derive μ, π̃ and their equivalence for the named policies, or for all.
 
-        If the case leaves its MDP or a policy free, and no policy is named, prove its claims.
-        Large models and long proofs are summarised, unless `full`.
+        If the case has no MDP, or leaves that or a policy free, and no policy is named, prove its
+        claims. Large models and long proofs are summarised, unless `full`.
         """
-        if not policies and is_general(self._problem) and self._problem.claims:
+        is_of_claims = is_general(self._problem) and self._problem.claims
+        if not policies and (is_of_claims or not self._problem.policies):
             examine([found := replace(self._findings(), full=full)], timeout, jobs)
             return Theorems(found, self._symbols)
         accounts = self._accounts(policies, full, timeout, jobs)
@@ -236,7 +241,7 @@ class Case:
 
     def _findings(self) -> Findings:
         """Return the case as a report's subject, with nothing found yet."""
-        problem, names = self._problem, self._shown or [UNIFORM]
+        problem, names = self._problem, self._shown or [*self._problem.policies]
         if problem.claims:  # They say more of a free policy than its own derivation would.
             names = [name for name in names if not is_free_policy(problem, name)]
         return Findings(problem, names, self.path)

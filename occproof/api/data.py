@@ -86,7 +86,8 @@ def listed(items: object) -> list[object]:
 
 def is_sympy(value: object) -> bool:
     """sympy is slow to import, and whoever has one of its values has imported it."""
-    return "sympy" in sys.modules and isinstance(value, sys.modules["sympy"].Basic)
+    sympy = sys.modules.get("sympy")
+    return sympy is not None and isinstance(value, sympy.Basic | sympy.MatrixBase)
 
 
 def plain(

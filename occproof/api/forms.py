@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from occproof.algebra.scalar import ZERO, Value
@@ -18,11 +18,10 @@ from occproof.api.data import (
 )
 from occproof.api.functions import Function, Operation
 from occproof.api.workers import perform
-from occproof.claims.checker import is_statement
 from occproof.claims.evaluator import ClaimEvaluator
 from occproof.decide.piece import Piece
 from occproof.errors import InputError, Undecided
-from occproof.explain.values import best_policy_in_words
+from occproof.explain.values import best_policy_in_words, peak_in_words
 from occproof.formats.diagnostics import Diagnostics
 from occproof.formats.parameters import expression, read_region
 from occproof.formulas import extended
@@ -35,7 +34,10 @@ from occproof.model.spelling import Spellings, names_of_symbols
 from occproof.render import latex, terminal
 from occproof.render.symbols import spelling
 from occproof.syntax.notation import text
-from occproof.syntax.tree import FALSE, TRUE, UNDEFINED, Expr, is_call, names_within
+from occproof.syntax.tree import FALSE, TRUE, UNDEFINED, Call, Expr, names_within
+
+_NOTES = {"best_value": best_policy_in_words, "sup": peak_in_words, "inf": peak_in_words}
+"""For an optimum, the words that say where it is attained."""
 
 
 def _add(_: Piece, x: Value, y: Value) -> Value:
@@ -88,9 +90,8 @@ class ClosedForm(Formula):
         for branch in self._function.branches:
             if branch.value is None:
                 raise Undecided(branch.reason)
-            if not all(
-                x == UNDEFINED or is_arithmetic(x) for x in (branch.value, *branch.conditions)
-            ):
+            entries = [x for row in branch.rows for x in row] or [branch.value]
+            if not all(x == UNDEFINED or is_arithmetic(x) for x in (*entries, *branch.conditions)):
                 raise InputError(
                     "a closed form with a product or with roots of a polynomial cannot be read "
                     "back. Write the expression that it came from, as a string."
@@ -283,14 +284,12 @@ def _tree(value: object, symbols: dict[str, Any], form: ClosedForm, place: str) 
 
 
 def _branches(problem: Problem, tree: Expr) -> list[Branch]:
-    def value(piece: Piece) -> Value | bool:
-        evaluator = ClaimEvaluator(piece, problem)
-        return evaluator.truth(tree) if is_statement(tree) else evaluator.number(tree)
-
-    def note(piece: Piece) -> str:
-        return best_policy_in_words(problem, tree, piece)
-
-    return piecewise(problem.region, value, note if is_call(tree, "best_value") else None)
+    explain = _NOTES.get(tree.head) if isinstance(tree, Call) else None
+    return piecewise(
+        problem.region,
+        lambda piece: ClaimEvaluator(piece, problem).either(tree),
+        partial(explain, problem, tree) if explain else None,
+    )
 
 
 def closed_form(

@@ -26,7 +26,7 @@ from occproof.errors import (
 )
 from occproof.formulas import extended
 from occproof.formulas.checker import Checker
-from occproof.formulas.piecewise import Branch, piecewise
+from occproof.formulas.piecewise import Branch, Rows, piecewise
 from occproof.formulas.region import Region, survey, where
 from occproof.syntax.binders import substituted
 from occproof.syntax.notation import text
@@ -108,7 +108,7 @@ class Function:
             for branch in self.branches
         )
 
-    def _value(self, piece: Piece, names: Mapping[str, Parameter]) -> Value | bool:
+    def _value(self, piece: Piece, names: Mapping[str, Parameter]) -> Value | bool | Rows:
         """Return the value on a piece. Raises `Split`, `Undefined` or `Undecided`."""
         for branch in self.branches:
             if not _all_hold(branch.conditions, piece, names):
@@ -121,15 +121,25 @@ class Function:
                 return branch.value == TRUE
             # The formula has a value all over its branch: if it fails there, that is our failure.
             with singular_if_undefined():
-                return PrintedEvaluator(piece, names).number(branch.value)
+                values = PrintedEvaluator(piece, names)
+                rows = tuple(tuple(map(values.finite, row)) for row in branch.rows)
+                return rows or values.number(branch.value)
         raise Undecided("no branch of the closed form was found to hold here")
 
     def _number(self, piece: Piece, names: Mapping[str, Parameter]) -> Value:
         value = self._value(piece, names)
-        assert not isinstance(value, bool)
+        assert not isinstance(value, bool | tuple)
         return value
 
+    def _refuse_matrix(self) -> None:
+        if any(branch.rows for branch in self.branches):
+            raise TypeError(
+                "this closed form is a matrix. Work on form.sympy(), or write the whole expression "
+                "in case.eval or case.check."
+            )
+
     def _require_number(self) -> None:
+        self._refuse_matrix()
         if any(branch.value in (TRUE, FALSE) for branch in self.branches):
             raise InputError("this closed form is true or false, where a number is needed.")
 
@@ -182,13 +192,17 @@ class Function:
 
     def agrees_with(self, other: Function) -> bool:
         """Return whether all over this region, both have one value or none. May be `Undecided`."""
+        self._refuse_matrix()
+        other._refuse_matrix()
         whole = self.widened(other.region)
         names = whole.parameters
 
         def outcome(function: Function, piece: Piece) -> Value | bool | None:
             with suppress(Undefined):
                 if _all_hold(function.region.conditions, piece, names):
-                    return function._value(piece, names)
+                    value = function._value(piece, names)
+                    assert not isinstance(value, tuple)
+                    return value
             return None
 
         def agree(piece: Piece) -> bool:
@@ -296,7 +310,7 @@ def _all_hold(conditions: Iterable[Expr], piece: Piece, names: Mapping[str, Para
 
 
 def _found(
-    region: Region, domain: Sequence[Expr], engine: Callable[[Piece], Value | bool]
+    region: Region, domain: Sequence[Expr], engine: Callable[[Piece], Value | bool | Rows]
 ) -> Function:
     """Return the function that is `engine` where `domain` holds, and undefined elsewhere."""
     names = {parameter.name: parameter for parameter in region.parameters}
@@ -304,7 +318,7 @@ def _found(
     def is_inside(piece: Piece) -> bool:
         return _all_hold(domain, piece, names)
 
-    def value(piece: Piece) -> Value | bool:
+    def value(piece: Piece) -> Value | bool | Rows:
         if not is_inside(piece):
             raise Undefined("it is outside the region of a closed form")
         return engine(piece)

@@ -2,7 +2,8 @@
 
 Let w be the parameter or its inverse, whichever grows. A term is c · exp(A), where A is a sum of
 growing products of powers of w, log w, log log w and log log log w. So w² is exp(2 log w), and any
-two terms can be compared. An expansion is a few terms, the greatest first, and the size of the rest.
+two terms can be compared. An expansion is a few terms, the greatest first, and a bound on the
+rest.
 """
 
 from __future__ import annotations

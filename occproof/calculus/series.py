@@ -75,6 +75,8 @@ class _Running(Atom):
         values = dict(zip(self._free, arguments, strict=False))
         if all(x == variable(parameter) for parameter, x in values.items()):
             return self.body
+        if any(BOUND in parameters_in(x) for x in values.values()):
+            raise Undecided("a sum with no closed form depends on the index of another")
         index = Index(piece, parameter=BOUND)
         with index.uniformly():
             return index.inner.evaluate(self.body, values)
@@ -129,6 +131,40 @@ class Series(_Running):
     def to_expr(self, write: Callable[[Scalar], Expr]) -> Expr:
         assert self.end is not None
         return _bound_in("sum", write(self.body), write(self.end), INFINITY)
+
+
+class PartialSum(_Running):
+    """The sum of `body` over the indices below `end`, which is symbolic."""
+
+    costly = False
+
+    def rebuilt(self, piece: Assumptions, arguments: Sequence[Scalar]) -> Scalar:
+        assert isinstance(piece, Piece)
+        return _sum_below(piece, self._moved(piece, arguments), arguments[-1])
+
+    def bounds(self, piece: Assumptions) -> Interval:
+        return Interval(ZERO, None, True) if super().bounds(piece) == Interval(ZERO) else Interval()
+
+    def to_expr(self, write: Callable[[Scalar], Expr]) -> Expr:
+        assert self.end is not None
+        return _bound_in("sum", write(self.body), ZERO, write(self.end - 1))
+
+
+def _sum_below(piece: Piece, term: Scalar, count: Scalar) -> Scalar:
+    if not is_integer_polynomial(piece, count):
+        raise Undecided("a sum with no closed form needs a length that is a polynomial in integers")
+    anchor, shift = _anchored(piece, count)
+    whole = variable(PartialSum(term, anchor)) if anchor and term else ZERO
+    more = total(_at(piece, term, anchor + i) for i in range(shift))
+    return whole + more - total(_at(piece, term, anchor + i) for i in range(shift, 0))
+
+
+def unsummed(index: Index, term: Scalar, count: Scalar) -> Scalar:
+    """Return the sum of `term` over the first indices as an atom. Later terms need a value too."""
+    endless = Index(index.outer, parameter=BOUND)
+    with endless.uniformly():
+        body = endless.inner.evaluate(term, {index.parameter: endless.variable})
+    return _sum_below(index.outer, body, count)
 
 
 def _bound_in(head: str, body: Expr, first: Expr, last: Expr) -> Expr:

@@ -90,13 +90,12 @@ class _Part(NamedTuple):
         if moved in self.part.values:
             yield from self._at(piece.evaluate(self.part.evaluate(variable(moved)), at))
             return
-        side = self.part.box[moved]
-        if moved.integer and side.low is not None and side.high is not None:
-            if side.high - side.low < _MOST_LISTED:
-                for n in range(int(side.low), int(side.high) + 1):
-                    yield from self._at(fmpq(n))
-                return
-        for x in dict.fromkeys(map(piece.closed, self._breaks(at))):
+        low, high = self.part.box[moved].low, self.part.box[moved].high
+        if moved.integer and low is not None and high is not None and high - low < _MOST_LISTED:
+            for n in range(int(low), int(high) + 1):
+                yield from self._at(fmpq(n))
+            return
+        for x in dict.fromkeys(map(piece.closed, self._breaks())):
             if moved.integer:
                 for step in (-1, 0, 1):
                     yield from self._at(floor(piece, x) + step)
@@ -105,14 +104,13 @@ class _Part(NamedTuple):
             else:
                 for direction in (1, -1):
                     yield from self._beside(Germ(piece, x, direction), x)
+        residue = (0, 1) if moved.integer else None
         for end in Infinite:
-            yield from self._beside(
-                Germ(piece, end, residue=(0, 1) if moved.integer else None), end
-            )
+            yield from self._beside(Germ(piece, end, residue=residue), end)
 
-    def _breaks(self, at: Mapping[Parameter, Scalar]) -> Iterator[Scalar]:
+    def _breaks(self) -> Iterator[Scalar]:
         """Yield the zeros of the part's conditions, and of the slope of its formula."""
-        piece, moved = self.fibres.outer, self.fibres.moved
+        moved = self.fibres.moved
         value = ZERO if isinstance(self.found.value, Infinite) else self.found.value
         edges = [x for x, _ in self.fibres.conditions(self.part)]
         if moved.integer:  # Between two integers, a formula may cease to have a value.
@@ -121,21 +119,31 @@ class _Part(NamedTuple):
             arguments = [value, *edges, *(x for atom in inside for x in atom.arguments)]
             edges += sorted([*domains, *map(denominator, arguments)], key=repr)
         for x in edges:
-            if moved in parameters_in(x):
-                yield from zeros(piece, _renamed(x, at), moved)
+            yield from self._zeros(x)
         if moved not in parameters_in(value):
             return
         for inner, slope in explore(self.part, lambda p: derivative(p, p.evaluate(value), moved)):
             if isinstance(slope, Undefined | Undecided):
                 raise slope
             for x, _ in self.fibres.conditions(inner) if inner is not self.part else ():
-                yield from zeros(piece, _renamed(x, at), moved)
+                yield from self._zeros(x)
             for factor, _ in factored(inner.closed(slope))[1]:
                 try:
-                    yield from [*zeros(piece, _renamed(factor, at), moved)]
+                    yield from self._zeros(factor)
                 except NoClosedZero:
                     if moved.integer or not inner.try_prove(factor, Sign.NONZERO):
                         raise
+
+    def _zeros(self, x: Scalar) -> list[Scalar]:
+        piece, moved = self.fibres.outer, self.fibres.moved
+        if moved not in parameters_in(x):
+            return []
+        if parameters_in(x) - {moved, *piece.box}:
+            raise Undecided("a supremum depends on a residue of another parameter")
+        for atom in sorted(atoms_within(x), key=repr):
+            if moved not in parameters_in(variable(atom)):
+                piece.evaluate(variable(atom))  # Where the fibre is empty, it may have no value.
+        return [*zeros(piece, x, moved)]
 
     def _evaluated(self, piece: Piece, x: Value, at: Mapping[Parameter, Scalar]) -> Value:
         return x if isinstance(x, Infinite) else piece.closed(piece.evaluate(x, at))
@@ -154,10 +162,3 @@ class _Part(NamedTuple):
                 for y in (self.found.value, *self.found.place)
             )
             yield Peak(value, (x, *place), False)
-
-
-def _renamed(x: Scalar, quotients: Mapping[Parameter, Scalar]) -> Scalar:
-    """Refuse a formula that still needs a residue of another parameter."""
-    if parameters_in(x) & quotients.keys():
-        raise Undecided("a supremum depends on a residue of another parameter")
-    return x

@@ -116,7 +116,11 @@ def with_parts(head: str, parts: Moved) -> Call:
 
 def _optimum(name: str, *, least: bool) -> OverParameter:
     usage = f"{name}(X for p), or {name}(X for p, q if condition), in a claim"
-    return OverParameter(name, Sort.NUMBER, lambda f: peak(f, least=least).value, usage, None)
+
+    def meaning(f: Varying) -> Value:
+        return peak(f, least=least).value
+
+    return OverParameter(name, Sort.NUMBER, meaning, usage, None)
 
 
 def _added(members: Sequence[Member]) -> Expr:

@@ -35,7 +35,7 @@ from occproof.formulas.evaluate import Evaluator
 from occproof.model.mdp import END, FiniteMDP, GeneralMDP
 from occproof.model.policy import is_stationary
 from occproof.model.problem import FUNCTION_AT, Problem
-from occproof.model.spaces import IntervalMDP, Walk, require_finite
+from occproof.model.spaces import NO_MDP, IntervalMDP, NoMDP, Walk, require_finite
 from occproof.syntax.binders import Binder, Clause, binder_of
 from occproof.syntax.tree import ENTRY, OVER, Call, Expr, Label, Name, call, is_call, names_in, walk
 
@@ -229,9 +229,7 @@ class ClaimChecker(Checker):
             case Call(head) if head in OF_MATRIX:
                 return self._shapes.function(expr)
             case Call(head, (Call("for"),)) if ranging_entry(head).result is Sort.MATRIX:
-                raise InputError(
-                    f"{head}(… for …) needs a written MDP, whose states have an order."
-                )
+                raise InputError(f"{head}(… for …) needs a written MDP, whose states are listed.")
             case Call(_, (Call("for"),)) if binder := binder_of(expr):
                 is_number = ranging_entry(binder.head).result is Sort.NUMBER
                 return self._unlisted(
@@ -275,15 +273,11 @@ class ClaimChecker(Checker):
     def _require_parameter(self, entry: OverParameter, name: str) -> None:
         meaning = self.problem.region.names.get(name)
         is_hidden = name in self.indices or name in self._places
-        if (
-            is_hidden
-            or not isinstance(meaning, Parameter)
-            or (meaning.integer and not entry.takes_integers)
-        ):
-            kind, typed = "a" if entry.takes_integers else "a real", self.renamed.get(name, name)
-            raise InputError(
-                f"{entry.name} needs {kind} parameter with a range, and {typed} is none."
-            )
+        fits = isinstance(meaning, Parameter) and (entry.takes_integers or not meaning.integer)
+        if is_hidden or not fits:
+            kind = "a parameter" if entry.takes_integers else "a real parameter"
+            typed = self.renamed.get(name, name)
+            raise InputError(f"{entry.name} needs {kind} with a range, and {typed} is none.")
 
     def _variant(self, expr: Expr) -> Label:
         return self._label(
@@ -312,6 +306,8 @@ class ClaimChecker(Checker):
 
     def _applied(self, expr: Call) -> Expr:
         sorts = self._sorts(expr)
+        if isinstance(self.problem.mdp, NoMDP):
+            raise InputError(f"{self.quoted(expr)} is a term of an MDP, but {NO_MDP}.")
         if Sort.POINT in sorts and not self.problem.mdp.has_real_states:
             raise InputError(f"{expr.head} is a term of MDPs on an interval. Here, use mu.")
         args: list[Expr] = []
@@ -359,6 +355,8 @@ class ClaimChecker(Checker):
                 return self._place(Sort.STATE, arg)
             case Walk() | IntervalMDP():
                 return self.number(arg)
+            case NoMDP():
+                raise AssertionError("a term has been refused already")
             case _:
                 assert_never(mdp)
 
@@ -380,6 +378,8 @@ class ClaimChecker(Checker):
                 return self._label("action", arg, mdp.moves)
             case IntervalMDP():
                 return self.number(arg)
+            case NoMDP():
+                raise AssertionError("a term has been refused already")
             case _:
                 assert_never(mdp)
 

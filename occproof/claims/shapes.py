@@ -162,10 +162,8 @@ class Shapes:
         """Check M[i, j], or v[i] of a row or a column."""
         subject, *typed = expr.args
         if not is_matrix(subject, self.own):
-            words = (
-                "has square brackets, which only a matrix has, and d[s] or d[s, a] in [utilities]"
-            )
-            raise self._misfit(expr, words)
+            owners = "a matrix has, and d[s] or d[s, a] in [utilities]"
+            raise self._misfit(expr, f"has square brackets, which only {owners}")
         found, shape = self.checked(subject)
         place = [*map(self.number, typed)]
         if len(place) == 1 and 1 in shape:

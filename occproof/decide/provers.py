@@ -23,6 +23,7 @@ from occproof.algebra.scalar import (
     variable,
 )
 from occproof.decide import trust
+from occproof.decide.bernstein import by_subdivision
 from occproof.decide.piece import Answer, Piece, Proved, Prover, Refuted, SignClaim, Split
 from occproof.decide.rules import Rule
 from occproof.decide.smt import Encoding
@@ -74,13 +75,13 @@ def by_enclosure(claim: SignClaim, bits: int) -> Answer:
     return Proved("a ball around it") if sign in claim.signs else Refuted(claim.piece)
 
 
-def over_the_reals(claim: SignClaim) -> Answer:
-    """Ask z3 for an exception, with integers relaxed to reals."""
+def over_the_reals(claim: SignClaim, share: float = 1) -> Answer:
+    """Ask z3 for an exception, with integers relaxed to reals, for a share of the usual time."""
     x, piece = claim.x, claim.piece
     is_line = isinstance(x, RationalFunction) and len(x.atoms) == x.num.total_degree() == 1
     if is_opaque(x) or (is_line and not piece.constraints and set(atoms_within(x)) <= {*piece.box}):
         return None  # Of a line in one parameter, the box has said all there is to say.
-    return _by_z3(claim, limits.SOLVER_SECONDS)
+    return _by_z3(claim, share * limits.SOLVER_SECONDS)
 
 
 def _counters(claim: SignClaim) -> list[Parameter]:
@@ -161,22 +162,28 @@ def _is_empty_by_induction(piece: Piece, n: Parameter) -> bool:
     return False
 
 
-PROVERS: tuple[Prover, ...] = (
+_CHEAP: tuple[Prover, ...] = (
     by_bounds,
     at_samples,
     by_cited_facts,
     partial(by_enclosure, bits=512),
     partial(by_enclosure, bits=4096),
-    over_the_reals,
-    partial(by_enclosure, bits=65536),
-    over_the_integers,
-    by_induction,
+    by_subdivision,
 )
+_REAL = *_CHEAP, over_the_reals, partial(by_enclosure, bits=65536)
+_INTEGER = over_the_integers, by_induction
+
+PROVERS = *_REAL, *_INTEGER
+QUICK = *_CHEAP, partial(over_the_reals, share=1 / 16)
+"""For the many questions that a prover asks on its way."""
 
 
-def whole_box(box: Mapping[Parameter, Interval]) -> Piece:
-    """Return the piece with these ranges and no constraints, from which others are made."""
-    return Piece(PROVERS, box)
+def whole_box(box: Mapping[Parameter, Interval], *analytic: Prover) -> Piece:
+    """Return the piece with these ranges and no constraints, from which others are made.
+
+    `analytic` provers come from a higher layer, and go before those for integers.
+    """
+    return Piece((*_REAL, *analytic, *_INTEGER), box)
 
 
 def point_at(values: Mapping[Parameter, Scalar] | None = None) -> Piece:

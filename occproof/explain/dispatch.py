@@ -16,7 +16,7 @@ from occproof.explain.walk import explain_walk
 from occproof.model.derivation import PolicyDerivation
 from occproof.model.mdp import NO_ONE_VALUE, FiniteMDP, GeneralMDP
 from occproof.model.problem import Problem
-from occproof.model.spaces import ACTION, STATE, IntervalMDP, Walk
+from occproof.model.spaces import ACTION, NO_MDP, STATE, IntervalMDP, NoMDP, Walk
 
 
 def explain(
@@ -29,6 +29,8 @@ def explain(
             account = _of_finite(problem, mdp, name, full=full, figures=figures)
         case GeneralMDP():
             raise Undecided(NO_ONE_VALUE)
+        case NoMDP():
+            raise Undecided(NO_MDP)
         case Walk():
             account = explain_walk(problem, mdp, name)
         case IntervalMDP():

@@ -27,7 +27,7 @@ from occproof.model.policy import (
     uniform_distribution,
 )
 from occproof.model.problem import Problem
-from occproof.model.spaces import IntervalMDP, Walk, as_finite
+from occproof.model.spaces import IntervalMDP, NoMDP, Walk, as_finite
 from occproof.syntax.tree import Expr, Label, Name, added
 
 MOST_PAIRS = 24
@@ -83,8 +83,8 @@ class _Describer:
                 return _rule(rule, lambda _: tuple(moves))
             case IntervalMDP():
                 return draw_in_words(rule[OTHERS])
-            case GeneralMDP():
-                raise AssertionError("a general MDP has no states for a rule to name")
+            case GeneralMDP() | NoMDP():
+                raise AssertionError("there are no states for a rule to name")
             case _:
                 assert_never(mdp)
 

@@ -14,7 +14,7 @@ from occproof.model.derivation import Heading, Prose, Step, equal, listed, say
 from occproof.model.mdp import END, FiniteMDP, GeneralMDP, Pair, Transition
 from occproof.model.policy import VALUE, Unsupported
 from occproof.model.problem import Definition, Problem
-from occproof.model.spaces import ACTION, STATE, IntervalMDP, Walk
+from occproof.model.spaces import ACTION, STATE, IntervalMDP, NoMDP, Walk
 from occproof.syntax.notation import text
 from occproof.syntax.tree import Call, Expr, Label, Name, Quantity, added, call, compare, multiplied
 
@@ -45,6 +45,8 @@ def _setting(problem: Problem, pictures: Iterable[Step]) -> Iterator[Step]:
             yield from pictures
         case GeneralMDP():
             yield any_mdp(mdp, opening)
+        case NoMDP():
+            pass
         case Walk():
             yield from _walk(mdp, opening)
         case IntervalMDP():

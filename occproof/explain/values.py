@@ -7,23 +7,26 @@ from functools import partial
 from flint import fmpq
 
 from occproof.algebra.interval import Sign
-from occproof.algebra.scalar import ONE
+from occproof.algebra.present import to_expr
+from occproof.algebra.scalar import ONE, Value
 from occproof.backends.finite import properties
 from occproof.backends.finite.values import state_value
+from occproof.claims.binders import moved_in
+from occproof.claims.calculus import peak
 from occproof.claims.evaluator import ClaimEvaluator
 from occproof.control.optimal import optimum
 from occproof.decide.piece import Piece, Split, explore
 from occproof.errors import Undecided, Undefined, shortened
 from occproof.explain.vocabulary import PI, rows_of, with_names
 from occproof.formulas import extended
-from occproof.formulas.piecewise import piecewise
+from occproof.formulas.piecewise import closed_forms, piecewise
 from occproof.model.derivation import Heading, Step, equal, say
 from occproof.model.mdp import END, FiniteMDP
 from occproof.model.policy import Stationary
 from occproof.model.problem import Problem
 from occproof.model.spaces import as_finite
 from occproof.syntax.notation import text
-from occproof.syntax.tree import Call, Expr, Label, Quantity, added, multiplied, sum_of
+from occproof.syntax.tree import Call, Expr, Label, Quantity, added, is_call, multiplied, sum_of
 
 _MOST_PAIRS = 12
 
@@ -109,4 +112,25 @@ def best_policy_in_words(problem: Problem, term: Expr, piece: Piece) -> str:
                     if len(mdp.effects[s]) > 1
                 )
                 return f"by playing {shortened(', '.join(choices) or 'the only policy', 200)}"
+    return ""
+
+
+def peak_in_words(problem: Problem, term: Expr, piece: Piece) -> str:
+    """Say where a `sup` or an `inf` is attained or approached, if one formula says so."""
+    parts = moved_in(term)
+    assert parts is not None
+
+    def place(part: Piece) -> list[Value | bool]:
+        found = peak(ClaimEvaluator(part, problem).varying(parts), least=is_call(term, "inf"))
+        return [found.is_attained, *found.place]
+
+    match closed_forms(piece, place):
+        case [(_, [is_attained, *values])] if values:
+            joint = " = " if is_attained else " → "
+            words = ", ".join(
+                f"{name}{joint}{shortened(text(to_expr(x)))}"
+                for name, x in zip(parts.names, values, strict=True)
+                if not isinstance(x, bool)
+            )
+            return f"at {words}" if is_attained else f"approached as {words}"
     return ""

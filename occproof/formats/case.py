@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from occproof.claims.binders import BINDERS
 from occproof.claims.checker import ClaimChecker
 from occproof.claims.shapes import MATRIX_HEADS
 from occproof.claims.terms import TERMS
@@ -46,9 +45,12 @@ from occproof.gc_pause import no_collection
 from occproof.model.mdp import GeneralMDP
 from occproof.model.policy import Free
 from occproof.model.problem import Problem
-from occproof.model.spaces import Model, require_finite
+from occproof.model.spaces import Model, NoMDP, require_finite
 from occproof.syntax.parser import parse
-from occproof.syntax.tree import Call, Expr, Name, compare, walk
+from occproof.syntax.tree import OVER, Call, Expr, Name, compare, walk
+
+_OF_CLAIMS = {*TERMS, *MATRIX_HEADS, "for", OVER, "diff", "limit", "defined"}
+"""The heads of the forms that only a claim may hold."""
 
 
 class OutOfRange(InputError):
@@ -116,14 +118,7 @@ def _assumptions(document: Document) -> tuple[object, tuple[str, ...]]:
             return False
         heads = {x.head for x in nodes if isinstance(x, Call)}
         names = {x.text for x in nodes if isinstance(x, Name)}
-        of_claims = {
-            *TERMS,
-            *MATRIX_HEADS,
-            *BINDERS.keys() - {"sum", "min", "max"},
-            "for",
-            "defined",
-        }
-        return bool((heads | names) & (own - numbers) or heads & of_claims)
+        return bool((heads | names) & (own - numbers) or heads & _OF_CLAIMS)
 
     raws = document.assume if isinstance(document.assume, list) else [document.assume]
     if not (of_claims := tuple(filter(uses_model, raws))):
@@ -154,6 +149,8 @@ def _imported(table: object, folder: Path, reader: Reader) -> Imported | None:
 
 
 def _model(table: object, reader: Reader, logs: Logs) -> Model:
+    if table is None:
+        return NoMDP()
     if isinstance(table, DataTable):
         with reader.faults.stage():
             with reader.faults.at("mdp", "discount"):

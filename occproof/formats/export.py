@@ -69,12 +69,12 @@ def as_toml(data: Mapping[str, Any], problem: Problem, rules: Mapping[str, Decis
         **{name: {"play": rule_table(rule)} for name, rule in rules.items()},
     }
     finite = as_finite(problem.mdp)
-    mdp = mdp_table(finite) if finite else data["mdp"]
+    mdp = mdp_table(finite) if finite else data.get("mdp")
     settings = [text(condition) for condition in problem.settings]
     own = data.get("assume", [])
     assume = [*(own if isinstance(own, list) else [own]), *settings]
     whole = {**data, "format": FORMAT, "assume": assume, "mdp": mdp, "policies": policies}
-    ordered = {key: whole[key] for key in Document.model_fields if key in whole}
+    ordered = {key: whole[key] for key in Document.model_fields if whole.get(key) is not None}
     return tomli_w.dumps(_without_blanks(ordered))
 
 

@@ -35,7 +35,16 @@ from occproof.model.policy import (
     parts_of,
     uniform_rule,
 )
-from occproof.model.spaces import IntervalMDP, Model, Walk, as_finite, as_home, require_finite
+from occproof.model.spaces import (
+    NO_MDP,
+    IntervalMDP,
+    Model,
+    NoMDP,
+    Walk,
+    as_finite,
+    as_home,
+    require_finite,
+)
 from occproof.syntax.tree import Expr, Name, added, call, compare, names_within
 
 # The key that makes a kind of policy, and the others that it may have.
@@ -56,6 +65,8 @@ _ROUND = "phases_in_round"
 def read_policies(
     tables: Mapping[str, PolicyTable], mdp: Model, reader: Reader, logs: Logs
 ) -> dict[str, Policy]:
+    if isinstance(mdp, NoMDP):
+        return {}
     tables = {label(name): table for name, table in tables.items()}
     if UNIFORM in tables:
         raise InputError("policies.uniform: this policy always exists. Choose another name.")
@@ -201,6 +212,8 @@ class _Builder:
                     'a general MDP has no states or actions to name. Write any = "stationary", '
                     'or play = "uniform".'
                 )
+            case NoMDP():
+                raise InputError(f"{NO_MDP}.")
             case Walk():
                 return read_walk_rule(raw, place, mdp, reader)
             case IntervalMDP():
@@ -342,7 +355,7 @@ class _Builder:
             case Walk():
                 named = [x for x in (table.state, table.next) if x not in (None, END)]
                 effects = dict.fromkeys(map(str, [0, *map(position, named)]), mdp.moves)
-            case IntervalMDP() | GeneralMDP():
+            case IntervalMDP() | GeneralMDP() | NoMDP():
                 raise InputError("on this kind of MDP, a policy cannot have modes.")
             case _:
                 assert_never(mdp)

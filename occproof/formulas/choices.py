@@ -5,7 +5,20 @@ from collections.abc import Sequence
 from flint import fmpq
 
 from occproof.syntax.parser import parse
-from occproof.syntax.tree import FALSE, TRUE, UNDEFINED, Call, Expr, call, compare, is_call, walk
+from occproof.syntax.tree import (
+    FALSE,
+    MATRIX,
+    TRUE,
+    UNDEFINED,
+    Call,
+    Expr,
+    call,
+    compare,
+    is_call,
+    matrix_of,
+    rows_of,
+    walk,
+)
 
 # The language has no words for these three.
 _SPELT = {TRUE: "0 == 0", FALSE: "0 == 1", UNDEFINED: "0/0"}
@@ -48,6 +61,8 @@ def as_choice(choices: Sequence[tuple[Expr, Sequence[Expr]]]) -> Expr:
     nothing = readable(UNDEFINED)
     of_statements = any(_is_statement(value) for value, _ in choices)
     undefined = compare(nothing, "==", fmpq(0)) if of_statements else nothing
+    if rows := next((rows_of(x) for x, _ in choices if is_call(x, MATRIX)), None):
+        undefined = matrix_of([nothing] * len(row) for row in rows)
     found = undefined
     for value, conditions in reversed(choices):
         own = undefined if value in (UNDEFINED, nothing) else readable(value)

@@ -17,7 +17,7 @@ from occproof.errors import TooLarge, Undecided, Undefined
 from occproof.formulas.evaluate import why_undefined
 from occproof.formulas.region import Region
 from occproof.syntax.names import Supply
-from occproof.syntax.tree import FALSE, TRUE, UNDEFINED, Expr, matrix_of
+from occproof.syntax.tree import FALSE, MATRIX, TRUE, UNDEFINED, Expr, is_call, matrix_of, rows_of
 
 Rows = tuple[tuple[Scalar, ...], ...]
 Values = Sequence[Value | bool]
@@ -34,6 +34,11 @@ class Branch:
     value: Expr | None
     """None where no value could be found."""
     reason: str = ""
+
+    @property
+    def rows(self) -> list[tuple[Expr, ...]]:
+        """The entries of the value, if that is a matrix."""
+        return rows_of(self.value) if self.value and is_call(self.value, MATRIX) else []
 
 
 def local_conditions(region: Region, piece: Piece) -> tuple[Expr, ...]:
@@ -166,6 +171,6 @@ def _serves(candidate: Outcome, piece: Piece, own: Outcome) -> bool:
         return x == y or piece.closed(piece.evaluate(x)) == y or to_expr(x) == to_expr(y)
 
     try:
-        return all(map(same, candidate, own))
+        return len(candidate) == len(own) and all(map(same, candidate, own))
     except (Split, Undefined, Undecided):
         return False

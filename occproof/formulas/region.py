@@ -11,6 +11,7 @@ from occproof.algebra.atoms import Parameter, is_whole
 from occproof.algebra.interval import Interval
 from occproof.algebra.present import to_expr
 from occproof.algebra.scalar import variable
+from occproof.calculus.monotone import by_monotonicity
 from occproof.decide import points, trust
 from occproof.decide.describe import conditions
 from occproof.decide.piece import Piece, explore
@@ -68,7 +69,7 @@ class Region:
         return trust.traced(self._pieces)
 
     def _pieces(self) -> list[Piece]:
-        pieces = [whole_box(dict.fromkeys(self.parameters, Interval()))]
+        pieces = [whole_box(dict.fromkeys(self.parameters, Interval()), by_monotonicity)]
         for condition in self.conditions:
             pieces = where(pieces, lambda p: self.evaluator(p).truth(condition))  # noqa: B023
         return pieces

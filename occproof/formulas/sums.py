@@ -11,7 +11,7 @@ from occproof.algebra.scalar import ZERO, Infinite, Scalar, Value, coefficients,
 from occproof.calculus.antidifference import partial_sum
 from occproof.calculus.asymptotics import Oscillation, divergence
 from occproof.calculus.index import Index, Varies
-from occproof.calculus.series import convergent_sum
+from occproof.calculus.series import convergent_sum, unsummed
 from occproof.decide.piece import Piece
 from occproof.errors import TooLarge, Undecided, Undefined
 from occproof.formulas import extended
@@ -68,7 +68,15 @@ def _in_closed_form(piece: Piece, term: Term, first: Scalar, last: Value, cuts: 
             return _cut_at(piece, term, first, last, first + cut, cuts - 1)
         raise Undecided("a sum's term changes its form along the index") from None
     if count is not None:
-        return index.at(partial_sum(index, value), count)
+        try:
+            return index.at(partial_sum(index, value), count)
+        except Undecided as reason:
+            if isinstance(count, fmpq):
+                raise
+            try:
+                return unsummed(index, value, count)
+            except Undecided:
+                raise reason from None
     endless = divergence(index, value)
     if isinstance(endless, Oscillation):
         raise Undefined("an infinite sum oscillates")

@@ -6,6 +6,7 @@ import sys
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import sympy
@@ -28,6 +29,7 @@ from occproof.syntax.tree import (
     added,
     call,
     compare,
+    matrix_of,
     multiplied,
     negated,
 )
@@ -141,7 +143,14 @@ def to_sympy(expr: Expr, symbols: Mapping[str, Any]) -> Any:
 
 
 def branches_to_sympy(branches: Sequence[Branch], symbols: Mapping[str, Any]) -> Any:
-    """Return a `Piecewise` if it must be one. An undefined value is `nan`."""
+    """Return a `Piecewise` if it must be one, or a matrix of such. An undefined value is `nan`."""
+    if rows := next(filter(None, (x.rows for x in branches)), None):
+
+        def entry(i: int, j: int) -> Any:
+            own = [replace(x, value=x.rows[i][j]) if x.rows else x for x in branches]
+            return branches_to_sympy(own, symbols)
+
+        return sympy.ImmutableMatrix(len(rows), len(rows[0]), entry)
     pairs = []
     for branch in branches:
         if branch.value is None:
@@ -183,7 +192,7 @@ def from_sympy(x: Any, found: dict[str, Any]) -> Expr:
         return [from_sympy(arg, found) for arg in args]
 
     if isinstance(x, sympy.MatrixBase):
-        raise InputError("a matrix is not a number. Give one entry, such as matrix[0, 0].")
+        return matrix_of(map(parts, x.tolist()))
     if x.is_Rational:
         return fmpq(int(x.p), int(x.q))
     if x.is_Symbol:

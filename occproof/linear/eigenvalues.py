@@ -24,6 +24,7 @@ from occproof.algebra.scalar import (
     Scalar,
     Value,
     horner,
+    raised,
     total,
 )
 from occproof.calculus.zeros import NoClosedZero, polynomial_zeros
@@ -59,7 +60,7 @@ def _of_pairs(monic: Polynomial, *, multiplied: bool) -> Polynomial:
         if multiplied:
             return (sums[k] * sums[k] + sums[2 * k]) / 2
         ordered = total(comb(k, j) * sums[j] * sums[k - j] for j in range(k + 1))
-        return (ordered / 2**k + sums[k]) / 2
+        return (ordered * raised(_HALF, k) + sums[k]) / 2
 
     return _with_power_sums([*map(of_order, range(1, count + 1))])
 

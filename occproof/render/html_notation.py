@@ -156,8 +156,8 @@ class HTML(Pretty):
             case "limit", (x, by, at):
                 return f"lim<sub>{self(by)}→{breakable_html(at)}</sub> {self(x, PRODUCT)}"
             case "sup" | "inf", (over,) if is_call(over, OVER):
-                below, body = breakable_html.varied(over)[0], self.varied(over)[1]
-                return f"{expr.head}<sub>{below}</sub> {body}"
+                below = breakable_html.varied(over)[0]
+                return f"{expr.head}<sub>{below}</sub> {self.varied(over)[1]}"
             case head, place if head.endswith("[]"):
                 return f"{self.letter(printed(head[:-2]))}[{', '.join(map(self, place))}]"
             case "sqrt", (x,):

@@ -242,8 +242,7 @@ class TeX(Notation):
             case "limit", (x, by, at):
                 return f"\\lim_{{{self(by)} \\to {breakable_tex(at)}}} {self(x, PRODUCT)}"
             case "sup" | "inf", (over,) if is_call(over, OVER):
-                below, body = breakable_tex.varied(over)[0], self.varied(over)[1]
-                return f"\\{expr.head}_{{{below}}} {body}"
+                return f"\\{expr.head}_{{{breakable_tex.varied(over)[0]}}} {self.varied(over)[1]}"
             case head, place if head.endswith("[]"):
                 return f"{self.letter(printed(head[:-2]))}[{', '.join(map(self, place))}]"
             case "set", (x,):

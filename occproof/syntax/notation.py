@@ -110,11 +110,9 @@ class Notation:
                 return f"{self(subject, ATOM)} {self.word('@')} {self(variant)}"
             case Call("for", (body, *clauses)):
                 return " ".join([self(body), *map(self, clauses)])
-            case Call(head, (body, Call("list", names), *tests)) if head == OVER:
-                conditions = (f"{self.word('if')} {self(test, OR)}" for test in tests)
-                return " ".join(
-                    [self(body), self.word("for"), ", ".join(map(self, names)), *conditions]
-                )
+            case Call(form, (body, Call("list", names), *tests)) if form == OVER:
+                moved = f"{self(body)} {self.word('for')} {', '.join(map(self, names))}"
+                return " ".join([moved, *(f"{self.word('if')} {self(test, OR)}" for test in tests)])
             case Call("in", (Call("list", names), domain, *tests)):
                 head = [
                     self.word("for"),
@@ -123,9 +121,9 @@ class Notation:
                     self(domain),
                 ]
                 return " ".join([*head, *(f"{self.word('if')} {self(test, OR)}" for test in tests)])
-            case Call(head) if head == MATRIX:
+            case Call(form) if form == MATRIX:
                 return self.matrix([[*map(self, row)] for row in rows_of(expr)])
-            case Call(head, (subject, *place)) if head == ENTRY:
+            case Call(form, (subject, *place)) if form == ENTRY:
                 return f"{self(subject, ATOM)}[{', '.join(map(self, place))}]"
             case Call("member", (body, *_)):
                 return self(body)

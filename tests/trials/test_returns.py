@@ -40,7 +40,8 @@ late.phases = [{ steps = 1, play = "left" }, { play = "right" }]
         ("moment(target, 1, uniform) == 1", "proved"),
         ("moment(target, 2, uniform) == (2*(1 - q)/(1 - 2*q) if q < 1/2 else oo)", "proved"),
         ("moment(target, 2, uniform) == 2*(1 - q)/(1 - 2*q) or q == 1/2", "false"),
-        ("moment(target @ charged, 3, uniform) == (4*(q - 1)/(1 - 4*q) if q < 1/4 else -oo)", "proved"),
+        ("q >= 1/4 or moment(target @ charged, 3, uniform) == 4*(q - 1)/(1 - 4*q)", "proved"),
+        ("q < 1/4 or moment(target @ charged, 3, uniform) == -oo", "proved"),
         ("variance(target @ fair, uniform) == moment(target, 2, uniform)", "proved"),
         ("q < 1/2 or moment(target @ fair, 4, uniform) == oo", "proved"),
         ("moment(target @ fair, 3, uniform) == 0", "undecided"),
@@ -50,7 +51,7 @@ late.phases = [{ steps = 1, play = "left" }, { play = "right" }]
         ("moment(target, -1) == 1", "undefined"),
         ("moment(target, 1000) == 1", "undecided"),
     ],
-)  # fmt: skip
+)
 def test_one_loop(that, expected):
     assert outcome(LOOP, that) == expected
 
@@ -98,9 +99,10 @@ maybe.mix = { some = "1/3", idle = "2/3" }
         ("variance(up) == 0", "gamma == 1", "undefined"),
         ("moment(bet, 1) == 0", "gamma == 1", "undecided"),
         ("moment(up, 2, uniform) == 5", "gamma == 0", "proved"),
-        ("(moment(up, 2, uniform) == oo if 5*gamma^2 >= 1 else variance(up, uniform) < oo)", "gamma < 1", "proved"),
+        ("moment(up, 2, uniform) == oo", "5*gamma^2 >= 1", "proved"),
+        ("variance(up, uniform) < oo", "5*gamma^2 < 1", "proved"),
     ],
-)  # fmt: skip
+)
 def test_one_state(that, assumed, expected):
     assert outcome(BANDIT, that, assumed) == expected
 

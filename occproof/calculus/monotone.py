@@ -1,0 +1,379 @@
+"""Prove inequalities in exp, log and powers, tight ones included.
+
+Along one parameter, cut the range where the slope may change sign. On each stretch the formula is
+monotone, so it is enough to know the sign at its lower end, which has one parameter fewer. Dividing
+by a coefficient first makes a logarithm or an exponential vanish from the slope.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import cache, partial
+from itertools import chain, pairwise
+from typing import NamedTuple
+
+from flint import fmpq
+
+from occproof import limits
+from occproof.algebra.atoms import Exp, Log, Parameter, Power, Root, parameters_in
+from occproof.algebra.derivative import derivative
+from occproof.algebra.interval import Interval, Sign, Signs, sign, times
+from occproof.algebra.scalar import (
+    ONE,
+    ZERO,
+    Atom,
+    Infinite,
+    Scalar,
+    Value,
+    atoms_of,
+    atoms_within,
+    collect,
+    factored,
+    is_costly,
+    is_opaque,
+    monomial,
+    product,
+    raised,
+    variable,
+)
+from occproof.calculus.bisection import left_over, simplest_in
+from occproof.calculus.germ import Germ
+from occproof.calculus.series import PartialSum
+from occproof.calculus.zeros import NoClosedZero, zeros
+from occproof.decide import trust
+from occproof.decide.piece import Answer, Piece, Proved, SignClaim, Split, bounds_on, explore
+from occproof.decide.provers import QUICK
+from occproof.decide.rules import Rule
+from occproof.decide.signs import Condition
+from occproof.errors import TooLarge, Undecided
+
+_MOST_TARGETS, _MOST_DIVISORS, _DEEPEST = 3, 4, 7
+_USUAL_POINTS = ZERO, ONE, fmpq(1, 2), -ONE, fmpq(2)
+
+
+def _moving(x: Scalar) -> list[Atom]:
+    return [atom for atom in atoms_within(x) if parameters_in(variable(atom))]
+
+
+def _is_transcendental(x: Scalar) -> bool:
+    return any(isinstance(atom, Exp | Log | Power | PartialSum) for atom in _moving(x))
+
+
+def _is_within_reach(piece: Piece, x: Scalar) -> bool:
+    """Return whether `x` is elementary, and has a meaning between the integers too."""
+    return not (is_opaque(x) or is_costly(x)) and all(
+        piece.known_by_bounds(atom.base, Sign.NONNEGATIVE)
+        if isinstance(atom, Power)
+        else isinstance(atom, Parameter | Exp | Log | Root)
+        for atom in _moving(x)
+    )
+
+
+def by_monotonicity(claim: SignClaim) -> Answer:
+    """Show that an exception's polynomial conditions rule out one of its transcendental ones."""
+    piece, conditions = claim.piece, claim.exceptions[::-1]
+    targets = [x for x in conditions if _is_transcendental(x[0])]
+    polynomial = [
+        (x, signs)
+        for x, signs in conditions
+        if not is_costly(x) and all(isinstance(atom, Parameter) for atom in _moving(x))
+    ]
+    for x, signs in targets[: 1 if _is_transcendental(claim.x) else _MOST_TARGETS]:
+        for side in (1, -1):
+            if side not in signs:
+                with suppress(Undecided):
+                    if not _of_integers(piece, polynomial, side * x) & times(
+                        signs, frozenset({side})
+                    ):
+                        trust.cite(Rule.CRITICAL_POINTS)
+                        return Proved("its slopes, and its values where they change sign")
+    return None
+
+
+def _of_integers(piece: Piece, conditions: Sequence[Condition], f: Scalar) -> Signs:
+    """Return the signs of `f` on the box. A sum with no closed form is followed term by term."""
+    ends = (atom.end for atom in atoms_of(f) if isinstance(atom, PartialSum) and atom.end)
+    for n in sorted({n for end in ends for n in parameters_in(end)}, key=repr):
+        if n.integer and (low := piece.box[n].low) is not None:
+            fixed = [x for x in conditions if n not in parameters_in(x[0])]
+            whole = Piece(QUICK, {**piece.box, n: Interval(low, None, True)}, {}, fixed)
+            with suppress(Split):
+                here, first, later = (
+                    whole.evaluate(f, {n: x}) for x in (variable(n), low, variable(n) + 1)
+                )
+                if _relaxed(whole, fixed, later - here) <= Sign.NONNEGATIVE:
+                    return _relaxed(whole, fixed, first) | Sign.POSITIVE
+    return _relaxed(piece, conditions, f)
+
+
+def _relaxed(piece: Piece, conditions: Sequence[Condition], f: Scalar) -> Signs:
+    """Return the signs of `f` where the conditions hold on the box, with integers as reals."""
+    if not _is_within_reach(piece, f):
+        return Sign.ANY
+    used = parameters_in(f)
+    while (
+        more := {p for x, _ in conditions if parameters_in(x) & used for p in parameters_in(x)}
+        - used
+    ):
+        used |= more
+    if not used <= piece.box.keys():
+        return Sign.ANY
+    real = {p: Parameter(p.name) for p in piece.box if p in used}
+    search = _Search()
+
+    def on(part: Piece) -> Signs:
+        at = {p: part.evaluate(variable(own)) for p, own in real.items()}
+        own = ((x, signs) for x, signs in conditions if parameters_in(x) <= used)
+        if not all(part.decide_or_split(part.evaluate(x, at), signs) for x, signs in own):
+            return frozenset()
+        return search.on_whole(part, part.evaluate(f, at), 0)
+
+    return _joined(explore(Piece(QUICK, {real[p]: piece.box[p] for p in real}), on))
+
+
+def _joined(outcomes: Iterable[tuple[Piece, Signs | Exception]]) -> Signs:
+    """Return all the signs found, and stop at the first part where one may be negative."""
+    found: Signs = frozenset()
+    for part, own in outcomes:
+        if isinstance(own, TooLarge):
+            raise own
+        if isinstance(own, Exception) or -1 in own:
+            if not part.is_empty():
+                return Sign.ANY
+        else:
+            found |= own
+    return found
+
+
+def _sign(piece: Piece, x: Scalar) -> int:
+    if piece.decide_or_split(x, Sign.ZERO):
+        return 0
+    return 1 if piece.decide_or_split(x, Sign.POSITIVE) else -1
+
+
+class _Search:
+    """Each method returns signs among which are all that `f` takes. It aims to leave out -1."""
+
+    def __init__(self) -> None:
+        self._steps = 0
+
+    def signs(self, piece: Piece, f: Scalar, depth: int) -> Signs:
+        """Never split `piece`. `f` may come from another, and need have no value on this one."""
+        return _joined(explore(piece, lambda part: self.on_whole(part, part.evaluate(f), depth)))
+
+    def on_whole(self, piece: Piece, f: Scalar, depth: int) -> Signs:
+        if (known := piece.signs(f := piece.closed(f))) <= Sign.POSITIVE or isinstance(f, fmpq):
+            return known
+        core, flip = piece.table.core(f)
+        if not _is_transcendental(core):
+            tries = (x for x in (Sign.POSITIVE, Sign.NONNEGATIVE) if piece.try_prove(f, x))
+            return next(tries, Sign.ANY)
+        if depth > _DEEPEST or any(own == Sign.NEGATIVE for _, own in piece.sampled_signs(f)):
+            return known
+        constant, factors = factored(core)
+        found = times(flip, frozenset({sign(constant)}))
+        for factor, k in sorted(factors, key=lambda x: _is_transcendental(x[0])):
+            own = self.of_factor(piece, factor, depth)
+            found = times(found, own if k % 2 else frozenset(map(abs, own)))
+        return found & known
+
+    def of_factor(self, piece: Piece, factor: Scalar, depth: int) -> Signs:
+        """Aim at whichever side the samples show."""
+        if not _is_transcendental(factor):
+            return frozenset({_sign(piece, factor)})
+        seen = {side for _, own in piece.sampled_signs(factor) if len(own) == 1 for side in own}
+        for side in (1, -1):
+            if -side not in seen and -1 not in (own := self._single(piece, side * factor, depth)):
+                return times(own, frozenset({side}))
+        return Sign.ANY
+
+    def _single(self, piece: Piece, f: Scalar, depth: int) -> Signs:
+        if -1 not in (found := self._by_slopes(piece, f, depth, closed_only=True)):
+            return found
+        parts = left_over(piece, f)
+        if parts is None:
+            return Sign.ANY
+        return Sign.POSITIVE | _joined(
+            outcome
+            for part in parts
+            for outcome in explore(
+                part, lambda p: self._by_slopes(p, p.evaluate(f), depth, closed_only=False)
+            )
+        )
+
+    def _by_slopes(self, piece: Piece, f: Scalar, depth: int, *, closed_only: bool) -> Signs:
+        if not _is_transcendental(f):
+            return self.on_whole(piece, f, depth)
+        for x in [p for p in piece.box if p in parameters_in(f)][::-1]:
+            for divisor in _divisors(f, x):
+                self._steps += 1
+                if self._steps > limits.SLOPES:
+                    raise TooLarge(f"an inequality needs more than {limits.SLOPES} derivatives")
+                try:
+                    line = _Line(self, piece, f, x, divisor, depth + 1)
+                    if -1 not in (found := line.signs(closed_only=closed_only)):
+                        return found
+                except TooLarge:
+                    raise
+                except Undecided:
+                    continue
+        return Sign.ANY
+
+
+def _divisors(f: Scalar, x: Parameter) -> list[Scalar]:
+    """Return 1, and what makes one term of `f` a constant, or a constant times a logarithm."""
+    atoms = [a for a in atoms_of(f) if isinstance(a, Exp | Log) and x in parameters_in(variable(a))]
+    found: list[Scalar] = [ONE]
+    for powers, c in collect(f, atoms).items():
+        own = [k if isinstance(atom, Exp) else 0 for atom, k in zip(atoms, powers, strict=True)]
+        moving = (raised(g, k) for g, k in factored(c)[1] if x in parameters_in(g))
+        found.append(monomial(atoms, own) * product(moving))
+    return [*dict.fromkeys(found)][:_MOST_DIVISORS]
+
+
+class _Stretch(NamedTuple):
+    """An open interval of the piece, on which f/|divisor| does not fall from `low` to `high`."""
+
+    low: Value
+    high: Value
+    side: int
+    """Where the interval lies, seen from `low`."""
+    divisor_sign: int
+    is_strict: bool
+
+
+class _Line:
+    """`f` along the parameter `x`, with the others held fixed."""
+
+    def __init__(
+        self, search: _Search, piece: Piece, f: Scalar, x: Parameter, divisor: Scalar, depth: int
+    ) -> None:
+        self._search, self._piece, self._depth = search, piece, depth
+        self._f, self._x, self._divisor = f, x, divisor
+        self._edges = [
+            *bounds_on(variable(x), piece.box[x]),
+            *(own for own in piece.constraints if x in parameters_in(own[0])),
+        ]
+
+    def _at(self, y: Scalar, place: Scalar) -> Scalar:
+        return self._piece.evaluate(y, {self._x: place})
+
+    def _is_inside(self, place: Scalar) -> bool:
+        return all(self._piece.decide_or_split(self._at(y, place), own) for y, own in self._edges)
+
+    def _sorted(self, places: Iterable[Scalar]) -> list[Scalar]:
+        """Return the distinct places that lie in the closure of the box, from the lowest."""
+        piece, side = self._piece, self._piece.box[self._x]
+        closure, found = Interval(side.low, side.high, True, True), list[Scalar]()
+        for place in dict.fromkeys(map(piece.closed, places)):
+            if all(piece.decide_or_split(*bound) for bound in bounds_on(place, closure)):
+                order = [_sign(piece, place - other) for other in found]
+                if 0 not in order:
+                    found.insert(order.count(1), place)
+        return found
+
+    def _guessed_zeros(self, factor: Scalar) -> Iterator[Scalar]:
+        others = (
+            variable(p) for p in self._piece.box if p != self._x and p in parameters_in(factor)
+        )
+        for place in (*_USUAL_POINTS, *simplest_in(self._piece.box[self._x]), *others):
+            with suppress(Split, Undecided):
+                if not self._at(factor, place):
+                    yield place
+
+    def signs(self, *, closed_only: bool) -> Signs:
+        """If `closed_only`, give up unless every zero of the slope has a closed form."""
+        piece, f, x, divisor = self._piece, self._f, self._x, self._divisor
+        slope = piece.closed(derivative(piece, f, x) * divisor - f * derivative(piece, divisor, x))
+        places = [z for y in (divisor, *(y for y, _ in self._edges)) for z in zeros(piece, y, x)]
+        hard: list[tuple[Scalar, int]] = []
+        for factor, k in factored(slope)[1]:
+            try:
+                places += [*zeros(piece, factor, x)]
+            except NoClosedZero:
+                if closed_only:
+                    return Sign.ANY
+                places += self._guessed_zeros(factor)
+                hard.append((factor, k))
+                slope /= raised(factor, k)
+        points = self._sorted(places)
+        ends: list[Value] = [Infinite.MINUS, *points, Infinite.PLUS]
+        stretches = [
+            self._stretch(low, high, slope, hard)
+            for low, high in pairwise(ends)
+            if self._is_inside(_between(low, high))
+        ]
+        if None in stretches:
+            return Sign.ANY
+        return self._on_all([*filter(None, stretches)], [*filter(self._is_inside, points)])
+
+    def _stretch(
+        self, left: Value, right: Value, easy: Scalar, hard: Sequence[tuple[Scalar, int]]
+    ) -> _Stretch | None:
+        """Return the interval with its direction, if the slope is proved to keep to one side."""
+        piece, middle, x = self._piece, _between(left, right), variable(self._x)
+        flip = _sign(piece, self._at(self._divisor, middle))
+        slopes = frozenset({flip * _sign(piece, self._at(easy, middle))})
+        walls = [
+            (k * (x - end), Sign.POSITIVE)
+            for k, end in ((1, left), (-1, right))
+            if not isinstance(end, Infinite)
+        ]
+        for factor, k in hard:
+            own = self._of_hard(piece.narrowed(walls), factor)
+            slopes = times(slopes, own if k % 2 else frozenset(map(abs, own)))
+        if flip == 0 or slopes >= Sign.NONZERO:
+            return None
+        low, high, side = (right, left, -1) if -1 in slopes else (left, right, 1)
+        return _Stretch(low, high, side, flip, 0 not in slopes)
+
+    def _of_hard(self, cells: Sequence[Piece], factor: Scalar) -> Signs:
+        for side in (1, -1):
+            prove = partial(self._search.signs, f=side * factor, depth=self._depth)
+            if -1 not in (own := _joined((cell, prove(cell)) for cell in cells)):
+                return times(own, frozenset({side}))
+        return Sign.ANY
+
+    def _on_all(self, stretches: Sequence[_Stretch], points: Sequence[Scalar]) -> Signs:
+        """Carry signs up each stretch from its lower end, and on through the point at its top."""
+        piece = self._piece
+        joints = [x for x in points if _sign(piece, self._at(self._divisor, x))]
+
+        @cache
+        def at_point(place: Scalar) -> Signs:
+            below = [own for own in stretches if own.high == place and place in joints]
+            return on_stretch(below[0]) if below else self._without_x(self._at(self._f, place))
+
+        @cache
+        def on_stretch(own: _Stretch) -> Signs:
+            if not isinstance(own.low, Infinite) and own.low in joints:
+                start = at_point(own.low)
+            else:
+                germ = Germ(piece, own.low, own.side)
+                at = {self._x: germ.evaluate(variable(germ.moved))}
+                above, below = (germ.evaluate(y, at) for y in (self._f, self._divisor))
+                start = self._without_x(germ.limit(own.divisor_sign * germ.divide(above, below)))
+            if -1 in start:
+                return Sign.ANY
+            return Sign.POSITIVE if own.is_strict else start | Sign.POSITIVE
+
+        found: Signs = frozenset()
+        for own in chain(map(on_stretch, stretches), map(at_point, points)):
+            if -1 in (found := found | own):
+                return Sign.ANY
+        return found
+
+    def _without_x(self, y: Value) -> Signs:
+        if isinstance(y, Infinite):
+            return frozenset({y.value})
+        piece = self._piece
+        box = {p: side for p, side in piece.box.items() if p != self._x}
+        others = [own for own in piece.constraints if own not in self._edges]
+        return self._search.signs(Piece(QUICK, box, {}, others), y, self._depth)
+
+
+def _between(low: Value, high: Value) -> Scalar:
+    if isinstance(low, Infinite):
+        return ZERO if isinstance(high, Infinite) else high - 1
+    return low + 1 if isinstance(high, Infinite) else (low + high) / 2

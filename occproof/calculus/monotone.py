@@ -49,7 +49,7 @@ from occproof.decide.signs import Condition
 from occproof.errors import TooLarge, Undecided
 
 _MOST_TARGETS, _MOST_DIVISORS, _DEEPEST = 3, 4, 7
-_USUAL_POINTS = ZERO, ONE, fmpq(1, 2), -ONE, fmpq(2)
+_USUAL_POINTS: tuple[Scalar, ...] = (ZERO, ONE, fmpq(1, 2), -ONE, fmpq(2))
 
 
 def _moving(x: Scalar) -> list[Atom]:

@@ -170,11 +170,11 @@ _CHEAP: tuple[Prover, ...] = (
     partial(by_enclosure, bits=4096),
     by_subdivision,
 )
-_REAL = *_CHEAP, over_the_reals, partial(by_enclosure, bits=65536)
+_REAL: tuple[Prover, ...] = (*_CHEAP, over_the_reals, partial(by_enclosure, bits=65536))
 _INTEGER = over_the_integers, by_induction
 
 PROVERS = *_REAL, *_INTEGER
-QUICK = *_CHEAP, partial(over_the_reals, share=1 / 16)
+QUICK: tuple[Prover, ...] = (*_CHEAP, partial(over_the_reals, share=1 / 16))
 """For the many questions that a prover asks on its way."""
 
 

@@ -198,6 +198,26 @@ def test_elementary_bounds():
         assert a**n <= a ** (n + 1) if a >= 1 else a**n >= a ** (n + 1)
 
 
+def test_expansions():
+    with mpmath.workdps(120):
+        w = mpmath.mpf(10) ** 10**4
+        assert mpmath.log(w) ** 20 < w**0.01
+        assert mpmath.log(mpmath.log(w)) ** 2 < mpmath.log(w) ** 0.5
+        functions = mpmath.exp, mpmath.log1p, lambda u: (1 + u) ** mpmath.mpf(-1.5)
+        for f, n, k in product(functions, range(1, 6), (3, 9)):
+            u = mpmath.mpf(10) ** -k
+            polynomial = sum(c * u**i for i, c in enumerate(mpmath.taylor(f, 0, n - 1)))
+            assert abs(f(u) - polynomial) < 3 * u**n
+
+
+def test_critical_points(rng):
+    for _ in range(40):
+        f = np.polynomial.Polynomial(rng.integers(-3, 4, 5))
+        cuts = sorted({-2, 2, *(x.real for x in f.deriv().roots() if abs(x) < 2)})
+        for low, high in pairwise(cuts):
+            assert f(np.linspace(low, high, 200)).max() <= max(f(low), f(high)) + 1e-9
+
+
 @pytest.mark.parametrize("alpha", [-2, -1.25, -1, -0.5, 0, 3])
 def test_gauss_test(alpha):
     n = np.arange(4.0, 2**17 + 4)
@@ -248,6 +268,28 @@ def test_spectral_radius(rng):
         first, second = laws(rng, 3, 3), laws(rng, 3, 4)[:, :3]
         matrix = np.block([[first, 9 * rng.random((3, 3))], [np.zeros((3, 3)), second]])
         assert max(abs(np.linalg.eigvals(matrix))) == approx(1, abs=1e-4)
+
+
+def test_dominant_root(rng):
+    for _ in range(40):
+        values = np.linalg.eigvals(rng.normal(size=(4, 4)))
+        means, products = (values[:, None] + values) / 2, values[:, None] * values
+        for pairs, expected in (means, values.real.max()), (products, abs(values).max() ** 2):
+            assert pairs.real[abs(pairs.imag) < 1e-9].max() == approx(expected)
+        top = values.real.max()
+        for x in top + rng.normal(size=5):
+            assert (np.poly([top - x, *(values - x)]).real > 0).all() == (top < x)
+
+
+def test_positive_pivots(rng):
+    seen = Counter()
+    for _ in range(100):
+        matrix = 1.3 * rng.random((3, 3)) * (rng.random((3, 3)) < 0.6)
+        minors = [np.linalg.det((np.eye(3) - matrix)[:k, :k]) for k in (1, 2, 3)]
+        is_small = bool(abs(np.linalg.eigvals(matrix)).max() < 1)
+        assert is_small == (min(minors) > 0)
+        seen[is_small] += 1
+    assert min(seen[True], seen[False]) >= 10
 
 
 # Occupancies of finite MDPs
@@ -601,7 +643,23 @@ def test_padding(rng):
         assert optima[0] == approx(optima[1])
 
 
-# Utilities
+# Returns and utilities
+
+
+@pytest.mark.parametrize("growth", [0.5, 1, 1.2, 1.5])
+def test_return_moments(growth):
+    # One node pays 1 and goes on with chance 1/2, with γρ = growth. Go through each length.
+    def moment(k, longest):
+        returns = accumulate(growth**t for t in range(longest))
+        return fsum(x**k / 2**n for n, x in enumerate(returns, 1))
+
+    mean = 1 / (1 - growth / 2)
+    assert moment(1, 400) == approx(mean)
+    if (block := growth**2 / 2) >= 1:
+        assert moment(2, 400) > 1e6 * moment(2, 200)
+    else:
+        assert moment(2, 400) == approx((1 + growth * mean) / (1 - block))
+        assert moment(2, 400) - mean**2 == approx((growth * mean / 2) ** 2 / (1 - block))
 
 
 @pytest.mark.parametrize("trials", [1, 2, 4])

@@ -1,0 +1,54 @@
+"""Inequalities, limits, optima and matrices, in a case with no MDP. Each is worked by hand."""
+
+import pytest
+from helpers import outcome
+
+import occproof as op
+
+CASE = 'parameters = { p = "(0, 1)", q = "(0, 1)", y = "real", n = "integer >= 1" }'
+
+
+@pytest.mark.parametrize(
+    ("true", "false"),
+    [
+        ("log(1 - p^3) <= -p^3", "log(1 - p^3) <= -1.01*p^3"),
+        ("p*log(p) >= -exp(-1)", "p*log(p) >= -0.36"),
+        ("p*log(p/q) >= p - q", "p*log(p/q) > p - q"),
+        ("exp(y) >= exp(1)*y", "exp(y) > exp(1)*y"),
+        ("log(1 + p) >= p - p^2/2", "log(1 + p) >= p - p^2/3"),
+        ("sum(1/t, t, 1, n) >= 1", "sum(1/t, t, 1, n) > 1"),
+        ("limit((1 - p^n)/(1 - p), p, 1) == n", "limit((1 - p^n)/(1 - p), p, 0) == n"),
+        ("limit((1 + 2/n)^n, n, oo) == exp(2)", "limit((1 + 2/n)^n, n, oo) == 1"),
+        ("limit(p*log(p), p, 0) == 0", "limit(log(p), p, 0) > -oo"),
+        ("limit(floor(p), p, 1) == 0", "limit(floor(p), p, 1) == 1"),
+        ("sup(p^2*(1 - p) for p) == 4/27", "sup(p for p) < 1"),
+        ("inf(y^2 + q*y for y) == -q^2/4", "inf(y^3 for y) > -oo"),
+        ("sup(p for p if p < q) == q", "sup(p for p if p < q) == 1"),
+        ("inf(n + 5/n for n) == 9/2", "inf(n + 5/n for n) == 2*sqrt(5)"),
+        ("det([[1, p], [q, 1]]) == 1 - p*q", "trace([[1, p], [q, 1]]^2) == 2"),
+        ("inverse([[1, y], [0, 1]])[1, 2] == -y", "transpose([[1, y], [0, 1]])[1, 2] == y"),
+        ("abscissa([[y, p], [-p, y]]) == y", "radius([[y, p], [-p, y]]) == abs(y)"),
+        ("psd([[1, p], [p, 1]])", "psd([[1, p], [q, 1]])"),
+        ("psd([[0, 0], [0, p]])", "psd([[0, 0], [0, -p]])"),
+    ],
+)
+def test_a_true_claim_beside_a_near_miss(true, false):
+    assert outcome(CASE, true) == "proved"
+    assert outcome(CASE, false) == "false"
+
+
+@pytest.mark.parametrize(
+    "that",
+    [
+        "limit((-2)^n, n, oo) == oo",
+        "limit(1/y, y, 0) == oo",
+        "inverse([[1, y], [y, 1]])[1, 1] != 0",
+    ],
+)
+def test_what_has_no_value_is_undefined(that):
+    assert outcome(CASE, that) == "undefined"
+
+
+def test_shapes_must_fit():
+    with pytest.raises(op.InputError, match="×"):
+        outcome(CASE, "[[1, 2]]*[[1, 2]] == 1")

@@ -7,6 +7,7 @@ by a coefficient first makes a logarithm or an exponential vanish from the slope
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache, partial
@@ -49,6 +50,7 @@ from occproof.decide.signs import Condition
 from occproof.errors import TooLarge, Undecided
 
 _MOST_TARGETS, _MOST_DIVISORS, _DEEPEST = 3, 4, 7
+_STEPS_PER_BISECTION = 12
 _USUAL_POINTS: tuple[Scalar, ...] = (ZERO, ONE, fmpq(1, 2), -ONE, fmpq(2))
 
 
@@ -158,6 +160,11 @@ class _Search:
     def __init__(self) -> None:
         self._steps = 0
 
+    def _spend(self, steps: int) -> None:
+        self._steps += steps
+        if self._steps > limits.SLOPES:
+            raise TooLarge(f"an inequality needs more than {limits.SLOPES} derivatives")
+
     def signs(self, piece: Piece, f: Scalar, depth: int) -> Signs:
         """Never split `piece`. `f` may come from another, and need have no value on this one."""
         return _joined(explore(piece, lambda part: self.on_whole(part, part.evaluate(f), depth)))
@@ -191,6 +198,7 @@ class _Search:
     def _single(self, piece: Piece, f: Scalar, depth: int) -> Signs:
         if -1 not in (found := self._by_slopes(piece, f, depth, closed_only=True)):
             return found
+        self._spend(_STEPS_PER_BISECTION)
         parts = left_over(piece, f)
         if parts is None:
             return Sign.ANY
@@ -206,10 +214,8 @@ class _Search:
         if not _is_transcendental(f):
             return self.on_whole(piece, f, depth)
         for x in [p for p in piece.box if p in parameters_in(f)][::-1]:
-            for divisor in _divisors(f, x):
-                self._steps += 1
-                if self._steps > limits.SLOPES:
-                    raise TooLarge(f"an inequality needs more than {limits.SLOPES} derivatives")
+            for divisor in sorted(_divisors(f, x), key=partial(_hardness, piece, f, x)):
+                self._spend(1)
                 try:
                     line = _Line(self, piece, f, x, divisor, depth + 1)
                     if -1 not in (found := line.signs(closed_only=closed_only)):
@@ -223,13 +229,33 @@ class _Search:
 
 def _divisors(f: Scalar, x: Parameter) -> list[Scalar]:
     """Return 1, and what makes one term of `f` a constant, or a constant times a logarithm."""
-    atoms = [a for a in atoms_of(f) if isinstance(a, Exp | Log) and x in parameters_in(variable(a))]
+    atoms = [
+        atom
+        for atom in atoms_of(f)
+        if isinstance(atom, Exp | Log | Power) and x in parameters_in(variable(atom))
+    ]
     found: list[Scalar] = [ONE]
     for powers, c in collect(f, atoms).items():
-        own = [k if isinstance(atom, Exp) else 0 for atom, k in zip(atoms, powers, strict=True)]
+        own = [0 if isinstance(atom, Log) else k for atom, k in zip(atoms, powers, strict=True)]
         moving = (raised(g, k) for g, k in factored(c)[1] if x in parameters_in(g))
         found.append(monomial(atoms, own) * product(moving))
     return [*dict.fromkeys(found)][:_MOST_DIVISORS]
+
+
+def _slope(piece: Piece, f: Scalar, x: Parameter, divisor: Scalar) -> Scalar:
+    """Return the slope of f/divisor along `x`, times the divisor's square."""
+    return piece.closed(derivative(piece, f, x) * divisor - f * derivative(piece, divisor, x))
+
+
+def _hardness(piece: Piece, f: Scalar, x: Parameter, divisor: Scalar) -> float:
+    """Count the exponentials and logarithms that a slope still adds to something else."""
+    try:
+        factors = [atoms_of(g) for g, _ in factored(_slope(piece, f, x, divisor))[1]]
+    except Undecided:
+        return math.inf
+    return sum(
+        _is_transcendental(variable(a)) for atoms in factors if len(atoms) > 1 for a in atoms
+    )
 
 
 class _Stretch(NamedTuple):
@@ -285,7 +311,7 @@ class _Line:
     def signs(self, *, closed_only: bool) -> Signs:
         """If `closed_only`, give up unless every zero of the slope has a closed form."""
         piece, f, x, divisor = self._piece, self._f, self._x, self._divisor
-        slope = piece.closed(derivative(piece, f, x) * divisor - f * derivative(piece, divisor, x))
+        slope = _slope(piece, f, x, divisor)
         places = [z for y in (divisor, *(y for y, _ in self._edges)) for z in zeros(piece, y, x)]
         hard: list[tuple[Scalar, int]] = []
         for factor, k in factored(slope)[1]:

@@ -221,7 +221,8 @@ def test_a_false_statement_is_not_true():
     assert not CASE.eval("p > 2")
     assert VALUE
     assert not CASE.eval("p - p")
-    for words in ("p > 0", "1/p >= 1", "1/0 > 0", "sum(1/k, k, 1, n) < 0"):
+    assert not CASE.eval("sum(1/k, k, 1, n) < 0")
+    for words in ("p > 0", "1/p >= 1", "1/0 > 0", "sum(1/k, k, 1, n) < 2"):
         with pytest.raises(TypeError, match=r"case\.check"):
             bool(CASE.eval(words))
 

@@ -7,7 +7,6 @@ engine that drops or misreads that point proves them.
 """
 
 import argparse
-import ctypes
 import importlib
 import itertools
 import os
@@ -232,8 +231,6 @@ def time_limit(seconds):
     signal.setitimer(signal.ITIMER_PROF, seconds, 0.1)  # Again, since a finaliser may swallow it.
     try:
         yield
-    except ctypes.ArgumentError as error:  # What ctypes makes of an interruption.
-        raise TooSlow from error
     finally:
         signal.setitimer(signal.ITIMER_PROF, 0)
 

@@ -64,7 +64,8 @@ class Encoding:
     def solve(self, seconds: float) -> bool | None:
         """Return whether there is a solution, or None if z3 cannot tell in the time."""
         self._question.add(self._ordered_powers())
-        return self._question.solve(seconds)
+        wanted = [term for atom, term in self._atoms.items() if isinstance(atom, Parameter)]
+        return self._question.solve(seconds, wanted)
 
     def refutes(self, seconds: float) -> bool:
         """Return whether it is proved that there is no solution, and if so cite what that took."""

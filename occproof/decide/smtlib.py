@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
+import _thread
+import threading
+import time
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from queue import SimpleQueue
 from typing import Any, NamedTuple, NoReturn
 
 from flint import fmpq
@@ -112,13 +115,16 @@ class RealRoot(NamedTuple):
     near: fmpq
 
 
+Solution = dict[str, fmpq | RealRoot]
+
+
 class Question:
     """Whether some values of the declared variables make all the assertions true."""
 
     def __init__(self) -> None:
         self._sorts: dict[str, str] = {}
         self._assertions: list[Term] = []
-        self._solver: Any = None
+        self._solution: Solution = {}
 
     def declare(self, sort: str) -> Term:
         """Return a new variable of the sort "Real", "Int" or "Bool". An integer comes as a real."""
@@ -129,39 +135,92 @@ class Question:
     def add(self, assertions: Iterable[Term]) -> None:
         self._assertions += list(assertions)  # Making one may add others.
 
-    def solve(self, seconds: float) -> bool | None:
-        """Return whether there is a solution, or None if z3 cannot tell in the time."""
-        import z3
+    def solve(self, seconds: float, wanted: Iterable[Term] = ()) -> bool | None:
+        """Return whether there is a solution, or None if z3 cannot tell in the time.
 
+        If there is, `value` gives that of each `wanted` variable.
+        """
         lines = [f"(declare-const {name} {sort})" for name, sort in self._sorts.items()]
         lines += [f"(assert {assertion.text})" for assertion in self._assertions]
-        self._solver = z3.Solver() if "Int" in self._sorts.values() else z3.SolverFor("QF_NRA")
-        self._solver.set(timeout=int(seconds * 1000), ctrl_c=False)
-        self._solver.add(z3.parse_smt2_string("\n".join(lines)))
-        answer = _check_interruptibly(self._solver)
-        return True if answer == z3.sat else False if answer == z3.unsat else None
+        call = _Call(self._sorts, "\n".join(lines), seconds, [*map(_name_of, wanted)])
+        answer, self._solution = call.result()
+        return answer
 
     def value(self, variable: Term) -> fmpq | RealRoot:
         """Return a variable's value in the solution that `solve` found."""
+        return self._solution[_name_of(variable)]
+
+
+def _name_of(variable: Term) -> str:
+    return variable.text.removeprefix("(to_real ").removesuffix(")")
+
+
+_ONE_CALL_AT_A_TIME = threading.Lock()
+
+
+class _Call:
+    """One question to z3, whose objects are all made, used and freed on a thread of their own.
+
+    The main thread is then free to take Ctrl-C. z3's bindings count references by hand, so an
+    exception from a signal inside them, or a finaliser that runs during a search, corrupts memory.
+    """
+
+    def __init__(
+        self, sorts: Mapping[str, str], text: str, seconds: float, wanted: list[str]
+    ) -> None:
+        self._sorts, self._text, self._seconds, self._wanted = sorts, text, seconds, wanted
+        self._solver: Any = None
+        self._is_cancelled, self._stopping = False, threading.Lock()
+
+    def result(self) -> tuple[bool | None, Solution]:
+        outcomes: SimpleQueue[tuple[bool | None, Solution] | BaseException] = SimpleQueue()
+        try:
+            # A `Thread` or a future waits in Python code, where Ctrl-C can leave a lock held.
+            _thread.start_new_thread(lambda: outcomes.put(self._outcome()), ())
+            outcome = outcomes.get()
+        except BaseException:
+            self._cancel()
+            raise
+        if isinstance(outcome, BaseException):
+            raise outcome
+        return outcome
+
+    def _cancel(self) -> None:
+        """Return once z3 has stopped. It ignores an interruption that comes before its search."""
+        self._is_cancelled = True
+        while _ONE_CALL_AT_A_TIME.locked():
+            with self._stopping:
+                if self._solver is not None:
+                    self._solver.interrupt()
+            time.sleep(0.001)
+
+    def _outcome(self) -> tuple[bool | None, Solution] | BaseException:
+        with _ONE_CALL_AT_A_TIME:
+            try:
+                return (None, {}) if self._is_cancelled else self._answer()
+            except BaseException as error:
+                return error
+            finally:
+                with self._stopping:
+                    self._solver = None
+
+    def _answer(self) -> tuple[bool | None, Solution]:
         import z3
 
-        name = variable.text.removeprefix("(to_real ").removesuffix(")")
-        constant = z3.Int(name) if self._sorts[name] == "Int" else z3.Real(name)
-        found = self._solver.model().eval(constant, model_completion=True)
-        if z3.is_algebraic_value(found):
-            polynomial = [fmpq(c.as_string()) for c in found.poly()]
-            return RealRoot(polynomial, fmpq(found.approx(30).as_string()))
-        return fmpq(found.as_string())
-
-
-def _check_interruptibly(solver: Any) -> Any:
-    """Run the solver on another thread, so that this one can take Ctrl-C and stop it.
-
-    The solver must have `ctrl_c` off: z3's own handler swallows the signal, and answers "unknown".
-    """
-    with ThreadPoolExecutor(1) as thread:
-        try:
-            return thread.submit(solver.check).result()
-        except BaseException:
-            solver.interrupt()
-            raise
+        self._solver = z3.Solver() if "Int" in self._sorts.values() else z3.SolverFor("QF_NRA")
+        # z3's own handler of Ctrl-C would swallow the signal, and answer "unknown".
+        self._solver.set(timeout=int(self._seconds * 1000), ctrl_c=False)
+        self._solver.add(z3.parse_smt2_string(self._text))
+        answer = self._solver.check()
+        if answer != z3.sat:
+            return False if answer == z3.unsat else None, {}
+        model, solution = self._solver.model(), Solution()
+        for name in self._wanted:
+            constant = z3.Int(name) if self._sorts[name] == "Int" else z3.Real(name)
+            found = model.eval(constant, model_completion=True)
+            if z3.is_algebraic_value(found):
+                polynomial = [fmpq(c.as_string()) for c in found.poly()]
+                solution[name] = RealRoot(polynomial, fmpq(found.approx(30).as_string()))
+            else:
+                solution[name] = fmpq(found.as_string())
+        return True, solution

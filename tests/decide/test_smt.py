@@ -1,10 +1,13 @@
 """The encoding for z3 says only true things, and says enough."""
 
+import gc
+import threading
 from fractions import Fraction as F
 from itertools import product
 
 import mpmath
 import pytest
+import z3
 from flint import fmpq
 from questions import fresh_box
 
@@ -131,6 +134,27 @@ def test_numbers_reach_z3_exactly_however_long_they_are():
     assert question.solve(10) is True
     question.add([3 * x > number(tiny)])
     assert question.solve(10) is False
+
+
+def test_z3_frees_nothing_on_the_thread_that_takes_signals(monkeypatch):
+    gc.collect()
+    threads = []
+    for kind in (z3.AstRef, z3.AstVector, z3.ModelRef, z3.Solver):
+
+        def recorded(self, free=kind.__del__):
+            threads.append(threading.current_thread())
+            free(self)
+
+        monkeypatch.setattr(kind, "__del__", recorded)
+    question = Question()
+    x = question.declare("Real")
+    question.add([3 * x == 2])
+    assert question.solve(10, [x])
+    assert question.value(x) == fmpq(2, 3)
+    del question
+    gc.collect()
+    assert threads
+    assert threading.main_thread() not in threads
 
 
 def test_a_term_has_no_truth_value():

@@ -62,6 +62,18 @@ def parameters_in(x: Scalar) -> set[Parameter]:
     return {atom for atom in atoms_within(x) if isinstance(atom, Parameter)}
 
 
+def atoms_holding(x: Scalar, parameter: Parameter) -> list[Atom]:
+    """Return the atoms of `x` that are the parameter, or have it inside them."""
+    return [atom for atom in atoms_of(x) if parameter in parameters_in(variable(atom))]
+
+
+def decided_sign(piece: Assumptions, x: Scalar) -> int:
+    """Return the sign that `x` has all over the piece, or else split it."""
+    if piece.decide_or_split(x, Sign.ZERO):
+        return 0
+    return 1 if piece.decide_or_split(x, Sign.POSITIVE) else -1
+
+
 def is_integer_polynomial(piece: Assumptions, x: Scalar) -> bool:
     """Return whether `x` is plainly an integer: a polynomial in integers, over the integers."""
     if isinstance(x, fmpq):

@@ -17,7 +17,17 @@ from typing import NamedTuple, TypeVar
 from flint import fmpq
 
 from occproof.algebra import atoms
-from occproof.algebra.atoms import Exp, Floor, Log, Parameter, Power, Root, parameters_in
+from occproof.algebra.atoms import (
+    Exp,
+    Floor,
+    Log,
+    Parameter,
+    Power,
+    Root,
+    atoms_holding,
+    decided_sign,
+    parameters_in,
+)
 from occproof.algebra.interval import Sign
 from occproof.algebra.scalar import (
     ONE,
@@ -27,12 +37,10 @@ from occproof.algebra.scalar import (
     Infinite,
     Scalar,
     Value,
-    atoms_of,
     collect,
     denominator,
     numerator,
     product,
-    variable,
 )
 from occproof.decide import trust
 from occproof.decide.rules import Rule
@@ -115,14 +123,10 @@ class _Expander:
     grows: bool
     length: int
 
-    def sign(self, x: Scalar) -> int:
-        if self.piece.decide_or_split(x, Sign.ZERO):
-            return 0
-        return 1 if self.piece.decide_or_split(x, Sign.POSITIVE) else -1
-
     def compared(self, first: Scale, second: Scale) -> int:
         """Return 1 if first/second tends to infinity, -1 if it tends to 0, and 0 if it is 1."""
-        return next(filter(None, (self.sign(c) for _, c in _times(first, second, -ONE))), 0)
+        signs = (decided_sign(self.piece, c) for _, c in _times(first, second, -ONE))
+        return next(filter(None, signs), 0)
 
     def _gathered(
         self, terms: Iterable[Term], rests: Iterable[Scale | None], length: int = 0
@@ -242,7 +246,7 @@ class _Expander:
         raise Undecided("a limit needs a function whose growth is not known here")
 
     def _of_polynomial(self, x: Scalar) -> Expansion:
-        moving = [a for a in atoms_of(x) if self.moving in parameters_in(variable(a))]
+        moving = atoms_holding(x, self.moving)
         parts = []
         for degrees, c in collect(x, moving).items():
             factors = (self._of_atom(a, int(k)) for a, k in zip(moving, degrees, strict=True) if k)
@@ -264,12 +268,12 @@ class _Expander:
         return Term(scale, above[0].coefficient / below.coefficient)
 
     def eventual_sign(self, x: Scalar) -> int:
-        return self.sign(self._first(x).coefficient)
+        return decided_sign(self.piece, self._first(x).coefficient)
 
     def limit(self, x: Scalar) -> Value:
         scale, c = self._first(x)
         if (growth := self.compared(scale, ())) > 0:
-            return Infinite(self.sign(c))
+            return Infinite(decided_sign(self.piece, c))
         return c if growth == 0 else ZERO
 
 
@@ -279,6 +283,7 @@ class Approach:
 
     Each formula must be without opaque atoms, and have a value from some point on.
 
+    >>> from occproof.algebra.scalar import variable
     >>> from occproof.decide.provers import point_at
     >>> n = Parameter("n")
     >>> Approach(point_at(), n, grows=True).limit((2 * variable(n) + 1) / (variable(n) - 3))

@@ -17,7 +17,16 @@ from typing import NamedTuple
 from flint import fmpq
 
 from occproof import limits
-from occproof.algebra.atoms import Exp, Log, Parameter, Power, Root, parameters_in
+from occproof.algebra.atoms import (
+    Exp,
+    Log,
+    Parameter,
+    Power,
+    Root,
+    atoms_holding,
+    decided_sign,
+    parameters_in,
+)
 from occproof.algebra.derivative import derivative
 from occproof.algebra.interval import Interval, Sign, Signs, sign, times
 from occproof.algebra.scalar import (
@@ -148,12 +157,6 @@ def _joined(outcomes: Iterable[tuple[Piece, Signs | Exception]]) -> Signs:
     return found
 
 
-def _sign(piece: Piece, x: Scalar) -> int:
-    if piece.decide_or_split(x, Sign.ZERO):
-        return 0
-    return 1 if piece.decide_or_split(x, Sign.POSITIVE) else -1
-
-
 class _Search:
     """Each method returns signs among which are all that `f` takes. It aims to leave out -1."""
 
@@ -188,7 +191,7 @@ class _Search:
     def of_factor(self, piece: Piece, factor: Scalar, depth: int) -> Signs:
         """Aim at whichever side the samples show."""
         if not _is_transcendental(factor):
-            return frozenset({_sign(piece, factor)})
+            return frozenset({decided_sign(piece, factor)})
         seen = {side for _, own in piece.sampled_signs(factor) if len(own) == 1 for side in own}
         for side in (1, -1):
             if -side not in seen and -1 not in (own := self._single(piece, side * factor, depth)):
@@ -229,11 +232,7 @@ class _Search:
 
 def _divisors(f: Scalar, x: Parameter) -> list[Scalar]:
     """Return 1, and what makes one term of `f` a constant, or a constant times a logarithm."""
-    atoms = [
-        atom
-        for atom in atoms_of(f)
-        if isinstance(atom, Exp | Log | Power) and x in parameters_in(variable(atom))
-    ]
+    atoms = [atom for atom in atoms_holding(f, x) if isinstance(atom, Exp | Log | Power)]
     found: list[Scalar] = [ONE]
     for powers, c in collect(f, atoms).items():
         own = [0 if isinstance(atom, Log) else k for atom, k in zip(atoms, powers, strict=True)]
@@ -294,7 +293,7 @@ class _Line:
         closure, found = Interval(side.low, side.high, True, True), list[Scalar]()
         for place in dict.fromkeys(map(piece.closed, places)):
             if all(piece.decide_or_split(*bound) for bound in bounds_on(place, closure)):
-                order = [_sign(piece, place - other) for other in found]
+                order = [decided_sign(piece, place - other) for other in found]
                 if 0 not in order:
                     found.insert(order.count(1), place)
         return found
@@ -339,8 +338,8 @@ class _Line:
     ) -> _Stretch | None:
         """Return the interval with its direction, if the slope is proved to keep to one side."""
         piece, middle, x = self._piece, _between(left, right), variable(self._x)
-        flip = _sign(piece, self._at(self._divisor, middle))
-        slopes = frozenset({flip * _sign(piece, self._at(easy, middle))})
+        flip = decided_sign(piece, self._at(self._divisor, middle))
+        slopes = frozenset({flip * decided_sign(piece, self._at(easy, middle))})
         walls = [
             (k * (x - end), Sign.POSITIVE)
             for k, end in ((1, left), (-1, right))
@@ -364,7 +363,7 @@ class _Line:
     def _on_all(self, stretches: Sequence[_Stretch], points: Sequence[Scalar]) -> Signs:
         """Carry signs up each stretch from its lower end, and on through the point at its top."""
         piece = self._piece
-        joints = [x for x in points if _sign(piece, self._at(self._divisor, x))]
+        joints = [x for x in points if decided_sign(piece, self._at(self._divisor, x))]
 
         @cache
         def at_point(place: Scalar) -> Signs:

@@ -6,7 +6,7 @@ from flint import fmpq
 
 from occproof.algebra import atoms
 from occproof.algebra.algebraic import real_roots
-from occproof.algebra.atoms import Exp, Log, Parameter, Power, Root, parameters_in
+from occproof.algebra.atoms import Exp, Log, Parameter, Power, Root, atoms_holding, parameters_in
 from occproof.algebra.interval import Sign
 from occproof.algebra.scalar import (
     ZERO,
@@ -76,7 +76,7 @@ def zeros(piece: Assumptions, x: Scalar, by: Parameter) -> Iterator[Scalar]:
     An integer `by` is read as a real one.
     """
     for factor, k in factored(x)[1]:
-        moving = [atom for atom in atoms_of(factor) if by in parameters_in(variable(atom))]
+        moving = atoms_holding(factor, by)
         if k > 0 and moving:
             yield from _of_factor(piece, factor, moving, by)
 
@@ -100,7 +100,7 @@ def _of_factor(
 
 def _of_product(piece: Assumptions, x: Scalar, by: Parameter) -> Iterator[Scalar]:
     """`x` has the zeros of a formula and more, so it says nothing if it is 0 everywhere."""
-    moving = [atom for atom in atoms_of(x) if by in parameters_in(variable(atom))]
+    moving = atoms_holding(x, by)
     if all(piece.decide_or_split(c, Sign.ZERO) for c in collect(numerator(x), moving).values()):
         raise NoClosedZero
     return zeros(piece, x, by)

@@ -25,7 +25,7 @@ from occproof.claims.binders import (
     written_out,
 )
 from occproof.claims.labels import over_labels
-from occproof.claims.shapes import MATRIX_HEADS, OF_MATRIX, SAME, TO_MATRIX, Shapes, is_matrix
+from occproof.claims.shapes import MATRIX_HEADS, OF_MATRIX, TO_MATRIX, Shapes, is_matrix
 from occproof.claims.sorts import Sort
 from occproof.claims.terms import SIGNATURES
 from occproof.decide.provers import point_at
@@ -37,11 +37,23 @@ from occproof.model.policy import is_stationary
 from occproof.model.problem import FUNCTION_AT, Problem
 from occproof.model.spaces import NO_MDP, IntervalMDP, NoMDP, Walk, require_finite
 from occproof.syntax.binders import Binder, Clause, binder_of
-from occproof.syntax.tree import ENTRY, OVER, Call, Expr, Label, Name, call, is_call, names_in, walk
+from occproof.syntax.tree import (
+    ENTRY,
+    OVER,
+    SAME_MATRIX,
+    Call,
+    Expr,
+    Label,
+    Name,
+    call,
+    is_call,
+    names_in,
+    walk,
+)
 
 _USAGES = {entry.name: entry.usage for entry in BINDERS.values() if entry.usage}
 _USAGES["defined"] = "defined(X)"
-_STATEMENTS = {*CONNECTIVES, "compare", "defined", "psd", SAME}
+_STATEMENTS = {*CONNECTIVES, "compare", "defined", "psd", SAME_MATRIX}
 _NOUNS = {Sort.STATE: "a state", Sort.ACTION: "an action"}
 _SORTS = {"s": Sort.STATE, "a": Sort.ACTION}
 _OVER_LABELS = "To add over labels, write sum(… for s in states) or sum(… for s, a in pairs)."

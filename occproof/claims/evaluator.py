@@ -15,7 +15,7 @@ from occproof.claims.binders import Aggregate, Moved, OverParameter, entry_of, m
 from occproof.claims.calculus import Varying
 from occproof.claims.checker import is_statement
 from occproof.claims.matrices import Matrices, is_extreme
-from occproof.claims.shapes import OF_MATRIX, SAME, is_matrix
+from occproof.claims.shapes import OF_MATRIX, is_matrix
 from occproof.claims.sorts import Sort
 from occproof.claims.terms import COORDINATE, TERMS, Answer
 from occproof.decide.piece import Piece
@@ -28,7 +28,7 @@ from occproof.model.mdp import NO_ONE_VALUE, FiniteMDP
 from occproof.model.problem import Problem
 from occproof.model.spaces import Model, as_finite
 from occproof.syntax.notation import text
-from occproof.syntax.tree import ENTRY, Call, Expr, Label, is_call, walk
+from occproof.syntax.tree import ENTRY, SAME_MATRIX, Call, Expr, Label, is_call, walk
 from occproof.trials.utility import Entropic, Expression, Point, Utility
 
 
@@ -191,7 +191,7 @@ class ClaimEvaluator(Evaluator):
         return super().truth(expr)
 
     def predicate(self, expr: Call) -> Evidence:
-        if expr.head in ("psd", SAME):
+        if expr.head in ("psd", SAME_MATRIX):
             return self.matrices.predicate(expr)
         if expr.head == "defined":
             try:

@@ -16,6 +16,7 @@ from occproof.formulas.checker import Checker
 from occproof.syntax.tree import (
     ENTRY,
     MATRIX,
+    SAME_MATRIX,
     Call,
     Expr,
     Name,
@@ -24,9 +25,6 @@ from occproof.syntax.tree import (
     matrix_of,
     rows_of,
 )
-
-SAME = "same matrix"
-"""The head of a checked equality of two matrices."""
 
 OF_MATRIX = ("det", "trace", "abscissa", "radius", "psd")
 """The functions that take a square matrix, and give a number or a statement."""
@@ -183,7 +181,7 @@ class Shapes:
             rest = (x for pair in zip(relations, sides[1:], strict=True) for x in pair)
             return call("compare", sides[0], *rest)
         if relations == (Name("!="),):
-            return call("not", call(SAME, *sides))
+            return call("not", call(SAME_MATRIX, *sides))
         if set(relations) != {Name("==")}:
             raise self._misfit(expr, "orders matrices. Use ==, one !=, or psd(A - B)")
-        return call(SAME, *sides)
+        return call(SAME_MATRIX, *sides)

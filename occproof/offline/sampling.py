@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from math import lcm
 from random import Random
 from typing import TypeVar
 
 from flint import fmpq
 
-from occproof.algebra.scalar import ONE, Scalar
+from occproof.algebra.scalar import Scalar
 from occproof.backends.finite.analysis import Analysis
-from occproof.backends.finite.controller import Step, compiled
-from occproof.backends.finite.instantiated import Weights
+from occproof.backends.finite.controller import ObservedStep, compiled
 from occproof.errors import InputError
 from occproof.linear.vector import gathered
 from occproof.model.mdp import END
@@ -41,20 +39,6 @@ def _drawn(random: Random, law: Mapping[T, Scalar]) -> T:
         if (left := left - int(x * scale)) < 0:
             return key
     raise AssertionError(law)
-
-
-@dataclass(slots=True)
-class _Observed(Step):
-    """A step whose outcome is known."""
-
-    target: str
-    reward: Scalar
-
-    def moves(self) -> Weights:
-        return {self.target: ONE}
-
-    def outcomes(self) -> list[tuple[str, Scalar, Scalar]]:
-        return [(self.target, self.reward, ONE)]
 
 
 def sample_rows(
@@ -89,5 +73,5 @@ def sample_rows(
             )
             if target == END:
                 break
-            step = _Observed(tables, state, action, fmpq(time), target, reward)
+            step = ObservedStep(tables, state, action, fmpq(time), target, reward)
             mode, state = _drawn(random, controller.update(mode, step))

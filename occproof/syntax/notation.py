@@ -11,6 +11,7 @@ from occproof.syntax.tree import (
     ENTRY,
     MATRIX,
     OVER,
+    SAME_MATRIX,
     Call,
     Expr,
     Label,
@@ -51,7 +52,7 @@ def binding(expr: Expr) -> int:
     if isinstance(expr, fmpq):
         return SUM if expr < 0 else ATOM if expr.q == 1 else PRODUCT
     levels = {"or": OR, "and": AND, "not": NOT, "compare": COMPARISON, "+": SUM, "neg": SUM}
-    levels |= {"*": PRODUCT, "^": POWER, "if": CHOICE, "@": POWER, "same matrix": COMPARISON}
+    levels |= {"*": PRODUCT, "^": POWER, "if": CHOICE, "@": POWER, SAME_MATRIX: COMPARISON}
     return levels.get(expr.head, ATOM) if isinstance(expr, Call) else ATOM
 
 
@@ -97,7 +98,7 @@ class Notation:
                     self.word(part.text) if i % 2 and isinstance(part, Name) else self(part, SUM)
                     for i, part in enumerate(parts)
                 )
-            case Call("same matrix", sides):
+            case Call(form, sides) if form == SAME_MATRIX:
                 return f" {self.word('==')} ".join(self(side, SUM) for side in sides)
             case Call("and" | "or", operands):
                 return f" {self.word(expr.head)} ".join(

@@ -61,6 +61,9 @@ OVER = "for parameters"
 MATRIX, ENTRY = "matrix by rows", "matrix entry"
 """The heads of `[[1, 2], [3, 4]]` and of `M[i, j]`."""
 
+SAME_MATRIX = "same matrix"
+"""The head of a checked equality of matrices."""
+
 
 def call(head: str, *args: Expr) -> Call:
     return Call(head, args)

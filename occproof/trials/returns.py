@@ -21,8 +21,8 @@ from occproof.algebra.scalar import ONE, ZERO, Infinite, Scalar, Value, raised, 
 from occproof.backends.finite import trajectories
 from occproof.backends.finite.analysis import Analysis
 from occproof.backends.finite.chain import chain_of
-from occproof.backends.finite.controller import Step, compiled, finite_state
-from occproof.backends.finite.instantiated import InstantiatedMDP, Weights
+from occproof.backends.finite.controller import ObservedStep, compiled, finite_state
+from occproof.backends.finite.instantiated import InstantiatedMDP
 from occproof.decide import trust
 from occproof.decide.piece import Piece
 from occproof.decide.rules import Rule
@@ -56,20 +56,6 @@ class Edge(NamedTuple):
         return self.chance * raised(self.ratio, order - 1)
 
 
-@dataclass(slots=True)
-class _Observed(Step):
-    """A step whose outcome has been drawn, so that a controller's next mode is given that."""
-
-    target: str
-    reward: Scalar
-
-    def moves(self) -> Weights:
-        return {self.target: ONE}
-
-    def outcomes(self) -> list[tuple[str, Scalar, Scalar]]:
-        return [(self.target, self.reward, ONE)]
-
-
 class _Return:
     """The return of a finite controller, started afresh in each of some states."""
 
@@ -100,7 +86,7 @@ class _Return:
                     if target == END or not discount:
                         own.append(Edge(x * y, ratio, reward, None))
                         continue
-                    step = _Observed(tables, state, action, ZERO, target, reward)
+                    step = ObservedStep(tables, state, action, ZERO, target, reward)
                     for node, z in controller.update(mode, step).items():
                         if node not in numbers:
                             raise Undecided("the chances of a step's outcomes cancel")

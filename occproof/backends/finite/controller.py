@@ -104,6 +104,20 @@ class Step:
         return list(self.tables.outcomes(self.state, self.action))
 
 
+@dataclass(slots=True)
+class ObservedStep(Step):
+    """A step whose outcome has been drawn, so that a controller's next mode is given that."""
+
+    target: str
+    reward: Scalar
+
+    def moves(self) -> Weights:
+        return {self.target: ONE}
+
+    def outcomes(self) -> list[tuple[str, Scalar, Scalar]]:
+        return [(self.target, self.reward, ONE)]
+
+
 @dataclass
 class Controller(ABC):
     tables: InstantiatedMDP

@@ -7,7 +7,6 @@ by a coefficient first makes a logarithm or an exponential vanish from the slope
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache, partial
@@ -217,11 +216,13 @@ class _Search:
         if not _is_transcendental(f):
             return self.on_whole(piece, f, depth)
         for x in [p for p in piece.box if p in parameters_in(f)][::-1]:
-            for divisor in sorted(_divisors(f, x), key=partial(_hardness, piece, f, x)):
+            for divisor, slope in sorted(
+                _slopes(piece, f, x).items(), key=lambda y: _hardness(y[1])
+            ):
                 self._spend(1)
                 try:
                     line = _Line(self, piece, f, x, divisor, depth + 1)
-                    if -1 not in (found := line.signs(closed_only=closed_only)):
+                    if -1 not in (found := line.signs(slope, closed_only=closed_only)):
                         return found
                 except TooLarge:
                     raise
@@ -241,20 +242,20 @@ def _divisors(f: Scalar, x: Parameter) -> list[Scalar]:
     return [*dict.fromkeys(found)][:_MOST_DIVISORS]
 
 
-def _slope(piece: Piece, f: Scalar, x: Parameter, divisor: Scalar) -> Scalar:
-    """Return the slope of f/divisor along `x`, times the divisor's square."""
-    return piece.closed(derivative(piece, f, x) * divisor - f * derivative(piece, divisor, x))
+def _slopes(piece: Piece, f: Scalar, x: Parameter) -> dict[Scalar, Scalar]:
+    """Map each divisor to the slope of f/divisor along `x`, times the divisor's square."""
+    found = {}
+    for divisor in _divisors(f, x):
+        with suppress(Undecided):
+            slope = derivative(piece, f, x) * divisor - f * derivative(piece, divisor, x)
+            found[divisor] = piece.closed(slope)
+    return found
 
 
-def _hardness(piece: Piece, f: Scalar, x: Parameter, divisor: Scalar) -> float:
+def _hardness(slope: Scalar) -> int:
     """Count the exponentials and logarithms that a slope still adds to something else."""
-    try:
-        factors = [atoms_of(g) for g, _ in factored(_slope(piece, f, x, divisor))[1]]
-    except Undecided:
-        return math.inf
-    return sum(
-        _is_transcendental(variable(a)) for atoms in factors if len(atoms) > 1 for a in atoms
-    )
+    factors = (atoms_of(g) for g, _ in factored(slope)[1])
+    return sum(_is_transcendental(variable(a)) for own in factors if len(own) > 1 for a in own)
 
 
 class _Stretch(NamedTuple):
@@ -307,10 +308,9 @@ class _Line:
                 if not self._at(factor, place):
                     yield place
 
-    def signs(self, *, closed_only: bool) -> Signs:
+    def signs(self, slope: Scalar, *, closed_only: bool) -> Signs:
         """If `closed_only`, give up unless every zero of the slope has a closed form."""
-        piece, f, x, divisor = self._piece, self._f, self._x, self._divisor
-        slope = _slope(piece, f, x, divisor)
+        piece, x, divisor = self._piece, self._x, self._divisor
         places = [z for y in (divisor, *(y for y, _ in self._edges)) for z in zeros(piece, y, x)]
         hard: list[tuple[Scalar, int]] = []
         for factor, k in factored(slope)[1]:

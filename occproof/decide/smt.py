@@ -63,13 +63,16 @@ class Encoding:
 
     def solve(self, seconds: float) -> bool | None:
         """Return whether there is a solution, or None if z3 cannot tell in the time."""
+        parameters = (term for atom, term in self._atoms.items() if isinstance(atom, Parameter))
+        return self._asked(seconds, parameters)
+
+    def _asked(self, seconds: float, wanted: Iterable[Term] = ()) -> bool | None:
         self._question.add(self._ordered_powers())
-        wanted = [term for atom, term in self._atoms.items() if isinstance(atom, Parameter)]
         return self._question.solve(seconds, wanted)
 
     def refutes(self, seconds: float) -> bool:
         """Return whether it is proved that there is no solution, and if so cite what that took."""
-        if self.solve(seconds) is not False:
+        if self._asked(seconds) is not False:
             return False
         trust.cite(Rule.Z3)
         if any(isinstance(atom, Exp | Log | Power) for atom in self._atoms):

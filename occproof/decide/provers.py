@@ -2,7 +2,7 @@
 
 Each is asked whether a polynomial has one of some signs all over a piece. It answers `Proved` with
 a reason, `Refuted` with a point, or None. To add one, write such a function and list it in
-`PROVERS`.
+`_CHEAP`, `_REAL` or `_INTEGER`.
 """
 
 from collections.abc import Mapping

@@ -5,17 +5,19 @@ from collections import Counter
 
 import differential
 import pytest
+from generators import FAMILIES
 
 from occproof import limits
 
 
 @pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="slow claims cannot be cut short")
-def test_no_verdict_disagrees_with_evaluation_at_points(monkeypatch):
-    monkeypatch.setattr(limits, "SOLVER_SECONDS", 0.2)
+@pytest.mark.parametrize("family", FAMILIES)
+def test_no_verdict_disagrees_with_evaluation_at_points(monkeypatch, family):
+    monkeypatch.setattr(limits, "SOLVER_SECONDS", 0.1)
     total = Counter()
-    for seed in range(8):
-        tally, faults = differential.batch(f"ci.{seed}", seconds=0.5)
+    for seed in range(8 if family == "sums" else 2):
+        tally, faults = differential.batch(family, f"ci.{seed}", seconds=0.2, size=10)
         assert not faults
         total += tally
-    assert min(total["proved"], total["refuted"]) >= 20
-    assert total["undecided"] <= 10
+    assert min(total["proved"], total["refuted"]) >= total.total() / 10
+    assert total["undecided"] <= 4

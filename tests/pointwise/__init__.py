@@ -1,30 +1,33 @@
 """The value of a claim at one point, by the manual's definitions. It imports nothing of ours.
 
-A formula is a tuple (head, arguments…), a name, or a Fraction. Rational values are exact, and the
-others are mpmath's. Sums are added up term by term, and a policy is run step by step.
+A formula is a tuple (head, arguments…), a name, or a Fraction. Sums are added up term by term, and
+a policy is run step by step.
 """
 
-import math
 from fractions import Fraction
 from functools import lru_cache
 
-import mpmath
+from pointwise import calculus, matrices, returns
+from pointwise.arithmetic import (
+    CLOSE,
+    NoValue,
+    Unsure,
+    add,
+    compared,
+    divide,
+    exp,
+    floor,
+    is_infinite,
+    log,
+    mp,
+    multiply,
+    power,
+    real,
+)
 
-mp = mpmath.mp.clone()
-mp.dps = 60
-
-CLOSE = mp.mpf(10) ** -18
 TERMS_ADDED = 160
 INFIX = {"+", "-", "*", "/", "^", "==", "!=", "<", "<=", ">", ">=", "and", "or"}
 RELATIONS = {"==": {0}, "!=": {-1, 1}, "<": {-1}, "<=": {-1, 0}, ">": {1}, ">=": {0, 1}}
-
-
-class NoValue(Exception):
-    """The manual calls it undefined."""
-
-
-class Unsure(Exception):
-    """Rounding or a slow series leaves it open."""
 
 
 def written(tree):
@@ -35,94 +38,18 @@ def written(tree):
         return args[0]
     if head == "if":
         return "({} if {} else {})".format(*map(written, args))
+    if head in ("sup", "inf"):
+        body, name, *conditions = map(written, args)
+        return f"{head}({' if '.join([f'{body} for {name}', *conditions])})"
+    if head == "list":
+        return f"[{', '.join(map(written, args))}]"
+    if head == "entry":
+        return "{}[{}, {}]".format(*map(written, args))
+    if head in matrices.OPERATORS:
+        return written((matrices.OPERATORS[head], *args))
     if head in INFIX:
         return f"({written(args[0])} {head} {written(args[1])})"
     return f"({head}({', '.join(map(written, args))}))"
-
-
-def real(x):
-    return mp.mpf(x.numerator) / x.denominator if isinstance(x, Fraction) else x
-
-
-def is_infinite(x):
-    return not isinstance(x, Fraction) and mp.isinf(x)
-
-
-def sign(x):
-    if not isinstance(x, Fraction) and abs(x) < CLOSE:
-        raise Unsure
-    return (x > 0) - (x < 0)
-
-
-def add(x, y):
-    if isinstance(x, Fraction) and isinstance(y, Fraction):
-        return x + y
-    if mp.isnan(total := real(x) + real(y)):
-        raise NoValue
-    if not is_infinite(total) and max(abs(real(x)), abs(real(y))) > 10**30 * max(abs(total), 1):
-        raise Unsure
-    return total
-
-
-def multiply(x, y):
-    if isinstance(x, Fraction) and isinstance(y, Fraction):
-        return x * y
-    if is_infinite(x) or is_infinite(y):
-        return sign(x) * sign(y) * mp.inf if sign(x) and sign(y) else Fraction(0)
-    is_zero = any(isinstance(z, Fraction) and not z for z in (x, y))
-    return Fraction(0) if is_zero else real(x) * real(y)
-
-
-def divide(x, y):
-    if not sign(y) or (is_infinite(x) and is_infinite(y)):
-        raise NoValue
-    return Fraction(0) if is_infinite(y) else multiply(x, 1 / y)
-
-
-def floor(x):
-    if is_infinite(x):
-        return x
-    if isinstance(x, Fraction):
-        return Fraction(math.floor(x))
-    if abs(x) > 10**12:
-        raise Unsure
-    sign(x - mp.nint(x))
-    return Fraction(int(mp.floor(x)))
-
-
-def power(x, y):
-    if is_infinite(x) or is_infinite(y) or abs(y) > 10**5:
-        raise Unsure
-    if not sign(x):
-        if sign(y) < 0:
-            raise NoValue
-        return Fraction(0 if sign(y) else 1)
-    if isinstance(y, Fraction) and y.denominator == 1:
-        return x ** int(y) if y else Fraction(1)
-    if x < 0:
-        floor(y)  # Unsure, if y may be an integer.
-        raise NoValue
-    return x if isinstance(x, Fraction) and x == 1 else mp.power(real(x), real(y))
-
-
-def log(x):
-    if sign(x) <= 0:
-        raise NoValue
-    return Fraction(0) if isinstance(x, Fraction) and x == 1 else mp.log(real(x))
-
-
-def exp(x):
-    if is_infinite(x):
-        return x if x > 0 else Fraction(0)
-    if abs(x) > 10**6:
-        raise Unsure
-    return Fraction(1) if isinstance(x, Fraction) and not x else mp.exp(real(x))
-
-
-def compared(x, y):
-    if is_infinite(x) and x == y:
-        return 0
-    return sign(add(x, -y))
 
 
 FUNCTIONS = {
@@ -138,6 +65,7 @@ FUNCTIONS = {
     "floor": floor,
     "min": lambda x, y: x if compared(x, y) <= 0 else y,
     "max": lambda x, y: x if compared(x, y) >= 0 else y,
+    **matrices.FUNCTIONS,
 }
 
 
@@ -155,6 +83,16 @@ def value(tree, point):
             return point[args[0]]
         case "sum":
             return summed(tree, point)
+        case "limit" | "sup" | "inf":
+            free = sorted(names_in(tree) & point.keys())
+            found = varied(tree, tuple((name, point[name]) for name in free))
+            if isinstance(found, type):
+                raise found
+            return found
+        case "moment":
+            return returns.moment(point["model"].at(point, value), *args)
+        case "variance":
+            return returns.variance(point["model"].at(point, value), *args)
         case "if":
             return value(args[0] if value(args[1], point) else args[2], point)
         case "and":
@@ -176,9 +114,35 @@ def outcome(tree, point):
 
 
 def names_in(tree):
-    if isinstance(tree, tuple):
-        return {"n", "p", "g"} if tree[0] == "term" else set().union(*map(names_in, tree[1:]))
+    """Return the names on which the value may depend."""
+    match tree:
+        case ("term", _):
+            return {"n", "p", "g"}
+        case ("moment" | "variance", *_):
+            return {"x", "p", "g"}
+        case ("limit" | "sup" | "inf", body, name, *others):
+            return set().union(*map(names_in, [body, *others])) - {name}
+        case (_, *args):
+            return set().union(*map(names_in, args))
     return {tree} if isinstance(tree, str) else set()
+
+
+@lru_cache(maxsize=256)
+def varied(tree, fixed):
+    """Return a limit or an optimum, or a failure's class."""
+    head, body, name, *others = tree
+
+    def function(x):
+        point = {**dict(fixed), name: x}
+        counts = head == "limit" or all(outcome(condition, point) for condition in others)
+        return outcome(body, point) if counts else None
+
+    try:
+        if head == "limit":
+            return calculus.limit(function, calculus.ENDS[name], value(others[0], dict(fixed)))
+        return calculus.optimum(function, calculus.ENDS[name], 1 if head == "sup" else -1)
+    except (NoValue, Unsure) as failure:
+        return type(failure)
 
 
 def summed(tree, point):

@@ -29,6 +29,9 @@ s.a1 = "s"
 s.a2 = "end"
 """
 
+UNDECIDED = "sum(1/2^(t^2), t, 0, oo) < 2"
+"""A true claim on which every method gives up quickly."""
+
 
 def as_data(case):
     return parse_toml(case) if isinstance(case, str) else case

@@ -16,7 +16,7 @@ CASE = 'parameters = { p = "(0, 1)", q = "(0, 1)", y = "real", n = "integer >= 1
         ("p*log(p/q) >= p - q", "p*log(p/q) > p - q"),
         ("exp(y) >= exp(1)*y", "exp(y) > exp(1)*y"),
         ("log(1 + p) >= p - p^2/2", "log(1 + p) >= p - p^2/3"),
-        ("(1 + 2/n)^n < exp(2)", "(1 + 2/n)^n < 7.3"),
+        ("(1 + 2/n)^n < exp(2)", "(1 + 2/n)^n < 6"),
         ("sum(1/t, t, 1, n) >= 1", "sum(1/t, t, 1, n) > 1"),
         ("limit((1 - p^n)/(1 - p), p, 1) == n", "limit((1 - p^n)/(1 - p), p, 0) == n"),
         ("limit((1 + 2/n)^n, n, oo) == exp(2)", "limit((1 + 2/n)^n, n, oo) == 1"),

@@ -59,7 +59,7 @@ two.discount = "3/4"
 def test_a_geometric_sum_has_a_value_where_its_ratio_is_1(term, where, value):
     total = f"sum({term}, t, 0, n)"
     assert outcome(SUMS, f"{total} == {value}", where) == "proved"
-    assert outcome(SUMS, f"not ({where})", f"{total} > 0") in ("false", "undecided")
+    assert outcome(SUMS, f"not ({where})", f"{total} < oo") == "false"
     assert outcome(SUMS, f"defined({total})") in ("proved", "undecided")
 
 

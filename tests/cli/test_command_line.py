@@ -2,7 +2,7 @@ import json
 import os
 
 import pytest
-from helpers import LOOP, ROOT
+from helpers import LOOP, ROOT, UNDECIDED
 
 from occproof.api.workers import Stopped, perform
 
@@ -18,11 +18,11 @@ def claims(*entries):
     ("entries", "status"),
     [
         (['that = "p <= 1"', 'that = "p < 1"\nexpect = "refuted"'], 0),
-        (['that = "p < 1"', 'that = "sum(1/(t + 1)^2, t, 0, n) < 2"'], 1),
+        (['that = "p < 1"', f'that = "{UNDECIDED}"'], 1),
         (['that = "1/p > 0"\nexpect = "refuted"'], 1),
         (['that = "q < 1"'], 2),
         (['that = "p < 1"\nassume = ["mu(uniform) < 0"]'], 2),
-        (['that = "p <= 1"', 'that = "sum(1/(t + 1)^2, t, 0, n) < 2"'], 3),
+        (['that = "p <= 1"', f'that = "{UNDECIDED}"'], 3),
     ],
 )
 def test_exit_status(cli, saved, entries, status):

@@ -1,7 +1,7 @@
 """A verdict names the rules that it used, whatever was decided before it."""
 
 import pytest
-from helpers import as_data, decision
+from helpers import UNDECIDED, as_data, decision
 
 from occproof.decide import trust
 from occproof.decide.rules import Rule
@@ -187,7 +187,7 @@ def test_a_refutation_names_what_puts_its_witness_in_the_region():
 
 
 def test_an_undecided_claim_relies_on_nothing():
-    found = decision(STOP, "log(2) < 1 and sum(1/(t + 1)^2, t, 0, n) < 2")
+    found = decision(STOP, f"log(2) < 1 and {UNDECIDED}")
     assert (found.verdict.value, found.relies_on) == ("undecided", ())
 
 

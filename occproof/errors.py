@@ -1,6 +1,6 @@
 """The ways in which a request ends without a value."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from difflib import get_close_matches
 
@@ -72,3 +72,12 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> str:
 def shortened(text: str, width: int = 120) -> str:
     """Return `text`, with its middle cut out if it is too long for a message."""
     return text if len(text) <= width else f"{text[: width // 2]} … {text[-width // 2 :]}"
+
+
+def in_a_list(words: Sequence[str], joint: str) -> str:
+    """Return some words as in a sentence.
+
+    >>> in_a_list(["p", "q", "n"], "or")
+    'p, q or n'
+    """
+    return f" {joint} ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from flint import fmpq
 
-from occproof.algebra.atoms import Parameter, Power
+from occproof.algebra.atoms import Exp, Parameter, Power, Root
 from occproof.algebra.scalar import (
     ONE,
     ZERO,
@@ -129,8 +129,11 @@ def _term(
     """Write a product, with γ γ^n as γ^(n + 1) and 3^n/2^(2n) as (3/4)^n."""
     bases = dict(joined or {})
     constant_bases: dict[Scalar, fmpq] = {}
+    constants: dict[fmpq | None, fmpq] = {}
     for atom in sorted(exponents, key=_order):
-        if not isinstance(atom, Power):
+        if known := _as_constant_power(atom):
+            constants[known[0]] = constants.get(known[0], ZERO) + known[1] * exponents[atom]
+        elif not isinstance(atom, Power):
             bases[variable(atom)] = bases.get(variable(atom), ZERO) + exponents[atom]
         elif isinstance(atom.base, fmpq):
             so_far = constant_bases.get(atom.exponent, ONE)
@@ -147,6 +150,8 @@ def _term(
         if base != 1:
             above.append(call("^", base, _written(exponent)))
     powers = [(_base(base), exponent) for base, exponent in bases.items()]
+    first = sum(isinstance(as_atom(base), Parameter) for base in bases)
+    powers[first:first] = _constant_powers(constants)
     for shown, k in [*powers, *((other, fmpq(k)) for other, k in others)]:
         upper = _written(k)
         side, upper = (below, negated(upper)) if is_negative(upper) else (above, upper)
@@ -158,6 +163,32 @@ def _term(
         if (above or below)
         else c
     )
+
+
+def _as_constant_power(atom: Atom | None) -> tuple[fmpq | None, fmpq] | None:
+    """Return the base and exponent of a rational power of a rational, or of e, which is None."""
+    match atom:
+        case Exp(fmpq() as exponent):
+            return None, exponent
+        case Root(fmpq() as base, degree):
+            return base, fmpq(1, degree)
+        case Root(radicand, degree) if inner := _as_constant_power(as_atom(radicand)):
+            return inner[0], inner[1] / degree
+    return None
+
+
+def _constant_powers(exponents: Mapping[fmpq | None, fmpq]) -> Iterator[tuple[Expr, Scalar]]:
+    """Yield factors, each to the power ±1, with e e as exp(2) and √2 √3 as sqrt(6)."""
+    bases: dict[fmpq, fmpq] = {}
+    for base, k in exponents.items():
+        if k and base is None:
+            yield call("exp", abs(k)), k / abs(k)
+        elif k and base is not None:
+            bases[k] = bases.get(k, ONE) * base
+    for k, base in bases.items():
+        size = abs(k)
+        root = call("sqrt", base) if size == fmpq(1, 2) else call("^", base, size)
+        yield base if size == 1 else root, k / size
 
 
 def _with_constants_absorbed(

@@ -21,7 +21,7 @@ from occproof.api.data import (
     refuse_truth_values,
     warn_of_assumptions,
 )
-from occproof.api.findings import Findings, as_account, derived, examine
+from occproof.api.findings import Findings, as_account, as_decision, derived, examine
 from occproof.api.forms import ClosedForm, closed_form
 from occproof.api.points import (
     enclose_constant,
@@ -34,7 +34,7 @@ from occproof.api.points import (
 from occproof.api.results import Derivation, Report, Result, Theorems
 from occproof.api.workers import Workers, perform, require_limits, within
 from occproof.claims.checker import ClaimChecker
-from occproof.claims.verdict import Decision, undecided
+from occproof.claims.verdict import Decision
 from occproof.errors import InputError, Undecided
 from occproof.explain.freedom import is_free_policy, is_general
 from occproof.explain.setting import setting
@@ -290,11 +290,10 @@ def _unless_bad(result: T | InputError) -> T:
 def _result(
     case: Case, claim: Claim, found: Decision | InputError | Undecided
 ) -> Result | InputError:
-    """Return a worker's answer as a result. Work that was cut short is undecided."""
+    """Return a worker's answer as a result."""
     if isinstance(found, InputError):
         return found.at(case.path)
-    decision = undecided(str(found)) if isinstance(found, Undecided) else found
-    return Result(claim, decision, case._symbols)
+    return Result(claim, as_decision(case._problem, claim, found), case._symbols)
 
 
 def check_all(

@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
-from occproof.api.workers import perform
+from occproof.api.workers import OutOfTime, perform
+from occproof.claims.advice import when_out_of_time
 from occproof.claims.verdict import Decision, undecided
 from occproof.errors import InputError, Undecided
 from occproof.explain.accounts import failed, heading
@@ -37,6 +38,13 @@ class Findings:
         yield from setting(self.problem, diagram(self.problem))
         if decisions:
             yield from verdicts(self.problem, decisions, *key, full=self.full)
+
+
+def as_decision(problem: Problem, claim: Claim, found: Decision | Undecided) -> Decision:
+    """Return a worker's answer as a decision. Work that was cut short is undecided."""
+    if isinstance(found, OutOfTime):
+        return undecided(f"{found}{when_out_of_time(problem, claim)}")
+    return undecided(str(found)) if isinstance(found, Undecided) else found
 
 
 def as_account(name: str, found: PolicyDerivation | InputError | Undecided) -> PolicyDerivation:
@@ -92,8 +100,7 @@ def examine(
             raise found.at(cases[i].path)
         if isinstance(subject, Claim):
             assert not isinstance(found, PolicyDerivation)
-            decision = undecided(str(found)) if isinstance(found, Undecided) else found
-            cases[i].decisions.append((subject, decision))
+            cases[i].decisions.append((subject, as_decision(cases[i].problem, subject, found)))
         else:
             assert not isinstance(found, Decision)
             cases[i].accounts.append(as_account(subject, found))

@@ -24,6 +24,10 @@ class Stopped(Undecided):
     """The work was cut short, so another run might find the answer."""
 
 
+class OutOfTime(Stopped):
+    """The work passed its time limit."""
+
+
 def require_limits(timeout: float | None, jobs: int = 1) -> None:
     """Raise `InputError` unless these are a time limit and a number of processes."""
     is_valid = timeout is None or timeout == math.inf or 0 < timeout < _LONGEST_TIMEOUT
@@ -86,7 +90,7 @@ class Workers(Generic[S]):
             try:
                 yield pool.result(future)
             except TimeoutError:
-                yield Stopped(f"no answer within the time limit of {seconds:g} s")
+                yield OutOfTime(f"no answer within the time limit of {seconds:g} s")
             except (ProcessExpired, MemoryError):
                 yield Stopped("its process died, perhaps for lack of memory")
             except InputError:

@@ -8,10 +8,12 @@ from occproof.backends.finite.analysis import Analysis
 from occproof.backends.finite.measure import Measure
 from occproof.backends.protocol import Backend
 from occproof.backends.timevarying.shares import share_limits
+from occproof.backends.timevarying.varying import VaryingAnalysis
+from occproof.errors import Undecided
 from occproof.formulas.evaluate import greatest, least
 from occproof.model.finding import Finding
 from occproof.model.mdp import Pair
-from occproof.model.policy import Policy
+from occproof.model.policy import Clocked, Policy, Schedule, varies
 from occproof.syntax.notation import text
 
 
@@ -30,7 +32,7 @@ def same_measure(analysis: Analysis, first: Measure, second: Measure) -> Finding
 
 @dataclass(frozen=True)
 class FiniteBackend(Backend[str, str]):
-    analysis: Analysis
+    analysis: VaryingAnalysis
 
     def require_finite(self) -> Analysis:
         return self.analysis
@@ -45,7 +47,12 @@ class FiniteBackend(Backend[str, str]):
         return properties.value(self.analysis, policy)
 
     def ends(self, policy: Policy) -> Value:
-        return properties.ends(self.analysis, policy)
+        try:
+            return properties.ends(self.analysis, policy)
+        except Undecided:
+            if not (isinstance(policy, Clocked | Schedule) and varies(policy)):
+                raise
+            return self.analysis.unknown_ending(policy)
 
     def share_inf(self, policy: Policy, state: str, action: str) -> Value:
         return least(self.analysis.piece, *share_limits(self.analysis, policy, state, action))

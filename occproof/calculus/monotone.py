@@ -2,7 +2,8 @@
 
 Along one parameter, cut the range where the slope may change sign. On each stretch the formula is
 monotone, so it is enough to know the sign at its lower end, which has one parameter fewer. Dividing
-by a coefficient first makes a logarithm or an exponential vanish from the slope.
+by a coefficient first makes a logarithm or an exponential vanish from the slope. Two positive sides
+may also be compared by their logarithms.
 """
 
 from __future__ import annotations
@@ -24,6 +25,7 @@ from occproof.algebra.atoms import (
     Root,
     atoms_holding,
     decided_sign,
+    log,
     parameters_in,
 )
 from occproof.algebra.derivative import derivative
@@ -35,22 +37,28 @@ from occproof.algebra.scalar import (
     Infinite,
     Scalar,
     Value,
+    as_atom,
     atoms_of,
     atoms_within,
+    coefficients,
     collect,
+    denominator,
     factored,
     is_costly,
     is_opaque,
     monomial,
     product,
     raised,
+    substitute,
     variable,
 )
 from occproof.calculus.bisection import left_over, simplest_in
 from occproof.calculus.germ import Germ
-from occproof.calculus.series import PartialSum
+from occproof.calculus.index import BOUND, Index
+from occproof.calculus.series import PartialSum, infinite_sum
 from occproof.calculus.zeros import NoClosedZero, zeros
 from occproof.decide import trust
+from occproof.decide.grid import grid
 from occproof.decide.piece import Answer, Piece, Proved, SignClaim, Split, bounds_on, explore
 from occproof.decide.provers import QUICK
 from occproof.decide.rules import Rule
@@ -81,24 +89,58 @@ def _is_within_reach(piece: Piece, x: Scalar) -> bool:
 
 
 def by_monotonicity(claim: SignClaim) -> Answer:
-    """Show that an exception's polynomial conditions rule out one of its transcendental ones."""
-    piece, conditions = claim.piece, claim.exceptions[::-1]
-    targets = [x for x in conditions if _is_transcendental(x[0])]
+    """Show that an exception's other conditions rule out one of its transcendental ones."""
+    piece, conditions = claim.piece, claim.exceptions
+    targets = [x for x in conditions[::-1] if _is_transcendental(x[0])]
     polynomial = [
         (x, signs)
-        for x, signs in conditions
+        for x, signs in conditions[::-1]
         if not is_costly(x) and all(isinstance(atom, Parameter) for atom in _moving(x))
     ]
-    for x, signs in targets[: 1 if _is_transcendental(claim.x) else _MOST_TARGETS]:
-        for side in (1, -1):
-            if side not in signs:
-                with suppress(Undecided):
-                    if not _of_integers(piece, polynomial, side * x) & times(
-                        signs, frozenset({side})
-                    ):
-                        trust.cite(Rule.CRITICAL_POINTS)
-                        return Proved("its slopes, and its values where they change sign")
+    elementary = [x for x in conditions if x not in polynomial and _is_within_reach(piece, x[0])]
+    for target in targets[: 1 if _is_transcendental(claim.x) else _MOST_TARGETS]:
+        others = [x for x in elementary if x != target]
+        for given in [polynomial, *([polynomial + others] if others else [])]:
+            if _rules_out(piece, given, *target):
+                trust.cite(Rule.CRITICAL_POINTS)
+                return Proved("its slopes, and its values where they change sign")
     return None
+
+
+def _rules_out(piece: Piece, conditions: Sequence[Condition], f: Scalar, signs: Signs) -> bool:
+    """Return whether it is proved that `f` has none of these signs, where the conditions hold."""
+    for side in (1, -1):
+        if side not in signs:
+            with suppress(Undecided):
+                if not _of_integers(piece, conditions, side * f) & times(signs, frozenset({side})):
+                    return True
+    return False
+
+
+def turning_points(piece: Piece) -> Iterator[Piece]:
+    """Yield points of the piece at which a transcendental constraint, or its slope, may be 0.
+
+    There a strict inequality fails, if it is tight. One parameter moves, and the rest are simple.
+    """
+    for f, _ in piece.constraints[::-1][:_MOST_TARGETS]:
+        if not _is_transcendental(f) or not _is_within_reach(piece, f):
+            continue
+        for x in (p for p in piece.box if p in parameters_in(f) and not p.integer):
+            rest = next(grid(piece.box, [p for p in piece.box if p != x]))
+            line = Piece(QUICK, {x: piece.box[x]}, rest)
+            for _, places in explore(line, partial(_level_places, f=f, x=x)):
+                for place in [] if isinstance(places, Exception) else places:
+                    yield from piece.point_with({**rest, x: place})
+
+
+def _level_places(line: Piece, f: Scalar, x: Parameter) -> list[Scalar]:
+    """Return the zeros that have a closed form, of `f` and of its slopes."""
+    f, places = line.evaluate(f), []
+    for y in (f, *_slopes(line, f, x).values()):
+        for factor, _ in factored(y)[1]:
+            with suppress(Undecided):
+                places += [line.closed(place) for place in zeros(line, factor, x)]
+    return [*dict.fromkeys(places)]
 
 
 def _of_integers(piece: Piece, conditions: Sequence[Condition], f: Scalar) -> Signs:
@@ -114,7 +156,26 @@ def _of_integers(piece: Piece, conditions: Sequence[Condition], f: Scalar) -> Si
                 )
                 if _relaxed(whole, fixed, later - here) <= Sign.NONNEGATIVE:
                     return _relaxed(whole, fixed, first) | Sign.POSITIVE
+                if (falls := _relaxed(whole, fixed, here - later)) <= Sign.NONNEGATIVE:
+                    last = _summed_out(whole, here, n)
+                    if last is not None and whole.try_prove(last, Sign.NONNEGATIVE):
+                        return falls | Sign.POSITIVE
     return _relaxed(piece, conditions, f)
+
+
+def _summed_out(piece: Piece, f: Scalar, n: Parameter) -> Scalar | None:
+    """Return the limit of a polynomial that holds n only as the length of convergent sums."""
+    series: dict[Atom, Scalar] = {}
+    for atom in atoms_holding(f, n):
+        if not isinstance(atom, PartialSum) or atom.end != variable(n):
+            return None
+        if n in parameters_in(atom.body) | parameters_in(denominator(f)):
+            return None
+        value = infinite_sum(Index(piece, parameter=BOUND), atom.body)
+        if isinstance(value, Infinite):
+            return None
+        series[atom] = value
+    return substitute(f, series)
 
 
 def _relaxed(piece: Piece, conditions: Sequence[Condition], f: Scalar) -> Signs:
@@ -182,17 +243,21 @@ class _Search:
             return known
         constant, factors = factored(core)
         found = times(flip, frozenset({sign(constant)}))
-        for factor, k in sorted(factors, key=lambda x: _is_transcendental(x[0])):
-            own = self.of_factor(piece, factor, depth)
+        factors = sorted(factors, key=lambda x: _is_transcendental(x[0]))
+        for factor, k in factors:
+            # Of the last factor, only the side that makes the product positive is of use.
+            is_last = factor == factors[-1][0] and k % 2
+            sides = [x for x in (1, -1) if not (is_last and -x in found)]
+            own = self.of_factor(piece, factor, sides, depth)
             found = times(found, own if k % 2 else frozenset(map(abs, own)))
         return found & known
 
-    def of_factor(self, piece: Piece, factor: Scalar, depth: int) -> Signs:
-        """Aim at whichever side the samples show."""
+    def of_factor(self, piece: Piece, factor: Scalar, sides: Sequence[int], depth: int) -> Signs:
+        """Aim at whichever of `sides` the samples show."""
         if not _is_transcendental(factor):
             return frozenset({decided_sign(piece, factor)})
         seen = {side for _, own in piece.sampled_signs(factor) if len(own) == 1 for side in own}
-        for side in (1, -1):
+        for side in sides:
             if -side not in seen and -1 not in (own := self._single(piece, side * factor, depth)):
                 return times(own, frozenset({side}))
         return Sign.ANY
@@ -200,6 +265,10 @@ class _Search:
     def _single(self, piece: Piece, f: Scalar, depth: int) -> Signs:
         if -1 not in (found := self._by_slopes(piece, f, depth, closed_only=True)):
             return found
+        if (simpler := _unwrapped(piece, f)) is not None:
+            self._spend(1)
+            if -1 not in (found := self.signs(piece, simpler, depth + 1)):
+                return found
         self._spend(_STEPS_PER_BISECTION)
         parts = left_over(piece, f)
         if parts is None:
@@ -229,6 +298,37 @@ class _Search:
                 except Undecided:
                     continue
         return Sign.ANY
+
+
+def _unwrapped(piece: Piece, f: Scalar) -> Scalar | None:
+    """Return log a - log b, or a^d - b^d, if f = a - b with positive sides. Each has f's sign.
+
+    One side is a multiple of a root or an exponential, whose argument is then laid bare.
+    """
+    for atom in atoms_of(f):
+        inside = atom.arguments[0] if isinstance(atom, Exp | Root) else ZERO
+        if isinstance(atom, Root) and isinstance(power := as_atom(inside), Exp):
+            inside = power.argument
+        else:
+            power = atom
+        is_curved = isinstance(power, Exp) and _is_curved(inside)
+        if not (is_curved or _is_transcendental(inside)):
+            continue
+        rest, *others = coefficients(f, atom)
+        if sum(map(bool, others)) != 1:
+            continue
+        for side in (1, -1):
+            a, b = side * (f - rest), -side * rest
+            if piece.try_prove(a, Sign.POSITIVE) and piece.try_prove(b, Sign.POSITIVE):
+                if isinstance(power, Root):
+                    return side * (raised(a, power.degree) - raised(b, power.degree))
+                return side * (log(piece, a) - log(piece, b))
+    return None
+
+
+def _is_curved(x: Scalar) -> bool:
+    """Return whether `x` is other than a polynomial of degree 1 in each of its atoms."""
+    return denominator(x) != 1 or any(len(coefficients(x, atom)) > 2 for atom in atoms_of(x))
 
 
 def _divisors(f: Scalar, x: Parameter) -> list[Scalar]:
@@ -395,7 +495,12 @@ class _Line:
         piece = self._piece
         box = {p: side for p, side in piece.box.items() if p != self._x}
         others = [own for own in piece.constraints if own not in self._edges]
-        return self._search.signs(Piece(QUICK, box, {}, others), y, self._depth)
+        # A transcendental constraint is mostly left by a split, and hinders more than it helps.
+        plain = [own for own in others if not _is_transcendental(own[0])]
+        found = self._search.signs(Piece(QUICK, box, {}, plain), y, self._depth)
+        if -1 in found and plain != others:
+            return self._search.signs(Piece(QUICK, box, {}, others), y, self._depth)
+        return found
 
 
 def _between(low: Value, high: Value) -> Scalar:

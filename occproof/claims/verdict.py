@@ -6,11 +6,14 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from enum import Enum
 from functools import partial
+from itertools import combinations
 from typing import Literal, NoReturn
 
 from occproof.algebra import enclosure
+from occproof.algebra.interval import Sign
 from occproof.algebra.present import to_expr
-from occproof.algebra.scalar import Infinite, Value
+from occproof.algebra.scalar import Infinite, Value, is_costly
+from occproof.claims.advice import advised
 from occproof.claims.evaluator import ClaimEvaluator, uses_model
 from occproof.decide import trust
 from occproof.decide.piece import Piece, explore
@@ -131,7 +134,10 @@ def by_evaluation(problem: Problem, claim: Claim) -> Decision | None:
             return replace(decision, reason=decision.reason + doubt)
         return decision
     if not found.holds:
-        return undecided([*found.doubts, *found.suspicions][0])
+        reason = [*found.doubts, *found.suspicions][0]
+        if found.unsettled:
+            reason = advised(problem, claim, reason, found.unsettled, admitted)
+        return undecided(reason)
     if not admitted:
         return None
     trust.cite(*rules)
@@ -154,10 +160,7 @@ def refutation(problem: Problem, claim: Claim, point: Piece) -> Decision:
     evidence = evaluator.evidence
     assert evidence is not None
 
-    def shown(x: Value) -> Expr:
-        return to_expr(x if isinstance(x, Infinite) else point.closed(x))
-
-    sides = {name: shown(x) for name, x in evidence.sides}
+    sides = _written(point, dict(evidence.sides))
     values = ", ".join(
         f"{name}{' is' if i == 0 else ''} {enclosure.in_words(x) or shortened(text(sides[name]))}"
         for i, (name, x) in enumerate(evidence.sides)
@@ -180,6 +183,20 @@ def refutation(problem: Problem, claim: Claim, point: Piece) -> Decision:
         if is_last:
             words = f"every alternative fails. {words}"
     return Decision(Verdict.REFUTED, "undecided", words, "false", witness, sides, account)
+
+
+def _written(point: Piece, sides: Mapping[str, Value]) -> dict[str, Expr]:
+    """Write out what was compared. Sides that are proved equal are written alike."""
+    values = {name: x if isinstance(x, Infinite) else point.closed(x) for name, x in sides.items()}
+    written = {name: to_expr(x) for name, x in values.items()}
+    for (first, x), (second, y) in combinations(values.items(), 2):
+        if isinstance(x, Infinite) or isinstance(y, Infinite) or is_costly(x - y):
+            continue
+        with trust.only_searching():
+            if point.try_prove(x - y, Sign.ZERO):
+                shorter = min(written[first], written[second], key=lambda own: len(text(own)))
+                written[first] = written[second] = shorter
+    return written
 
 
 def _is_unwieldy(x: Value, formula: Expr) -> bool:

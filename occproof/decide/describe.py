@@ -1,6 +1,6 @@
 """Describe a piece by statements about the declared parameters."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from math import lcm
 
 from occproof.algebra.atoms import Parameter, parameters_in
@@ -9,8 +9,10 @@ from occproof.algebra.present import in_declared, ordered_terms, to_expr
 from occproof.algebra.scalar import (
     ONE,
     ZERO,
+    Atom,
     RationalFunction,
     Scalar,
+    atoms_within,
     monomial,
     substitute,
     total,
@@ -18,7 +20,10 @@ from occproof.algebra.scalar import (
 )
 from occproof.decide.piece import Piece
 from occproof.syntax.names import without_capture
+from occproof.syntax.notation import text
 from occproof.syntax.tree import Expr, Name, call, compare
+
+_LONGEST_CONDITION, _MOST_CONDITIONS = 40, 3
 
 
 def conditions(piece: Piece, parameters: Sequence[Parameter]) -> list[Expr]:
@@ -45,6 +50,19 @@ def conditions(piece: Piece, parameters: Sequence[Parameter]) -> list[Expr]:
         if piece.reshaped(constraints=others).known_by_bounds(*constraint):
             needed = others
     return [*map(without_capture, found + [_inequality(x, signs) for x, signs in needed])]
+
+
+def in_brief(piece: Piece, parameters: Sequence[Parameter], known: Collection[Expr]) -> list[str]:
+    """Return the short conditions of a piece that are not `known`. They hold all over it."""
+    plain = piece.reshaped(constraints=[x for x in piece.constraints if not functions_in(x[0])])
+    found = (text(x) for x in conditions(plain, parameters) if x not in known)
+    return [words for words in found if len(words) <= _LONGEST_CONDITION][:_MOST_CONDITIONS]
+
+
+def functions_in(x: Scalar) -> list[Atom]:
+    """Return the atoms within `x` that move with a parameter, and are not one themselves."""
+    atoms = (atom for atom in atoms_within(x) if not isinstance(atom, Parameter))
+    return [atom for atom in atoms if parameters_in(variable(atom))]
 
 
 def _between(name: Expr, side: Interval) -> list[Expr]:

@@ -246,9 +246,11 @@ class Piece:
         if parameters_in(x):
             return None
         raise Undecided(
-            "a value has no closed form, and no enclosure of it settles the question"
+            "a value has no closed form, and no enclosure of it settles the question. Try an "
+            "inequality that is less tight"
             if is_costly(x)
-            else "a constant is too close to 0 for its sign to be found"
+            else "a constant is too close to 0 for its sign to be found. If two sides are equal, "
+            "try writing them in the same way"
         )
 
     def _first_proved(self, claims: list[SignClaim]) -> SignClaim | None:

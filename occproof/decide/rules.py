@@ -114,6 +114,11 @@ class Rule(Enum):
         "time, or with a discount of 0, at the first step.",
         "It is a sum of probabilities.",
     )
+    CHANCE = (
+        "The chance that the episode ends, or that it reaches a state, lies between 0 and 1. The "
+        "chance of ending is at least that of ending in the first steps.",
+        "Each is the probability of an event.",
+    )
     FLOW_EQUATION = (
         "Any policy's finite occupancy satisfies μ(t) = start(t) + γ Σ μ(s, a) P(s, a, t).",
         "Add up, over all times, the equation that gives one time's law from the last.",

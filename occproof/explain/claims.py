@@ -32,7 +32,7 @@ from occproof.model.derivation import (
 )
 from occproof.model.mdp import END
 from occproof.model.problem import Claim, Problem
-from occproof.model.spaces import as_finite
+from occproof.model.spaces import NoMDP, as_finite
 from occproof.syntax.notation import text
 from occproof.syntax.parser import parse
 from occproof.syntax.tree import (
@@ -56,6 +56,10 @@ VERDICTS = say(
     "alone is not a proof of a general theorem. Refuted means false, and undefined means without "
     "a value, at an exact point that was solved afresh."
 )
+_VERDICTS_WITH_NO_MDP = say(
+    "Proved means true at every point of the parameter region. Refuted means false, and undefined "
+    "means without a value, at an exact point."
+)
 _GENERAL_VERDICTS = (
     "Proved means true at every point of the parameter region, and for everything else that the "
     "claim ranges over. Refuted means false, and undefined means without a value, in an exact "
@@ -64,6 +68,8 @@ _GENERAL_VERDICTS = (
 
 
 def notation(problem: Problem) -> Step:
+    if isinstance(problem.mdp, NoMDP):
+        return _VERDICTS_WITH_NO_MDP
     verdicts = (_GENERAL_VERDICTS,) if is_general(problem) else VERDICTS.words
     policy = Quantity("pi") if "pi" in problem.policies else PI
     pair, mass = mu(ANY_STATE, ANY_ACTION, of=policy), call("abs", mu(of=policy))

@@ -7,16 +7,16 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
 
-from occproof.algebra.atoms import Parameter, is_whole
+from occproof.algebra.atoms import Exp, Floor, Log, Parameter, Power, Root, is_whole
 from occproof.algebra.interval import Interval
 from occproof.algebra.present import to_expr
 from occproof.algebra.scalar import variable
-from occproof.calculus.monotone import by_monotonicity
+from occproof.calculus.monotone import by_monotonicity, turning_points
 from occproof.decide import points, trust
-from occproof.decide.describe import conditions
+from occproof.decide.describe import conditions, functions_in, in_brief
 from occproof.decide.piece import Piece, explore
 from occproof.decide.provers import point_at, whole_box
-from occproof.errors import Undecided, Undefined, shortened
+from occproof.errors import Undecided, Undefined, in_a_list, shortened
 from occproof.formulas.evaluate import Evaluator
 from occproof.syntax.notation import text
 from occproof.syntax.tree import Expr, Name, compare, names_within
@@ -24,6 +24,7 @@ from occproof.syntax.tree import Expr, Name, compare, names_within
 Test = Callable[[Piece], bool]
 
 _WITNESSES_TRIED = 8
+_KINDS = {Exp: "exp", Log: "log", Power: "powers", Root: "roots", Floor: "floor"}
 
 
 @dataclass(frozen=True)
@@ -129,6 +130,8 @@ class Survey:
     """Why some piece is not known to be free of false points."""
     suspicions: list[str] = field(default_factory=list)
     """Why some piece is not known to be free of undefined points."""
+    unsettled: Piece | None = None
+    """The piece of the first doubt, or else of the first suspicion."""
 
     @property
     def holds(self) -> bool:
@@ -162,12 +165,17 @@ def survey(region: Region, test: Test, probes: int = 0) -> Survey:
                 yield from explore(piece, test)
 
     for part, outcome in parts(region.pieces):
+        if outcome is not True and not found.doubts:
+            is_later_suspicion = isinstance(outcome, Undefined) and found.suspicions
+            found.unsettled = found.unsettled if is_later_suspicion else part
         if isinstance(outcome, Undecided):
             found.doubts.append(str(outcome))
             if part.box:
                 try_points(map(region.afresh, part.on_grid(40)))
         elif outcome is False:
             try_points(region.points_of([part]))
+            if not found.false_at:
+                try_points(map(region.afresh, turning_points(part)))
             found.doubts.append(_unconfirmed(region, part, "false"))
         elif outcome is not True and not found.undefined_at:
             try_points(region.points_of([part]), until_undefined=True)
@@ -179,5 +187,14 @@ def survey(region: Region, test: Test, probes: int = 0) -> Survey:
 
 def _unconfirmed(region: Region, piece: Piece, failure: str) -> str:
     """Say that a test fails on a piece, of which neither a point nor emptiness was shown."""
-    where = shortened(" and ".join(map(text, conditions(piece, region.parameters))), 200)
-    return f"it could be {failure} only where {where}, and that was neither met nor ruled out"
+    known = [x for whole in region.pieces[:1] for x in conditions(whole, region.parameters)]
+    brief = " and ".join(in_brief(piece, region.parameters, known))
+    atoms = (atom for x, _ in piece.constraints for atom in functions_in(x))
+    kinds = {_KINDS.get(type(atom)) for atom in atoms}
+    if None in kinds:
+        formula = "a value with no closed form"
+    else:
+        named = in_a_list(sorted(filter(None, kinds)), "and")
+        formula = f"a formula with {named}" if named else "a polynomial"
+    place = f"where {brief}" if brief else "somewhere"
+    return f"it may be {failure} {place}: the sign of {formula} was not settled"

@@ -26,6 +26,7 @@ from occproof.syntax.tree import OVER, Call, is_call
 
 _WORDS = {"==": "=", "!=": "≠", "<=": "≤", ">=": "≥", "oo": "∞"}
 _SHORT = 30
+_TRANSPOSED = "⊤"
 _NO_BREAK = "\N{NO-BREAK SPACE}"
 
 
@@ -47,6 +48,8 @@ class Pretty(Notation):
         return _as_word(letter, is_label=True) or GREEK.get(letter, letter)
 
     def label(self, label: str) -> str:
+        if label == _TRANSPOSED:
+            return label
         return _as_word(label, is_label=True) or super().label(label)
 
     def word(self, word: str) -> str:

@@ -215,3 +215,29 @@ RESET = {"s": {"a": "u", "b": "u"}, "u": {"a": "u", "b": "u"}}
 )
 def test_with_no_discount(table, parameters, pi, that, expected):
     assert outcome(case(table, 1, parameters, pi=pi), that) == expected
+
+
+def test_a_chance_with_no_closed_form_has_its_bounds():
+    case = """
+    parameters.c = "(0, 1]"
+    mdp = { discount = 1, start = "s", transitions.s = { stay = "s", stop = "end" } }
+    policies.P = { clock = "t", play.s = { stay = "1 - c/(t + 2)^2", stop = "c/(t + 2)^2" } }
+    """
+    assert "chance" in decision(case, "0 <= ends(P) <= 1").relies_on
+
+
+def test_the_chance_of_ending_is_bounded_where_the_visits_are_not_found():
+    case = """
+    [mdp]
+    discount = 1
+    start = "s"
+    transitions.s = { stay = "s", go = "u", stop = "end" }
+    transitions.u = { stay = "u", go = "s" }
+    [policies.P]
+    clock = "t"
+    play.s = { stay = "1 - 1/(t^2 + 2)", go = "1/(2*t^2 + 4)", stop = "1/(2*t^2 + 4)" }
+    play.u = { stay = "1/(t + 1)", go = "t/(t + 1)" }
+    """
+    # The first two steps end with chances 1/4 and 1/2 · 1/6.
+    assert outcome(case, "1/3 < ends(P) <= 1") == "proved"
+    assert outcome(case, "ends(P) < 1/3") == "false"

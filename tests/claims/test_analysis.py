@@ -1,9 +1,10 @@
 """Inequalities, limits, optima and matrices, in a case with no MDP. Each is worked by hand."""
 
 import pytest
-from helpers import outcome
+from helpers import decision, outcome
 
 import occproof as op
+from occproof.syntax.notation import text
 
 CASE = 'parameters = { p = "(0, 1)", q = "(0, 1)", y = "real", n = "integer >= 1" }'
 
@@ -18,6 +19,11 @@ CASE = 'parameters = { p = "(0, 1)", q = "(0, 1)", y = "real", n = "integer >= 1
         ("log(1 + p) >= p - p^2/2", "log(1 + p) >= p - p^2/3"),
         ("(1 + 2/n)^n < exp(2)", "(1 + 2/n)^n < 6"),
         ("sum(1/t, t, 1, n) >= 1", "sum(1/t, t, 1, n) > 1"),
+        ("sum(1/t^2, t, 1, n) < 2", "sum(1/t^2, t, 1, n) < 1.6"),
+        ("(1 + p)^(1/p) < exp(1)", "(1 + p)^(1/p) < 2.718"),
+        ("(1 + p)^(1/p + 1) > exp(1)", "(1 + p)^(1/p + 1) > 2.719"),
+        ("p^n <= exp(-(1 - p)*n)", "p^n <= exp(-1.1*(1 - p)*n)"),
+        ("log(3*p) <= 3*p/exp(1)", "log(3*p) < 3*p/exp(1)"),
         ("limit((1 - p^n)/(1 - p), p, 1) == n", "limit((1 - p^n)/(1 - p), p, 0) == n"),
         ("limit((1 + 2/n)^n, n, oo) == exp(2)", "limit((1 + 2/n)^n, n, oo) == 1"),
         ("limit(p*log(p), p, 0) == 0", "limit(log(p), p, 0) > -oo"),
@@ -53,3 +59,45 @@ def test_what_has_no_value_is_undefined(that):
 def test_shapes_must_fit():
     with pytest.raises(op.InputError, match="×"):
         outcome(CASE, "[[1, 2]]*[[1, 2]] == 1")
+
+
+def test_an_assumption_with_a_logarithm_is_used():
+    assert outcome(CASE, "p^n <= q", "n >= log(1/q)/(1 - p)") == "proved"
+    assert outcome(CASE, "p^n <= q", "n >= log(1/q)/(2*(1 - p))") == "false"
+
+
+def test_a_strict_inequality_fails_where_it_is_tight():
+    assert text(decision(CASE, "p*log(p) > -1/exp(1)").witness["p"]) == "1/exp(1)"
+
+
+@pytest.mark.parametrize(
+    ("that", "both"),
+    [
+        ("log(4) < 2*log(2)", "2*log(2)"),
+        ("exp(1)^2 < exp(2)", "exp(2)"),
+        ("exp(1/2)*exp(1/3) < exp(5/6)", "exp(5/6)"),
+        ("sqrt(2)*sqrt(3) < sqrt(6)", "sqrt(6)"),
+        ("4^(1/4) < sqrt(2)", "sqrt(2)"),
+        ("1/(1 + sqrt(2)) < sqrt(2) - 1", "sqrt(2) - 1"),
+    ],
+)
+def test_equal_sides_look_equal(that, both):
+    assert [*map(text, decision(CASE, that).sides.values())] == [both, both]
+
+
+def test_an_undecided_claim_says_what_to_fix():
+    that = "exp(p) + log(p) != n"  # It is false, where p has no closed form.
+    assert decision(CASE, that, "n == 1", "p >= 1/4").reason == (
+        "it may be false where 1/4 <= p < 1 and n == 1: the sign of a formula with exp and log was "
+        'not settled. It holds at n = 1, p = 5/8. Try fixing p, as with assume = "p == 5/8", or a '
+        "narrower range"
+    )
+    assert outcome(CASE, that, "n == 1", "p == 5/8") == "proved"
+
+
+def test_a_report_with_no_mdp_speaks_of_none():
+    case = op.Case(parameters={"p": "(0, 1)"}, claims=["transpose([[1, p]])[2, 1] == p"])
+    words = str(case.report())
+    assert "MDP" not in words
+    assert "policy" not in words
+    assert "^⊤" in words

@@ -322,6 +322,14 @@ def test_occupancy_sign(rng):
             assert (np.sign(occupancy(moves, rule, discount)) == states[:, None] & (rule > 0)).all()
 
 
+def test_chance(rng):
+    for moves in random_mdps(rng, 8):
+        ended = np.cumsum([(now * (1 - moves.sum(2))).sum() for now in histories(moves, 8)])
+        assert (np.diff([0, *ended, 1]) >= -1e-12).all()
+        stopped = moves * (np.arange(3) != 2)[:, None, None]
+        assert 0 <= sum(now[2].sum() for now in histories(stopped, 8)) <= 1 + 1e-12
+
+
 def test_flow_equation(rng):
     for moves in random_mdps(rng, 8):
         mu = sum(0.25**t * now for t, now in enumerate(histories(moves, 8)))

@@ -7,7 +7,7 @@ from functools import reduce
 from flint import fmpq
 
 from occproof.algebra.interval import Sign
-from occproof.algebra.scalar import ONE, ZERO, Scalar, Value
+from occproof.algebra.scalar import ONE, ZERO, Infinite, Scalar, Value, is_costly
 from occproof.backends.finite.analysis import Analysis
 from occproof.backends.finite.controller import compiled
 from occproof.backends.finite.instantiated import Weights
@@ -49,7 +49,15 @@ def ends(analysis: Analysis, policy: Policy) -> Value:
         later = measure.integral(trial.piece, lambda *pair: tables.moves(*pair).get(END, ZERO))
         return extended.add(later, tables.law(trial.mdp.start).get(END, ZERO))
 
-    return analysis.value_for_all_completions(policy, chance)
+    return _as_chance(analysis, analysis.value_for_all_completions(policy, chance))
+
+
+def _as_chance(analysis: Analysis, x: Value) -> Value:
+    """Return a probability. If it has no closed form, its bounds are cited."""
+    if not isinstance(x, Infinite) and is_costly(x):
+        for gap in (x, 1 - x):
+            analysis.piece.cite(Rule.CHANCE, gap, Sign.NONNEGATIVE)
+    return x
 
 
 def reach(analysis: Analysis, policy: Policy, state: str) -> Value:
@@ -66,7 +74,8 @@ def reach(analysis: Analysis, policy: Policy, state: str) -> Value:
         ending = dict.fromkeys(mdp.effects[state], Transition({END: ONE}))
         return replace(mdp, discount=ONE, effects={**mdp.effects, state: ending})
 
-    return analysis.within(analysis.memoize(("stopped", state), stopped)).mu(policy, state)
+    within_stopped = analysis.within(analysis.memoize(("stopped", state), stopped))
+    return _as_chance(analysis, within_stopped.mu(policy, state))
 
 
 def _side_by_side(first: Measure, second: Measure) -> Iterator[tuple[Pair, Value, Value]]:

@@ -8,6 +8,7 @@ pair of each state is written in terms of the others, and that equation becomes 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import assert_never
 
@@ -21,7 +22,7 @@ from occproof.algebra.scalar import ONE, ZERO, Assumptions, Atom, Scalar, is_cos
 from occproof.backends.finite.flow import Flow
 from occproof.backends.finite.instantiated import Weights
 from occproof.backends.timevarying.histories import unrolled
-from occproof.backends.timevarying.rounds import Varying, along, effort_for, one_round
+from occproof.backends.timevarying.rounds import FirstRounds, Varying, along, effort_for, one_round
 from occproof.calculus.index import Index
 from occproof.decide import trust
 from occproof.decide.piece import Piece
@@ -35,6 +36,7 @@ from occproof.model.policy import Clocked, Function, Schedule, name_of, varies
 from occproof.syntax.tree import Expr, Label, call, names_within
 
 _GROWTH_BOUNDS = (2, 8, 64, 1024)
+_ROUNDS_FOR_ENDING = 9
 
 
 @dataclass(frozen=True)
@@ -105,6 +107,45 @@ class Visits(Atom):
     def to_expr(self, write: Callable[[Scalar], Expr]) -> Expr:
         policy = name_of(self.source.policy, self.source.mdp)
         return call("visits", policy, *map(Label, self.pair), *self.source.details(write))
+
+
+@dataclass(frozen=True)
+class Ending(Atom):
+    """The chance that a run from the start, with no discount, ends. Only bounds on it are known."""
+
+    source: Source
+
+    costly = True
+
+    @property
+    def arguments(self) -> tuple[Scalar, ...]:
+        return self.source.values
+
+    def rebuilt(self, piece: Assumptions, arguments: Sequence[Scalar]) -> Scalar:
+        return variable(Ending(replace(self.source, values=tuple(arguments))))
+
+    def bounds(self, piece: Assumptions) -> Interval:
+        trust.cite(Rule.CHANCE)
+        return Interval(ZERO, ONE, True, True)
+
+    def enclosure(self, arguments: Sequence[arb]) -> arb:
+        trust.cite(Rule.CHANCE)
+        return enclosure.ball(_ended_early(self.source)).union(arb(1))
+
+    def to_expr(self, write: Callable[[Scalar], Expr]) -> Expr:
+        return call("ends", name_of(self.source.policy, self.source.mdp))
+
+
+@trust.cached(64)
+def _ended_early(source: Source) -> Scalar:
+    """Return the chance of ending within the first rounds."""
+    assert not isinstance(source.policy, Function)
+    flow, entry = source.at_its_point()
+    early, left = FirstRounds(flow, source.policy, entry), entry
+    with suppress(Undecided):
+        for rounds in range(_ROUNDS_FOR_ENDING):
+            left = early.after(rounds).left
+    return 1 - total(left.values())
 
 
 @trust.cached(64)
@@ -180,10 +221,17 @@ def unknown_visits(
     pairs: Sequence[Pair],
 ) -> dict[Pair, Scalar]:
     """Return an atom for each of `pairs`, whose occupancy the caller knows to be finite."""
+    source = source_of(flow, flow_at, policy, entry)
+    return {pair: variable(Visits(source, pair)) for pair in pairs}
+
+
+def source_of(
+    flow: Flow, flow_at: Callable[[Piece, Scalar], Flow], policy: Varying | Function, entry: Weights
+) -> Source:
     tables = flow.tables
     parameters = tables.values.parameters_behind(names_within((tables.mdp, policy)))
     values = [flow.discount, *(tables.piece.evaluate(variable(p)) for p in parameters)]
-    source = Source(
+    return Source(
         tables.mdp,
         policy,
         parameters,
@@ -193,7 +241,6 @@ def unknown_visits(
         has_own_start=entry != tables.start(),
         has_own_discount=flow.discount != tables.scalar(tables.mdp.discount),
     )
-    return {pair: variable(Visits(source, pair)) for pair in pairs}
 
 
 def with_flow_equation(

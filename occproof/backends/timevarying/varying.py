@@ -13,13 +13,18 @@ from flint import fmpq
 from occproof import limits
 from occproof.algebra.interval import Sign
 from occproof.algebra.present import to_expr
-from occproof.algebra.scalar import ONE, ZERO, Infinite, Scalar, total
+from occproof.algebra.scalar import ONE, ZERO, Infinite, Scalar, total, variable
 from occproof.backends.finite.analysis import Analysis
 from occproof.backends.finite.flow import Flow, Reach, Stretch
 from occproof.backends.finite.instantiated import Weights
 from occproof.backends.finite.measure import Measure
 from occproof.backends.finite.stages import Rounds
-from occproof.backends.timevarying.bounded import unknown_visits, with_flow_equation
+from occproof.backends.timevarying.bounded import (
+    Ending,
+    source_of,
+    unknown_visits,
+    with_flow_equation,
+)
 from occproof.backends.timevarying.epochs import epochs_of, played_for_ever
 from occproof.backends.timevarying.histories import unrolled
 from occproof.backends.timevarying.rounds import (
@@ -328,6 +333,15 @@ class VaryingAnalysis(Analysis):
     def flow(self, discount: Scalar, policy: Policy | None = None) -> Flow:
         unbounded = policy is not None and varies(policy)
         return self.exact_flow(discount) if unbounded else super().flow(discount)
+
+    def unknown_ending(self, policy: Varying) -> Scalar:
+        """Return the chance of ending as an atom, unless no pair that is played can end."""
+        self.require_defined(policy)
+        flow = self.exact_flow(ONE)
+        entry = flow.tables.start()
+        if not any(map(flow.tables.may_end, self.reached(policy))):
+            return 1 - total(entry.values())
+        return variable(Ending(source_of(flow, self._flow_at, policy, entry)))
 
     def reach(self, discount: Scalar) -> Flow:
         return VaryingReach(self.tables(fixed_support=True), discount, flow_at=self._flow_at)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
 
 from flint import arb, ctx, fmpq
 
@@ -13,12 +14,13 @@ from occproof.algebra.atoms import Parameter, parameters_in
 from occproof.algebra.interval import Interval, Sign, Signs
 from occproof.algebra.scalar import ONE, ZERO, Atom, Scalar
 from occproof.decide import trust
+from occproof.decide.grid import grid
 from occproof.decide.piece import Piece
 from occproof.decide.rules import Rule
 
 Box = Mapping[Parameter, Interval]
 
-_FARTHEST = 256
+_FARTHEST, _POINTS = 256, 100
 _NARROWEST = fmpq(1, 1024)
 
 
@@ -37,6 +39,18 @@ def _signs(x: Scalar, box: Box) -> Signs:
     with ctx.workprec(64):
         around = enclosure.ball(x, balls)
     return Sign.POSITIVE if around > 0 else Sign.NEGATIVE if around < 0 else Sign.ANY
+
+
+def seems_negative(piece: Piece, f: Scalar) -> bool:
+    """Return whether `f` is negative at a simple point of the piece. It only ends a search."""
+    used = parameters_in(f).union(*(parameters_in(x) for x, _ in piece.constraints))
+    for values in islice(grid(piece.box, [p for p in piece.box if p in used]), _POINTS):
+        box = {p: Interval(x, x, True, True) for p, x in values.items() if isinstance(x, fmpq)}
+        if _signs(f, box) == Sign.NEGATIVE and all(
+            _signs(x, box) <= signs for x, signs in piece.constraints
+        ):
+            return True
+    return False
 
 
 def _cut(side: Interval) -> tuple[fmpq, fmpq] | None:

@@ -52,7 +52,7 @@ from occproof.algebra.scalar import (
     substitute,
     variable,
 )
-from occproof.calculus.bisection import left_over, simplest_in
+from occproof.calculus.bisection import left_over, seems_negative, simplest_in
 from occproof.calculus.germ import Germ
 from occproof.calculus.index import BOUND, Index
 from occproof.calculus.series import PartialSum, infinite_sum
@@ -239,14 +239,14 @@ class _Search:
         if not _is_transcendental(core):
             tries = (x for x in (Sign.POSITIVE, Sign.NONNEGATIVE) if piece.try_prove(f, x))
             return next(tries, Sign.ANY)
-        if depth > _DEEPEST or any(own == Sign.NEGATIVE for _, own in piece.sampled_signs(f)):
+        if depth > _DEEPEST or seems_negative(piece, f):
             return known
         constant, factors = factored(core)
         found = times(flip, frozenset({sign(constant)}))
-        factors = sorted(factors, key=lambda x: _is_transcendental(x[0]))
-        for factor, k in factors:
+        ordered = sorted(factors, key=lambda x: _is_transcendental(x[0]))
+        for factor, k in ordered:
             # Of the last factor, only the side that makes the product positive is of use.
-            is_last = factor == factors[-1][0] and k % 2
+            is_last = factor == ordered[-1][0] and k % 2
             sides = [x for x in (1, -1) if not (is_last and -x in found)]
             own = self.of_factor(piece, factor, sides, depth)
             found = times(found, own if k % 2 else frozenset(map(abs, own)))

@@ -5,7 +5,7 @@ from itertools import count, islice
 
 import mpmath
 import pytest
-from helpers import at_point, outcome
+from helpers import at_point, decision, outcome
 from hypothesis import given
 from hypothesis import strategies as st
 

@@ -4,7 +4,7 @@ import os
 import pytest
 from helpers import LOOP, ROOT, UNDECIDED
 
-from occproof.api.workers import Stopped, perform
+from occproof.api.workers import OutOfTime, Stopped, perform
 
 SECTION_1_1 = ROOT / "cases/occupancy-measures/loop-then-stop.toml"
 FREE = '[parameters]\np = "[0, 1]"\nn = "integer >= 0"\n' + LOOP
@@ -88,7 +88,7 @@ def _misbehave(_, how):
 
 def test_a_time_out_or_a_dead_worker_costs_one_task():
     hung, died, fine = perform(_misbehave, [None], [(0, "hang"), (0, "die"), (0, "fine")], 3, 1)
-    assert (type(hung), "time limit" in str(hung)) == (Stopped, True)
+    assert (type(hung), "time limit" in str(hung)) == (OutOfTime, True)
     assert (type(died), "died" in str(died)) == (Stopped, True)
     assert fine == "fine"
 

@@ -80,7 +80,8 @@ def as_python(found):
     return found if isinstance(found, bool) else found.value * math.inf
 
 
-needs_tex = pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
+HAS_TEX = bool(shutil.which("pdflatex"))
+needs_tex = pytest.mark.skipif(not HAS_TEX, reason="pdflatex is not installed")
 
 
 def compiled(document, folder):

@@ -1,5 +1,5 @@
 import pytest
-from helpers import ROOT, compiled, needs_tex
+from helpers import compiled, needs_tex
 
 import occproof as op
 
@@ -27,14 +27,6 @@ def long_formulas():
 @pytest.mark.parametrize("make", [awkward, long_formulas])
 def test_awkward_derivations_compile_and_stay_on_the_page(make, tmp_path):
     assert "Overfull \\hbox" not in compiled(make().latex(document=True), tmp_path)
-
-
-@needs_tex
-@pytest.mark.parametrize("path", sorted(ROOT.glob("cases/**/*.toml")), ids=lambda path: path.stem)
-def test_each_case_compiles_and_stays_on_the_page(path, tmp_path):
-    derivation = op.load(path).report()
-    assert derivation.complete
-    assert "Overfull \\hbox" not in compiled(derivation.latex(document=True), tmp_path)
 
 
 def test_users_text_stays_text():

@@ -20,7 +20,7 @@ from occproof.decide.rules import Rule
 
 Box = Mapping[Parameter, Interval]
 
-_FARTHEST, _POINTS = 256, 100
+_FARTHEST, _POINTS = 256, 225
 _NARROWEST = fmpq(1, 1024)
 
 

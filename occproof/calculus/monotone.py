@@ -10,6 +10,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from enum import IntEnum
 from functools import cache, partial
 from itertools import chain, pairwise
 from typing import NamedTuple
@@ -182,6 +183,11 @@ def _relaxed(piece: Piece, conditions: Sequence[Condition], f: Scalar) -> Signs:
     """Return the signs of `f` where the conditions hold on the box, with integers as reals."""
     if not _is_within_reach(piece, f):
         return Sign.ANY
+    if any(map(_is_outer_root, atoms_of(f))):
+        # Here the root is known to have a value, which on the whole box is a lemma of its own.
+        here = Piece(QUICK, piece.box, piece.values, piece.constraints)
+        with suppress(Split):
+            f = here.closed(_unwrapped(here, f) or f)
     used = parameters_in(f)
     while (
         more := {p for x, _ in conditions if parameters_in(x) & used for p in parameters_in(x)}
@@ -215,6 +221,16 @@ def _joined(outcomes: Iterable[tuple[Piece, Signs | Exception]]) -> Signs:
         else:
             found |= own
     return found
+
+
+class _Zeros(IntEnum):
+    """What is known of the zeros of a slope. The most promising comes first."""
+
+    ALGEBRAIC = 0
+    TIGHT = 1
+    """Some have no closed form, but one was guessed, and the formula is 0 there."""
+    TRANSCENDENTAL = 2
+    UNKNOWN = 3
 
 
 class _Search:
@@ -263,8 +279,10 @@ class _Search:
         return Sign.ANY
 
     def _single(self, piece: Piece, f: Scalar, depth: int) -> Signs:
-        if -1 not in (found := self._by_slopes(piece, f, depth, closed_only=True)):
-            return found
+        self._spend(1)
+        for kind in (_Zeros.ALGEBRAIC, _Zeros.TIGHT, _Zeros.TRANSCENDENTAL):
+            if -1 not in (found := self._by_slopes(piece, f, depth, [kind])):
+                return found
         if (simpler := _unwrapped(piece, f)) is not None:
             self._spend(1)
             if -1 not in (found := self.signs(piece, simpler, depth + 1)):
@@ -277,22 +295,22 @@ class _Search:
             outcome
             for part in parts
             for outcome in explore(
-                part, lambda p: self._by_slopes(p, p.evaluate(f), depth, closed_only=False)
+                part, lambda p: self._by_slopes(p, p.evaluate(f), depth, [*_Zeros])
             )
         )
 
-    def _by_slopes(self, piece: Piece, f: Scalar, depth: int, *, closed_only: bool) -> Signs:
+    def _by_slopes(self, piece: Piece, f: Scalar, depth: int, kinds: Sequence[_Zeros]) -> Signs:
         if not _is_transcendental(f):
             return self.on_whole(piece, f, depth)
         for x in [p for p in piece.box if p in parameters_in(f)][::-1]:
-            for divisor, slope in sorted(
-                _slopes(piece, f, x).items(), key=lambda y: _hardness(y[1])
-            ):
-                self._spend(1)
+            slopes = piece.memoize(("slopes", f, x), partial(_slopes, piece, f, x))
+            for divisor, slope in sorted(slopes.items(), key=lambda y: _hardness(y[1])):
                 try:
                     line = _Line(self, piece, f, x, divisor, depth + 1)
-                    if -1 not in (found := line.signs(slope, closed_only=closed_only)):
-                        return found
+                    if (cut := line.cut(slope)).kind in kinds:
+                        self._spend(1)
+                        if -1 not in (found := line.signs(cut)):
+                            return found
                 except TooLarge:
                     raise
                 except Undecided:
@@ -300,28 +318,34 @@ class _Search:
         return Sign.ANY
 
 
+def _is_outer_root(atom: Atom) -> bool:
+    """Return whether an atom is a root of a transcendental formula that is no exponential."""
+    is_root = isinstance(atom, Root) and not isinstance(as_atom(atom.radicand), Exp)
+    return is_root and _is_transcendental(atom.arguments[0])
+
+
+def _is_outer_exponential(atom: Atom | None) -> bool:
+    """Return whether an atom is a power of e whose exponent is transcendental or curved."""
+    if isinstance(atom, Root):
+        return _is_outer_exponential(as_atom(atom.radicand))
+    return isinstance(atom, Exp) and (_is_curved(x := atom.argument) or _is_transcendental(x))
+
+
 def _unwrapped(piece: Piece, f: Scalar) -> Scalar | None:
-    """Return log a - log b, or a^d - b^d, if f = a - b with positive sides. Each has f's sign.
+    """Return a^d - b^d, or log a - log b, if f = a - b with positive sides. Each has f's sign.
 
     One side is a multiple of a root or an exponential, whose argument is then laid bare.
     """
-    for atom in atoms_of(f):
-        inside = atom.arguments[0] if isinstance(atom, Exp | Root) else ZERO
-        if isinstance(atom, Root) and isinstance(power := as_atom(inside), Exp):
-            inside = power.argument
-        else:
-            power = atom
-        is_curved = isinstance(power, Exp) and _is_curved(inside)
-        if not (is_curved or _is_transcendental(inside)):
-            continue
+    atoms = atoms_of(f) if denominator(f) == 1 else ()
+    for atom in [*filter(_is_outer_root, atoms), *filter(_is_outer_exponential, atoms)]:
         rest, *others = coefficients(f, atom)
         if sum(map(bool, others)) != 1:
             continue
         for side in (1, -1):
             a, b = side * (f - rest), -side * rest
             if piece.try_prove(a, Sign.POSITIVE) and piece.try_prove(b, Sign.POSITIVE):
-                if isinstance(power, Root):
-                    return side * (raised(a, power.degree) - raised(b, power.degree))
+                if isinstance(atom, Root) and _is_outer_root(atom):
+                    return side * (raised(a, atom.degree) - raised(b, atom.degree))
                 return side * (log(piece, a) - log(piece, b))
     return None
 
@@ -356,6 +380,15 @@ def _hardness(slope: Scalar) -> int:
     """Count the exponentials and logarithms that a slope still adds to something else."""
     factors = (atoms_of(g) for g, _ in factored(slope)[1])
     return sum(_is_transcendental(variable(a)) for own in factors if len(own) > 1 for a in own)
+
+
+class _Cut(NamedTuple):
+    """A slope is `easy`, which keeps its sign between the `places`, times the `hard` factors."""
+
+    places: list[Scalar]
+    easy: Scalar
+    hard: list[tuple[Scalar, int]]
+    kind: _Zeros
 
 
 class _Stretch(NamedTuple):
@@ -405,27 +438,34 @@ class _Line:
         )
         for place in (*_USUAL_POINTS, *simplest_in(self._piece.box[self._x]), *others):
             with suppress(Split, Undecided):
-                if not self._at(factor, place):
+                if not self._piece.closed(self._at(factor, place)):
                     yield place
 
-    def signs(self, slope: Scalar, *, closed_only: bool) -> Signs:
-        """If `closed_only`, give up unless every zero of the slope has a closed form."""
+    def cut(self, slope: Scalar) -> _Cut:
+        """Find where the piece ends, and where the divisor or the slope may change sign."""
         piece, x, divisor = self._piece, self._x, self._divisor
         places = [z for y in (divisor, *(y for y, _ in self._edges)) for z in zeros(piece, y, x)]
         hard: list[tuple[Scalar, int]] = []
+        kind = _Zeros.ALGEBRAIC
         for factor, k in factored(slope)[1]:
             try:
-                places += [*zeros(piece, factor, x)]
+                found = [*zeros(piece, factor, x)]
+                if any(map(_is_transcendental, found)):
+                    kind = max(kind, _Zeros.TRANSCENDENTAL)
             except NoClosedZero:
-                if closed_only:
-                    return Sign.ANY
-                places += self._guessed_zeros(factor)
+                found = [*self._guessed_zeros(factor)]
                 hard.append((factor, k))
                 slope /= raised(factor, k)
-        points = self._sorted(places)
+                is_tight = not set(found).isdisjoint(self._guessed_zeros(self._f) if found else ())
+                kind = max(kind, _Zeros.TIGHT if is_tight else _Zeros.UNKNOWN)
+            places += found
+        return _Cut(places, slope, hard, kind)
+
+    def signs(self, cut: _Cut) -> Signs:
+        points = self._sorted(cut.places)
         ends: list[Value] = [Infinite.MINUS, *points, Infinite.PLUS]
         stretches = [
-            self._stretch(low, high, slope, hard)
+            self._stretch(low, high, cut.easy, cut.hard)
             for low, high in pairwise(ends)
             if self._is_inside(_between(low, high))
         ]

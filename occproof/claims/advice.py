@@ -64,7 +64,7 @@ def advised(
 ) -> str:
     """Add what to try to the reason why a claim is left open on a piece.
 
-    It says to fix a parameter only once the claim has been proved at a point.
+    It does not say to fix a parameter if the claim is undecided at a single point too.
     """
     region, used = problem.region, _open_parameters(problem, claim)
     if not (hard := _worth_fixing(piece, used)):
@@ -83,9 +83,11 @@ def advised(
             [example] = map(text, region.settings(point, Name(hard[0].name)))
             fixing = f'{_fixing(hard)}, as with assume = "{example}"'
             return f"{reason}. It holds{place}. Try {fixing}, or a narrower range"
-        if isinstance(outcome, Undecided) and str(outcome) != reason:
-            failures.append(f"{reason}. Even{place}, {outcome}")
-    return [*failures, reason][0]
+        if isinstance(outcome, Undecided):
+            failures.append(
+                reason if str(outcome) == reason else f"{reason}. Even{place}, {outcome}"
+            )
+    return [*failures, f"{reason}. Try {_fixing(hard)}, or a narrower range"][0]
 
 
 def when_out_of_time(problem: Problem, claim: Claim) -> str:

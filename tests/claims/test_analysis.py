@@ -23,6 +23,8 @@ CASE = 'parameters = { p = "(0, 1)", q = "(0, 1)", y = "real", n = "integer >= 1
         ("(1 + p)^(1/p) < exp(1)", "(1 + p)^(1/p) < 2.7"),
         ("(1 + p)^(1/p + 1) > exp(1)", "(1 + p)^(1/p + 1) > 2.75"),
         ("p^n <= exp(-(1 - p)*n)", "p^n <= exp(-1.1*(1 - p)*n)"),
+        ("log(1 - p + p*exp(y)) <= p*y + y^2/8", "log(1 - p + p*exp(y)) <= p*y + y^2/9"),
+        ("p <= sqrt(exp(p^2) - 1)", "1.01*p <= sqrt(exp(p^2) - 1)"),
         ("log(3*p) <= 3*p/exp(1)", "log(3*p) < 3*p/exp(1)"),
         ("limit((1 - p^n)/(1 - p), p, 1) == n", "limit((1 - p^n)/(1 - p), p, 0) == n"),
         ("limit((1 + 2/n)^n, n, oo) == exp(2)", "limit((1 + 2/n)^n, n, oo) == 1"),

@@ -10,7 +10,8 @@ from occproof.backends.walk.analysis import WalkAnalysis
 from occproof.errors import Undecided
 from occproof.formulas.evaluate import Evaluator
 from occproof.model.mdp import NO_ONE_VALUE, FiniteMDP, GeneralMDP
-from occproof.model.spaces import NO_MDP, IntervalMDP, Model, NoMDP, Walk
+from occproof.model.spaces import NO_MDP, IntervalMDP, Model, NoMDP
+from occproof.model.walk import Walk
 
 
 def backend_for(mdp: Model, values: Evaluator) -> Backend[Any, Any]:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from occproof.algebra.scalar import ZERO, Value
-from occproof.backends.finite import properties
+from occproof.backends.finite import properties, values
 from occproof.backends.finite.analysis import Analysis
 from occproof.backends.finite.measure import Measure
 from occproof.backends.protocol import Backend
@@ -53,6 +53,18 @@ class FiniteBackend(Backend[str, str]):
             if not (isinstance(policy, Clocked | Schedule) and varies(policy)):
                 raise
             return self.analysis.unknown_ending(policy)
+
+    def state_value(self, policy: Policy, state: str) -> Value:
+        return values.state_value(self.analysis, policy, state)
+
+    def action_value(self, policy: Policy, state: str, action: str) -> Value:
+        return values.action_value(self.analysis, policy, state, action)
+
+    def reward(self, state: str, action: str) -> Value:
+        return self.analysis.tables().reward(state, action)
+
+    def reach(self, policy: Policy, state: str) -> Value:
+        return properties.reach(self.analysis, policy, state)
 
     def share_inf(self, policy: Policy, state: str, action: str) -> Value:
         return least(self.analysis.piece, *share_limits(self.analysis, policy, state, action))

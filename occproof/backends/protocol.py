@@ -22,7 +22,7 @@ _NEEDS_INTERVAL = "only an MDP on an interval has point masses and densities"
 class Backend(Generic[State, Action]):
     """One MDP on one piece of the parameter region. A state or action is a label or a number.
 
-    Each method is the term of the claim language that has its name. A question that only finite
+    Each method is a term of the claim language. A question that only finite
     MDPs answer needs no method here: it is a function of `require_finite()`.
     """
 
@@ -46,6 +46,22 @@ class Backend(Generic[State, Action]):
 
     def ends(self, policy: Policy, /) -> Value:
         """Return the probability that the episode ends, whatever the discount."""
+        raise NeedsFiniteMDP
+
+    def state_value(self, policy: Policy, state: State, /) -> Value:
+        """Return `V`: the value of the policy, started afresh in a state."""
+        raise NeedsFiniteMDP
+
+    def action_value(self, policy: Policy, state: State, action: Action, /) -> Value:
+        """Return `Q`: the mean reward, and the discounted `V` of the next state."""
+        raise NeedsFiniteMDP
+
+    def reward(self, state: State, action: Action, /) -> Value:
+        """Return the mean reward of a pair."""
+        raise NeedsFiniteMDP
+
+    def reach(self, policy: Policy, state: State, /) -> Value:
+        """Return the probability of ever being in a state, whatever the discount."""
         raise NeedsFiniteMDP
 
     def share_inf(self, policy: Policy, state: State, action: Action, /) -> Value:

@@ -8,13 +8,14 @@ from typing import TypeVar
 
 from flint import fmpq
 
-from occproof.algebra.atoms import Parameter, parameters_in
+from occproof.algebra.atoms import Parameter, is_integer_polynomial, parameters_in
 from occproof.algebra.interval import Interval, Sign
 from occproof.algebra.scalar import (
     ZERO,
     Atom,
     Scalar,
     atoms_of,
+    coefficients,
     collect,
     denominator,
     numerator,
@@ -113,6 +114,16 @@ class Index(Axis):
         other = Index(self.outer, parameter=BOUND)
         with other.uniformly():
             return other.inner.evaluate(x, {self.parameter: other.variable})
+
+    def threshold(self, subject: Scalar) -> Scalar | None:
+        """Return the last integer at or below the root of `subject`, if that is a line in j."""
+        parts = coefficients(numerator(subject), self.parameter)
+        if len(parts) != 2 or any(map(self.moves, parts)):
+            return None
+        root = -parts[0] / parts[1]
+        if isinstance(root, fmpq):
+            return fmpq(root.floor())
+        return root if is_integer_polynomial(self.outer, root) else None
 
     def vanishes(self, x: Scalar) -> bool:
         """Return whether `x` is proved to be 0 at every index."""

@@ -35,7 +35,8 @@ from occproof.formulas.evaluate import Evaluator
 from occproof.model.mdp import END, FiniteMDP, GeneralMDP
 from occproof.model.policy import is_stationary
 from occproof.model.problem import FUNCTION_AT, Problem
-from occproof.model.spaces import NO_MDP, IntervalMDP, NoMDP, Walk, require_finite
+from occproof.model.spaces import NO_MDP, IntervalMDP, NoMDP, require_finite
+from occproof.model.walk import Walk
 from occproof.syntax.binders import Binder, Clause, binder_of
 from occproof.syntax.tree import (
     ENTRY,

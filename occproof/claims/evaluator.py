@@ -221,7 +221,7 @@ class ClaimEvaluator(Evaluator):
         mdp = named[0] if named else self._model
         args = [self._argument(sort, arg, around, mdp) for sort, arg in typed]
         if len(set(homes)) > 1:
-            if term.across_variants:
+            if term.across_variants and as_finite(mdp):
                 first, second = (
                     self.analysis(home).measure(x) for x, home in zip(args, homes, strict=True)
                 )

@@ -60,9 +60,9 @@ def mentions(problem: Problem, exprs: Iterable[Expr]) -> Mentions:
 
 
 def _reward_formulas(problem: Problem, name: str) -> list[Expr]:
-    variant = problem.variants[name]
     if name not in problem.reward_formulas:
         return []
+    variant = problem.finite_variant(name)
     tables = variant if isinstance(variant, FiniteMDP) else variant.written
     if tables is None:
         return [variant.reward] if isinstance(variant, GeneralMDP) and variant.reward else []

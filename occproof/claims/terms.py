@@ -130,7 +130,7 @@ _OCCUPANCIES = [
         "reach",
         [POLICY, STATE],
         NUMBER,
-        on_finite(properties.reach),
+        lambda on, *args: on.reach(*args),
         lambda policy, state: Quantity("#Pr", (call("reach", state),), upper=policy),
     ),
     Term(
@@ -187,12 +187,18 @@ _OCCUPANCIES = [
 ]
 
 _VALUES = [
-    Term("V", [POLICY, STATE], NUMBER, on_finite(values.state_value), notation.of_policy("#V")),
+    Term(
+        "V",
+        [POLICY, STATE],
+        NUMBER,
+        lambda on, *args: on.state_value(*args),
+        notation.of_policy("#V"),
+    ),
     Term(
         "Q",
         [STATIONARY, STATE, ACTION],
         NUMBER,
-        on_finite(values.action_value),
+        lambda on, *args: on.action_value(*args),
         notation.of_policy("#Q"),
     ),
     Term(
@@ -206,7 +212,7 @@ _VALUES = [
         "reward",
         [STATE, ACTION],
         NUMBER,
-        on_finite(lambda on, *pair: on.tables().reward(*pair)),
+        lambda on, *pair: on.reward(*pair),
         notation.letter("#r"),
     ),
     Term(

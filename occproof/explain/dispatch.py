@@ -16,7 +16,8 @@ from occproof.explain.walk import explain_walk
 from occproof.model.derivation import PolicyDerivation
 from occproof.model.mdp import NO_ONE_VALUE, FiniteMDP, GeneralMDP
 from occproof.model.problem import Problem
-from occproof.model.spaces import ACTION, NO_MDP, STATE, IntervalMDP, NoMDP, Walk
+from occproof.model.spaces import ACTION, NO_MDP, STATE, IntervalMDP, NoMDP
+from occproof.model.walk import Walk
 
 
 def explain(

@@ -7,8 +7,8 @@ from occproof.claims.freedom import is_free, mentions
 from occproof.explain.policies import what_it_does
 from occproof.explain.terms import policy_symbol
 from occproof.model.derivation import Prose, Step, joined, listed, say
-from occproof.model.mdp import END, FiniteMDP, GeneralMDP, Part
-from occproof.model.policy import Free, within
+from occproof.model.mdp import END, GeneralMDP, Part
+from occproof.model.policy import Free, Home, within
 from occproof.model.problem import Claim, FunctionParameter, Problem
 from occproof.syntax.binders import substituted
 from occproof.syntax.tree import Expr, Label, Quantity
@@ -45,7 +45,7 @@ def any_mdp(mdp: GeneralMDP, discount: Prose) -> Step:
     )  # fmt: skip
 
 
-def free_parts(variant: FiniteMDP | GeneralMDP) -> Prose:
+def free_parts(variant: Home) -> Prose:
     """Return the end of a sentence that introduces a variant."""
     if not isinstance(variant, GeneralMDP) or not variant.free:
         return ()

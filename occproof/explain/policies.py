@@ -8,7 +8,6 @@ from occproof.explain.terms import policy_symbol
 from occproof.model.derivation import Prose, Step, joined, say
 from occproof.model.mdp import Distribution, FiniteMDP, GeneralMDP
 from occproof.model.policy import (
-    OTHERS,
     VALUE,
     Clocked,
     DecisionRule,
@@ -27,17 +26,22 @@ from occproof.model.policy import (
     uniform_distribution,
 )
 from occproof.model.problem import Problem
-from occproof.model.spaces import IntervalMDP, NoMDP, Walk, as_finite
+from occproof.model.spaces import IntervalMDP, NoMDP, as_finite
+from occproof.model.walk import OTHERS, Walk, position_of
 from occproof.syntax.tree import Expr, Label, Name, added
 
 MOST_PAIRS = 24
 """An MDP with more is summarised, and its policies are not spelt out."""
 
 
-def law_in_words(law: Distribution) -> Prose:
+def position_in_words(key: str) -> Expr:
+    return Label(key) if key.isdecimal() else position_of(key)
+
+
+def law_in_words(law: Distribution, name: Callable[[str], Expr] = Label) -> Prose:
     if list(law.values()) == [ONE]:
-        return (Label(*law),)
-    return joined(((Label(key), " with chance ", x) for key, x in law.items()), ", ", " and ")
+        return (name(*law),)
+    return joined(((name(key), " with chance ", x) for key, x in law.items()), ", ", " and ")
 
 
 def draw_in_words(draw: Distribution) -> Prose:
@@ -48,13 +52,17 @@ def draw_in_words(draw: Distribution) -> Prose:
     return ("at random, with the density ", x)
 
 
-def _rule(rule: DecisionRule, offered: Callable[[str], tuple[str, ...]]) -> Prose:
+def _rule(
+    rule: DecisionRule,
+    offered: Callable[[str], tuple[str, ...]],
+    name: Callable[[str], Expr] = Label,
+) -> Prose:
     def law(state: str) -> Prose:
         is_uniform = rule[state] == uniform_distribution(offered(state))
         return ("uniformly",) if is_uniform else law_in_words(rule[state])
 
     def place(state: str) -> Prose:
-        return (" elsewhere",) if state == OTHERS else (" in ", Label(state))
+        return (" elsewhere",) if state == OTHERS else (" in ", name(state))
 
     laws = {state: law(state) for state in rule if len(offered(state)) > 1}
     if len(set(laws.values())) <= 1:
@@ -80,7 +88,7 @@ class _Describer:
             case FiniteMDP(effects=effects):
                 return _rule(rule, lambda state: tuple(effects[state]))
             case Walk(moves=moves):
-                return _rule(rule, lambda _: tuple(moves))
+                return _rule(rule, lambda _: tuple(moves), position_in_words)
             case IntervalMDP():
                 return draw_in_words(rule[OTHERS])
             case GeneralMDP() | NoMDP():

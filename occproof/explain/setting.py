@@ -8,13 +8,15 @@ from flint import fmpq
 from occproof.algebra.scalar import ONE
 from occproof.explain.freedom import any_mdp, free_parts, free_things
 from occproof.explain.naming import named
-from occproof.explain.policies import MOST_PAIRS, draw_in_words, law_in_words
+from occproof.explain.policies import MOST_PAIRS, draw_in_words, law_in_words, position_in_words
 from occproof.explain.terms import typeset_in
-from occproof.model.derivation import Heading, Prose, Step, equal, listed, say
+from occproof.model.derivation import Heading, Prose, Step, equal, joined, listed, say
 from occproof.model.mdp import END, FiniteMDP, GeneralMDP, Pair, Transition
-from occproof.model.policy import VALUE, Unsupported
+from occproof.model.policy import VALUE, Home, Unsupported
 from occproof.model.problem import Definition, Problem
-from occproof.model.spaces import ACTION, STATE, IntervalMDP, NoMDP, Walk
+from occproof.model.spaces import ACTION, STATE, IntervalMDP, NoMDP
+from occproof.model.walk import OTHERS, Walk, position_of
+from occproof.syntax.binders import substituted
 from occproof.syntax.notation import text
 from occproof.syntax.tree import Call, Expr, Label, Name, Quantity, added, call, compare, multiplied
 
@@ -90,11 +92,22 @@ def _entries(pair: Pair, effect: Transition) -> Iterator[Step]:
         yield equal(Quantity("#r", given.args), value, reason=(*when, *likely))
 
 
-def _variant(problem: Problem, name: str, variant: FiniteMDP | GeneralMDP) -> Iterator[Step]:
+def _variant(problem: Problem, name: str, variant: Home) -> Iterator[Step]:
     mdp, formula = problem.mdp, problem.reward_formulas.get(name)
     words: Prose = (Label(name), " is a variant of the MDP", *free_parts(variant), ".")
     if variant.discount != mdp.discount:
         words += (" The discount is ", variant.discount, ".")
+    if isinstance(variant, Walk):
+        assert isinstance(mdp, Walk)
+        if variant.start != mdp.start:
+            words += (
+                " An episode starts in ",
+                *law_in_words(variant.start, position_in_words),
+                ".",
+            )
+        yield say(*words)
+        yield from _walk_entries(variant, mdp)
+        return
     changes: dict[Pair, Transition] = {}
     tables = variant if isinstance(variant, FiniteMDP) else variant.written
     if tables and isinstance(mdp, FiniteMDP):
@@ -121,15 +134,35 @@ def _variant(problem: Problem, name: str, variant: FiniteMDP | GeneralMDP) -> It
 
 
 def _walk(walk: Walk, opening: Prose) -> Iterator[Step]:
-    n, start = Name(walk.position), law_in_words({str(n): x for n, x in walk.start.items()})
     yield say(
-        *opening, ". The states are the positions 0, 1, 2, …, and an episode starts in ", *start,
-        ". A step below 0 stays at 0. The transitions are",
+        *opening, ". The states are the positions 0, 1, 2, …, and an episode starts in ",
+        *law_in_words(walk.start, position_in_words), ". A step below 0 stays at 0. The ",
+        "transitions and rewards are" if walk.rewards else "transitions are",
     )  # fmt: skip
+    yield from _walk_entries(walk)
+
+
+def _walk_entries(walk: Walk, first: Walk | None = None) -> Iterator[Step]:
+    """Write the moves and rewards of those actions that have others in `first`."""
+    n = Name(walk.position)
     for action, move in walk.moves.items():
-        for step, chance in move.items():
+        for step, chance in move.items() if not first or move != first.moves[action] else ():
             target = Label(END) if step == END else added([n, fmpq(int(step))])
             yield equal(Quantity("#P", (target,), call("list", n, Label(action))), chance)
+    for action, table in walk.rewards.items():
+        if first and table == first.rewards.get(action):
+            continue
+        earlier: list[Expr] = []
+        for key in sorted(table, key=lambda key: key == OTHERS):
+            here = n if key == OTHERS else position_of(key)
+            rivals = [x for x in earlier if not (isinstance(x, fmpq) and isinstance(here, fmpq))]
+            tests: list[Expr] = [compare(here, "!=", x) for x in rivals]
+            for value, chance, _ in table[key]:
+                value, chance = (substituted(x, {n.text: here}) for x in (value, chance))
+                likely: list[Prose] = [] if chance == ONE else [("with chance ", chance)]
+                notes = joined([*likely, *((test,) for test in tests)], ", ")
+                yield equal(Quantity("#r", (here, Label(action))), value, reason=notes)
+            earlier.append(here)
 
 
 def _interval(mdp: IntervalMDP, opening: Prose) -> Iterator[Step]:

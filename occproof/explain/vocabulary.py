@@ -8,7 +8,7 @@ from flint import fmpq
 
 from occproof.algebra.atoms import Parameter
 from occproof.algebra.present import to_expr
-from occproof.algebra.scalar import Infinite, Scalar, Value, is_costly
+from occproof.algebra.scalar import ZERO, Infinite, Scalar, Value, is_costly, variable
 from occproof.backends.interval.cells import Range
 from occproof.calculus.index import Index
 from occproof.decide.piece import Piece
@@ -59,27 +59,35 @@ def in_closed_form(piece: Piece, x: Value) -> Expr:
     return to_expr(x if isinstance(x, Infinite) else piece.closed(x))
 
 
-def in_terms_of(index: Index, x: Value, name: Name, first: int, step: int = 1) -> Expr:
-    """Write a function of an index j as one of `name`, which is first + step · j."""
+def in_terms_of(
+    index: Index,
+    x: Value,
+    name: Name,
+    first: Scalar | int,
+    step: int = 1,
+    last: Value = Infinite.PLUS,
+) -> Expr:
+    """Write a function of an index j as one of `name`, which is first + step · j, up to `last`."""
     if isinstance(x, Infinite):
         return to_expr(x)
     with index.uniformly():
         x = index.inner.closed(x)
     # The user's own name for it could be that of an index inside x.
     n = Parameter(f"#{printed(name.text)}:along", integer=True)
-    return substituted(to_expr(_reindexed(index, x, n, first, step)), {n.name: name})
-
-
-def _reindexed(index: Index, x: Scalar, n: Parameter, first: int, step: int) -> Scalar:
-    """Return `x` with (n - first)/step in place of its index."""
+    first = ZERO + first
     if step == 1 and not is_costly(x):
         with suppress(Undecided, Undefined):
-            axis = Range(fmpq(first), Infinite.PLUS, True).axis(index.outer, n)
+            axis = Range(first, last, True, True).axis(index.outer, n)
             with axis.uniformly():
-                return axis.inner.evaluate(x, {index.parameter: axis.variable - first})
-    other = Index(index.outer, parameter=Parameter(f"{n.name}'", True, (n, step, first)))
+                own = axis.inner.evaluate(x, {index.parameter: axis.variable - first})
+            return substituted(to_expr(own), {n.name: name})
+    if not isinstance(first, fmpq) or last is not Infinite.PLUS:
+        offset = to_expr((variable(n) - first) / step)
+        return substituted(substituted(to_expr(x), {index.parameter.name: offset}), {n.name: name})
+    other = Index(index.outer, parameter=Parameter(f"{n.name}'", True, (n, step, int(first))))
     with other.uniformly():
-        return other.inner.evaluate(x, {index.parameter: other.variable})
+        own = other.inner.evaluate(x, {index.parameter: other.variable})
+    return substituted(to_expr(own), {n.name: name})
 
 
 def rows_of(name: Expr, branches: Sequence[Branch]) -> Iterator[Step]:

@@ -7,10 +7,12 @@ from contextlib import suppress
 
 from flint import fmpq
 
+from occproof.algebra.present import to_expr
 from occproof.algebra.scalar import ONE, Infinite, Scalar, is_costly, variable
 from occproof.backends.walk.analysis import Occupancy, WalkAnalysis
 from occproof.backends.walk.birth_death import Beyond
-from occproof.backends.walk.profile import LAP, Profile, Row, whole
+from occproof.backends.walk.profile import Profile, Row, whole
+from occproof.backends.walk.spans import LAP, in_words
 from occproof.calculus.index import Index
 from occproof.decide.piece import Piece, Split
 from occproof.errors import Undecided, Undefined
@@ -41,7 +43,7 @@ from occproof.model.derivation import (
 )
 from occproof.model.policy import Markovianized, Policy
 from occproof.model.problem import Problem
-from occproof.model.spaces import Walk
+from occproof.model.walk import Walk
 from occproof.syntax.notation import text
 from occproof.syntax.tree import Expr, Label, Name, Quantity, added, call, compare, multiplied
 
@@ -66,8 +68,10 @@ class _Writer:
     def _formula_from(self, profile: Profile) -> int:
         """Return the first position at which a tail of one residue already gives the rows."""
         first, tail = len(profile.head), profile.tail[0]
-        if len(profile.tail) > 1 or any(
-            not isinstance(x, Infinite) and is_costly(x) for x in tail.values()
+        if (
+            profile.middle
+            or len(profile.tail) > 1
+            or any(not isinstance(x, Infinite) and is_costly(x) for x in tail.values())
         ):
             return first
         with suppress(Undefined, Undecided, Split):
@@ -88,11 +92,24 @@ class _Writer:
         for i, row in enumerate(profile.head[: min(first, _MOST_ROWS)]):
             for action, x in row.items():
                 yield fmpq(i), action, in_closed_form(self._piece, x), ()
+        for span, row in profile.middle:
+            low, high = to_expr(span.first), to_expr(span.last)
+            for action, x in row.items():
+                if span.is_point:
+                    yield low, action, in_closed_form(self._piece, x), ()
+                    continue
+                value = in_terms_of(span.counted(self._piece), x, n, span.first, last=span.last)
+                yield n, action, value, (call("compare", low, Name("<="), n, Name("<="), high),)
         for r, row in enumerate(profile.tail):
-            base = len(profile.head) + r
-            where: Prose = (compare(n, ">=", fmpq(first + r)),)
+            base = profile.first + r
+            where: Prose = (compare(n, ">=", to_expr(base - len(profile.head) + first)),)
             if period > 1:
-                where += (", ", compare(call("mod", n, fmpq(period)), "==", fmpq(base % period)))
+                rest = (
+                    fmpq(int(base) % period)
+                    if isinstance(base, fmpq)
+                    else call("mod", to_expr(base), fmpq(period))
+                )
+                where += (", ", compare(call("mod", n, fmpq(period)), "==", rest))
             for action, x in row.items():
                 yield n, action, in_terms_of(self._index, x, n, base, period), where
 
@@ -131,13 +148,19 @@ class _Writer:
                 )
         if own.advances:
             yield say("Adding up the rounds that pass each position gives")
+        if any(not span.is_point for span, _ in own.profile.middle):
+            yield say(
+                "Between two positions that are treated apart, the flow equation is a recurrence. "
+                "It was solved for a walker that enters at either end, and checked by "
+                "substitution. The chances of leaving at each end then stand for that stretch."
+            )
         for number, tail in enumerate(own.tails):
             yield from self._least_solution(tail, PI, number)
 
     def _least_solution(self, tail: Beyond, of: Expr, stage: int) -> Iterator[Step]:
         """Write how the positions past a finite chain are summed up, for the policy `of`."""
         up, down, escape = (of_stage(letter, stage) for letter in "udw")
-        n, first = self._n, fmpq(tail.first)
+        n, first = self._n, to_expr(tail.first)
         opening: Prose = "The occupancy of ", of, " is the least solution of its flow equation. "
         if not tail.visits:
             yield say(
@@ -187,10 +210,15 @@ class _Writer:
         if (n := own.profile.first_infinite()) is not None:
             steps.append(
                 say(
-                    mu(fmpq(n)), " is infinite, so the ratio that defines ", TILDE, " is undefined."
+                    mu(to_expr(n)),
+                    " is infinite, so the ratio that defines ",
+                    TILDE,
+                    " is undefined.",
                 )
             )
-            return Part((), "undefined", f"the occupancy of {n} is infinite", occupancy), steps
+            return Part(
+                (), "undefined", f"the occupancy of {in_words(n)} is infinite", occupancy
+            ), steps
         markov = Markovianized(self._policy)
         rows = Profile.joint(
             self._piece, [own.profile], lambda p, n: self._analysis.row(markov, p, n)

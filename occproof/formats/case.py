@@ -37,8 +37,9 @@ from occproof.formats.schema import (
     validated,
 )
 from occproof.formats.sources import Imported, from_gymnasium, from_storm
-from occproof.formats.spaces import read_interval, read_walk
+from occproof.formats.spaces import read_interval
 from occproof.formats.variants import read_variants
+from occproof.formats.walks import read_walk
 from occproof.formulas.checker import Checker
 from occproof.formulas.region import Region
 from occproof.gc_pause import no_collection

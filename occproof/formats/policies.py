@@ -14,10 +14,10 @@ from occproof.formats.learnt import Logs, read_learnt
 from occproof.formats.reader import Reader, known_label, label, labelled
 from occproof.formats.rules import UNIFORM, read_rule
 from occproof.formats.schema import OptionTable, PhaseTable, PolicyTable, SwitchTable
-from occproof.formats.spaces import position, read_interval_rule, read_walk_rule
+from occproof.formats.spaces import read_interval_rule
+from occproof.formats.walks import position, read_walk_rule
 from occproof.model.mdp import END, FiniteMDP, GeneralMDP, Transition
 from occproof.model.policy import (
-    OTHERS,
     Clocked,
     DecisionRule,
     FiniteStateController,
@@ -40,11 +40,11 @@ from occproof.model.spaces import (
     IntervalMDP,
     Model,
     NoMDP,
-    Walk,
     as_finite,
     as_home,
     require_finite,
 )
+from occproof.model.walk import OTHERS, Walk
 from occproof.syntax.tree import Expr, Name, added, call, compare, names_within
 
 # The key that makes a kind of policy, and the others that it may have.
@@ -177,7 +177,7 @@ class _Builder:
     def _free(self, name: str, kind: str | None, smooth_in: str | None) -> Free:
         if kind is None:
             raise InputError("'any' needs a class: 'history', 'stationary' or 'deterministic'.")
-        if as_home(self._mdp) is None:
+        if not isinstance(self._mdp, FiniteMDP | GeneralMDP):
             raise InputError("a policy with 'any' needs a finite MDP.")
         if smooth_in is not None:
             meaning = self._reader.region.names.get(smooth_in := label(smooth_in))

@@ -37,6 +37,7 @@ class WalkTable(_Table):
     position: str = "n"
     start: Any
     moves: dict[str, Any]
+    rewards: dict[str, dict[str, Any]] = {}
 
 
 class IntervalTable(_Table):
@@ -72,6 +73,7 @@ class VariantTable(_Table):
     discount: Any = None
     start: Any = None
     transitions: Any = {}
+    moves: dict[str, Any] = {}
     rewards: Any = {}
 
 

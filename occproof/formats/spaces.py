@@ -1,10 +1,9 @@
-"""Read walks and intervals, and the rules for them."""
+"""Read MDPs on an interval, and the rules for them."""
 
 from collections.abc import Mapping
 
 from flint import fmpq
 
-from occproof import limits
 from occproof.algebra.interval import Sign
 from occproof.algebra.scalar import ONE, ZERO, Infinite, Scalar, total
 from occproof.backends.interval.cells import A, S
@@ -13,76 +12,15 @@ from occproof.decide.piece import Piece
 from occproof.errors import InputError, Undecided, Undefined, unknown
 from occproof.formats.diagnostics import Place
 from occproof.formats.parameters import interval
-from occproof.formats.reader import Reader, label, labelled, shown
-from occproof.formats.rules import UNIFORM, read_row
-from occproof.formats.schema import IntervalTable, WalkTable, described
+from occproof.formats.reader import Reader, shown
+from occproof.formats.rules import UNIFORM
+from occproof.formats.schema import IntervalTable, described
 from occproof.formulas.region import survey
-from occproof.model.mdp import END, Distribution
-from occproof.model.policy import DENSITY, OTHERS, VALUE, DecisionRule, Unsupported
-from occproof.model.spaces import ACTION, STATE, IntervalMDP, Span, Walk
-from occproof.syntax.tree import INFINITY, Expr, Name, call, compare, negated
-
-_STEPS = ("-1", "0", "1", END)
-
-
-def position(raw: object) -> int:
-    words = label(raw)
-    if not (words.isascii() and words.isdecimal() and len(words) < 9):
-        raise InputError(f"expected a position such as 0, not {described(raw)}.")
-    if int(words) > limits.POSITION:
-        raise InputError(f"a position that is named is past the limit of {limits.POSITION}.")
-    return int(words)
-
-
-def read_walk(table: WalkTable, reader: Reader) -> Walk:
-    faults = reader.faults
-    discount: Expr = ZERO
-    start: dict[int, Expr] = {}
-    moves: dict[str, Distribution] = {}
-    with faults.stage():
-        with faults.at("mdp", "discount"):
-            discount = reader.unit(table.discount)
-        with faults.at("mdp", "start"):
-            raw = table.start
-            if not isinstance(raw, Mapping):
-                constant = isinstance(raw, str) and dict(reader.region.constants).get(raw)
-                raw = {str(constant) if isinstance(constant, fmpq) else label(raw): 1}
-            start = dict(zip(map(position, raw), reader.probabilities(raw.values()), strict=True))
-        with faults.at("mdp", "position"):
-            anywhere = reader.counting(table.position)
-            if not table.moves:
-                faults.add(("mdp", "moves"), "a walk needs at least one action.")
-            for action, move in labelled(table.moves).items():
-                with faults.at("mdp", "moves", action):
-                    shares = move if isinstance(move, Mapping) else {label(move): 1}
-                    steps = {step.removeprefix("+"): x for step, x in shares.items()}
-                    moves[action] = anywhere.law(steps, "step", _STEPS)
-    return Walk(discount, table.position, start, moves)
-
-
-def read_walk_rule(raw: object, place: Place, walk: Walk, reader: Reader) -> DecisionRule:
-    """Read a rule by positions. Each row is proved valid only at the positions that play it."""
-    table = labelled(raw) if isinstance(raw, Mapping) else {OTHERS: raw}
-    n = Name(walk.position)
-    rule: dict[str, Distribution] = {}
-    listed = []
-    for key in [key for key in table if key != OTHERS]:
-        with reader.faults.at(*place, key):
-            if key in walk.moves and not key.isdecimal():
-                raise InputError(
-                    f"{key!r} is an action, and a rule's keys are positions. For the same "
-                    'distribution everywhere, write { "*" = { … } }.'
-                )
-            listed.append(fmpq(position(key)))
-            here = reader.counting(walk.position, [compare(n, "==", listed[-1])])
-            rule[str(listed[-1])] = read_row(table[key], walk.moves, here)
-    place_of_others = (*place, OTHERS) if isinstance(raw, Mapping) and OTHERS in table else place
-    with reader.faults.at(*place_of_others):
-        if OTHERS not in table and len(walk.moves) > 1:
-            raise InputError('a rule on a walk needs the key "*", for the other positions.')
-        elsewhere = reader.counting(walk.position, [compare(n, "!=", x) for x in listed])
-        rule[OTHERS] = read_row(table.get(OTHERS, UNIFORM), walk.moves, elsewhere)
-    return rule
+from occproof.model.mdp import Distribution
+from occproof.model.policy import DENSITY, VALUE, DecisionRule, Unsupported
+from occproof.model.spaces import ACTION, STATE, IntervalMDP, Span
+from occproof.model.walk import OTHERS
+from occproof.syntax.tree import INFINITY, Name, call, compare, negated
 
 
 def _span(words: str, reader: Reader) -> Span:

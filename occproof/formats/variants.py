@@ -13,10 +13,13 @@ from occproof.formats.finite import read_effect, read_reward
 from occproof.formats.parameters import expression
 from occproof.formats.reader import Reader, known_label, label
 from occproof.formats.schema import ANY, VariantEntries, VariantTable, checked
+from occproof.formats.walks import read_walk_variant
 from occproof.formulas.evaluate import FUNCTIONS, OPERATORS
 from occproof.model.mdp import END, FiniteMDP, GeneralMDP, Part, Reward, Transition
+from occproof.model.policy import Home
 from occproof.model.problem import Problem
 from occproof.model.spaces import require_finite
+from occproof.model.walk import Walk
 from occproof.syntax.binders import Binder, Clause
 from occproof.syntax.tree import Call, Expr, Name, is_call, walk
 
@@ -28,10 +31,11 @@ def read_variants(tables: Mapping[str, VariantTable], problem: Problem, reader: 
     variants, formulas = {}, {}
     for name, table in tables.items():
         with reader.faults.at("variants", name):
-            if not isinstance(problem.mdp, GeneralMDP):
-                require_finite(problem.mdp, "variants need a finite MDP.")
+            if not isinstance(problem.mdp, GeneralMDP | Walk):
+                require_finite(problem.mdp, "variants need a finite MDP or a walk.")
             rewards = None
-            if not isinstance(table.rewards, Mapping | list) and table.rewards != ANY:
+            is_formula = not isinstance(table.rewards, Mapping | list) and table.rewards != ANY
+            if is_formula and not isinstance(problem.mdp, Walk):
                 with reader.faults.at("variants", name, "rewards"):
                     formulas[label(name)] = expression(table.rewards)
                     rewards = reward_at_pairs(formulas[label(name)], problem)
@@ -66,11 +70,16 @@ def _as_numbers(formula: Expr) -> Iterator[str]:
 
 def _variant(
     name: str, table: VariantTable, rewards: Call | None, problem: Problem, reader: Reader
-) -> FiniteMDP | GeneralMDP:
+) -> Home:
     first, discount = problem.mdp, problem.mdp.discount
     if table.discount is not None:
         with reader.faults.at("variants", name, "discount"):
             discount = reader.unit(table.discount)
+    if isinstance(first, Walk):
+        own = replace(first, discount=discount, variant=label(name))
+        return read_walk_variant(name, table, own, reader)
+    if table.moves:
+        reader.faults.add(("variants", name, "moves"), "only a walk has moves. Write transitions.")
     given = {
         Part.START: table.start,
         Part.TRANSITIONS: table.transitions,

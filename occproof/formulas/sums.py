@@ -5,9 +5,9 @@ from collections.abc import Callable
 from flint import fmpq
 
 from occproof import limits
-from occproof.algebra.atoms import is_integer_polynomial, is_whole
+from occproof.algebra.atoms import is_whole
 from occproof.algebra.interval import Sign
-from occproof.algebra.scalar import ZERO, Infinite, Scalar, Value, coefficients, numerator
+from occproof.algebra.scalar import ZERO, Infinite, Scalar, Value
 from occproof.calculus.antidifference import partial_sum
 from occproof.calculus.asymptotics import Oscillation, divergence
 from occproof.calculus.index import Index, Varies
@@ -64,7 +64,7 @@ def _in_closed_form(piece: Piece, term: Term, first: Scalar, last: Value, cuts: 
                 return value
             value = index.inner.closed(value)
     except Varies as change:
-        if cuts and (cut := _threshold(index, change.subject)) is not None:
+        if cuts and (cut := index.threshold(change.subject)) is not None:
             return _cut_at(piece, term, first, last, first + cut, cuts - 1)
         raise Undecided("a sum's term changes its form along the index") from None
     if count is not None:
@@ -81,17 +81,6 @@ def _in_closed_form(piece: Piece, term: Term, first: Scalar, last: Value, cuts: 
     if isinstance(endless, Oscillation):
         raise Undefined("an infinite sum oscillates")
     return convergent_sum(index, value) if endless is None else endless
-
-
-def _threshold(index: Index, subject: Scalar) -> Scalar | None:
-    """Return the last integer at or below the root of `subject`, if that is a line in the index."""
-    parts = coefficients(numerator(subject), index.parameter)
-    if len(parts) != 2 or any(map(index.moves, parts)):
-        return None
-    root = -parts[0] / parts[1]
-    if isinstance(root, fmpq):
-        return fmpq(root.floor())
-    return root if is_integer_polynomial(index.outer, root) else None
 
 
 def _cut_at(piece: Piece, term: Term, first: Scalar, last: Value, cut: Scalar, cuts: int) -> Value:

@@ -67,7 +67,7 @@ class Terms:
 
     def _home(self, policy: Markovianized) -> MDP:
         """Return the MDP of a Markov policy, after requiring that its occupancy is defined."""
-        home = policy.home or self._tables.first
+        home = policy.finite_home or self._tables.first
         self._require_rewards(home)
         self._require_rows(policy.of, home, from_start=True)
         return home

@@ -158,7 +158,7 @@ class Theory:
             self._state(pi, [s, a], pi(s, a) - share(), reason)
 
     def _state_markov(self, pi: Symbol, policy: Markovianized) -> None:
-        home, name = policy.home or self.tables.first, self._name(policy)
+        home, name = policy.finite_home or self.tables.first, self._name(policy)
         reason = Reason(("the definition of ", _policy(name)), (Rule.MARKOV_POLICY,))
         for s, a in self._domain.pairs():
             x = self.occupancy(policy.of, home, s, a) - self.visits(policy.of, home, s) * pi(s, a)

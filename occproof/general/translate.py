@@ -175,7 +175,9 @@ class Translator:
                 values = self._range(number(first), number(last), expr)
                 return added(number(substituted(body, {index: fmpq(k)})) for k in values)
             case Call("@", (inner, Label(variant))):
-                return self._number(inner, replace(context, mdp=self._problem.variants[variant]))
+                return self._number(
+                    inner, replace(context, mdp=self._problem.finite_variant(variant))
+                )
             case Call("diff", (inner, Name(name))):
                 if not self.vocabulary.oracle.can_move(name):
                     raise Outside(f"{name} cannot move alone within its region")
@@ -336,7 +338,9 @@ class Translator:
             case Call("all" | "all of" | "any" | "any of" as head):
                 return self._quantified("all" in head, expr, context)
             case Call("@", (inner, Label(variant))):
-                return self._truth(inner, replace(context, mdp=self._problem.variants[variant]))
+                return self._truth(
+                    inner, replace(context, mdp=self._problem.finite_variant(variant))
+                )
             case Call("defined", (inner,)) if self._is_goal:
                 # What it needs is enough and not necessary, so a hypothesis cannot use this.
                 (self._truth if _is_statement(inner) else self._number)(inner, context)

@@ -12,6 +12,7 @@ from flint import fmpq
 
 from occproof.algebra.scalar import ONE, ZERO
 from occproof.model.mdp import Distribution, FiniteMDP, GeneralMDP
+from occproof.model.walk import Walk
 from occproof.syntax.binders import substituted
 from occproof.syntax.tree import Expr, Label, added, call, names_in
 
@@ -22,7 +23,10 @@ On a walk, `OTHERS` stands for the positions that are not listed. On an interval
 and its entry gives the action, under `VALUE`, or its density, under `DENSITY`.
 """
 
-OTHERS, VALUE, DENSITY = "*", "value", "density"
+VALUE, DENSITY = "value", "density"
+
+Home = FiniteMDP | GeneralMDP | Walk
+"""An MDP that can have variants."""
 
 
 @lru_cache(maxsize=1024)
@@ -211,8 +215,14 @@ class Markovianized:
     """The stationary policy μ(s, a) / μ(s) of another."""
 
     of: Policy
-    home: FiniteMDP | GeneralMDP | None = None
+    home: Home | None = None
     """The MDP that μ is from, if that may not be the one in which the policy is run."""
+
+    @property
+    def finite_home(self) -> FiniteMDP | GeneralMDP | None:
+        """The same, in a case whose MDP is known to be finite."""
+        assert not isinstance(self.home, Walk)
+        return self.home
 
 
 Policy = (
@@ -277,7 +287,7 @@ def phase_lengths(policy: Policy) -> Iterator[Expr]:
             yield from (steps for _, steps in part.phases_in_round(ZERO))
 
 
-def name_of(policy: Policy, mdp: FiniteMDP | GeneralMDP | None) -> Expr:
+def name_of(policy: Policy, mdp: Home | None) -> Expr:
     """Return how a claim would name a policy that is run in `mdp`."""
     own = (
         call("markov", name_of(policy.of, policy.home))

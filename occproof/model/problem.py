@@ -7,9 +7,10 @@ from typing import Any, Literal
 from occproof.decide.trust import Rules
 from occproof.formulas.region import Region
 from occproof.model.mdp import FiniteMDP, GeneralMDP
-from occproof.model.policy import Markovianized, Policy
+from occproof.model.policy import Home, Markovianized, Policy
 from occproof.model.spaces import Model, as_home
 from occproof.model.spelling import Spellings
+from occproof.model.walk import Walk
 from occproof.syntax.tree import Call, Expr, Label
 
 Expectation = Literal["proved", "refuted", "undefined"]
@@ -68,7 +69,7 @@ class Problem:
     utilities: Mapping[str, Expr] = field(default_factory=dict)
     definitions: Mapping[tuple[str, int], Definition] = field(default_factory=dict)
     """By name and number of arguments."""
-    variants: Mapping[str, FiniteMDP | GeneralMDP] = field(default_factory=dict)
+    variants: Mapping[str, Home] = field(default_factory=dict)
     reward_formulas: Mapping[str, Expr] = field(default_factory=dict)
     """For the variants whose rewards are one formula in s and a, that formula as it was typed."""
     functions: Mapping[tuple[str, int], FunctionParameter] = field(default_factory=dict)
@@ -84,6 +85,12 @@ class Problem:
     def declared_conditions(self) -> tuple[Expr, ...]:
         """Return the conditions of the region over which the model was validated."""
         return self.region.conditions[: len(self.region.conditions) - len(self.settings)]
+
+    def finite_variant(self, name: str) -> FiniteMDP | GeneralMDP:
+        """Return a variant of a case whose MDP is known to be finite."""
+        variant = self.variants[name]
+        assert not isinstance(variant, Walk)
+        return variant
 
     def located(self, expr: Expr, mdp: Model) -> tuple[Policy, Model]:
         """Return the policy that a checked expression names, and the MDP in which it is run.

@@ -1,41 +1,21 @@
-"""MDPs with infinitely many states, which have no rewards, and the union of all kinds of MDP.
+"""MDPs on an interval, and the union of all kinds of MDP.
 
 Each kind has `discount`, `labels`, `variables` and `has_real_states`. What needs more either asks
 for a finite MDP, or matches on every kind and ends in `assert_never`.
 """
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple, assert_never
 
 from occproof.algebra.scalar import ONE
 from occproof.errors import InputError
 from occproof.model.mdp import END, Distribution, FiniteMDP, GeneralMDP
-from occproof.model.policy import Unsupported
+from occproof.model.policy import Home, Unsupported
+from occproof.model.walk import Walk
 from occproof.syntax.tree import Expr, Name, call
 
 STATE, ACTION = "s", "a"
 """The names by which the formulas of an interval know the state and the action."""
-
-
-@dataclass(frozen=True, eq=False)
-class Walk:
-    """States 0, 1, 2, …. A move is a law on "-1", "0", "1" and `END`. Below 0 is 0."""
-
-    discount: Expr
-    position: str
-    start: Mapping[int, Expr]
-    moves: Mapping[str, Distribution]
-
-    has_real_states: ClassVar[bool] = False
-
-    @property
-    def labels(self) -> list[str]:
-        return [*self.moves]
-
-    @property
-    def variables(self) -> list[str]:
-        return [self.position]
 
 
 class Span(NamedTuple):
@@ -104,9 +84,9 @@ def as_finite(mdp: Model) -> FiniteMDP | None:
             assert_never(mdp)
 
 
-def as_home(mdp: Model) -> FiniteMDP | GeneralMDP | None:
+def as_home(mdp: Model) -> Home | None:
     """Return the MDP as the home of a Markov policy: None, unless it can have variants."""
-    return mdp if isinstance(mdp, GeneralMDP) else as_finite(mdp)
+    return mdp if isinstance(mdp, GeneralMDP | Walk) else as_finite(mdp)
 
 
 def require_finite(mdp: Model, complaint: str) -> FiniteMDP:

@@ -85,7 +85,7 @@ def _tables(mdp: FiniteMDP | GeneralMDP) -> FiniteMDP:
 def _general(
     problem: Problem, first: FiniteMDP, policies: list[str], variants: list[str]
 ) -> Problem:
-    every = [first, *(problem.variants[name] for name in variants)]
+    every = [first, *(problem.finite_variant(name) for name in variants)]
     if any(END in _tables(mdp).start for mdp in every):
         raise _NoInstance
     ending = any(isinstance(x, GeneralMDP) and Part.TRANSITIONS in x.free for x in every) or any(
@@ -120,7 +120,7 @@ def _general(
     general = replace(problem, mdp=mdp, policies=own, variants={}, utilities={})
     replacements = {}
     for name in variants:
-        variant, formula = problem.variants[name], problem.reward_formulas.get(name)
+        variant, formula = problem.finite_variant(name), problem.reward_formulas.get(name)
         free = frozenset(part for part in Part if replaces(variant, first, part))
         replacements[name] = replace(
             mdp,
@@ -138,7 +138,7 @@ def _reward_bounds(
     """Yield the bounds on mean rewards that hold all over the piece: numbers, and these names."""
     values, reason = ClaimEvaluator(piece, problem), Reason(("the range of the rewards",))
     for name in ["", *variants]:
-        mdp = problem.variants[name] if name else problem.mdp
+        mdp = problem.finite_variant(name) if name else problem.mdp
         assert isinstance(mdp, FiniteMDP | GeneralMDP)
         assert isinstance(problem.mdp, FiniteMDP)
         is_free = isinstance(mdp, GeneralMDP) and Part.REWARDS in mdp.free

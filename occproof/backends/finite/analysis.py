@@ -81,7 +81,7 @@ class Analysis:
     def require_defined(self, policy: Policy) -> None:
         """A policy made from an undefined one is undefined, even where that one has no weight."""
         if isinstance(policy, Markovianized):
-            self.within(policy.home).measure(policy)
+            self.within(policy.finite_home).measure(policy)
         else:
             for part in parts_of(policy):
                 self.require_defined(part)
@@ -105,7 +105,7 @@ class Analysis:
 
     def measure(self, policy: Policy) -> Measure:
         """Return the occupancy under the MDP's own discount."""
-        if isinstance(policy, Markovianized) and self.within(policy.home) is self:
+        if isinstance(policy, Markovianized) and self.within(policy.finite_home) is self:
             return self.memoize(("markov", policy), lambda: self._of_markov(policy))
         return self.visits(policy, self.discount())
 
@@ -174,7 +174,7 @@ class Analysis:
     def support(self, policy: Policy) -> frozenset[Pair]:
         """Return the pairs whose occupancy is positive all over the piece. The others' is 0."""
         measure, discount = self.measure(policy), self.discount()
-        if isinstance(policy, Markovianized) and self.within(policy.home) is self:
+        if isinstance(policy, Markovianized) and self.within(policy.finite_home) is self:
             return self.support(policy.of)
         is_numeric = all(isinstance(x, fmpq) for x in measure.finite.numerators.values())
         if not is_numeric:
@@ -200,7 +200,7 @@ class Analysis:
 
     def markov_row(self, policy: Markovianized, state: str) -> Weights | None:
         """Return π̃(· | state), whose entries are positive, or None where μ(state) = 0."""
-        if (home := self.within(policy.home)) is not self:
+        if (home := self.within(policy.finite_home)) is not self:
             return home.markov_row(policy, state)
         measure, support = self.measure(policy), self.support(policy)
         above = measure.finite.numerators

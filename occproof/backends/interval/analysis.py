@@ -35,15 +35,9 @@ from occproof.errors import Undecided, Undefined
 from occproof.formulas import extended
 from occproof.formulas.evaluate import Evaluator
 from occproof.model.finding import Finding
-from occproof.model.policy import (
-    OTHERS,
-    Markovianized,
-    Policy,
-    Stationary,
-    is_stationary,
-    may_lack_rows,
-)
+from occproof.model.policy import Markovianized, Policy, Stationary, is_stationary, may_lack_rows
 from occproof.model.spaces import IntervalMDP
+from occproof.model.walk import OTHERS
 from occproof.syntax.notation import text
 
 _NO_DENSITY = "the action there has a point mass, and so no density"

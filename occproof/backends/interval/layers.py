@@ -30,7 +30,6 @@ from occproof.errors import TooLarge, Undecided
 from occproof.linear.recurrence import orbit
 from occproof.model.mdp import Distribution
 from occproof.model.policy import (
-    OTHERS,
     VALUE,
     Clocked,
     FiniteStateController,
@@ -44,6 +43,7 @@ from occproof.model.policy import (
     Stationary,
     Unspecified,
 )
+from occproof.model.walk import OTHERS
 from occproof.syntax.tree import Expr, Name, added
 
 _MOST_INDEPENDENT = 16

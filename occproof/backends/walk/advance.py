@@ -14,7 +14,8 @@ from occproof.algebra.interval import Sign
 from occproof.algebra.scalar import ONE, Scalar, Value
 from occproof.backends.finite.flow import Flow, Stretch
 from occproof.backends.timevarying.varying import VaryingAnalysis
-from occproof.backends.walk.profile import LAP, Profile, Row, row_sum
+from occproof.backends.walk.profile import Profile, Row, row_sum
+from occproof.backends.walk.spans import LAP
 from occproof.backends.walk.window import EDGE, Window, listed_positions
 from occproof.calculus.index import Index, Varies
 from occproof.calculus.series import product_below
@@ -24,7 +25,7 @@ from occproof.formulas.evaluate import Evaluator
 from occproof.linear.vector import combined
 from occproof.model.mdp import Pair
 from occproof.model.policy import Policy, Schedule, varies
-from occproof.model.spaces import Walk
+from occproof.model.walk import Walk
 from occproof.syntax.tree import Expr, Name, added, multiplied
 
 T = TypeVar("T")
@@ -53,6 +54,16 @@ class Advance(NamedTuple):
                 if piece.decide_or_split(distance - self.step * lap, Sign.ZERO):
                     rows.append({action: piece.evaluate(x, {LAP: lap})})
         return row_sum(rows)
+
+
+def constant_position(n: Scalar) -> int:
+    """Return a position that a policy with memory starts from, or repeats its rounds beside."""
+    if not isinstance(n, fmpq) or n > limits.POSITION:
+        raise Undecided(
+            "on a walk, a policy with memory needs constant positions, of at most "
+            f"{limits.POSITION}. Fix the integer parameters, or use a stationary policy"
+        )
+    return int(n.floor())
 
 
 def as_profile(visits: Mapping[Pair, Value]) -> Profile:
@@ -127,7 +138,8 @@ class Walker:
 
     def repeating(self, policy: Schedule, entry: Entry) -> Profile:
         """Run rounds one by one, until one formula describes all the rest."""
-        piece, listed = self.values.piece, max(listed_positions(policy), default=-1)
+        keys = map(self.values.finite, listed_positions(policy, self.walk))
+        piece, listed = self.values.piece, max(map(constant_position, keys), default=-1)
         visits: dict[Pair, Scalar] = {}
         here, tries = entry, 0
         for k in range(limits.WINDOW):
@@ -135,9 +147,9 @@ class Walker:
             if len(found) == len(here) and None not in found:
                 advances = [*filter(None, found)]
                 self.advances += advances
-                ends = [[a.position + max(offset for offset, _ in a.visits)] for a in advances]
+                ends = [a.position + max(offset for offset, _ in a.visits) for a in advances]
                 parts = [
-                    Profile.of(piece, a.row, a.step, end)
+                    Profile.of(piece, a.row, a.step, [], [end])
                     for a, end in zip(advances, ends, strict=True)
                 ]
                 return Profile.sum(piece, [as_profile(visits), *parts])

@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from math import lcm
-from typing import assert_never
+from typing import TypeVar, assert_never
 
 from flint import fmpq
 
 from occproof import limits
-from occproof.algebra.atoms import is_whole
+from occproof.algebra.atoms import decided_sign, is_whole, parameters_in
 from occproof.algebra.interval import Sign
 from occproof.algebra.scalar import ONE, ZERO, Infinite, Scalar, Value, total
 from occproof.backends.protocol import Backend
-from occproof.backends.walk.advance import Advance, Entry, Walker, as_profile
-from occproof.backends.walk.birth_death import Beyond, Step, least_solution
-from occproof.backends.walk.profile import Profile, Row, gap, whole
+from occproof.backends.walk.advance import Advance, Entry, Walker, as_profile, constant_position
+from occproof.backends.walk.birth_death import Beyond, least_solution
+from occproof.backends.walk.crossing import Step
+from occproof.backends.walk.profile import Profile, Row, Rows, gap, whole
+from occproof.backends.walk.spans import LAP, changes, in_words, refined
 from occproof.backends.walk.window import listed_positions, on_a_walk
 from occproof.calculus.index import doubling
 from occproof.decide import trust
@@ -25,11 +27,10 @@ from occproof.decide.rules import Rule
 from occproof.errors import Undecided, Undefined
 from occproof.formulas import extended
 from occproof.formulas.evaluate import Evaluator
-from occproof.linear.vector import scaled
+from occproof.linear.vector import gathered, scaled
 from occproof.model.finding import Finding
 from occproof.model.mdp import END, Distribution
 from occproof.model.policy import (
-    OTHERS,
     Clocked,
     FiniteStateController,
     Markovianized,
@@ -40,10 +41,16 @@ from occproof.model.policy import (
     is_stationary,
     may_lack_rows,
 )
-from occproof.model.spaces import Walk
+from occproof.model.walk import OTHERS, Walk, listed
 from occproof.syntax.notation import text
+from occproof.syntax.tree import Expr
 
+T = TypeVar("T")
 Weights = Mapping[str, Scalar]
+
+
+def _constant(entry: Mapping[Scalar, Scalar]) -> Entry:
+    return {constant_position(n): x for n, x in entry.items()}
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,9 +84,37 @@ class WalkAnalysis(Backend[Value, str]):
         weights = {key: values.finite(x) for key, x in law.items()}
         return {key: x for key, x in weights.items() if not piece.decide_or_split(x, Sign.ZERO)}
 
-    def _start(self) -> Entry:
-        weights = {n: self.values.finite(x) for n, x in self.walk.start.items()}
-        return {n: x for n, x in weights.items() if not self.piece.decide_or_split(x, Sign.ZERO)}
+    def _start(self) -> dict[Scalar, Scalar]:
+        weights = ((n, self.values.finite(x)) for n, x in listed(self.walk.start))
+        return gathered(
+            (self.values.finite(n), x)
+            for n, x in weights
+            if not self.piece.decide_or_split(x, Sign.ZERO)
+        )
+
+    def _marks(self, keys: Iterable[Expr]) -> list[Scalar]:
+        """Return the values of those keys that are integers here. The others match nothing."""
+        return [n for n in map(self.values.finite, keys) if is_whole(self.piece, n)]
+
+    def _entry(self, table: Mapping[str, T], piece: Piece, n: Scalar) -> T | None:
+        """Return the entry of a table by positions that applies at n."""
+        values = self.values.binding({}, piece)
+        matching = (
+            x
+            for key, x in listed(table)
+            if piece.decide_or_split(n - values.finite(key), Sign.ZERO)
+        )
+        return next(matching, table.get(OTHERS))
+
+    def _reward(self, piece: Piece, n: Scalar, action: str) -> Scalar:
+        values = self.values.binding({self.walk.position: n}, piece)
+        outcomes = self._entry(self.walk.rewards.get(action, {}), piece, n) or ()
+        return total(values.finite(x.value) * values.finite(x.prob) for x in outcomes)
+
+    def _home(self, policy: Markovianized) -> WalkAnalysis:
+        """Return the analysis of the variant in which a Markov policy has its rows found."""
+        assert isinstance(policy.home, Walk | None)
+        return replace(self, walk=policy.home or self.walk)
 
     def _move(self, piece: Piece, n: Scalar, action: str) -> dict[str, Scalar]:
         """Return the law of the step from position n. At 0, a step down stays put."""
@@ -91,15 +126,12 @@ class WalkAnalysis(Backend[Value, str]):
     def row(self, policy: Policy, piece: Piece, n: Scalar) -> Weights:
         """Return the law of a stationary policy's action, which is empty where it has none."""
         if isinstance(policy, Markovianized):
-            row = self._locally_finite(policy.of).at(piece, n)
+            row = self._home(policy)._locally_finite(policy.of).at(piece, n)
             visits = {action: x for action, x in row.items() if not isinstance(x, Infinite)}
             return scaled(visits, 1 / total(visits.values())) if visits else {}
         policy = on_a_walk(policy)
         assert isinstance(policy, Stationary)
-        keys = (
-            k for k in policy.rule if k != OTHERS and piece.decide_or_split(n - int(k), Sign.ZERO)
-        )
-        return self._law(piece, policy.rule[next(keys, OTHERS)], n)
+        return self._law(piece, self._entry(policy.rule, piece, n) or {}, n)
 
     def _steps(self, policy: Policy, discount: Scalar) -> Callable[[Piece, Scalar], Step]:
         """Return the policy's discounted birth-death chain, as a function of the position."""
@@ -120,26 +152,33 @@ class WalkAnalysis(Backend[Value, str]):
         """Return the occupancy, or raise `Undefined` if it is infinite at some position."""
         profile = self.occupancy(policy).profile
         if (n := profile.first_infinite()) is not None:
-            raise Undefined(f"the occupancy of {n} is infinite, so there is no Markov policy")
+            raise Undefined(
+                f"the occupancy of {in_words(n)} is infinite, so there is no Markov policy"
+            )
         return profile
 
-    def occupancy(self, policy: Policy, discount: Scalar | None = None) -> Occupancy:
+    def occupancy(
+        self, policy: Policy, discount: Scalar | None = None, origin: Scalar | None = None
+    ) -> Occupancy:
+        """Return the occupancy from the position `origin`, or else from the walk's own start."""
         own = self.discount() if discount is None else discount
 
         def solved() -> Occupancy:
             if isinstance(policy, Markovianized):
-                return self._of_markov(policy, own)
+                return self._of_markov(policy, own, origin)
             if may_lack_rows(policy):
                 raise Undecided("on a walk, a Markov policy cannot be a part of another")
             walker, tails = Walker(self.values, self.walk, own), list[Beyond]()
-            return Occupancy(
-                self._forever(walker, policy, self._start(), tails), walker.advances, tails
-            )
+            profile = self._forever(walker, policy, self._from(origin), tails)
+            return Occupancy(profile, walker.advances, tails)
 
-        return self.piece.memoize(("walk", self.walk, policy, own), solved)
+        return self.piece.memoize(("walk", self.walk, policy, own, origin), solved)
+
+    def _from(self, origin: Scalar | None) -> Mapping[Scalar, Scalar]:
+        return self._start() if origin is None else {origin: ONE}
 
     def _forever(
-        self, walker: Walker, policy: Policy, entry: Entry, tails: list[Beyond]
+        self, walker: Walker, policy: Policy, entry: Mapping[Scalar, Scalar], tails: list[Beyond]
     ) -> Profile:
         """Return the occupancy from an entry, and add to `tails` the formulas that were used."""
         if not entry:
@@ -154,43 +193,52 @@ class WalkAnalysis(Backend[Value, str]):
                 ]
                 return Profile.sum(self.piece, profiles)
             case Schedule(phases, repeats=False):
-                visits, left = walker.during(policy.phases_in_round(ZERO), entry)
-                last = self._forever(walker, phases[-1].policy, left, tails)
+                visits, left = walker.during(policy.phases_in_round(ZERO), _constant(entry))
+                later: dict[Scalar, Scalar] = {fmpq(n): x for n, x in left.items()}
+                last = self._forever(walker, phases[-1].policy, later, tails)
                 return Profile.sum(self.piece, [as_profile(visits), last])
             case Schedule():
-                return walker.repeating(policy, entry)
+                return walker.repeating(policy, _constant(entry))
             case Stationary():
-                steps, least = (
-                    self._steps(policy, walker.discount),
-                    max(listed_positions(policy), default=0),
-                )
-                found = least_solution(self.piece, steps, entry, least)
+                marks = self._marks(listed_positions(policy, self.walk))
+                steps = self._steps(policy, walker.discount)
+                found = least_solution(self.piece, steps, entry, marks)
                 tails.append(found.beyond)
                 return found.profile
             case Clocked() | FiniteStateController():
-                return walker.confined(policy, entry)
+                return walker.confined(policy, _constant(entry))
             case _:
                 assert_never(policy)
 
-    def _of_markov(self, policy: Markovianized, discount: Scalar) -> Occupancy:
+    def _of_markov(
+        self, policy: Markovianized, discount: Scalar, origin: Scalar | None
+    ) -> Occupancy:
         """Return the occupancy of π̃, which is the least solution of its flow equation."""
-        profile, same = self._locally_finite(policy.of), discount == self.discount()
-        if is_stationary(policy.of) and discount and self.discount():
+        home = self._home(policy)
+        profile, entry = home._locally_finite(policy.of), self._from(origin)
+        is_own_start = origin is None and self.walk.start == home.walk.start
+        # From a position that has a row, the same moves lead only to others that have one.
+        if self.walk.moves != home.walk.moves or not (
+            is_own_start or all(profile.at(self.piece, n) for n in entry)
+        ):
+            raise Undecided("the Markov policy may be run at positions where it has no row")
+        same = is_own_start and discount == home.discount()
+        if is_stationary(policy.of) and discount and home.discount():
             trust.cite(Rule.OWN_MARKOV_POLICY)
-            return self.occupancy(policy.of, discount)  # Its rows are those of the policy itself.
-        if same and self.has_finite_mass(policy.of):
+            # Its rows are those of the policy itself.
+            return self.occupancy(policy.of, discount, origin)
+        if same and home.has_finite_mass(policy.of):
             # The excess over the least solution would be a finite invariant measure, so it would
             # sit on a recurrent class that π̃ reaches, whose occupancy would then be infinite.
-            if not self.conserves(policy.of).outcome:
+            if not home.conserves(policy.of).outcome:
                 raise Undecided("an occupancy failed its check under the Markov policy")
             trust.cite(Rule.NO_INVARIANT_MASS)
             return Occupancy(profile)
-        if not self.discount():
+        if not home.discount():
             raise Undecided("with a discount of 0, the Markov policy has rows only at the start")
         steps, known = self._steps(policy, discount), profile if same else None
-        found = least_solution(
-            self.piece, steps, self._start(), len(profile.head), len(profile.tail), known
-        )
+        marks = [*profile.marks, profile.first]
+        found = least_solution(self.piece, steps, entry, marks, len(profile.tail), known)
         return Occupancy(found.profile, (), [found.beyond])
 
     def has_finite_mass(self, policy: Policy) -> bool:
@@ -238,10 +286,14 @@ class WalkAnalysis(Backend[Value, str]):
         ending = self._table([profile], lambda p, n: {END: self._sent(profile, p, n, END)})
         return ending.total(self.piece)
 
-    def _table(self, profiles: Sequence[Profile], rows: Callable[[Piece, Scalar], Row]) -> Profile:
-        first = max(*(len(p.head) for p in profiles), *self.walk.start) + 1
+    def _table(
+        self, profiles: Sequence[Profile], rows: Rows, more: Iterable[Scalar] = ()
+    ) -> Profile:
+        """Tabulate a function of some profiles, which also treats the positions `more` apart."""
+        marks = [*more, *(mark for profile in profiles for mark in profile.marks)]
+        marks = refined(self.piece, marks, lambda cover: changes(self.piece, cover, rows))
         period = lcm(*(len(p.tail) for p in profiles))
-        return Profile.of(self.piece, rows, period, [first + n for n in doubling(limits.WINDOW)])
+        return Profile.of(self.piece, rows, period, marks, doubling(limits.WINDOW))
 
     def inflow(self, profile: Profile, piece: Piece, n: Scalar) -> Value:
         """Return the right side of the flow equation."""
@@ -262,15 +314,13 @@ class WalkAnalysis(Backend[Value, str]):
         def sides(piece: Piece, n: Scalar) -> tuple[Value, Value]:
             return whole(profile.at(piece, n).values()), self.inflow(profile, piece, n)
 
-        found = self._table([profile], lambda p, n: {"": gap(*sides(p, n))}).first_nonzero(
-            self.piece
-        )
+        beside = [*self._start(), *(n + step for n in (ZERO, *profile.marks) for step in (-1, 1))]
+        gaps = self._table([profile], lambda p, n: {"": gap(*sides(p, n))}, beside)
+        found = gaps.first_nonzero(self.piece)
         if found is None:
             return Finding(True, "the flow equation holds at every position")
-        values = zip(
-            ("the occupancy", "the inflow"), sides(self.piece, fmpq(found[0])), strict=True
-        )
-        return Finding(False, f"the flow equation fails at {found[0]}", tuple(values))
+        values = zip(("the occupancy", "the inflow"), sides(self.piece, found[0]), strict=True)
+        return Finding(False, f"the flow equation fails at {in_words(found[0])}", tuple(values))
 
     def equivalent(self, first: Policy, second: Policy) -> Finding:
         profiles = [self.occupancy(policy).profile for policy in (first, second)]
@@ -289,9 +339,9 @@ class WalkAnalysis(Backend[Value, str]):
         if found is None:
             return Finding(True, "the occupancies agree at every pair")
         n, action = found
-        values = zip(("the first", "the second"), sides(self.piece, fmpq(n), action), strict=True)
+        values = zip(("the first", "the second"), sides(self.piece, n, action), strict=True)
         return Finding(
-            False, f"the occupancies differ at ({n}, {text.label(action)})", tuple(values)
+            False, f"the occupancies differ at ({in_words(n)}, {text.label(action)})", tuple(values)
         )
 
     def finite(self, policy: Policy) -> Finding:
@@ -303,7 +353,7 @@ class WalkAnalysis(Backend[Value, str]):
         n = self.occupancy(policy).profile.first_infinite()
         if n is None:
             return Finding(True, "the occupancy of every position is finite")
-        return Finding(False, f"the occupancy of {n} is oo")
+        return Finding(False, f"the occupancy of {in_words(n)} is oo")
 
     def realizable(self, policy: Policy) -> Finding:
         if is_stationary(policy):
@@ -316,8 +366,56 @@ class WalkAnalysis(Backend[Value, str]):
         return replace(found, remark=f"the only candidate is the Markov policy, and {found.remark}")
 
     def value(self, policy: Policy) -> Value:
-        self.occupancy(policy)
-        return ZERO
+        return self._earned(self.occupancy(policy).profile)
+
+    def state_value(self, policy: Policy, n: Value) -> Value:
+        return self._earned(self.occupancy(policy, origin=self._position(n)).profile)
+
+    def action_value(self, policy: Policy, n: Value, action: str) -> Value:
+        self._require_defined(policy)
+        n, discount = self._position(n), self.discount()
+        later = (
+            extended.multiply(self.piece, discount * x, self.state_value(policy, n + int(step)))
+            for step, x in self._move(self.piece, n, action).items()
+            if step != END and discount
+        )
+        return whole([self._reward(self.piece, n, action), *later])
+
+    def reward(self, n: Value, action: str) -> Value:
+        return self._reward(self.piece, self._position(n), action)
+
+    def reach(self, policy: Policy, n: Value) -> Value:
+        """Count the visits to n of a walker that stops there."""
+        if not isinstance(policy, Stationary):
+            raise Undecided("on a walk, reach needs a policy that is one rule")
+        goal, own = self._position(n), self._steps(policy, ONE)
+
+        def steps(piece: Piece, m: Scalar) -> Step:
+            is_there = piece.decide_or_split(m - goal, Sign.ZERO)
+            return Step({END: ONE}, ZERO, ZERO, ZERO, loses=True) if is_there else own(piece, m)
+
+        marks = [goal, *self._marks(listed_positions(policy, self.walk))]
+        found = least_solution(self.piece, steps, self._start(), marks)
+        return whole(found.profile.at(self.piece, goal).values())
+
+    def _earned(self, profile: Profile) -> Value:
+        """Return the sum of reward times occupancy, which is undefined if it is oo - oo."""
+
+        def rows(piece: Piece, n: Scalar) -> Row:
+            found = {}
+            for action, x in profile.at(piece, n).items():
+                reward = self._reward(piece, n, action)
+                if LAP in parameters_in(reward) and piece.try_prove(
+                    n - profile.first, Sign.NONNEGATIVE
+                ):
+                    decided_sign(piece, reward)  # A series with both signs may have no sum.
+                found[action] = extended.multiply(piece, reward, x)
+            return found
+
+        if not self.walk.rewards:
+            return ZERO
+        keys = (key for table in self.walk.rewards.values() for key, _ in listed(table))
+        return self._table([profile], rows, self._marks(keys)).total(self.piece, signed=True)
 
     def share_inf(self, policy: Policy, n: Value, action: str) -> Value:
         part, mass = self.mu(policy, n, action), self.mu(policy, n)

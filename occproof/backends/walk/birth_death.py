@@ -1,14 +1,17 @@
 """The occupancy of a stationary policy on a walk: the *least* solution of its flow equation.
 
-The first positions are a finite chain, once it is known how likely a walker beyond them is to come
-back. With no way to end out there, 1/w(n) is the chance of never stepping back from n, where w is
+The first positions are a finite chain, once it is known how a walker leaves each stretch between
+them, and how likely one beyond them is to come back.
+
+With no way to end out there, 1/w(n) is the chance of never stepping back from n, where w is
 the least solution of w(n) = 1 + w(n + 1) down(n)/up(n): a tail sum of products.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache, partial
 from typing import NamedTuple
 
 from flint import fmpq
@@ -17,7 +20,17 @@ from occproof import limits
 from occproof.algebra.atoms import power
 from occproof.algebra.interval import Sign
 from occproof.algebra.scalar import ONE, ZERO, Infinite, Scalar, Value, product
-from occproof.backends.walk.profile import LAP, Profile, Row, whole
+from occproof.backends.walk.crossing import (
+    VARYING,
+    Crossing,
+    Step,
+    Steps,
+    cite_denominator,
+    crossing,
+    step_along,
+)
+from occproof.backends.walk.profile import Profile, Row, whole
+from occproof.backends.walk.spans import LAP, Span, changes, refined, spans
 from occproof.calculus.asymptotics import divergence
 from occproof.calculus.index import Index, doubling, eventually
 from occproof.calculus.series import convergent_sum, infinite_product, product_below
@@ -30,25 +43,11 @@ from occproof.linear.solve import solve_flow
 from occproof.linear.vector import gathered
 
 
-class Step(NamedTuple):
-    """A policy at one position. Each discounted chance is identically 0, or positive."""
-
-    row: Mapping[str, Scalar]
-    up: Scalar
-    down: Scalar
-    stay: Scalar
-    loses: bool
-    """Whether the three add up to less than 1."""
-
-
-Steps = Callable[[Piece, Scalar], Step]
-
-
 @dataclass(frozen=True)
 class Beyond:
     """What lies from position `first` on."""
 
-    first: int
+    first: Scalar
     steps: Sequence[Step] = ()
     returns: Scalar = ZERO
     """The discounted chance of stepping back from `first`."""
@@ -107,7 +106,7 @@ def _from_known(index: Index, inner: Scalar, ratio: Scalar, known: Scalar) -> tu
 
 
 def _known_escape(
-    index: Index, first: int, steps: Steps, known: Profile, period: int
+    index: Index, first: Scalar, steps: Steps, known: Profile, period: int
 ) -> Scalar | None:
     """Return the flow up into each lap over the net flow, which solves the equation of w."""
 
@@ -117,14 +116,14 @@ def _known_escape(
         return mass * (step.up if up else step.down)
 
     piece = index.outer
-    net = flow(piece, fmpq(first - 1), True) - flow(piece, fmpq(first), False)
+    net = flow(piece, first - 1, True) - flow(piece, first, False)
     if not piece.decide_or_split(net, Sign.POSITIVE):
         return None
     with index.uniformly():
         return flow(index.inner, first - 1 + period * index.variable, True) / net
 
 
-def _lossless(index: Index, first: int, steps: Sequence[Step], known: Scalar | None) -> Beyond:
+def _lossless(index: Index, first: Scalar, steps: Sequence[Step], known: Scalar | None) -> Beyond:
     odds = [step.down / step.up for step in steps]
     inner: Scalar = ZERO
     for x in reversed(odds):
@@ -146,7 +145,9 @@ def _lossless(index: Index, first: int, steps: Sequence[Step], known: Scalar | N
     return Beyond(first, steps, 1 - net, False, visits, w, lost)
 
 
-def _beyond(piece: Piece, first: int, steps: Steps, period: int, known: Profile | None) -> Beyond:
+def _beyond(
+    piece: Piece, first: Scalar, steps: Steps, period: int, known: Profile | None
+) -> Beyond:
     index = Index(piece, parameter=LAP)
     with index.uniformly():
         own = [steps(index.inner, first + period * index.variable + r) for r in range(period)]
@@ -159,79 +160,147 @@ def _beyond(piece: Piece, first: int, steps: Steps, period: int, known: Profile 
         return _lossless(index, first, own, hint)
     _, up, down, stay, _ = own[0]
     if any(step[1:] != own[0][1:] for step in own) or any(map(index.moves, (up, down, stay))):
-        raise Undecided(
-            "a walk that may end, or is discounted, has chances that vary with position"
-        )
+        raise Undecided(VARYING)
     # The chance h of coming back is the smaller root of h = down + stay h + up h².
     root = power(piece, (1 - stay) * (1 - stay) - 4 * up * down, fmpq(1, 2))
     returns = (1 - stay - root) / (2 * up)
     return Beyond(first, own, returns, False, _by_gains(index, own, [returns / down] * period))
 
 
-def _reached(head: Sequence[Step], entry: Mapping[int, Scalar]) -> list[int]:
-    """Return the positions that can be reached, up to the first one past `head`."""
-    found = dict.fromkeys(entry)
-    for n in (queue := list(found)):
-        if n < len(head):
-            for m, chance in ((n + 1, head[n].up), (n - 1, head[n].down)):
-                if chance and m not in found:
-                    found[m] = None
-                    queue.append(m)
-    return sorted(found)
+class _Node(NamedTuple):
+    """The span with this number, or for a stretch, an entry into it in one direction."""
+
+    span: int
+    upwards: bool = True
+
+
+class _Chain:
+    """The nodes that an entry reaches on some spans, and the discounted chances between them."""
+
+    def __init__(
+        self,
+        piece: Piece,
+        cover: Sequence[Span],
+        step_at: Callable[[Span], Step],
+        entry: Mapping[Scalar, Scalar],
+    ) -> None:
+        self._piece, self.cover, self._step_at = piece, cover, step_at
+        self.entry = gathered((self._point(n), x) for n, x in entry.items())
+        self.crossings: dict[_Node, Crossing] = {}
+        self.moves: dict[_Node, list[tuple[_Node, Scalar]]] = {}
+        self.past = _Node(len(cover))
+        self.leaves = False
+        """Whether a walker can step past the last span."""
+        queue = [*self.entry]
+        while queue:
+            if (node := queue.pop()) == self.past:
+                self.leaves = True
+            elif node not in self.moves:
+                self.moves[node] = self._moves(node)
+                queue += [target for target, _ in self.moves[node]]
+
+    def _point(self, n: Scalar) -> _Node:
+        points = (i for i, span in enumerate(self.cover) if span.is_point)
+        is_zero = partial(self._piece.decide_or_split, signs=Sign.ZERO)
+        return _Node(next(i for i in points if is_zero(n - self.cover[i].first)))
+
+    def _moves(self, node: _Node) -> list[tuple[_Node, Scalar]]:
+        i, span = node.span, self.cover[node.span]
+        _, up, down, stay, _ = step = self._step_at(span)
+        if not span.is_point:
+            found = self._piece.memoize(
+                ("crossing", step[1:], span, node.upwards),
+                lambda: crossing(self._piece, step, span, upwards=node.upwards),
+            )
+            self.crossings[node] = found
+            up, down, stay = found.above, found.below, ZERO
+        lower = _Node(i - 1, self.cover[i - 1].is_point)
+        return [(to, x) for to, x in ((lower, down), (node, stay), (_Node(i + 1), up)) if x]
+
+    def visits(self, beyond: Beyond) -> dict[_Node, Value]:
+        """Return the visits to each point, and the entries into each stretch."""
+        number = {node: i for i, node in enumerate(sorted(self.moves))}
+        matrix, exits = [], set()
+        for node, i in number.items():
+            moves = [
+                (node, x * beyond.returns) if to == self.past else (to, x)
+                for to, x in self.moves[node]
+            ]
+            matrix.append(gathered((number[to], x) for to, x in moves if x))
+            escapes = not beyond.certain and any(to == self.past for to, _ in self.moves[node])
+            if escapes or self._step_at(self.cover[node.span]).loses:
+                exits.add(i)
+        trapped = frozenset().union(*closed_classes(matrix, exits))
+        solved = solve_flow(
+            [{} if i in trapped else row for i, row in enumerate(matrix)],
+            {number[node]: x for node, x in self.entry.items()},
+        )
+        if self.crossings:
+            cite_denominator(self._piece, 1 / solved.denominator)
+        return {node: Infinite.PLUS if i in trapped else solved[i] for node, i in number.items()}
+
+    def rows(self, visits: Mapping[_Node, Value]) -> Iterator[tuple[Span, Row]]:
+        for i, span in enumerate(self.cover):
+            nodes = [node for node in (_Node(i), _Node(i, False)) if node in visits]
+            mass = whole(
+                _times(visits[x], self.crossings[x].visits if x in self.crossings else ONE)
+                for x in nodes
+            )
+            yield span, _played(self._step_at(span), mass) if nodes else {}
+
+
+def _times(visits: Value, positive: Scalar) -> Value:
+    return visits if isinstance(visits, Infinite) else visits * positive
 
 
 def _played(step: Step, visits: Value) -> Row:
-    return {a: visits if isinstance(visits, Infinite) else visits * x for a, x in step.row.items()}
+    return {action: _times(visits, x) for action, x in step.row.items()}
 
 
 def least_solution(
     piece: Piece,
     steps: Steps,
-    entry: Mapping[int, Scalar],
-    least: int,
+    entry: Mapping[Scalar, Scalar],
+    marks: Sequence[Scalar],
     period: int = 1,
     known: Profile | None = None,
 ) -> Solution:
-    """Solve for a policy that has one formula for each residue, from some position past `least`."""
+    """Solve for a policy that has one formula between `marks`, and one a residue far past them."""
     trust.cite(Rule.LEAST_SOLUTION)
-    head: list[Step] = []
 
-    def up_to(first: int) -> list[int]:
-        head.extend(steps(piece, fmpq(n)) for n in range(len(head), first))
-        return _reached(head[:first], entry)
+    @cache
+    def step_at(span: Span) -> Step:
+        return steps(piece, span.first) if span.is_point else step_along(piece, steps, span)
+
+    def wanted(cover: Sequence[Span]) -> Iterator[Scalar]:
+        """Also mark the end of a one-way stretch at which a walker can come in against it."""
+        yield from changes(piece, cover, steps)
+        for lower, span, upper in zip(cover, cover[1:], cover[2:], strict=False):
+            if not span.is_point and step_at(lower).up and not step_at(span).up:
+                yield span.first
+            if not span.is_point and step_at(upper).down and not step_at(span).down:
+                yield span.last
+
+    marks = refined(piece, [*marks, *entry], wanted)
+
+    def up_to(first: Scalar) -> _Chain:
+        extra = first - marks[-1]
+        assert isinstance(extra, fmpq)
+        cover = spans(piece, [*marks, *(marks[-1] + i for i in range(int(extra)))])
+        return _Chain(piece, cover, step_at, entry)
 
     def from_(extra: int) -> Beyond:
-        first = max([least, *entry]) + 1 + extra
-        return (
-            _beyond(piece, first, steps, period, known) if first in up_to(first) else Beyond(first)
-        )
+        first = marks[-1] + 1 + extra
+        return _beyond(piece, first, steps, period, known) if up_to(first).leaves else Beyond(first)
 
     beyond = eventually(doubling(limits.WINDOW), from_, "a policy along the walk")
-    first = beyond.first
-    nodes = [n for n in up_to(first) if n < first]
-    number = {n: i for i, n in enumerate(nodes)}
-    matrix, exits = [], set()
-    for n in nodes:
-        step, last = head[n], n == first - 1
-        back = (n, step.up * beyond.returns) if last else (n + 1, step.up)
-        moves = [(n - 1, step.down), (n, step.stay), back]
-        matrix.append(gathered((number[m], x) for m, x in moves if x))
-        if step.loses or (last and step.up and not beyond.certain):
-            exits.add(number[n])
-    trapped = frozenset().union(*closed_classes(matrix, exits))
-    solved = solve_flow(
-        [{} if i in trapped else row for i, row in enumerate(matrix)],
-        {number[n]: x for n, x in entry.items()},
-    )
-    visits: dict[int, Value] = {
-        n: Infinite.PLUS if i in trapped else solved[i] for n, i in number.items()
-    }
-    rows = [_played(head[n], visits[n]) if n in visits else {} for n in range(first)]
+    chain = up_to(beyond.first)
+    visits = chain.visits(beyond)
+    rows = [*chain.rows(visits)]
     if not beyond.visits:
-        return Solution(Profile(rows), beyond)
-    edge = visits[first - 1]
+        return Solution(Profile.covering(rows), beyond)
+    edge = _times(visits[_Node(len(rows) - 1)], step_at(chain.cover[-1]).up)
     tail = [
-        _played(step, edge if isinstance(edge, Infinite) else edge * head[first - 1].up * x)
-        for step, x in zip(beyond.steps, beyond.visits, strict=True)
+        _played(step, _times(edge, x)) for step, x in zip(beyond.steps, beyond.visits, strict=True)
     ]
-    return Solution(Profile(rows, tail), beyond)
+    return Solution(Profile.covering(rows, tail), beyond)

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import combinations
 
 from flint import arb, fmpq, fmpz
 
@@ -231,6 +232,21 @@ def _whole_power(piece: Assumptions, base: Scalar, exponent: Scalar) -> Scalar:
             nested = isinstance(inner, Power) and Power(inner.base, inner.exponent * term)
             result *= raised(variable(nested or Power(factor, term)), k * int(c))
     return result
+
+
+def conjugate_powers(piece: Assumptions, x: Scalar) -> dict[Atom, Scalar]:
+    """Return one power in `x` in terms of its conjugate, as (2 - √3)^n is 1/(2 + √3)^n."""
+
+    def has_root(y: Scalar) -> bool:
+        return any(isinstance(atom, Root) for atom in atoms_of(y))
+
+    powers = [atom for atom in atoms_of(x) if isinstance(atom, Power) and has_root(atom.base)]
+    for kept, other in combinations(powers, 2):
+        if kept.exponent == other.exponent:
+            norm = piece.closed(kept.base * other.base)
+            if not has_root(norm) and piece.known_by_bounds(norm, Sign.NONZERO):
+                return {other: _whole_power(piece, norm, kept.exponent) / variable(kept)}
+    return {}
 
 
 def _primes(x: fmpq) -> list[tuple[fmpq, int]]:

@@ -2,19 +2,31 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
+from itertools import islice
 from typing import TypeVar
 
 from flint import fmpq
 
 from occproof.algebra.atoms import Parameter
-from occproof.algebra.interval import Interval
-from occproof.algebra.scalar import ONE, ZERO, Scalar
+from occproof.algebra.interval import Interval, sign
+from occproof.algebra.scalar import (
+    ONE,
+    ZERO,
+    Atom,
+    Scalar,
+    atoms_of,
+    denominator,
+    numerator,
+    substitute,
+)
+from occproof.decide.signs import Condition
 
 T = TypeVar("T")
 
 _SHARES = [fmpq(*q) for q in [(1, 3), (2, 3), (1, 4), (3, 4), (1, 10), (9, 10)]]
 _SHARES += [share for k in (2, 3, 6) for share in (fmpq(1, 10**k), 1 - fmpq(1, 10**k))]
 _DISTANCES = [fmpq(*q) for q in [(2, 1), (1, 2), (3, 1), (10, 1), (1, 10), (1000, 1), (1, 1000)]]
+_COUNTS_TRIED, _COUNTS_KEPT = 300, 12
 _COUNTS = [*range(101), *(2**k + r for k in range(7, 19) for r in (0, 1))]
 
 
@@ -58,3 +70,34 @@ def grid(
     """Yield values of the `varied` parameters: middles and ends, then ever less simple ones."""
     for values in _diagonally([_candidates(p, box[p]) for p in varied]):
         yield dict(zip(varied, values, strict=True))
+
+
+def grid_within(
+    box: Mapping[Parameter, Interval], constraints: Sequence[Condition]
+) -> Iterator[dict[Parameter, Scalar]]:
+    """Yield values of all parameters that meet the constraints which are polynomials in integers.
+
+    Such as 1 < k < N - 1, these leave out all the simplest points of a box.
+    """
+    counting = [
+        (x, signs)
+        for x, signs in constraints
+        if all(atom in box and isinstance(atom, Parameter) and atom.integer for atom in atoms_of(x))
+    ]
+    counters = [p for p in box if any(p in atoms_of(x) for x, _ in counting)]
+    if not counters:
+        yield from grid(box, list(box))
+        return
+
+    def is_allowed(values: Mapping[Parameter, Scalar]) -> bool:
+        images: dict[Atom, Scalar] = dict(values.items())
+        found = ((substitute(numerator(x) * denominator(x), images), own) for x, own in counting)
+        return all(isinstance(x, fmpq) and sign(x) in signs for x, signs in found)
+
+    allowed = filter(is_allowed, islice(grid(box, counters), _COUNTS_TRIED))
+    others: list[list[dict[Parameter, Scalar]]] = [
+        [{p: x} for x in _candidates(p, box[p])] for p in box if p not in counters
+    ]
+    first = [*islice(allowed, _COUNTS_KEPT)]
+    for parts in _diagonally([first, *others]):
+        yield {p: x for part in parts for p, x in part.items()}

@@ -21,7 +21,13 @@ from typing import Any, NoReturn, TypeVar
 from flint import fmpq
 
 from occproof import limits
-from occproof.algebra.atoms import Parameter, is_integer_polynomial, is_whole, parameters_in
+from occproof.algebra.atoms import (
+    Parameter,
+    conjugate_powers,
+    is_integer_polynomial,
+    is_whole,
+    parameters_in,
+)
 from occproof.algebra.interval import Interval, Sign, Signs, sign, times
 from occproof.algebra.scalar import (
     ZERO,
@@ -41,7 +47,7 @@ from occproof.algebra.scalar import (
     variable,
 )
 from occproof.decide import trust
-from occproof.decide.grid import grid
+from occproof.decide.grid import grid, grid_within
 from occproof.decide.rules import Rule
 from occproof.decide.signs import CitedFact, Condition, SignTable
 from occproof.errors import Singular, TooLarge, Undecided, Undefined
@@ -156,7 +162,7 @@ class Piece:
 
     def divide(self, x: Scalar, y: Scalar) -> Scalar:
         """Return x/y for an engine, splitting off the part where y is 0 as `Singular`."""
-        if self.decide_or_split(y, Sign.ZERO):
+        if not self.known_by_bounds(y, Sign.NONZERO) and self.decide_or_split(y, Sign.ZERO):
             raise Singular("division by 0")
         return x / y
 
@@ -178,6 +184,8 @@ class Piece:
                         horner(remainder(y, relation), variable(atom)) for y in (above, below)
                     )
                     return self.closed(top / bottom)
+        if images := conjugate_powers(self, x):
+            return self.closed(substitute(x, images))
         return x
 
     # Signs
@@ -329,7 +337,7 @@ class Piece:
 
     def on_grid(self, tries: int) -> Iterator[Piece]:
         """Yield those of the `tries` simplest points of the box that lie in the piece."""
-        for values in islice(grid(self.box, list(self.box)), tries):
+        for values in islice(grid_within(self.box, self.constraints), tries):
             yield from self.point_with(values)
 
     @cached_property

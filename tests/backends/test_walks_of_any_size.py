@@ -1,0 +1,152 @@
+"""Walks with symbolic positions, against chains that NumPy solves for each size."""
+
+import itertools
+
+import numpy as np
+import pytest
+import sympy
+import tomli_w
+from helpers import outcome
+
+import occproof
+from occproof import InputError
+from occproof.formats.case import build
+
+SIZES = {"N": "integer >= 1", "k": "integer in [0, N]"}
+MOVES = {"up": 1, "down": -1, "stay": 0, "quit": "end"}
+
+
+def case(play, discount=1, rewards=None, start="k", **more):
+    mdp = {"kind": "walk", "discount": discount, "start": start, "moves": MOVES}
+    mdp["rewards"] = rewards or {"N": {"quit": 1}}
+    return {"parameters": SIZES, "mdp": mdp, "policies": {"pi": {"play": play}}, **more}
+
+
+def by_numpy(play, discount, rewards, N, k):
+    """Return the value. Each table is read by its first key that matches."""
+
+    def number(x, n):
+        return float(sympy.sympify(str(x), {"N": N, "k": k, "n": n}))
+
+    def matching(table, n):
+        keys = [key for key in table if key != "*" and number(key, n) == n]
+        return [table[key] for key in [*keys, "*"] if key in table]
+
+    size = N + 3
+    matrix, paid = np.eye(size), np.zeros(size)
+    for n in range(N + 1):
+        row = matching(play, n)[0]
+        for action, x in ({row: 1} if isinstance(row, str) else row).items():
+            earned = [own[action] for own in matching(rewards, n) if action in own]
+            paid[n] += number(x, n) * number([*earned, 0][0], n)
+            if action != "quit":
+                matrix[n, max(n + MOVES[action], 0)] -= number(discount, n) * number(x, n)
+    return np.linalg.solve(matrix, paid)[k]
+
+
+FAIR, BIASED = {"up": "1/2", "down": "1/2"}, {"up": "1/2", "down": "1/4", "stay": "1/4"}
+MORAN = {"up": "n*(N - n)/N^2", "down": "n*(N - n)/N^2", "stay": "1 - 2*n*(N - n)/N^2"}
+WALKS = {
+    "a double root": ({"0": "quit", "N": "quit", "*": FAIR}, 1, {"*": {"up": "n"}}),
+    "reflected": ({"*": BIASED, "N": "quit"}, 1, {"*": {"down": -1, "stay": 3}}),
+    "irrational roots": ({"N": "quit", "*": FAIR}, "1/2", {"N": {"quit": 1}}),
+    "against a one-way stretch": (
+        {"N": {"down": "1/2", "quit": "1/2"}, "*": {"up": "2/3", "quit": "1/3"}},
+        1,
+        {"N - 1": {"up": 5}, "*": {"up": 1}},
+    ),
+    "downwards": ({"0": {"up": "1/2", "quit": "1/2"}, "*": "down"}, "1/3", {"0": {"quit": 1}}),
+    "chances that vary": ({"0": "quit", "N": "quit", "*": MORAN}, 1, {"N": {"quit": 1}}),
+    "keys that coincide": (
+        {"N": "quit", "1": "down", "N - 1": "up", "0": "quit", "*": BIASED},
+        1,
+        {"0": {"quit": 7}, "N": {"quit": 1}},
+    ),
+}
+
+
+@pytest.mark.parametrize("name", WALKS)
+def test_the_closed_form_has_the_value_of_each_size(name, tmp_path):
+    (tmp_path / "walk.toml").write_text(tomli_w.dumps(case(*WALKS[name])))
+    own = occproof.load(tmp_path / "walk.toml")
+    formula, symbols = own.eval("value(pi)").sympy(), own.symbols
+    for N, k in itertools.product(range(1, 8), range(8)):
+        if k <= N:
+            found = formula.subs({symbols["N"]: N, symbols["k"]: k})
+            assert float(found) == pytest.approx(by_numpy(*WALKS[name], N, k)), (N, k)
+
+
+RUIN = {"0": "quit", "N": "quit", "*": FAIR}
+ROOTS = "((2 + sqrt(3))^k - (2 - sqrt(3))^k)/((2 + sqrt(3))^N - (2 - sqrt(3))^N)"
+STOPS = {"*": {"up": "1 if n < N else 0", "quit": "0 if n < N else 1"}}
+ALTERNATING = case("up", 1, {"*": {"up": "(-1)^n/(n + 1)"}}, 0) | {"parameters": {}}
+VARIANTS = {
+    "low": {"start": 0},
+    "dear": {"rewards": {"*": {"up": -1}}},
+    "slow": {"moves": {"up": {"1": "1/2", "0": "1/2"}}},
+}
+
+
+@pytest.mark.parametrize(
+    ("data", "that", "expected"),
+    [
+        (case(RUIN), "reach(pi, N) == k/N and V(pi, 1) == 1/N", "proved"),
+        (case(RUIN), "Q(pi, N, down) == 1 - 1/N and conserves(pi)", "proved"),
+        (case(RUIN, "1/2"), f"value(pi) == {ROOTS}", "proved"),
+        (case(RUIN), "V(pi, k - 1) >= 0", "undefined"),
+        (case(STOPS), "mu(pi) == N - k + 1", "proved"),
+        (case({"N": "down", "*": FAIR}), "not sigma_finite(pi)", "proved"),
+        (case({"N/2": "quit", "*": "up"}, start=0), "ends(pi) == 1", "false"),
+        (case({"k - 1": "quit", "*": "up"}, start=0), "ends(pi) == min(k, 1)", "proved"),
+        (case("up", 1, {"*": {"up": "N - n"}}), "value(pi) == -oo", "proved"),
+        (case({"*": FAIR}, 1, {"*": {"up": 1, "down": -1}}), "value(pi) == 0", "undefined"),
+        (ALTERNATING, "value(pi) > 0", "undecided"),
+        (case(STOPS, variants=VARIANTS), "value(pi @ dear) == 1 + k - N", "proved"),
+        (case(STOPS, variants=VARIANTS), "mu(pi @ slow) == 2*(N - k) + 1", "proved"),
+        (case(STOPS, start={"k": "1/2", "N": "1/2"}), "mu(pi) == 1 + (N - k)/2", "proved"),
+    ],
+)
+def test_claims_by_hand(data, that, expected):
+    assert outcome(data, that) == expected
+
+
+def test_a_markov_policy_is_not_run_where_it_has_no_row():
+    data = case(STOPS, variants=VARIANTS) | {"parameters": {"N": 3, "k": 1}}
+    assert outcome(data, "mu(markov(pi) @ low) == N + 1") == "undecided"
+    assert outcome(data, "value(markov(pi) @ dear) == -1") == "proved"
+
+
+def test_a_mixture_has_a_markov_policy_for_every_size():
+    data = case({"N": "quit", "*": "up"}, start=0)
+    data["policies"]["lazy"] = {"play": {"N": "quit", "*": {"up": "1/2", "quit": "1/2"}}}
+    data["policies"]["both"] = {"mix": {"pi": "1/2", "lazy": "1/2"}}
+    assert outcome(data, "equivalent(both, markov(both))") == "proved"
+    assert outcome(data, "value(markov(both)) == (1 + 2^-N)/2") == "proved"
+
+
+def test_a_policy_with_modes_sees_the_rewards():
+    data = case("up", rewards={"N": {"up": 1}}, start=0)
+    data["parameters"] = {"N": "integer in [0, 2]"}
+    modes = {"seek": "up", "done": "quit"}
+    data["policies"]["pi"] = {
+        "start": "seek",
+        "modes": modes,
+        "switch": [{"reward": 1, "to": "done"}],
+    }
+    assert outcome(data, "mu(pi) == N + 2") == "proved"
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (case(RUIN, start="k - 1"), "mdp.start: it must be an integer, at least 0"),
+        (case({"M": "quit", "*": "up"}), "unknown parameter 'M'"),
+        (case(RUIN, rewards={"N": {"jump": 1}}), "unknown action 'jump'"),
+        (case(RUIN, rewards={"*": {"up": "1/(n - N)"}}), "division by 0"),
+        ({**case(RUIN), "parameters": {"N": "[1, 2]", "k": 0}}, "N is real"),
+        (case(RUIN, variants={"v": {"transitions": {"0": {}}}}), "Write moves.ACTION"),
+    ],
+)
+def test_bad_input(data, message):
+    with pytest.raises(InputError, match=message):
+        build(data)

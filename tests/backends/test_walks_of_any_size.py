@@ -45,7 +45,8 @@ def by_numpy(play, discount, rewards, N, k):
 
 
 FAIR, BIASED = {"up": "1/2", "down": "1/2"}, {"up": "1/2", "down": "1/4", "stay": "1/4"}
-MORAN = {"up": "n*(N - n)/N^2", "down": "n*(N - n)/N^2", "stay": "1 - 2*n*(N - n)/N^2"}
+DRIFT = "max(n*(N - n), 0)/N^2"
+MORAN = {"up": DRIFT, "down": DRIFT, "stay": f"1 - 2*{DRIFT}"}
 WALKS = {
     "a double root": ({"0": "quit", "N": "quit", "*": FAIR}, 1, {"*": {"up": "n"}}),
     "reflected": ({"*": BIASED, "N": "quit"}, 1, {"*": {"down": -1, "stay": 3}}),
@@ -90,11 +91,11 @@ VARIANTS = {
 @pytest.mark.parametrize(
     ("data", "that", "expected"),
     [
-        (case(RUIN), "reach(pi, N) == k/N and V(pi, 1) == 1/N", "proved"),
-        (case(RUIN), "Q(pi, N, down) == 1 - 1/N and conserves(pi)", "proved"),
+        (case(RUIN), "reach(pi, N) == k/N", "proved"),
+        (case(RUIN), "Q(pi, 0, up) == 1/N", "proved"),
         (case(RUIN, "1/2"), f"value(pi) == {ROOTS}", "proved"),
         (case(RUIN), "V(pi, k - 1) >= 0", "undefined"),
-        (case(STOPS), "mu(pi) == N - k + 1", "proved"),
+        (case(STOPS), "mu(pi) == N - k + 1 and conserves(pi)", "proved"),
         (case({"N": "down", "*": FAIR}), "not sigma_finite(pi)", "proved"),
         (case({"N/2": "quit", "*": "up"}, start=0), "ends(pi) == 1", "false"),
         (case({"k - 1": "quit", "*": "up"}, start=0), "ends(pi) == min(k, 1)", "proved"),

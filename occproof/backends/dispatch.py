@@ -23,6 +23,8 @@ def backend_for(mdp: Model, values: Evaluator) -> Backend[Any, Any]:
             raise Undecided(NO_ONE_VALUE)
         case NoMDP():
             raise Undecided(NO_MDP)
+        case Walk() | IntervalMDP() if mdp.horizon is not None:
+            raise Undecided("a horizon is followed only on a finite MDP")
         case Walk():
             return WalkAnalysis(values, mdp)
         case IntervalMDP():

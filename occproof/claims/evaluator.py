@@ -220,6 +220,8 @@ class ClaimEvaluator(Evaluator):
         named = [home for x, home in zip(policies, homes, strict=True) if _names_variant(x)]
         mdp = named[0] if named else self._model
         args = [self._argument(sort, arg, around, mdp) for sort, arg in typed]
+        if not term.knows_horizon and any(x.horizon is not None for x in (mdp, *homes)):
+            raise Undecided(f"{term.name} is not found under a horizon")
         if len(set(homes)) > 1:
             if term.across_variants and as_finite(mdp):
                 first, second = (

@@ -32,6 +32,7 @@ from occproof.formats.schema import (
     GymnasiumTable,
     IntervalTable,
     MDPTable,
+    ModelTable,
     StormTable,
     WalkTable,
     validated,
@@ -81,6 +82,9 @@ def _built(data: Mapping[str, Any], folder: Path, narrowed: bool) -> Problem:
         mdp, reader = _with_entries(
             imported.table if imported else source, region, functions, faults, logs
         )
+        if isinstance(source, ModelTable) and source.horizon is not None:
+            with faults.at("mdp", "horizon"):
+                mdp = replace(mdp, horizon=reader.horizon(source.horizon))
         policies = read_policies(document.policies, mdp, reader, logs)
         problem = Problem(
             reader.region,

@@ -50,6 +50,7 @@ def mdp_table(mdp: FiniteMDP) -> dict[str, Any]:
     }
     return {
         "discount": text(mdp.discount),
+        **({} if mdp.horizon is None else {"horizon": text(mdp.horizon)}),
         "start": law_table(mdp.start),
         "transitions": {
             s: {a: _transition(e) for a, e in row.items()} for s, row in mdp.effects.items()

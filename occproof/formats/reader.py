@@ -27,7 +27,7 @@ from occproof.formulas.evaluate import Evaluator, why_undefined
 from occproof.formulas.region import Region, Survey, Test, survey
 from occproof.syntax.notation import text
 from occproof.syntax.parser import KEYWORDS, NAME
-from occproof.syntax.tree import Expr, Name, compare, names_in
+from occproof.syntax.tree import INFINITY, Expr, Name, compare, names_in
 
 T = TypeVar("T")
 Complaint = Callable[[str], str] | None
@@ -186,6 +186,10 @@ class Reader:
     def count(self, raw: object) -> Expr:
         """Read an integer from 0."""
         return self._require(_natural_number, [self.unchecked(raw)])[0]
+
+    def horizon(self, raw: object) -> Expr | None:
+        """Read an integer from 0, or `oo`, which is no horizon."""
+        return None if self.unchecked(raw) == INFINITY else self.count(raw)
 
     def whole_round(self, lengths: Sequence[Expr]) -> None:
         """Prove that the lengths of a round's phases never sum to 0."""

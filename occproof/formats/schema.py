@@ -18,45 +18,46 @@ class _Table(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True)
 
 
-class MDPTable(_Table):
+class ModelTable(_Table):
+    """The keys of every kind of [mdp]."""
+
     discount: Any
+    horizon: Any = None
+
+
+class MDPTable(ModelTable):
     start: Any
     transitions: dict[str, dict[str, Any]]
     rewards: dict[str, dict[str, Any]] = {}
 
 
-class GeneralTable(_Table):
+class GeneralTable(ModelTable):
     kind: str
-    discount: Any
     ending: bool = True
 
 
-class WalkTable(_Table):
+class WalkTable(ModelTable):
     kind: str
-    discount: Any
     position: str = "n"
     start: Any
     moves: dict[str, Any]
     rewards: dict[str, dict[str, Any]] = {}
 
 
-class IntervalTable(_Table):
+class IntervalTable(ModelTable):
     kind: str
-    discount: Any
     states: str
     actions: str
     start: Any
     next: Any
 
 
-class GymnasiumTable(_Table):
-    discount: Any
+class GymnasiumTable(ModelTable):
     gymnasium: str
     options: dict[str, Any] = {}
 
 
-class StormTable(_Table):
-    discount: Any
+class StormTable(ModelTable):
     prism: str | None = None
     jani: str | None = None
     constants: dict[str, Any] = {}
@@ -64,13 +65,13 @@ class StormTable(_Table):
     reward: str | None = None
 
 
-class DataTable(_Table):
-    discount: Any
+class DataTable(ModelTable):
     data: Any
 
 
 class VariantTable(_Table):
     discount: Any = None
+    horizon: Any = None
     start: Any = None
     transitions: Any = {}
     moves: dict[str, Any] = {}

@@ -75,6 +75,9 @@ def _variant(
     if table.discount is not None:
         with reader.faults.at("variants", name, "discount"):
             discount = reader.unit(table.discount)
+    if table.horizon is not None:
+        with reader.faults.at("variants", name, "horizon"):
+            first = replace(first, horizon=reader.horizon(table.horizon))
     if isinstance(first, Walk):
         own = replace(first, discount=discount, variant=label(name))
         return read_walk_variant(name, table, own, reader)
@@ -112,7 +115,9 @@ def _variant(
         for (s, a), member in zip(mdp.pairs(), members_of(rewards), strict=True):
             effects[s][a] = Transition(mdp.effects[s][a].moves, (Reward(member.body, ONE),))
         mdp = replace(mdp, effects=effects)
-    return GeneralMDP(discount, free=free, variant=label(name), written=mdp) if free else mdp
+    if not free:
+        return mdp
+    return GeneralMDP(discount, free=free, variant=label(name), written=mdp, horizon=mdp.horizon)
 
 
 def _with_entries(

@@ -39,8 +39,11 @@ class Tables:
         return self._sources[mdp, part]
 
     def key(self, mdp: MDP, *parts: Part) -> Hashable:
-        """Return what is equal for two variants only if they share the discount and these parts."""
-        return mdp.discount, *(self._source(mdp, part) for part in parts)
+        """Return what is equal for two variants only if they share these parts, and their time.
+
+        That is the discount and the horizon.
+        """
+        return mdp.discount, mdp.horizon, *(self._source(mdp, part) for part in parts)
 
     def _written(self, mdp: MDP, part: Part) -> FiniteMDP | None:
         source = self._source(mdp, part)

@@ -127,7 +127,7 @@ def _markov_lemma(theory: Theory, prover: Prover, policy: Markovianized, home: M
     written = home if isinstance(home, FiniteMDP) else home.written
     if written and END in written.start:
         raise Outside("an episode may end before it starts")
-    mdp = GeneralMDP(home.discount, variant=home.variant)
+    mdp = GeneralMDP(home.discount, variant=home.variant, horizon=home.horizon)
     anyone = free_policy(
         text(name_of(policy.of, None)) if isinstance(policy.of, Markovianized) else policy.of.name,
         "history",

@@ -73,7 +73,9 @@ class Theory:
         self._vocabulary.identity(symbol, Relation(self._domain.variables(*at), x, reason))
 
     def discount(self, mdp: MDP) -> Sum:
-        """Return γ. Every relation of a policy needs it to be below 1."""
+        """Return γ. Every relation of a policy needs it to be below 1, and no horizon."""
+        if mdp.horizon is not None:
+            raise Outside("the relations of a policy hold only with no horizon")
         if not self._vocabulary.piece.decide_or_split(
             1 - self._vocabulary.value(mdp.discount), Sign.POSITIVE
         ):

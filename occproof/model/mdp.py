@@ -37,6 +37,8 @@ class FiniteMDP:
     """For each state, the actions that it offers. `END` is not a state."""
     variant: str = ""
     """Its name, if it is one of a case's variants."""
+    horizon: Expr | None = None
+    """If there is one, H, only the times t < H count."""
 
     has_real_states: ClassVar[bool] = False
 
@@ -81,6 +83,7 @@ class GeneralMDP:
     """In a variant of a written MDP, the tables of the parts that are not free."""
     ragged: bool = False
     """Whether states may offer different actions."""
+    horizon: Expr | None = None
 
     has_real_states: ClassVar[bool] = False
 

@@ -1,7 +1,7 @@
 """MDPs on an interval, and the union of all kinds of MDP.
 
-Each kind has `discount`, `labels`, `variables` and `has_real_states`. What needs more either asks
-for a finite MDP, or matches on every kind and ends in `assert_never`.
+Each kind has `discount`, `horizon`, `labels`, `variables` and `has_real_states`. What needs more
+either asks for a finite MDP, or matches on every kind and ends in `assert_never`.
 """
 
 from dataclasses import dataclass
@@ -39,6 +39,7 @@ class IntervalMDP:
     actions: Span
     start: Distribution | Unsupported
     next: Expr
+    horizon: Expr | None = None
 
     has_real_states: ClassVar[bool] = True
 
@@ -56,6 +57,7 @@ class NoMDP:
     """Stands in a case whose claims are about its parameters alone."""
 
     discount: Expr = ONE
+    horizon: Expr | None = None
 
     has_real_states: ClassVar[bool] = False
 

@@ -38,6 +38,7 @@ class Walk:
     """By action, and then by position."""
     variant: str = ""
     """Its name, if it is one of a case's variants."""
+    horizon: Expr | None = None
 
     has_real_states: ClassVar[bool] = False
 

@@ -86,7 +86,7 @@ def _general(
     problem: Problem, first: FiniteMDP, policies: list[str], variants: list[str]
 ) -> Problem:
     every = [first, *(problem.finite_variant(name) for name in variants)]
-    if any(END in _tables(mdp).start for mdp in every):
+    if any(mdp.horizon is not None or END in _tables(mdp).start for mdp in every):
         raise _NoInstance
     ending = any(isinstance(x, GeneralMDP) and Part.TRANSITIONS in x.free for x in every) or any(
         END in _tables(mdp).effects[s][a].moves for mdp in every for s, a in first.pairs()

@@ -77,6 +77,8 @@ class FloatTerms(Slack):
 
     def _tables(self, mdp: Model) -> _Tables:
         def found() -> _Tables:
+            if mdp.horizon is not None:
+                raise NoFloats
             discount = self._filled((), {(): mdp.discount})
             return _Tables(discount, *(self._part(mdp, part) for part in Part))
 

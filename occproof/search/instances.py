@@ -172,7 +172,8 @@ class Instances:
         whole = self_contained(self.problem, self._data)
         policies = whole["policies"] | {x.name: self._policy(x, own) for x in self._free_policies()}
         if isinstance(mdp := self.problem.mdp, GeneralMDP):
-            whole["mdp"] = self._tables(mdp, own, {"discount": whole["mdp"]["discount"]})
+            kept = {key: x for key, x in whole["mdp"].items() if key in ("discount", "horizon")}
+            whole["mdp"] = self._tables(mdp, own, kept)
         variants = {
             x.variant: self._tables(x, own, self._data["variants"][x.variant])
             for x in self._general_mdps()

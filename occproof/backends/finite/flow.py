@@ -82,6 +82,8 @@ class Flow:
 
     def forever(self, policy: Policy, entry: Weights) -> Measure:
         """Return Σ over t ≥ 0 of γ^t Pr(s_t = s, a_t = a), for the policy started from `entry`."""
+        if self.tables.mdp.horizon is not None:
+            raise Undecided("this is not found under a horizon")
         if not entry:
             return Measure(Quotient({}))
         match composite := _composite(policy):

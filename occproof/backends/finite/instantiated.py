@@ -43,6 +43,10 @@ class InstantiatedMDP:
         discount = self.scalar(self.mdp.discount)
         return discount if self.piece.decide_or_split(1 - discount, Sign.POSITIVE) else ONE
 
+    def horizon(self) -> Scalar | None:
+        """Return H if only the times t < H count. It is an integer from 0."""
+        return None if self.mdp.horizon is None else self.scalar(self.mdp.horizon)
+
     def for_discount(self, discount: Scalar) -> InstantiatedMDP:
         """Return the MDP with its support fixed just if the discount is 1.
 

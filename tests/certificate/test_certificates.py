@@ -168,8 +168,13 @@ def test_an_altered_proof_is_never_valid(tmp_path, data):
 
 
 @pytest.mark.parametrize("words", ["", "[1", "[]", "null", '{"format": 1}', "[" * 10**5, "\udcff"])
-def test_a_malformed_file_gets_a_message(words, saved, cli):
-    done = cli("verify", saved(words.encode(errors="surrogateescape"), "proof.json"))
+def test_a_malformed_file_gets_a_message(words, saved):
+    status, [line] = checker.verify(str(saved(words.encode(errors="surrogateescape"))))
+    assert (status, "not a well-formed certificate" in line) == (2, True)
+
+
+def test_the_command_reports_a_malformed_file(saved, cli):
+    done = cli("verify", saved("[1", "proof.json"))
     assert done.returncode == 2
     assert "not a well-formed certificate" in done.stderr
 

@@ -8,6 +8,7 @@ from occproof.algebra.interval import Sign
 from occproof.algebra.scalar import ZERO, Infinite, Value
 from occproof.backends.finite import properties, trajectories, values
 from occproof.backends.finite.analysis import Analysis
+from occproof.backends.finite.gain import bias, gain
 from occproof.backends.finite.measure import Measure
 from occproof.backends.finite_backend import pair_in_words, same_measure
 from occproof.backends.protocol import Backend
@@ -203,6 +204,8 @@ _VALUES = [
         lambda on, *args: on.action_value(*args),
         notation.of_policy("#Q"),
     ),
+    Term("gain", [POLICY], NUMBER, on_finite(gain), notation.of_policy("#gain"), optional=[STATE]),
+    Term("bias", [STATIONARY, STATE], NUMBER, on_finite(bias), notation.of_policy("#bias")),
     Term(
         "surrogate",
         [STATIONARY, BEHAVIOUR],

@@ -109,6 +109,11 @@ class Rule(Enum):
         "infinitely often, at the rates of its stationary law.",
         "The ergodic theorem for finite chains.",
     )
+    BIAS = (
+        "On a finite chain whose powers have the Cesàro limit L, the gain is g = Lr, and the "
+        "bias is the one h with h = r - g + Ph and Lh = 0.",
+        "Puterman, Markov Decision Processes (1994), Section 8.2.",
+    )
     OCCUPANCY_SIGN = (
         "An occupancy is at least 0. It is positive just at the pairs that can be played: at any "
         "time, or with a discount of 0, at the first step.",
@@ -131,9 +136,11 @@ class Rule(Enum):
     MISSING_ROWS = (
         "If an occupancy, a value, the chance of ending or of a path, or whether one policy "
         "covers another, is the same whichever single action, or all alike, a Markov policy plays "
-        "where it has no row, then it does not depend on those rows.",
+        "where it has no row, then it does not depend on those rows. Likewise a gain, and a gain "
+        "and a bias together.",
         "The first three have their extremes at single actions. The chance of a path is a product "
-        "of a row's entries, and what can be reached grows with a row's support.",
+        "of a row's entries, and what can be reached grows with a row's support. Gain and "
+        "bias lead the Laurent series of a value.",
     )
     REALIZING_POLICY = (
         "In a finite MDP, if a stationary policy has the occupancy μ, so has the one that plays "

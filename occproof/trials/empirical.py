@@ -14,8 +14,7 @@ from occproof.algebra.enclosure import ball
 from occproof.algebra.interval import Sign
 from occproof.algebra.scalar import ONE, ZERO, Infinite, Scalar, product, raised, total
 from occproof.backends.finite.analysis import Analysis
-from occproof.backends.finite.longrun import RecurrentClass, recurrent_classes
-from occproof.backends.finite.stages import Rounds
+from occproof.backends.finite.longrun import RecurrentClass, limit_classes
 from occproof.decide.piece import Piece
 from occproof.errors import TooLarge, Undecided, Undefined
 from occproof.linear.vector import gathered
@@ -154,14 +153,10 @@ class Average(Empirical):
 
     def classes(self) -> list[RecurrentClass]:
         """Return the closed classes that the undiscounted chain reaches."""
-
-        def found() -> list[RecurrentClass]:
-            stages = self.analysis.stages(self.policy, ONE)
-            if any(isinstance(stage, Rounds) and stage.measure.infinite for stage in stages):
-                raise Undecided("a long-run average needs a policy of finite memory")
-            return recurrent_classes(stages)
-
-        return self.analysis.memoize(("classes", self.policy), found)
+        return self.analysis.memoize(
+            ("classes", self.policy),
+            lambda: limit_classes(self.analysis.stages(self.policy, ONE)),
+        )
 
     def mean(self, place: Place) -> Scalar:
         return self.moments([place])((0,))

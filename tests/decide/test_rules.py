@@ -306,6 +306,19 @@ def test_unique_flow(rng, discount):
         assert inverse == approx(powers_added(matrix))
 
 
+def test_bias(rng):
+    for moves in random_mdps(rng, 15):
+        matrix, rewards = chain(moves, laws(rng, 3, 2)), rng.integers(-2, 3, 3)
+        limit = np.linalg.matrix_power((np.eye(3) + matrix) / 2, 2**16)
+        paid = np.array([*accumulate([matrix] * 1199, lambda r, m: m @ r, initial=rewards)])
+        gain = paid[600:].mean(0)
+        bias = (paid - gain).cumsum(0)[600:].mean(0)
+        assert gain == approx(limit @ rewards, abs=1e-6)
+        system = np.vstack([np.eye(3) - matrix, limit])
+        assert np.linalg.matrix_rank(system) == 3
+        assert system @ bias == approx([*(rewards - gain), 0, 0, 0], abs=1e-4)
+
+
 def test_recurrence(rng):
     for matrix in ([[0, 1, 0], [0, 0, 1], [1, 0, 0]], [[0.5, 0.5, 0], [0, 0, 1], [0.2, 0.8, 0]]):
         state, visits, thresholds = 0, np.zeros(3), np.cumsum(matrix, 1)

@@ -8,9 +8,10 @@ from occproof.algebra.scalar import ONE, Scalar, total
 from occproof.backends.finite.stages import Rounds, Stage
 from occproof.decide import trust
 from occproof.decide.rules import Rule
+from occproof.errors import Undecided
 from occproof.linear.graph import closed_classes
 from occproof.linear.solve import solve_flow
-from occproof.linear.vector import combined, scaled, times
+from occproof.linear.vector import Matrix, combined, scaled, times
 from occproof.model.mdp import Pair
 
 
@@ -35,12 +36,17 @@ def _period(stage: Stage, members: Sequence[int]) -> int:
     return period
 
 
-def _recurrent(stage: Stage, members: Sequence[int]) -> RecurrentClass:
+def visits_between_returns(moves: Matrix, members: Sequence[int]) -> dict[int, Scalar]:
+    """Return a multiple of a closed class's stationary law, by the visits between two returns."""
     trust.cite(Rule.RECURRENCE)
-    # The stationary law is proportional to the visits between two returns to one node.
     place = {i: k for k, i in enumerate(members)}
-    cut = [{place[j]: x for j, x in stage.chain.moves[i].items() if place[j]} for i in members]
-    plays = times(solve_flow(cut, {0: ONE}).numerators, [stage.chain.plays[i] for i in members])
+    cut = [{place[j]: x for j, x in moves[i].items() if place[j]} for i in members]
+    visits = solve_flow(cut, {0: ONE}).numerators
+    return {i: visits[k] for i, k in place.items()}
+
+
+def _recurrent(stage: Stage, members: Sequence[int]) -> RecurrentClass:
+    plays = times(visits_between_returns(stage.chain.moves, members), stage.chain.plays)
     return RecurrentClass(
         total(stage.visits[i] for i in members),
         scaled(plays, 1 / total(plays.values())),
@@ -57,6 +63,13 @@ def recurrent_classes(stages: Iterable[Stage | Rounds]) -> list[RecurrentClass]:
         for members in closed_classes(stage.chain.moves)
         if members[0] in stage.trapped
     ]
+
+
+def limit_classes(stages: Sequence[Stage | Rounds]) -> list[RecurrentClass]:
+    """Return the closed classes, if every trajectory either ends or falls into one."""
+    if any(isinstance(stage, Rounds) and stage.measure.infinite for stage in stages):
+        raise Undecided("a long-run average needs a policy of finite memory")
+    return recurrent_classes(stages)
 
 
 def rates(classes: Iterable[RecurrentClass]) -> dict[Pair, Scalar]:

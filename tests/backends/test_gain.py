@@ -40,9 +40,20 @@ late.phases = [{ steps = "n", follow = "w" }, { follow = "l" }]
 shifts = { phases = [{ steps = "n", follow = "r" }, { steps = 1, follow = "w" }], repeat = true }
 slowing = { clock = "t", play = { fork = "left", job = { go = "1/(t + 1)", rest = "t/(t + 1)" } } }
 
+[variants.short]
+horizon = "n"
+
 [variants.sure.transitions]
 fork.right = "job"
 """
+
+
+def reason(term):
+    """Return why a term is undecided, with every parameter set."""
+    constants = {"p": "1/2", "q": "1/2", "gamma": "1/2", "n": 1}
+    found = decision({**as_data(FORK), "parameters": constants}, f"{term} == 0")
+    assert found.verdict.value == "undecided"
+    return found.reason
 
 
 @pytest.mark.parametrize(
@@ -57,6 +68,8 @@ fork.right = "job"
         "gain(late) == (1 - q)^n and gain(late, job) == 3",
         "gain(shifts, job) == 3*n/(n + 1)",
         "gain(markov(r)) == 3*p and bias(markov(l), fork) == -3/2",
+        "gain(l @ short) == gain(r @ short, job) == 0 and bias(r @ short, job) == 3*n",
+        "bias(r @ short, fork) == 3*p*max(n - 1, 0)",
         "not defined(gain(markov(l), job))",
     ],
 )
@@ -69,11 +82,11 @@ def test_a_class_that_closes_at_the_end_of_a_range_is_seen():
 
 
 def test_equal_biases_of_unequal_gains_do_not_settle_a_missing_row():
-    assert outcome(FORK, "bias(markov(l), job) == 0") == "undecided"
+    assert "may depend on a row" in reason("bias(markov(l), job)")
 
 
 def test_a_policy_of_infinite_memory_is_undecided():
-    assert outcome(FORK, "gain(slowing, job) == 1") == "undecided"
+    assert "finite memory" in reason("gain(slowing, job)")
 
 
 def test_bias_needs_a_stationary_policy():

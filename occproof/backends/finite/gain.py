@@ -86,10 +86,13 @@ def _at(
 
 
 def gain(analysis: Analysis, policy: Policy, state: str | None = None) -> Value:
-    """Return the limit of the mean reward of the first n steps, which is 0 after the end.
+    """Return the limit of the mean reward of the first n steps, with 0 past an end or a horizon.
 
     The policy starts afresh in `state`, or else from the MDP's start. The discount plays no part.
     """
+    if analysis.mdp.horizon is not None:
+        analysis.require_defined(policy)
+        return ZERO
 
     def found(on: Analysis) -> Scalar:
         if state is None:
@@ -114,6 +117,11 @@ def bias(analysis: Analysis, policy: Policy, state: str) -> Value:
 
     A chain that pays 0, 2, 0, 2, … has the gain 1, the partial sums -1, 0, -1, … and the bias -1/2.
     """
+    if (horizon := analysis.tables().horizon()) is not None:
+        analysis.require_defined(policy)
+        flow = analysis.flow(ONE, policy)
+        [early] = flow.during(policy, [{state: ONE}], horizon)
+        return total(x * flow.tables.reward(*pair) for pair, x in early.visits.items())
     gains: list[Scalar] = []
 
     def found(on: Analysis) -> Scalar:

@@ -62,6 +62,7 @@ class StormTable(ModelTable):
     jani: str | None = None
     constants: dict[str, Any] = {}
     until: str | None = None
+    within: str | None = None
     reward: str | None = None
 
 

@@ -135,6 +135,11 @@ def from_storm(table: StormTable, folder: Path, reader: Reader) -> Imported:
     """Build a PRISM or JANI model, and check exactly what Storm decided in floating point."""
     if (table.prism is None) == (table.jani is None):
         raise InputError("mdp: give either prism or jani.")
+    conditions = {"until": table.until or "false"}
+    if table.within is not None:
+        if not table.until:
+            raise InputError("mdp.within: it needs until, the condition that ends the episode.")
+        conditions["within"] = table.within
     kind, name = ("jani", table.jani) if table.prism is None else ("prism", table.prism)
     _require("stormpy", "storm", kind)
     trust.cite(Rule.STORM)
@@ -145,7 +150,7 @@ def from_storm(table: StormTable, folder: Path, reader: Reader) -> Imported:
     given, known = _constants(table, reader)
     request = {
         "kind": kind,
-        "until": table.until or "false",
+        "conditions": conditions,
         "reward": table.reward,
         "constants": given,
         "known": known,
@@ -159,7 +164,7 @@ def from_storm(table: StormTable, folder: Path, reader: Reader) -> Imported:
     if model.stopped_too_soon:
         model = StormModel(_run_storm(text, str(name), {**request, "stop": False}))
     with reader.faults.stage(), reader.faults.at("mdp", kind):
-        for words in model.audit(table.until or ""):
+        for words in model.audit():
             reader.finite(reader.number(words))
         tables = model.tables()
     return Imported(MDPTable.model_construct(discount=table.discount, **tables), model.notes)

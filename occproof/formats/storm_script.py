@@ -8,6 +8,7 @@ import json
 import re
 import sys
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -177,15 +178,24 @@ def _choices(built: Any, state: int) -> Iterator[tuple[str, int]]:
         yield name, row
 
 
-def _goal(storm: Any, model: Any, constants: str, until: str) -> Any:
-    """Return the property of reaching `until`, at which Storm stops exploring."""
-    goal = storm.parse_property(f"P=? [F ({until})]", model)
+def _goal(storm: Any, model: Any, constants: str, path: str) -> Any:
+    """Return the property that asks for the chance of a path formula, such as `F (x > 1)`."""
+    goal = storm.parse_property(f"P=? [{path}]", model)
     return storm.instantiate_constants(model, constants, [goal])[1][0]
 
 
 def _condition(goal: Any) -> Any:
-    """Return the condition inside a property from `_goal`."""
+    """Return the condition inside the property of `F (condition)`."""
     return goal.get_raw_formula().subformula.subformula
+
+
+@contextmanager
+def _blaming(storm: Any, key: str) -> Iterator[None]:
+    """Report Storm's errors as faults of one key of the request."""
+    try:
+        yield
+    except (RuntimeError, storm.exceptions.StormError) as error:
+        raise Refused(key, str(error)) from None
 
 
 def _label(storm: Any, model: Any, jani: Any, name: str, columns: dict[str, list[Any]]) -> Any:
@@ -207,13 +217,10 @@ def _rewards(built: Any, name: str | None) -> Any:
     return None if name is None else models[name]
 
 
-def _explored(storm: Any, model: Any, goal: Any, symbolic: bool, request: dict[str, Any]) -> Any:
+def _explored(storm: Any, model: Any, goals: Any, symbolic: bool, request: dict[str, Any]) -> Any:
     """Build the model, and give up at the first state past the limit."""
     description = storm.developer.SymbolicModelDescription(model)
-    try:
-        options = storm.BuilderOptions([goal], description)
-    except (RuntimeError, storm.exceptions.StormError) as error:
-        raise Refused("until", str(error)) from None
+    options = storm.BuilderOptions(goals, description)
     options.set_build_state_valuations()
     options.set_build_choice_labels(model.model_type.name == "MDP")
     options.set_build_all_reward_models(request["reward"] is not None)
@@ -261,39 +268,65 @@ def _declared(storm: Any, request: dict[str, Any]) -> str:
 
 def _answer(storm: Any, request: dict[str, Any]) -> dict[str, Any]:
     """Build the model, and return all that `StormModel` reads, as data for JSON."""
-    kind, until, reward = request["kind"], request["until"], request["reward"]
+    kind, conditions, reward = request["kind"], request["conditions"], request["reward"]
     original = _described(storm, request)
     model, constants, symbolic = _with_constants(storm, original, request)
     if model.model_type.name not in ("DTMC", "MDP"):
         raise Refused(kind, f"it is a {model.model_type.name}, and not a DTMC or an MDP")
 
-    def goal(words: str) -> Any:
-        try:
-            if kind == "jani":  # There a variable that never changes has become a constant.
-                return _goal(storm, model, "", words)
-            return _goal(storm, original, constants, words)
-        except (RuntimeError, storm.exceptions.StormError) as error:
-            raise Refused("until", str(error)) from None
+    def goal(path: str) -> Any:
+        if kind == "jani":  # There a variable that never changes has become a constant.
+            return _goal(storm, model, "", path)
+        return _goal(storm, original, constants, path)
 
-    # A goal that no state meets has its labels built, and stops Storm nowhere.
-    asked = goal(until if request["stop"] else f'({until}) & "init" & !"init"')
-    built = _explored(storm, model, asked, symbolic, request)
+    goals = {}
+    for key, words in conditions.items():
+        with _blaming(storm, key):
+            goals[key] = goal(f"F ({words})")
+            storm.BuilderOptions([goals[key]], storm.developer.SymbolicModelDescription(model))
+    # Storm stops exploring where a lone goal is settled. Given several, it stops nowhere.
+    if not request["stop"]:
+        asked = [*goals.values()] * 2
+    elif "within" in conditions:
+        asked = [goal("({within}) U ({until})".format(**conditions))]
+    else:
+        asked = [goals["until"]]
+    try:
+        built = _explored(storm, model, asked, symbolic, request)
+    except (RuntimeError, storm.exceptions.StormError) as error:
+        for key, words in conditions.items():
+            for name in _LABEL.findall(words):
+                if f"label '{name}'" in str(error):
+                    raise Refused(key, f'the model has no label "{name}"') from None
+        raise
     columns, paid, jani = _columns(built), _rewards(built, reward), _as_jani(model, kind)
 
-    # With a variable in place of each label, `until` is one expression.
-    labels = {name: f"_label_{i}" for i, name in enumerate(dict.fromkeys(_LABEL.findall(until)))}
-    for variable in labels.values():
-        original.expression_manager.declare_boolean_variable(variable)
-    plain = _condition(goal(_LABEL.sub(lambda label: labels[label[1]], until)))
-    tree, definitions = None, {}
-    if hasattr(plain, "get_expression"):
-        tree = _tree(plain.get_expression())
-        for variable in plain.get_expression().get_variables():
-            definitions[variable.name] = _transient(storm, jani, variable.name, columns)
-        for name, variable in labels.items():
-            definitions[variable] = _label(storm, model, jani, name, columns)
+    def described(key: str, words: str) -> dict[str, Any]:
+        """Return where Storm finds that a condition holds, and how to decide it again."""
+        # With a variable in place of each label, the condition is one expression.
+        names = dict.fromkeys(_LABEL.findall(words))
+        labels = {name: f"_{key}_label_{i}" for i, name in enumerate(names)}
+        for variable in labels.values():
+            original.expression_manager.declare_boolean_variable(variable)
+        with _blaming(storm, key):
+            plain = _condition(goal(f"F ({_LABEL.sub(lambda label: labels[label[1]], words)})"))
+            states = storm.model_checking(built, _condition(goals[key])).get_truth_values_vector()
+        tree, definitions = None, {}
+        if hasattr(plain, "get_expression"):
+            tree = _tree(plain.get_expression())
+            for variable in plain.get_expression().get_variables():
+                definitions[variable.name] = _transient(storm, jani, variable.name, columns)
+            for name, variable in labels.items():
+                definitions[variable] = _label(storm, model, jani, name, columns)
+        return {
+            "words": words,
+            "states": list(states),
+            "tree": tree,
+            "definitions": {name: x for name, x in definitions.items() if x is not None},
+            "labels": {x: (name, _labelled(built, name)) for name, x in labels.items()},
+        }
+
     paid_name = "default_reward_model" if reward == "" else reward
-    ends = storm.model_checking(built, _condition(asked)).get_truth_values_vector()
     return {
         "jani": str(jani),
         "columns": columns,
@@ -304,10 +337,8 @@ def _answer(storm: Any, request: dict[str, Any]) -> dict[str, Any]:
         "reward": paid_name,
         "state_reward": _transient(storm, jani, paid_name, columns) if paid else 0,
         "unpaid": reward is None and kind == "prism" and bool(original.reward_models),
-        "until": tree,
-        "definitions": {name: x for name, x in definitions.items() if x is not None},
-        "labels": {x: (name, _labelled(built, name)) for name, x in labels.items()},
-        "ends": list(ends),
+        "conditions": {key: described(key, words) for key, words in conditions.items()},
+        "stop": request["stop"],
     }
 
 

@@ -231,3 +231,56 @@ def test_until_names_a_variable_that_never_changes(prism, jani):
     assert holds(prism(words, until="x/y > 1"), "mu(uniform) == 3")
     mdp = jani([flipper()], "AA", [bounded("y", 3, 2)], until="done/y = 1")
     assert holds(mdp, "mu(uniform) == 8")
+
+
+WALK = """
+dtmc
+module walk
+  x : [0..20] init 3;
+  [] x > 0 & x < 6 -> 1/3 : (x' = x + 1) + 1/2 : (x' = x - 1) + 1/6 : (x' = 0);
+  [] x = 0 -> (x' = 3);
+endmodule
+label "low" = x < 2;
+rewards "steps" true : 1; endrewards
+"""
+
+
+@pytest.mark.parametrize(
+    ("within", "until"),
+    [('!"low"', "x = 5"), ("x > 1 & x < 5", "x = 5"), ("x > 3", "x = 5"), ("x < 6", '"deadlock"')],
+)
+def test_within_against_storm(saved, prism, within, until):
+    storm = pytest.importorskip("stormpy")
+    program = storm.parse_prism_program(str(saved(WALK, "whole.prism")))
+    goal = storm.parse_property(f"P=? [({within}) U ({until})]", program)
+    options = storm.BuilderOptions([goal, goal], storm.developer.SymbolicModelDescription(program))
+    whole = storm.developer.build_sparse_model[storm.Rational](
+        storm.developer.SymbolicModelDescription(program), options
+    )
+    expected = str(storm.model_checking(whole, goal)[whole.initial_states[0]]).split()[0]
+    assert holds(prism(WALK, within=within, until=until), f"ends(uniform) == {expected}")
+
+
+def test_a_state_outside_within_loops_unpaid_and_is_decided_exactly(prism):
+    # In floating point 3*0.1 > 0.3. One step is paid at x = 3, and leads to 4, 2 or 0.
+    mdp = prism(WALK, within="x*0.1 <= 0.3 & x > 2", until="x = 4", reward="steps")
+    assert sorted(mdp.pairs) == [("x=0", "0"), ("x=2", "0"), ("x=3", "0")]
+    that = "value(uniform) == 1 and 3*ends(uniform) == 1 and mu(uniform, 'x=2') == oo"
+    assert holds(mdp, that)
+
+
+def test_within_in_jani(jani):
+    assert holds(jani([flipper()], "A", within="done = 1", until="A_x = 1"), "ends(uniform) == 0")
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"within": "x > 1"},
+        {"within": "y > 1", "until": "x = 5"},
+        {"within": '"high"', "until": "x = 5"},
+    ],
+)
+def test_a_bad_within_is_named(prism, keys):
+    with pytest.raises(op.InputError, match=r"mdp\.within: "):
+        prism(WALK, **keys)

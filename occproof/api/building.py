@@ -51,6 +51,7 @@ class MDP:
 
     `transitions[state][action]` is a state, `END`, a mapping from those to probabilities, or a list
     of joint outcomes. `parameters` declares the names that strings use, and `assume` narrows them.
+    With a `horizon` H, only the times t < H count.
     """
 
     def __init__(
@@ -59,6 +60,7 @@ class MDP:
         *,
         start: object,
         discount: object,
+        horizon: object = None,
         rewards: Mapping[Any, Mapping[Any, object]] | None = None,
         parameters: Mapping[str, object] | None = None,
         assume: Sequence[object] = (),
@@ -69,7 +71,7 @@ class MDP:
             "transitions": transitions,
             "rewards": rewards or {},
         }
-        self._declare(table, parameters, assume)
+        self._declare(table, horizon, parameters, assume)
 
     @classmethod
     def from_arrays(
@@ -80,6 +82,7 @@ class MDP:
         layout: str,
         start: object,
         discount: object,
+        horizon: object = None,
         s_indices: object = None,
         a_indices: object = None,
         tolerance: float = TOLERANCE,
@@ -97,7 +100,7 @@ class MDP:
             table = arrays.tables(transitions, rewards, start, layout, floats, s_indices, a_indices)
         table["discount"] = floats.exact(discount)
         try:
-            mdp = cls.__new__(cls)._declare(table, None, assume)
+            mdp = cls.__new__(cls)._declare(table, horizon, None, assume)
         except InputError as error:
             raise InputError(*error.faults, *floats.notes()) from None
         mdp.notes = tuple(floats.notes())
@@ -108,12 +111,15 @@ class MDP:
         cls,
         *,
         discount: object,
+        horizon: object = None,
         parameters: Mapping[str, object] | None = None,
         assume: Sequence[object] = (),
         **keys: object,
     ) -> MDP:
         """Read a model by the keys of `[mdp]`, such as `gymnasium="Taxi-v4"` or `prism=path`."""
-        return cls.__new__(cls)._declare({**keys, "discount": discount}, parameters, assume)
+        return cls.__new__(cls)._declare(
+            {**keys, "discount": discount}, horizon, parameters, assume
+        )
 
     @classmethod
     def walk(
@@ -122,13 +128,14 @@ class MDP:
         *,
         start: object,
         discount: object,
+        horizon: object = None,
         position: str = "n",
         parameters: Mapping[str, object] | None = None,
         assume: Sequence[object] = (),
     ) -> MDP:
         """Return a walk on 0, 1, 2, …. A move is -1, 0, 1, or a law on those and `END`."""
         table = {"kind": "walk", "discount": discount, "position": position, "start": start}
-        return cls.__new__(cls)._declare({**table, "moves": moves}, parameters, assume)
+        return cls.__new__(cls)._declare({**table, "moves": moves}, horizon, parameters, assume)
 
     @classmethod
     def interval(
@@ -139,13 +146,14 @@ class MDP:
         start: object,
         next: object,
         discount: object,
+        horizon: object = None,
         parameters: Mapping[str, object] | None = None,
         assume: Sequence[object] = (),
     ) -> MDP:
         """Return an MDP with real states `s` and actions `a`, in intervals such as "[0, 1)"."""
         table = {"kind": "interval", "discount": discount, "states": states, "actions": actions}
         return cls.__new__(cls)._declare(
-            {**table, "start": start, "next": next}, parameters, assume
+            {**table, "start": start, "next": next}, horizon, parameters, assume
         )
 
     @classmethod
@@ -153,21 +161,24 @@ class MDP:
         cls,
         *,
         discount: object,
+        horizon: object = None,
         ending: bool = True,
         parameters: Mapping[str, object] | None = None,
         assume: Sequence[object] = (),
     ) -> MDP:
         """Return every finite MDP with this discount. Without `ending`, no episode ends."""
         table = {"kind": "any", "discount": discount, "ending": ending}
-        return cls.__new__(cls)._declare(table, parameters, assume)
+        return cls.__new__(cls)._declare(table, horizon, parameters, assume)
 
     def _declare(
         self,
         table: Mapping[str, object],
+        horizon: object,
         parameters: Mapping[str, object] | None,
         assume: Sequence[object],
     ) -> MDP:
         """Validate the table `[mdp]`, and become that MDP."""
+        table = table if horizon is None else {**table, "horizon": horizon}
         if isinstance(transitions := table.get("transitions"), Mapping):
             refuse_too_many_states(len(transitions), "mdp.transitions")
         refuse_truth_values(*listed(assume))

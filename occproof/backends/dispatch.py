@@ -10,7 +10,7 @@ from occproof.backends.walk.analysis import WalkAnalysis
 from occproof.errors import Undecided
 from occproof.formulas.evaluate import Evaluator
 from occproof.model.mdp import NO_ONE_VALUE, FiniteMDP, GeneralMDP
-from occproof.model.spaces import NO_MDP, IntervalMDP, Model, NoMDP
+from occproof.model.spaces import NO_HORIZON, NO_MDP, IntervalMDP, Model, NoMDP
 from occproof.model.walk import Walk
 
 
@@ -23,8 +23,8 @@ def backend_for(mdp: Model, values: Evaluator) -> Backend[Any, Any]:
             raise Undecided(NO_ONE_VALUE)
         case NoMDP():
             raise Undecided(NO_MDP)
-        case Walk() | IntervalMDP() if mdp.horizon is not None:
-            raise Undecided("a horizon is followed only on a finite MDP")
+        case IntervalMDP() if mdp.horizon is not None:
+            raise Undecided(NO_HORIZON)
         case Walk():
             return WalkAnalysis(values, mdp)
         case IntervalMDP():

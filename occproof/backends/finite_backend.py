@@ -1,6 +1,6 @@
 """The back end of finite MDPs, which joins the engines of `finite` and `timevarying`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from occproof.algebra.scalar import ZERO, Value
 from occproof.backends.finite import properties, values
@@ -13,7 +13,7 @@ from occproof.errors import Undecided
 from occproof.formulas.evaluate import greatest, least
 from occproof.model.finding import Finding
 from occproof.model.mdp import Pair
-from occproof.model.policy import Clocked, Policy, Schedule, varies
+from occproof.model.policy import Clocked, Markovianized, Policy, Schedule, is_stationary, varies
 from occproof.syntax.notation import text
 
 
@@ -50,7 +50,8 @@ class FiniteBackend(Backend[str, str]):
         try:
             return properties.ends(self.analysis, policy)
         except Undecided:
-            if not (isinstance(policy, Clocked | Schedule) and varies(policy)):
+            is_endless = self.analysis.mdp.horizon is None
+            if not (is_endless and isinstance(policy, Clocked | Schedule) and varies(policy)):
                 raise
             return self.analysis.unknown_ending(policy)
 
@@ -73,9 +74,19 @@ class FiniteBackend(Backend[str, str]):
         return greatest(self.analysis.piece, *share_limits(self.analysis, policy, state, action))
 
     def equivalent(self, first: Policy, second: Policy) -> Finding:
-        return same_measure(self.analysis, *map(self.analysis.measure, (first, second)))
+        analysis = self.analysis
+        for one, other in ((first, second), (second, first)):
+            state = properties.stray_state(analysis, one)
+            if state is not None and all(s != state for s, _ in analysis.support(other)):
+                return Finding(
+                    False, f"only the Markov policy reaches {text.label(state)}, and it has no row"
+                )
+        return same_measure(analysis, *map(analysis.measure, (first, second)))
 
     def finite(self, policy: Policy) -> Finding:
+        if self.analysis.mdp.horizon is not None:
+            self.analysis.require_valid(policy)
+            return Finding(True, "only finitely many times count")
         measure = self.analysis.measure(policy)
         if measure.infinite:
             state = min(measure.infinite_states)
@@ -87,12 +98,22 @@ class FiniteBackend(Backend[str, str]):
         return self.finite(policy)
 
     def realizable(self, policy: Policy) -> Finding:
+        if self.analysis.mdp.horizon is not None:
+            return self._realizable_until_horizon(policy)
         gap = properties.obstacle_to_realizing(self.analysis, policy)
         if gap is None:
             return Finding(True, "a stationary policy has the same occupancy")
         pair, x, y = gap
         remark = f"the only stationary candidate misses at {pair_in_words(pair)}"
         return Finding(False, remark, (("the occupancy", x), ("the candidate's", y)))
+
+    def _realizable_until_horizon(self, policy: Policy) -> Finding:
+        """A stationary policy with this occupancy has the rows of π̃ wherever it goes."""
+        if is_stationary(policy):
+            self.analysis.require_valid(policy)
+            return Finding(True, "it is stationary")
+        found = self.equivalent(policy, Markovianized(policy, self.analysis.mdp))
+        return replace(found, remark=f"the only candidate is the Markov policy, and {found.remark}")
 
     def conserves(self, policy: Policy) -> Finding:
         measure = self.analysis.measure(policy)

@@ -381,6 +381,7 @@ class Replay:
 
     def __init__(self, certificate: Any, case: Case, witnesses: list[Any]) -> None:
         self.mdp, self.policies = certificate["mdp"], certificate["policies"]
+        require("horizon" not in self.mdp, "format", "a horizon is not covered by certificates")
         self.case, self.witnesses = case, iter(witnesses)
         self.names = {**{x: symbol(x) for x in case.box}, **case.values}
         self.assumed: dict[str, None] = {}

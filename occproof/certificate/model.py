@@ -7,7 +7,7 @@ from typing import Any, assert_never
 from occproof.algebra.atoms import Parameter
 from occproof.algebra.scalar import ONE, ZERO
 from occproof.certificate.checker import is_name
-from occproof.errors import InputError, Undecided
+from occproof.errors import Undecided
 from occproof.formulas.region import Region
 from occproof.model.mdp import FiniteMDP, Reward, Transition
 from occproof.model.policy import (
@@ -69,13 +69,12 @@ class ModelWriter:
         ]
 
     def mdp(self, mdp: FiniteMDP) -> dict[str, Any]:
-        if mdp.horizon is not None:
-            raise InputError("an MDP with a horizon is not covered by certificates.")
         outcomes = {
             s: {a: self._outcomes(e) for a, e in row.items()} for s, row in mdp.effects.items()
         }
         return {
             "discount": self.formula(mdp.discount),
+            **({} if mdp.horizon is None else {"horizon": self.formula(mdp.horizon)}),
             "start": self._law(mdp.start),
             "outcomes": outcomes,
         }

@@ -44,7 +44,7 @@ class Term(Signature):
     """Its meaning for two occupancies from different variants of the MDP, if it has one."""
     shares_variant: bool = field(default=False, kw_only=True)
     """Whether a variant that is named on one of its policies holds for the other too."""
-    knows_horizon: bool = field(default=False, kw_only=True)
+    knows_horizon: bool = field(default=True, kw_only=True)
     """Whether its meaning is right on an MDP with a horizon. If not, it is undecided there."""
 
 
@@ -211,7 +211,6 @@ _VALUES = [
         on_finite(gain),
         notation.of_policy("#gain"),
         optional=[STATE],
-        knows_horizon=True,
     ),
     Term(
         "bias",
@@ -219,7 +218,6 @@ _VALUES = [
         NUMBER,
         on_finite(bias),
         notation.of_policy("#bias"),
-        knows_horizon=True,
     ),
     Term(
         "surrogate",
@@ -249,8 +247,16 @@ _VALUES = [
         on_finite(_start),
         lambda state: Quantity("#Pr", (compare(Quantity("#S", lower=ZERO), "==", state),)),
     ),
-    Term("best_value", [], NUMBER, on_finite(best_value), notation.optimum, optional=[STATE]),
-    Term("optimal", [POLICY], STATEMENT, on_finite(_optimal)),
+    Term(
+        "best_value",
+        [],
+        NUMBER,
+        on_finite(best_value),
+        notation.optimum,
+        optional=[STATE],
+        knows_horizon=False,
+    ),
+    Term("optimal", [POLICY], STATEMENT, on_finite(_optimal), knows_horizon=False),
     Term(
         "moment",
         [POLICY, Argument("k", NUMBER)],

@@ -116,7 +116,7 @@ class Rule(Enum):
     )
     OCCUPANCY_SIGN = (
         "An occupancy is at least 0. It is positive just at the pairs that can be played: at any "
-        "time, or with a discount of 0, at the first step.",
+        "time before the horizon, or with a discount of 0, at the first step.",
         "It is a sum of probabilities.",
     )
     CHANCE = (
@@ -137,7 +137,8 @@ class Rule(Enum):
         "If an occupancy, a value, the chance of ending or of a path, or whether one policy "
         "covers another, is the same whichever single action, or all alike, a Markov policy plays "
         "where it has no row, then it does not depend on those rows. Likewise a gain, and a gain "
-        "and a bias together.",
+        "and a bias together. For numbers other than the chance of a path, there must be no "
+        "horizon.",
         "The first three have their extremes at single actions. The chance of a path is a product "
         "of a row's entries, and what can be reached grows with a row's support. Gain and "
         "bias lead the Laurent series of a value.",

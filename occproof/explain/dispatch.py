@@ -32,6 +32,8 @@ def explain(
             raise Undecided(NO_ONE_VALUE)
         case NoMDP():
             raise Undecided(NO_MDP)
+        case Walk() | IntervalMDP() if mdp.horizon is not None:
+            raise Undecided("under a horizon, a derivation is written only for a finite MDP")
         case Walk():
             account = explain_walk(problem, mdp, name)
         case IntervalMDP():
@@ -48,7 +50,7 @@ def _of_finite(
     """Derive the occupancy, then the values of states, then what the utilities need."""
     found = explain_finite(problem, mdp, name, full=full)
     more = [*values_of(problem, mdp, name)]
-    if problem.utilities:
+    if problem.utilities and mdp.horizon is None:
         more += long_run(problem, mdp, name)
     for utility in problem.utilities:
         more += TrialsWriter(problem, mdp, name, utility).steps(figures=figures)

@@ -14,6 +14,7 @@ from occproof.algebra.present import to_expr
 from occproof.algebra.scalar import ONE, ZERO, Infinite, Scalar, Value, atoms_within
 from occproof.backends.finite.measure import Measure
 from occproof.backends.finite.stages import Rounds, Stage
+from occproof.backends.finite_backend import FiniteBackend
 from occproof.backends.timevarying.varying import VaryingAnalysis
 from occproof.decide.piece import Piece, explore
 from occproof.errors import Undecided, Undefined
@@ -35,7 +36,7 @@ from occproof.model.derivation import (
     say,
 )
 from occproof.model.mdp import FiniteMDP, Pair
-from occproof.model.policy import Markovianized, Policy
+from occproof.model.policy import Markovianized, Policy, is_stationary, varies
 from occproof.model.problem import Problem
 from occproof.syntax.notation import text
 from occproof.syntax.tree import Expr, added, call, compare, multiplied
@@ -60,6 +61,8 @@ class _Work:
     discount: Scalar
     start: dict[str, Scalar]
     moves: dict[Pair, Mapping[str, Scalar]]
+    equivalence: tuple[str, str] | None = None
+    """Under a horizon, where it is no theorem, the outcome of μ^π̃ = μ^π and the reason."""
 
 
 def _subject(number: int, stages: Sized) -> Prose:
@@ -76,7 +79,11 @@ def _work(problem: Problem, mdp: FiniteMDP, policy: Policy, piece: Piece) -> _Wo
     """Solve for μ^π on a piece and, if it is finite, check it under π̃. May raise `Split`."""
     analysis = VaryingAnalysis(problem.region.evaluator(piece), mdp)
     stages, measure = analysis.stages(policy), analysis.measure(policy)
-    if not measure.infinite:
+    equivalence = None
+    if mdp.horizon is not None:
+        equivalence = _compared(analysis, policy)
+        stages = [] if varies(policy) else stages  # Not all of its steps are run as chains.
+    elif not measure.infinite:
         analysis.measure(Markovianized(policy))  # This is the proof.
     tables = analysis.flow(analysis.discount(), policy).tables
     moves = {pair: tables.moves(*pair) for pair in measure.pairs}
@@ -88,7 +95,18 @@ def _work(problem: Problem, mdp: FiniteMDP, policy: Policy, piece: Piece) -> _Wo
     ]
     varying = [number for number, x in enumerate(stages, 1) if isinstance(x, Rounds)]
     swings = [*shares(problem, policy, analysis, varying[-1])] if varying else []
-    return _Work(mdp, own, swings, measure, analysis.discount(), tables.start(), moves)
+    return _Work(mdp, own, swings, measure, analysis.discount(), tables.start(), moves, equivalence)
+
+
+def _compared(analysis: VaryingAnalysis, policy: Policy) -> tuple[str, str]:
+    """Run π̃ up to the horizon too, and compare the two occupancies."""
+    if is_stationary(policy):
+        return "proved", ""
+    try:
+        found = FiniteBackend(analysis).equivalent(policy, Markovianized(policy, analysis.mdp))
+    except Undecided as reason:
+        return "undecided", str(reason)
+    return ("proved", "") if found.outcome else ("false", found.remark)
 
 
 def explain_finite(
@@ -134,13 +152,14 @@ class _Writer:
         }
         self._summary = not full and len(self._actions) > _STATES_IN_FULL
         self._states = list(islice(self._actions, _STATES_IN_SUMMARY if self._summary else None))
+        self._outcome = work.equivalence or ("proved", "")
         self._small = full or (_nodes(work) <= _NODES_IN_FULL and not self._summary)
 
     def cases(self, piece: Piece, with_proof: bool) -> Iterator[tuple[Part, list[Step]]]:
         """Write the derivation once for each part of the piece that has its own closed forms."""
         if not self._full and _is_unwieldy(self._work.measure):
             conditions = local_conditions(self._problem.region, piece)
-            yield Part(conditions, "proved"), [*self._without_closed_forms()]
+            yield Part(conditions, *self._outcome), [*self._without_closed_forms()]
             return
         shown: dict[Value, None] = {}
 
@@ -166,9 +185,15 @@ class _Writer:
 
     def _without_closed_forms(self) -> Iterator[Step]:
         s, a = ANY_STATE, ANY_ACTION
-        yield say(
+        opening = (
             "The closed forms are sums over the roots of a large polynomial. They are left out "
-            "here; the full derivation has them. A phase of symbolic length adds a geometric sum "
+            "here; the full derivation has them."
+        )
+        if self._work.equivalence:
+            yield from (say(opening), *self._comparison())
+            return
+        yield say(
+            f"{opening} A phase of symbolic length adds a geometric sum "
             "of powers of its transition matrix. Reduced modulo a polynomial that annihilates the "
             "matrix, that sum has finitely many coefficients. Put"
         )
@@ -213,13 +238,15 @@ class _Writer:
             steps = [*self._proof(show, rows, bool(unsure))]
         else:
             steps = [*self._occupancy(show, []), *self._markov(rows, bool(unsure))]
-            if not measure.infinite:
+            if self._work.equivalence:
+                steps += self._comparison()
+            elif not measure.infinite:
                 steps.append(say("The same check and argument prove ", SAME, "."))
         occupancy = {place: show(measure.at(*place)) for place in values}
         if measure.infinite:
             reason = f"the occupancy of {min(measure.infinite_states)!r} is infinite"
             return Part(conditions, "undefined", reason, occupancy), steps
-        return Part(conditions, "proved", "", occupancy, rows), steps
+        return Part(conditions, *self._outcome, occupancy, rows), steps
 
     def _proof(self, show: Show, rows: dict[Place, Expr], unsure: bool = False) -> Iterator[Step]:
         """Write the whole proof. `rows` is π̃, and `unsure` says that some μ(s) may be 0."""
@@ -231,15 +258,34 @@ class _Writer:
         yield from self._work.shares
         yield Heading(3, ("Markov policy",))
         yield from self._markov(rows, unsure)
-        if not self._work.measure.infinite:
+        if self._work.equivalence:
+            yield from self._comparison()
+        elif not self._work.measure.infinite:
             yield Heading(3, ("The check under ", TILDE))
             yield from self._check(show)
             yield Heading(3, ("Why the solution is unique",))
             yield from self._uniqueness()
 
+    def _comparison(self) -> Iterator[Step]:
+        """Under a horizon, say whether the Markov policy has the same occupancy."""
+        outcome, reason = self._outcome
+        if is_stationary(self._policy):
+            yield say(PI, " is stationary, so it is its own Markov policy, and ", SAME, ".")
+            return
+        opening = "Under a horizon, ", TILDE, " need not have the occupancy of ", PI, ". "
+        if outcome == "proved":
+            yield say(*opening, "It was run for the same steps, and here ", SAME, ".")
+        elif outcome == "false":
+            yield say(*opening, f"Here it does not: {reason}.")
+        else:
+            yield say(*opening, f"Whether it has is undecided: {reason}.")
+
     def _stages(self, show: Show, writers: list[StageWriter]) -> Iterator[Step]:
         """Write each stage's equations, and fill `writers` if their terms add up to all of μ."""
         stages = self._work.stages
+        if self._work.equivalence and not (self._small and stages):
+            yield say("The law of the first state was moved forward, up to the horizon.")
+            return
         if not self._small or not stages:
             yield say(
                 f"The flow equations have {_nodes(self._work)} unknowns. "
@@ -301,7 +347,8 @@ class _Writer:
             ratio = multiplied([mu(state, action), call("inv", mu(state))])
             yield equal(tilde(state, action), ratio, self._rounded(value))
         if unsure or len(self._actions) < len(self._work.mdp.effects):
-            yield say("A state whose occupancy is 0 has no row, and any row there would serve.")
+            rest = "." if self._work.equivalence else ", and any row there would serve."
+            yield say(f"A state whose occupancy is 0 has no row{rest}")
 
     def _check(self, show: Show) -> Iterator[Step]:
         """Write π̃'s flow equation, and substitute μ^π into it."""

@@ -40,7 +40,9 @@ def _setting(problem: Problem, pictures: Iterable[Step]) -> Iterator[Step]:
         whole = (*listed(integers), kind) if integers else ()
         joint = ["; "] if conditions and integers else []
         yield say("Throughout, ", *listed(conditions), *joint, *whole, ".")
-    opening = "The discount is ", mdp.discount
+    opening: Prose = "The discount is ", mdp.discount
+    if mdp.horizon is not None:
+        opening = *_horizon(mdp.horizon), " ", *opening
     match mdp:
         case FiniteMDP():
             yield from _finite(mdp, opening)
@@ -61,6 +63,12 @@ def _setting(problem: Problem, pictures: Iterable[Step]) -> Iterator[Step]:
     if problem.definitions:
         yield say("These are abbreviations:")
     yield from (abbreviation(problem, own) for own in problem.definitions.values())
+
+
+def _horizon(horizon: Expr | None) -> Prose:
+    if horizon is None:
+        return ("There is no horizon.",)
+    return "The horizon is ", horizon, ": only that many steps count."
 
 
 def abbreviation(problem: Problem, own: Definition) -> Step:
@@ -97,6 +105,8 @@ def _variant(problem: Problem, name: str, variant: Home) -> Iterator[Step]:
     words: Prose = (Label(name), " is a variant of the MDP", *free_parts(variant), ".")
     if variant.discount != mdp.discount:
         words += (" The discount is ", variant.discount, ".")
+    if variant.horizon != mdp.horizon:
+        words += (" ", *_horizon(variant.horizon))
     if isinstance(variant, Walk):
         assert isinstance(mdp, Walk)
         if variant.start != mdp.start:

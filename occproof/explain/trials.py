@@ -106,9 +106,11 @@ class TrialsWriter:
         c = self._convexity_modulus()
         yield utility_in_words(self._problem, self._f)
         settings: list[tuple[Setting, str, str]] = []
-        if self._mdp.discount != ONE:
-            settings.append((Discounted, "Discounted", "4.2"))
-        settings.append((Average, "Long-run average", "4.6"))
+        is_endless = self._mdp.horizon is None
+        if self._mdp.discount != ONE or not is_endless:
+            settings.append((Discounted, "Discounted" if is_endless else "To the horizon", "4.2"))
+        if is_endless:
+            settings.append((Average, "Long-run average", "4.6"))
         for setting, title, theorem in settings:
             yield Heading(3, (title,))
             missing = self._missing_hypotheses(setting, c)
@@ -118,7 +120,7 @@ class TrialsWriter:
                 *((f" are not all established: {'; '.join(missing)}.",) if missing else modulus),
             )
             yield from self._gap(setting, theorem, ZERO if missing else c)
-            if setting is Discounted:
+            if setting is Discounted and is_endless:
                 with suppress(Undecided, Undefined):
                     yield from [*self._deviation(self._point)]
                 for figure in self._figures(self._point) if figures else ():
@@ -150,6 +152,7 @@ class TrialsWriter:
 
         faults = {
             "the policy is not stationary": not is_stationary(self._policy),
+            "there is a horizon": self._mdp.horizon is not None,
             "episodes may end": self._may_end(),
             "the utility was not proved strongly convex in the pairs": not c,
             "the utility is infinite on a part of the simplex": not self._always(is_finite),

@@ -49,12 +49,29 @@ def values_of(problem: Problem, mdp: FiniteMDP, name: str) -> Iterator[Step]:
     ):
         return
     yield Heading(2, ("Values",))
+    if mdp.horizon is None:
+        yield from _bellman_equations(mdp, policy)
+    else:
+        yield say("With the whole horizon ahead, the values are")
+
+    def value(state: str) -> Iterator[Step]:
+        found = piecewise(
+            problem.region,
+            lambda p: state_value(ClaimEvaluator(p, problem).analysis(mdp), policy, state),
+        )
+        return rows_of(_v(state), found)
+
+    yield from with_names([step for state in mdp.effects for step in value(state)], "#D:of values")
+
+
+def _bellman_equations(mdp: FiniteMDP, policy: Stationary) -> Iterator[Step]:
     yield say("The Bellman equations are")
     for state, law in policy.rule.items():
         yield equal(
             _v(state), added(multiplied([x, _q(state, action)]) for action, x in law.items())
         )
-    for (state, action), effect in zip(mdp.pairs(), effects, strict=True):
+    for state, action in mdp.pairs():
+        effect = mdp.effects[state][action]
         paid = sum_of(
             [
                 r.prob * r.value
@@ -71,15 +88,6 @@ def values_of(problem: Problem, mdp: FiniteMDP, name: str) -> Iterator[Step]:
             added([paid, *([multiplied([mdp.discount, later])] if later != 0 else [])]),
         )
     yield say("Their solution was checked by substitution:")
-
-    def value(state: str) -> Iterator[Step]:
-        found = piecewise(
-            problem.region,
-            lambda p: state_value(ClaimEvaluator(p, problem).analysis(mdp), policy, state),
-        )
-        return rows_of(_v(state), found)
-
-    yield from with_names([step for state in mdp.effects for step in value(state)], "#D:of values")
 
 
 def best_policy_in_words(problem: Problem, term: Expr, piece: Piece) -> str:

@@ -14,7 +14,7 @@ from occproof.formats.reader import Reader
 from occproof.formats.rules import read_row
 from occproof.formats.schema import PolicyTable, described
 from occproof.model.mdp import Distribution, FiniteMDP
-from occproof.model.policy import Function, Policy, Stationary
+from occproof.model.policy import Function, Policy, Stationary, Unsupported
 from occproof.offline.log import Counts
 from occproof.offline.table import read_csv
 from occproof.syntax.tree import Name
@@ -78,6 +78,9 @@ def read_learnt(
     if not isinstance(threshold, fmpq):
         raise InputError("the threshold must be a constant.")
     try:
+        if kind == "spibb" and mdp.horizon is not None:
+            counts.clone(mdp, ONE)  # The log must fit the MDP all the same.
+            return Unsupported("SPIBB is the best stationary policy only with no horizon")
         if kind == "spibb":
             return counts.spibb(mdp, int(threshold))
         return Stationary(counts.clone(mdp, mdp.discount if table.discounted else ONE))

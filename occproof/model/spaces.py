@@ -71,6 +71,7 @@ class NoMDP:
 
 
 NO_MDP = "this case has no [mdp]"
+NO_HORIZON = "an MDP on an interval is solved only with no horizon"
 
 Model = FiniteMDP | GeneralMDP | Walk | IntervalMDP | NoMDP
 

@@ -46,11 +46,13 @@ def sample_rows(
 ) -> Iterator[Row]:
     """Yield the rows of a log. One seed always gives the same.
 
-    An episode is cut after `horizon` steps. One that ends before its first has no row. A label that
-    a log would not read back as it is comes as `Verbatim`.
+    An episode is cut after `horizon` steps, or at the MDP's own horizon. One that ends before its
+    first has no row. A label that a log would not read back as it is comes as `Verbatim`.
     """
     analysis.require_defined(policy)
     tables, random, number = analysis.tables(), Random(seed), 1
+    if (own := tables.horizon()) is not None:
+        horizon = min(horizon, int(_rational(own)))
     controller, effects = compiled(tables, policy), tables.mdp.effects
     states = {label: Verbatim(label) for label in awkward(effects)}
     actions = {x: Verbatim(x) for x in awkward({a for row in effects.values() for a in row})}

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from occproof.algebra.scalar import ZERO, Scalar, total
 from occproof.backends.finite.analysis import Analysis
 from occproof.backends.finite.chain import chain_of
-from occproof.backends.finite.controller import finite_state
+from occproof.backends.finite.controller import until_horizon
 from occproof.linear.vector import Matrix, Row, gathered
 from occproof.model.mdp import END, Pair
 from occproof.model.policy import Policy, may_lack_rows
@@ -40,7 +40,7 @@ class Branching:
 
 
 def branching(analysis: Analysis, policy: Policy, *, fixed_support: bool = False) -> Branching:
-    """Return the chain of a policy of finite memory.
+    """Return the chain of a policy of finite memory. It serves only up to any horizon.
 
     With `fixed_support`, each chance that is kept is positive all over the piece.
     """
@@ -53,8 +53,8 @@ def branching(analysis: Analysis, policy: Policy, *, fixed_support: bool = False
 
 def _built(analysis: Analysis, policy: Policy, fixed_support: bool) -> Branching:
     tables = analysis.tables(fixed_support=fixed_support)
-    controller, moving = finite_state(tables, policy), bool(analysis.discount())
-    chain, [start] = chain_of(controller, [tables.start()], moving=moving)
+    (controller, steps), moving = until_horizon(tables, policy), bool(analysis.discount())
+    chain, [start] = chain_of(controller, [tables.start()], moving=moving, steps=steps)
     number = {node: i for i, node in enumerate(chain.nodes)}
 
     def branch(i: int, pair: Pair, chance: Scalar) -> Branch:

@@ -58,7 +58,7 @@ class Empirical(ABC):
         """Enclose the expected negentropy of a mean of `count`, where nothing is symbolic."""
 
     def whole_of(self, policy: Policy, mdp: FiniteMDP | None = None) -> Empirical:
-        """Return another policy's occupancy in the same setting, with no horizon."""
+        """Return another policy's occupancy in the same setting, cut only by its MDP."""
         return type(self)(self.analysis.within(mdp), policy)
 
     def places(self, of_states: bool) -> Sequence[Place]:
@@ -74,24 +74,39 @@ class Empirical(ABC):
 
 @dataclass(frozen=True)
 class Discounted(Empirical):
-    """(1 - γ) Σ γ^t e(t); or, cut at the horizon H, that over 1 - γ^H."""
+    """(1 - γ) Σ γ^t e(t); or, cut at H, the sum over t < H divided by that of γ^t."""
 
     horizon: Scalar | None = None
+    """Where the trial itself is cut. The MDP may cut it sooner."""
+
+    def steps(self) -> Scalar | None:
+        """Return the smaller of the two horizons, which is at least 1, or None if there is none."""
+        if (of_mdp := self.analysis.horizon()) is None:
+            return self.horizon
+        if self.piece.decide_or_split(of_mdp, Sign.ZERO):
+            raise Undefined("the horizon is 0")
+        is_sooner = self.horizon is not None and self.piece.decide_or_split(
+            of_mdp - self.horizon, Sign.POSITIVE
+        )
+        return self.horizon if is_sooner else of_mdp
 
     def discount(self) -> Scalar:
-        if (discount := self.analysis.discount()) == ONE:
+        if (discount := self.analysis.discount()) == ONE and self.analysis.mdp.horizon is None:
             raise Undefined("the discount is 1")
         return discount
 
     def scale(self) -> Scalar:
-        """Return (1 - γ)/(1 - γ^H), which makes the mass 1 if the episode does not end."""
-        discount = self.discount()
-        cut = ZERO if self.horizon is None else power(self.piece, discount, self.horizon)
-        return (1 - discount) / (1 - cut)
+        """Return 1 over the sum of γ^t, which makes the mass 1 if the episode does not end."""
+        discount, steps = self.discount(), self.steps()
+        if steps is None:
+            return 1 - discount
+        if discount == ONE:
+            return 1 / steps
+        return (1 - discount) / (1 - power(self.piece, discount, steps))
 
     def mean(self, place: Place) -> Scalar:
-        scale, horizon = self.scale(), self.horizon
-        if horizon is None:
+        scale, horizon = self.scale(), self.steps()
+        if horizon is None or horizon == self.analysis.horizon():
             visits = self.analysis.mu(self.policy, *place)
             assert not isinstance(visits, Infinite)
             return scale * visits
@@ -106,10 +121,11 @@ class Discounted(Empirical):
 
     def pairs(self) -> list[Pair]:
         self.discount()
+        self.steps()
         return self.analysis.measure(self.policy).pairs
 
     def moments(self, places: Sequence[Place]) -> Moment:
-        scale, horizon = self.scale(), self.horizon
+        scale, horizon = self.scale(), self.steps()
         own = self.analysis.memoize(
             ("moments", self.policy, tuple(places)),
             lambda: Moments(branching(self.analysis, self.policy), self.discount(), places),
@@ -118,18 +134,18 @@ class Discounted(Empirical):
             raised(scale, len(m)) * (own.forever(m) if horizon is None else own.within(m, horizon))
         )
 
-    def _steps(self) -> int | None:
-        if self.horizon is not None and not isinstance(self.horizon, fmpq):
+    def _constant_steps(self) -> int | None:
+        if (steps := self.steps()) is not None and not isinstance(steps, fmpq):
             raise Undecided("a utility that is no polynomial needs a constant horizon")
-        return None if self.horizon is None else int(self.horizon)
+        return None if steps is None else int(steps)
 
     def law(self, places: Sequence[Place], most: int) -> laws.Distribution:
         discount, chain = self.discount(), branching(self.analysis, self.policy, fixed_support=True)
-        law = laws.of_trajectory(chain, discount, places, self._steps(), most)
+        law = laws.of_trajectory(chain, discount, places, self._constant_steps(), most)
         return laws.scaled_by(law, self.scale())
 
     def enclosed(self, places: Sequence[Place], count: int, degree: int) -> arb:
-        chain, steps = branching(self.analysis, self.policy), self._steps()
+        chain, steps = branching(self.analysis, self.policy), self._constant_steps()
         discount, error = ball(self.discount()), arb(0)
         if len(chain.moves) ** 2 * len(places) * degree > limits.ENCLOSURE_WORK:
             raise TooLarge("an enclosure of this width would take too long")
@@ -143,7 +159,7 @@ class Discounted(Empirical):
             raise TooLarge("an enclosure of this width would take too long")
         else:
             own = [chebyshev.truncated(chain, discount, place, steps, degree) for place in places]
-        scale = (1 - discount) / (1 - cut)
+        scale = ball(self.scale()) if self.discount() == ONE else (1 - discount) / (1 - cut)
         return sum((chebyshev.expected_x_log_x(x, scale, count, degree) for x in own), error)
 
 
@@ -152,7 +168,10 @@ class Average(Empirical):
     """A trajectory falls into one closed class, and has its law; or it ends, and has 0."""
 
     def classes(self) -> list[RecurrentClass]:
-        """Return the closed classes that the undiscounted chain reaches."""
+        """Return the closed classes that the undiscounted chain reaches. A horizon leaves none."""
+        if self.analysis.mdp.horizon is not None:
+            self.analysis.require_valid(self.policy)
+            return []
         return self.analysis.memoize(
             ("classes", self.policy),
             lambda: limit_classes(self.analysis.stages(self.policy, ONE)),

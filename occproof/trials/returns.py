@@ -17,11 +17,11 @@ from flint import fmpq
 from occproof import limits
 from occproof.algebra.atoms import is_whole
 from occproof.algebra.interval import Sign
-from occproof.algebra.scalar import ONE, ZERO, Infinite, Scalar, Value, raised, total
+from occproof.algebra.scalar import ONE, ZERO, Infinite, Scalar, Value, atoms_within, raised, total
 from occproof.backends.finite import trajectories
 from occproof.backends.finite.analysis import Analysis
 from occproof.backends.finite.chain import chain_of
-from occproof.backends.finite.controller import ObservedStep, compiled, finite_state
+from occproof.backends.finite.controller import ObservedStep, compiled, until_horizon
 from occproof.backends.finite.instantiated import InstantiatedMDP
 from occproof.decide import trust
 from occproof.decide.piece import Piece
@@ -32,7 +32,8 @@ from occproof.linear import series
 from occproof.linear.graph import closed_classes, components, reachable
 from occproof.linear.perron import shrinks
 from occproof.linear.solve import solve_flow
-from occproof.linear.vector import Matrix, Row, gathered, scaled, transposed
+from occproof.linear.spectrum import PowerSum
+from occproof.linear.vector import Matrix, Row, combined, gathered, scaled, transposed
 from occproof.model.mdp import END
 from occproof.model.policy import Mix, Policy, Schedule, may_lack_rows, phase_lengths
 
@@ -40,7 +41,8 @@ _LONGEST_UNROLLED = 64
 
 Entry = Mapping[tuple[str, int], Scalar]
 """For a state and a power j, the mean of Gʲ γ^(t(k - j)) on being there at time t, where G is the
-return so far. The state may be `END`."""
+return so far. With importance sampling, γ^t is times the ratios so far. For j = k no state is
+needed, and `END` stands for all."""
 
 
 class Edge(NamedTuple):
@@ -72,15 +74,16 @@ class _Return:
             discount,
             behaviour is not None,
         )
-        controller = finite_state(tables, policy)
-        chain, starts = chain_of(controller, [{s: ONE} for s in states], moving=bool(discount))
+        # Past the horizon, the behaviour need not cover the target.
+        controller, steps = until_horizon(tables, policy, must_cut=self._is_weighted)
+        entries = [{s: ONE} for s in states]
+        chain, starts = chain_of(controller, entries, moving=bool(discount), steps=steps)
         self.nodes, self.starts = chain.nodes, dict(zip(states, starts, strict=True))
         numbers = {node: i for i, node in enumerate(chain.nodes)}
         self.edges: list[list[Edge]] = [[] for _ in chain.nodes]
-        for own, (mode, state) in zip(self.edges, chain.nodes, strict=True):
-            row = controller.row(mode, state)
-            played = compiled(tables, behaviour).row(None, state) if behaviour else None
-            for action, x in row.items():
+        for own, (mode, state), plays in zip(self.edges, chain.nodes, chain.plays, strict=True):
+            played = compiled(tables, behaviour).row(None, state) if behaviour and plays else None
+            for (_, action), x in plays.items():
                 ratio = ONE if played is None else self._piece.divide(x, played.get(action, ZERO))
                 for target, reward, y in tables.outcomes(state, action):
                     if target == END or not discount:
@@ -187,30 +190,34 @@ class _Return:
 
     def during(self, entry: Entry, steps: Scalar, order: int) -> Entry:
         """Return the entry after some steps, as one chain on pairs of a node and a power."""
-        size, discount = order + 1, self._discount
-        ended = size * len(self.nodes)
+        discount, ended = self._discount, order * len(self.nodes)
         rows: list[Row] = [
             gathered(
                 (
-                    ended if edge.node is None else size * edge.node + j,
-                    edge.chance
+                    ended if edge.node is None or j == order else order * edge.node + j,
+                    edge.weight(order - i)
                     * comb(j, i)
                     * raised(edge.reward, j - i)
                     * raised(discount, order - j),
                 )
                 for edge in own
-                for j in range(order if edge.node is None else i, size)
+                for j in range(order if edge.node is None else i, order + 1)
             )
             for own in self.edges
-            for i in range(size)
+            for i in range(order)
         ]
         start = gathered(
-            (size * i + j, x * y)
+            (order * i + j, x * y)
             for (state, j), x in entry.items()
             for i, y in self.starts.get(state, {}).items()
         )
         [(_, left)] = series.run([*rows, {ended: ONE}], ONE, [start], steps)
-        places = [*((state, j) for _, state in self.nodes for j in range(size)), (END, order)]
+        if self._is_weighted and not isinstance(steps, fmpq):
+            # The bounds on a sum over roots hold only inside the unit disc, and weights may grow.
+            left = {ended: self._piece.closed(left.get(ended, ZERO))}
+            if any(isinstance(atom, PowerSum) for atom in atoms_within(left[ended])):
+                raise Undecided("the weights of importance sampling grow at no elementary rate")
+        places = [*((state, j) for _, state in self.nodes for j in range(order)), (END, order)]
         earlier = (END, order), entry.get((END, order), ZERO)
         return gathered([earlier, *((places[i], x) for i, x in left.items())])
 
@@ -233,11 +240,28 @@ class _Run:
         states = [*dict.fromkeys(state for state, _ in entry if state != END)]
         return _Return(self.tables, self.discount, policy, states, self.behaviour)
 
+    def during(self, policy: Policy, entry: Entry, steps: Scalar) -> Entry:
+        """Return the entry after some steps. A long or symbolic phase is run by itself."""
+        tables, is_long = self.tables, self._is_long(policy)
+        if is_long and isinstance(policy, Mix):
+            shares = [(scaled(entry, tables.weight(w)), part) for w, part in policy.parts]
+            return combined((ONE, self.during(part, own, steps)) for own, part in shares if own)
+        if is_long and isinstance(policy, Schedule) and not policy.repeats:
+            for part, length in policy.phases_in_round(ZERO):
+                if tables.piece.decide_or_split(steps - tables.scalar(length), Sign.NONPOSITIVE):
+                    return self.during(part, entry, steps)
+                entry = self.during(part, entry, tables.scalar(length))
+                steps -= tables.scalar(length)
+            return self.during(policy.phases[-1].policy, entry, steps)
+        return self._return(policy, entry).during(entry, steps, self.order)
+
+    def _is_long(self, policy: Policy) -> bool:
+        lengths = map(self.tables.scalar, phase_lengths(policy))
+        return not all(isinstance(n, fmpq) and n <= _LONGEST_UNROLLED for n in lengths)
+
     def forever(self, policy: Policy, entry: Entry, *, is_first: bool = True) -> Value:
         """If `is_first`, no step came before, and each state of the entry has a positive chance."""
-        tables, k = self.tables, self.order
-        lengths = map(tables.scalar, phase_lengths(policy))
-        is_long = not all(isinstance(n, fmpq) and n <= _LONGEST_UNROLLED for n in lengths)
+        tables, k, is_long = self.tables, self.order, self._is_long(policy)
         if is_long and isinstance(policy, Mix):
             shares = [(scaled(entry, tables.weight(w)), part) for w, part in policy.parts]
             return _added(self.forever(part, own, is_first=is_first) for own, part in shares if own)
@@ -291,7 +315,10 @@ def moment(
             discount = ZERO
         tables = analysis.tables(fixed_support=fixed_support)
         entry = {(state, 0): x for state, x in tables.start().items()}
-        return _Run(tables, discount, k, behaviour).forever(policy, entry)
+        run = _Run(tables, discount, k, behaviour)
+        if (horizon := tables.horizon()) is None:
+            return run.forever(policy, entry)
+        return run.during(policy, entry, horizon).get((END, k), ZERO)
 
     return analysis.memoize(("moment", policy, k, behaviour), found)
 

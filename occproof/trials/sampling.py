@@ -65,7 +65,8 @@ class _Sampler:
             ]
             for own in chain.branches
         ]
-        rows.append([(fmpq(1), nothing, end)])
+        # A node has no step if it lies past the horizon, and nor has the end.
+        rows = [row or [(fmpq(1), nothing, end)] for row in (*rows, [])]
         rows.append([(x, nothing, j) for j, x in [*chain.start.items(), (end, chain.ended)] if x])
         keys = [np.cumsum([_number(x) for x, _, _ in row]) for row in rows]
         self._keys = np.concatenate([i + own / own[-1] for i, own in enumerate(keys)])
@@ -119,8 +120,8 @@ def estimate(own: Discounted, f: Utility, count: int, samples: int, seed: int) -
     import numpy as np
 
     discount = _number(own.discount())
-    if own.horizon is not None:
-        steps = int(_number(own.horizon))
+    if (horizon := own.steps()) is not None:
+        steps = int(_number(horizon))
     else:
         steps = ceil(log(_NEGLIGIBLE) / log(min(discount, 1 - 1e-15))) if discount else 1
     if samples < 2 or seed < 0 or (samples * count + 1000) * steps > limits.SAMPLED_STEPS:
@@ -130,7 +131,7 @@ def estimate(own: Discounted, f: Utility, count: int, samples: int, seed: int) -
         )
     sampler, rng = _Sampler(branching(own.analysis, own.policy)), np.random.default_rng(seed)
     batch = max(1, _BATCH_ENTRIES // max(count, len(sampler.pairs)))
-    scale = (1 - discount) / (1 - discount**steps) / count
+    scale = ((1 - discount) / (1 - discount**steps) if discount < 1 else 1 / steps) / count
     values = np.concatenate(
         [
             _utilities(

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self, TypeVar
 
 from flint import fmpq
 
+from occproof.algebra.atoms import Parameter, parameters_in
 from occproof.algebra.interval import Sign
-from occproof.algebra.scalar import ONE, ZERO, Infinite, Scalar, Value, is_opaque
+from occproof.algebra.scalar import ONE, ZERO, Infinite, Scalar, Value, is_opaque, total, variable
+from occproof.backends.finite.controller import compiled
 from occproof.backends.finite.flow import Flow, Reach
 from occproof.backends.finite.instantiated import InstantiatedMDP, Weights
 from occproof.backends.finite.measure import Measure
@@ -25,10 +28,12 @@ from occproof.gc_pause import no_collection
 from occproof.linear.graph import closed_classes
 from occproof.model.mdp import END, NO_ONE_VALUE, FiniteMDP, GeneralMDP, Pair
 from occproof.model.policy import Improved, Markovianized, Policy, parts_of
+from occproof.syntax.tree import added
 
 T = TypeVar("T")
 
 _MOST_COMPLETIONS = 256
+_EVERY_STATE, _UNKNOWN = "*", "#row"
 
 
 class MissingRow(Undecided):
@@ -44,7 +49,10 @@ class Analysis:
     values: Evaluator
     mdp: FiniteMDP
     completion: tuple[tuple[Markovianized, str, str | None], ...] = ()
-    """Trial rows for states that have none: one action, or None for all alike."""
+    """Trial rows for states that have none: one action, or None for all alike.
+
+    One for `_EVERY_STATE` makes the entries of all those rows unknowns.
+    """
 
     @property
     def piece(self) -> Piece:
@@ -70,6 +78,17 @@ class Analysis:
         """Return the discount, which is either below 1 all over the piece, or 1 itself."""
         return self.tables().discount()
 
+    def horizon(self) -> Scalar | None:
+        """Return H if only the times t < H count."""
+        return self.tables().horizon()
+
+    def after_a_step(self) -> Self:
+        """Return the analysis of the rest of an episode. Any horizon must be at least 1."""
+        if (horizon := self.mdp.horizon) is None:
+            return self
+        shorter = partial(replace, self.mdp, horizon=added([horizon, -ONE]))
+        return self.within(self.piece.memoize(("after a step", self.mdp), shorter))
+
     def flow(self, discount: Scalar, policy: Policy | None = None) -> Flow:
         """Return a flow that can run `policy` under this discount."""
         return Flow(self.tables().for_discount(discount), discount)
@@ -81,17 +100,22 @@ class Analysis:
     def require_defined(self, policy: Policy) -> None:
         """A policy made from an undefined one is undefined, even where that one has no weight."""
         if isinstance(policy, Markovianized):
-            self.within(policy.finite_home).measure(policy)
+            self.within(policy.finite_home)._source_of(policy)
         else:
             for part in parts_of(policy):
                 self.require_defined(part)
+
+    def require_valid(self, policy: Policy) -> None:
+        """Raise unless the policy is defined and its rules are known. Rows may be missing."""
+        self.require_defined(policy)
+        compiled(self.tables(), policy)
 
     def _solved(self, policy: Policy, discount: Scalar) -> tuple[Measure, list[Stage | Rounds]]:
         def solved() -> tuple[Measure, list[Stage | Rounds]]:
             self.require_defined(policy)
             flow = self.flow(discount, policy)
             with no_collection():
-                return flow.forever(policy, flow.tables.start()), flow.stages
+                return flow.episode(policy, flow.tables.start()), flow.stages
 
         return self.memoize(("visits", policy, discount), solved)
 
@@ -105,9 +129,19 @@ class Analysis:
 
     def measure(self, policy: Policy) -> Measure:
         """Return the occupancy under the MDP's own discount."""
-        if isinstance(policy, Markovianized) and self.within(policy.finite_home) is self:
-            return self.memoize(("markov", policy), lambda: self._of_markov(policy))
+        if isinstance(policy, Markovianized) and self._keeps_occupancy(policy):
+            return self._source_of(policy)
         return self.visits(policy, self.discount())
+
+    def _keeps_occupancy(self, policy: Markovianized) -> bool:
+        """Return whether μ^π̃ = μ^π is to be expected: in π̃'s own MDP, with no horizon."""
+        return self.mdp.horizon is None and self.within(policy.finite_home) is self
+
+    def _source_of(self, policy: Markovianized) -> Measure:
+        """Return the μ^π from which π̃ has its rows. This must be π̃'s own MDP."""
+        if self.mdp.horizon is not None:
+            return self.measure(policy.of)
+        return self.memoize(("markov", policy), lambda: self._of_markov(policy))
 
     def _of_markov(self, policy: Markovianized) -> Measure:
         """Return μ^π after checking that it is the one solution of the flow equation of π̃.
@@ -167,14 +201,14 @@ class Analysis:
 
         def found() -> frozenset[Pair]:
             reach = self.reach(discount)
-            return frozenset(reach.forever(policy, reach.tables.start()).pairs)
+            return frozenset(reach.episode(policy, reach.tables.start()).pairs)
 
         return self.memoize(("reached", policy, discount), found)
 
     def support(self, policy: Policy) -> frozenset[Pair]:
         """Return the pairs whose occupancy is positive all over the piece. The others' is 0."""
         measure, discount = self.measure(policy), self.discount()
-        if isinstance(policy, Markovianized) and self.within(policy.finite_home) is self:
+        if isinstance(policy, Markovianized) and self._keeps_occupancy(policy):
             return self.support(policy.of)
         is_numeric = all(isinstance(x, fmpq) for x in measure.finite.numerators.values())
         if not is_numeric:
@@ -202,7 +236,7 @@ class Analysis:
         """Return π̃(· | state), whose entries are positive, or None where μ(state) = 0."""
         if (home := self.within(policy.finite_home)) is not self:
             return home.markov_row(policy, state)
-        measure, support = self.measure(policy), self.support(policy)
+        measure, support = self._source_of(policy), self.support(policy.of)
         above = measure.finite.numerators
         actions = [action for action in self.mdp.effects[state] if (state, action) in support]
         row = {
@@ -223,6 +257,9 @@ class Analysis:
         actions = list(self.mdp.effects[state])
         if row := replace(self, completion=()).markov_row(policy, state):
             return row
+        if (policy, _EVERY_STATE, None) in self.completion:
+            unknown = [variable(Parameter(f"{_UNKNOWN}{state!r}{a!r}")) for a in actions[1:]]
+            return dict(zip(actions, [1 - total(unknown), *unknown], strict=True))
         tried = [action for *place, action in self.completion if place == [policy, state]]
         if not tried and len(actions) > 1:
             raise MissingRow(policy, state)
@@ -232,9 +269,25 @@ class Analysis:
     def value_for_all_completions(
         self, policy: Policy, compute: Callable[[Analysis], Value]
     ) -> Value:
-        return self.for_all_completions(
-            [policy], compute, lambda x, y: extended.related(self.piece, x, Sign.ZERO, y)
+        """Return an occupancy, a value or a chance, which must not depend on a missing row."""
+        trials: list[Analysis] = []
+
+        def noted(trial: Analysis) -> Value:
+            trials.append(trial)
+            return compute(trial)
+
+        found = self.for_all_completions(
+            [policy], noted, lambda x, y: extended.related(self.piece, x, Sign.ZERO, y)
         )
+        if len(trials) > 1 and self.mdp.horizon is not None:
+            # Under a horizon the extremes need not be at single actions, so the rows are left as
+            # unknowns, which must cancel.
+            assert isinstance(policy, Markovianized)
+            general = compute(replace(self, completion=((policy, _EVERY_STATE, None),)))
+            assert not isinstance(general, Infinite)
+            if any(p.name.startswith(_UNKNOWN) for p in parameters_in(general)):
+                raise Undecided("it may depend on a row that the Markov policy lacks")
+        return found
 
     def for_all_completions(
         self,
@@ -244,8 +297,8 @@ class Analysis:
     ) -> T:
         """Return `compute`, which is undefined if it depends on a row that `policies` lack.
 
-        Each single action and the uniform row are tried. That is enough for a value or a chance of
-        ending, whose extremes are at single actions, and for what is monotone in a row's support.
+        Each single action and the uniform row are tried. That is enough for what is monotone in a
+        row's support, and with no horizon for a value or a chance, whose extremes are at those.
         """
         results: list[T] = []
         pending, missing = [self], ""

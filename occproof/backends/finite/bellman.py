@@ -11,6 +11,7 @@ from occproof.backends.finite.instantiated import InstantiatedMDP
 from occproof.decide import trust
 from occproof.decide.rules import Rule
 from occproof.formulas import extended
+from occproof.linear import series
 from occproof.linear.graph import closed_classes, reachable
 from occproof.linear.solve import solve_flow
 from occproof.linear.vector import Quotient, scaled, transposed
@@ -46,20 +47,28 @@ def _trapped(tables: InstantiatedMDP, chain: Chain) -> dict[int, set[Infinite]]:
 
 
 def all_values(tables: InstantiatedMDP, policy: Policy, states: Sequence[str]) -> StateValues:
-    """Solve v = r + γ P v once, for a policy of finite memory started afresh in each state."""
+    """Solve v = r + γ P v once, for a policy of finite memory started afresh in each state.
+
+    Under a horizon H, take H steps of that recursion from v = 0.
+    """
     discount = tables.discount()
     tables = tables.for_discount(discount)
     chain, starts = chain_of(
         finite_state(tables, policy), [{s: ONE} for s in states], moving=bool(discount)
     )
-    trapped = _trapped(tables, chain) if discount == ONE else {}
+    horizon = tables.horizon()
+    trapped = _trapped(tables, chain) if discount == ONE and horizon is None else {}
     matrix = [{} if i in trapped else scaled(row, discount) for i, row in enumerate(chain.moves)]
     rewards = {
         i: total(x * tables.reward(*pair) for pair, x in own.items())
         for i, own in enumerate(chain.plays)
         if i not in trapped
     }
-    solved = solve_flow(transposed(matrix), {i: x for i, x in rewards.items() if x})
+    rewards = {i: x for i, x in rewards.items() if x}
+    if horizon is None:
+        solved = solve_flow(transposed(matrix), rewards)
+    else:
+        solved = Quotient(series.run(transposed(chain.moves), discount, [rewards], horizon)[0][0])
     above = [
         total(x * solved.numerators.get(i, ZERO) for i, x in start.items()) for start in starts
     ]

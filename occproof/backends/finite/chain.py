@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from occproof import limits
+from occproof.algebra.interval import Sign
 from occproof.algebra.scalar import Scalar
 from occproof.backends.finite.controller import Controller, Memoryless, Node, deadlines
 from occproof.backends.finite.instantiated import Weights
@@ -55,23 +56,30 @@ def _memoryless(controller: Memoryless, entries: Sequence[Weights]) -> tuple[Cha
 
 
 def chain_of(
-    controller: Controller, entries: Sequence[Weights], *, moving: bool = True
+    controller: Controller,
+    entries: Sequence[Weights],
+    *,
+    moving: bool = True,
+    steps: Scalar | None = None,
 ) -> tuple[Chain, list[Row]]:
     """Return the chain that is reached from some entries, and each entry on its nodes.
 
-    Unless `moving`, the chain stops after its first action, as a discount of 0 does.
+    Unless `moving`, the chain stops after its first action, as a discount of 0 does. With
+    `steps` it serves for only so many: a node that is not reached before then plays nothing, and
+    the policy is not asked for its row.
     """
-    if isinstance(controller, Memoryless) and moving:
+    if isinstance(controller, Memoryless) and moving and steps is None:
         return _memoryless(controller, entries)
     chain = Chain([], [], [])
     numbers: dict[Node, int] = {}
+    most = limits.HISTORIES if controller.is_unbounded else limits.CHAIN_NODES
 
     def number(node: Node) -> int:
         if node not in numbers:
             if any(True for _ in deadlines(node[0])):
                 raise Undecided("this needs phases of constant length")
-            if len(numbers) == limits.CHAIN_NODES:
-                raise TooLarge(f"a chain has more than the limit of {limits.CHAIN_NODES} nodes")
+            if len(numbers) == most:
+                raise TooLarge(f"a chain has more than the limit of {most} nodes")
             numbers[node] = len(numbers)
             chain.nodes.append(node)
         return numbers[node]
@@ -84,8 +92,12 @@ def chain_of(
         }
         for entry in entries
     ]
-    for mode, state in chain.nodes:  # The list grows as nodes are found.
-        row = controller.row(mode, state)
+    time, next_level, is_over = 0, 0, False
+    for i, (mode, state) in enumerate(chain.nodes):  # The list grows, in order of the first time.
+        if steps is not None and i == next_level:
+            is_over = controller.tables.piece.decide_or_split(steps - time, Sign.ZERO)
+            time, next_level = time + 1, len(chain.nodes)
+        row = {} if is_over else controller.row(mode, state)
         chain.plays.append({(state, action): x for action, x in row.items()})
         chain.moves.append(
             gathered(

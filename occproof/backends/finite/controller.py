@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import assert_never
 
 from flint import fmpq
@@ -35,6 +35,7 @@ from occproof.model.policy import (
     Unspecified,
     distribution_with,
     is_stationary,
+    may_lack_rows,
     varies,
     within,
 )
@@ -43,6 +44,8 @@ from occproof.syntax.tree import added, negated
 Mode = Hashable
 Node = tuple[Mode, str]
 """A mode and a state."""
+
+_SHORT_HORIZON = 64
 
 
 def compiled(tables: InstantiatedMDP, policy: Policy, longest_counted: int = 16) -> Controller:
@@ -86,6 +89,22 @@ def finite_state(tables: InstantiatedMDP, policy: Policy) -> Controller:
     return compiled(tables, policy, limits.CHAIN_NODES)
 
 
+def until_horizon(
+    tables: InstantiatedMDP, policy: Policy, *, must_cut: bool = False
+) -> tuple[Controller, Scalar | None]:
+    """Return a controller for one episode, and the `steps` that `chain_of` needs with it.
+
+    Before a constant horizon every policy has finitely many modes. To cut a chain at a symbolic
+    one splits the region, so that is done only if a row may be missing, or with `must_cut`.
+    """
+    horizon = tables.horizon()
+    if isinstance(horizon, fmpq):
+        controller = compiled(tables, policy, limits.CHAIN_NODES)
+        controller.is_unbounded = varies(policy)
+        return controller, horizon
+    return finite_state(tables, policy), horizon if must_cut or may_lack_rows(policy) else None
+
+
 @dataclass(slots=True)
 class Step:
     """An action that is played in a state at time `now`, and what may come of it."""
@@ -121,6 +140,8 @@ class ObservedStep(Step):
 @dataclass
 class Controller(ABC):
     tables: InstantiatedMDP
+    is_unbounded: bool = field(default=False, kw_only=True)
+    """Whether only a horizon keeps its modes finite. Fewer of them are then listed."""
 
     @abstractmethod
     def enter(self, state: str, now: Scalar = ZERO) -> Mapping[Mode, Scalar]:
@@ -303,7 +324,7 @@ class _Phases(Controller):
             if phases[i].steps is None:
                 break
             part, length = self.policy.phases_in_round(fmpq(k))[i]
-            steps = tables.scalar(length)
+            steps = self._counted(tables.scalar(length))
             if not tables.piece.decide_or_split(steps, Sign.ZERO):
                 if part is not phases[i].policy:  # It reads a clock, which this round sets.
                     controller = compiled(tables, part)
@@ -315,6 +336,16 @@ class _Phases(Controller):
             i += 1
         inner = controller.enter(state, now)
         return {Timed(k, i, left, deadline, mode): x for mode, x in inner.items()}
+
+    def _counted(self, steps: Scalar) -> Scalar:
+        """Return a symbolic length as a constant, if a short horizon leaves few to tell apart."""
+        horizon, piece = self.tables.horizon(), self.tables.piece
+        is_short = isinstance(horizon, fmpq) and 0 < horizon <= _SHORT_HORIZON
+        if isinstance(steps, fmpq) or not is_short:
+            return steps
+        assert isinstance(horizon, fmpq)
+        shorter = (fmpq(n) for n in range(int(horizon)))
+        return next((n for n in shorter if piece.decide_or_split(steps - n, Sign.ZERO)), horizon)
 
     def row(self, mode: Mode, state: str) -> Weights:
         assert isinstance(mode, Timed)

@@ -42,6 +42,7 @@ from occproof.model.policy import (
     Schedule,
     Stationary,
     Unspecified,
+    may_lack_rows,
 )
 
 
@@ -79,6 +80,12 @@ class Flow:
     tables: InstantiatedMDP
     discount: Scalar
     stages: list[Stage | Rounds] = field(default_factory=list)
+
+    def episode(self, policy: Policy, entry: Weights) -> Measure:
+        """Return the occupancy of a policy that starts from `entry`, up to any horizon."""
+        if (horizon := self.tables.horizon()) is None:
+            return self.forever(policy, entry)
+        return Measure(Quotient(self.during(policy, [entry], horizon)[0].visits))
 
     def forever(self, policy: Policy, entry: Weights) -> Measure:
         """Return Σ over t ≥ 0 of γ^t Pr(s_t = s, a_t = a), for the policy started from `entry`."""
@@ -134,8 +141,11 @@ class Flow:
             done = self._continued(done, policy.at(fmpq(step)), ONE)
         return done[0]
 
-    def _chain(self, policy: Policy, entries: Sequence[Weights]) -> tuple[Chain, list[Row]]:
-        return chain_of(finite_state(self.tables, policy), entries, moving=bool(self.discount))
+    def _chain(
+        self, policy: Policy, entries: Sequence[Weights], steps: Scalar | None = None
+    ) -> tuple[Chain, list[Row]]:
+        controller = finite_state(self.tables, policy)
+        return chain_of(controller, entries, moving=bool(self.discount), steps=steps)
 
     def _solve_chain(self, policy: Policy, chain: Chain, discount: Scalar, start: Row) -> Measure:
         """Solve x = start + discount · x P. Off the closed classes it has one solution."""
@@ -170,7 +180,10 @@ class Flow:
             return [Stretch({}, entry) for entry in entries]
         match composite := _composite(policy):
             case None:
-                return self._run(policy, *self._chain(policy, entries), self.discount, steps)
+                # A row that would be needed only after the horizon is not missing.
+                is_cut = self.tables.mdp.horizon is not None and may_lack_rows(policy)
+                chain, starts = self._chain(policy, entries, steps if is_cut else None)
+                return self._run(policy, chain, starts, self.discount, steps)
             case Mix(parts):
                 runs = [
                     self.during(part, [scaled(e, self.tables.weight(w)) for e in entries], steps)

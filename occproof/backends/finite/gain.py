@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from occproof.algebra.interval import Sign
 from occproof.algebra.scalar import ONE, ZERO, Scalar, Value, total
@@ -9,6 +10,7 @@ from occproof.backends.finite.analysis import Analysis
 from occproof.backends.finite.chain import chain_of
 from occproof.backends.finite.controller import finite_state
 from occproof.backends.finite.longrun import limit_classes, rates, visits_between_returns
+from occproof.backends.finite.values import state_value
 from occproof.decide import trust
 from occproof.decide.rules import Rule
 from occproof.errors import Undecided
@@ -91,7 +93,7 @@ def gain(analysis: Analysis, policy: Policy, state: str | None = None) -> Value:
     The policy starts afresh in `state`, or else from the MDP's start. The discount plays no part.
     """
     if analysis.mdp.horizon is not None:
-        analysis.require_defined(policy)
+        analysis.require_valid(policy)
         return ZERO
 
     def found(on: Analysis) -> Scalar:
@@ -117,11 +119,9 @@ def bias(analysis: Analysis, policy: Policy, state: str) -> Value:
 
     A chain that pays 0, 2, 0, 2, … has the gain 1, the partial sums -1, 0, -1, … and the bias -1/2.
     """
-    if (horizon := analysis.tables().horizon()) is not None:
-        analysis.require_defined(policy)
-        flow = analysis.flow(ONE, policy)
-        [early] = flow.during(policy, [{state: ONE}], horizon)
-        return total(x * flow.tables.reward(*pair) for pair, x in early.visits.items())
+    if analysis.mdp.horizon is not None:
+        undiscounted = analysis.memoize("no discount", lambda: replace(analysis.mdp, discount=ONE))
+        return state_value(analysis.within(undiscounted), policy, state)
     gains: list[Scalar] = []
 
     def found(on: Analysis) -> Scalar:

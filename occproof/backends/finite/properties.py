@@ -8,7 +8,7 @@ from flint import fmpq
 
 from occproof.algebra.interval import Sign
 from occproof.algebra.scalar import ONE, ZERO, Infinite, Scalar, Value, is_costly
-from occproof.backends.finite.analysis import Analysis
+from occproof.backends.finite.analysis import Analysis, MissingRow
 from occproof.backends.finite.controller import compiled
 from occproof.backends.finite.instantiated import Weights
 from occproof.backends.finite.measure import Measure
@@ -43,7 +43,7 @@ def ends(analysis: Analysis, policy: Policy) -> Value:
     def chance(trial: Analysis) -> Value:
         tables = trial.tables(fixed_support=True)
         measure = trial.measure(policy) if trial.discount() == ONE else trial.visits(policy, ONE)
-        if not measure.infinite:
+        if not measure.infinite and trial.mdp.horizon is None:
             trust.cite(Rule.TOTAL_MASS)
             return ONE  # The expected length is finite.
         later = measure.integral(trial.piece, lambda *pair: tables.moves(*pair).get(END, ZERO))
@@ -131,9 +131,27 @@ def obstacle_to_realizing(analysis: Analysis, policy: Policy) -> tuple[Pair, Val
     return difference(analysis, measure, flow.forever(Markovianized(policy), flow.tables.start()))
 
 
+def stray_state(analysis: Analysis, policy: Policy) -> str | None:
+    """Return a state where a Markov policy has no row, and which it reaches before the horizon.
+
+    The state has a positive occupancy, whatever rows are added.
+    """
+    if analysis.mdp.horizon is None or not isinstance(policy, Markovianized):
+        return None
+    analysis.require_defined(policy)
+    is_myopic = analysis.piece.decide_or_split(analysis.discount(), Sign.ZERO)
+    try:
+        analysis.reached(policy, ZERO if is_myopic else ONE)
+    except MissingRow as gap:  # A chain is built in order of time, so this is the first such state.
+        if gap.policy != policy:
+            raise
+        return gap.state
+    return None
+
+
 def lasting_state(analysis: Analysis) -> str | None:
-    """Return a reachable state from which some policy never ends the episode, if γ = 1."""
-    if analysis.discount() != ONE:
+    """Return a reachable state from which some policy never ends the episode, if that counts."""
+    if analysis.mdp.horizon is not None or analysis.discount() != ONE:
         return None
     trust.cite(Rule.END_COMPONENTS)
     tables, effects = analysis.tables(fixed_support=True), analysis.mdp.effects

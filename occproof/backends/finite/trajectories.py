@@ -20,12 +20,20 @@ View = tuple[str, frozenset[Mode], frozenset[Mode]]
 """A state, and the modes that each of two policies may be in after one trajectory."""
 
 
+def _is_cut_off(analysis: Analysis, steps: Sequence[str]) -> bool:
+    """Return whether a path has a state at the horizon or later. The end belongs to its step."""
+    horizon, states = analysis.horizon(), sum(state != END for state in steps[::2])
+    return horizon is not None and analysis.piece.decide_or_split(states - horizon, Sign.POSITIVE)
+
+
 def path(analysis: Analysis, policy: Policy, steps: Sequence[str]) -> Scalar:
     """Return the chance that a trajectory begins with these states and actions, in turn."""
     analysis.require_defined(policy)
 
     def chance(trial: Analysis) -> Scalar:
         controller = compiled(trial.tables(), policy)
+        if _is_cut_off(trial, steps):
+            return ZERO
         first = controller.tables.law(trial.mdp.start).get(steps[0], ZERO)
         modes = gathered((mode, first * x) for mode, x in controller.enter(steps[0]).items())
         for t in range(len(steps) // 2):
@@ -80,8 +88,12 @@ class _JointSearch:
         self._controllers, self._tables = (cover, other), cover.tables
 
     def first_gap(self) -> Pair | None:
-        """Return a pair that the second policy can play where the first cannot, if any."""
+        """Return a pair that the second policy can play where the first cannot, if any.
+
+        The earliest is found first, so none counts if that one is past the horizon.
+        """
         cover, other = self._controllers
+        piece, horizon = self._tables.piece, self._tables.horizon()
         views = frozenset(
             (s, frozenset(cover.enter(s)), frozenset(other.enter(s))) for s in self._tables.start()
         )
@@ -90,7 +102,9 @@ class _JointSearch:
         history: list[frozenset[View]] = []
         for _ in range(limits.RACE_STEPS):
             fresh = frozenset(view for view in views if _relative(view, now) not in met)
-            if not fresh:
+            if not fresh or (
+                horizon is not None and piece.try_prove(now - horizon, Sign.NONNEGATIVE)
+            ):
                 return None
             if len(met) > limits.RACE_VIEWS:
                 break
@@ -105,7 +119,10 @@ class _JointSearch:
             for view in fresh:
                 for action, successors in self._steps(view, now):
                     if successors is None:
-                        return view[0], action
+                        counts = horizon is None or piece.decide_or_split(
+                            horizon - now, Sign.POSITIVE
+                        )
+                        return (view[0], action) if counts else None
                     later.update(successors)
             views, now = frozenset(later), now + 1
         raise TooLarge("the joint modes of the two policies do not repeat soon enough")

@@ -30,6 +30,9 @@ def _is_partial(policy: Policy) -> bool:
 
 def _shared_values(analysis: Analysis, policy: Policy) -> StateValues | None:
     """Return the values from all states where the policy has rows, if one short chain has them."""
+    horizon = analysis.horizon()
+    if horizon is not None and (may_lack_rows(policy) or not isinstance(horizon, fmpq)):
+        return None
     if not is_stationary(policy):
         lengths = map(analysis.tables().scalar, phase_lengths(policy))
         if varies(policy) or not all(
@@ -56,7 +59,7 @@ def state_value(analysis: Analysis, policy: Policy, state: str) -> Value:
         flow = trial.flow(trial.discount(), policy)
         if _is_partial(policy) and trial.piece.decide_or_split(flow.discount, Sign.ZERO):
             flow.discount = ZERO
-        return flow.forever(policy, {state: ONE}).integral(trial.piece, flow.tables.reward)
+        return flow.episode(policy, {state: ONE}).integral(trial.piece, flow.tables.reward)
 
     return analysis.memoize(
         ("value", policy, state), lambda: analysis.value_for_all_completions(policy, alone)
@@ -64,9 +67,15 @@ def state_value(analysis: Analysis, policy: Policy, state: str) -> Value:
 
 
 def action_value(analysis: Analysis, policy: Policy, state: str, action: str) -> Value:
-    """Return Q(s, a) = r(s, a) + γ Σ P(t | s, a) V(t). The policy starts afresh in t."""
+    """Return Q(s, a) = r(s, a) + γ Σ P(t | s, a) V(t). The policy starts afresh in t.
+
+    The first step is one of those before the horizon, so V has one fewer.
+    """
     analysis.require_defined(policy)
-    piece, discount = analysis.piece, analysis.discount()
+    piece, discount, horizon = analysis.piece, analysis.discount(), analysis.horizon()
+    if horizon is not None and piece.decide_or_split(horizon, Sign.ZERO):
+        return ZERO
+    rest = analysis.after_a_step()
     # Where a later value may be infinite or undefined, a chance of 0 must be told from the others.
     fixed_support = discount == ONE or _is_partial(policy)
     tables = analysis.tables(fixed_support=fixed_support)
@@ -74,9 +83,7 @@ def action_value(analysis: Analysis, policy: Policy, state: str, action: str) ->
     if not (fixed_support and piece.decide_or_split(discount, Sign.ZERO)):
         for target, x in tables.moves(state, action).items():
             if target != END:
-                later = extended.multiply(
-                    piece, discount * x, state_value(analysis, policy, target)
-                )
+                later = extended.multiply(piece, discount * x, state_value(rest, policy, target))
                 found = extended.add(found, later)
     return found
 

@@ -17,6 +17,7 @@ from occproof.backends.protocol import Backend
 from occproof.backends.walk.advance import Advance, Entry, Walker, as_profile, constant_position
 from occproof.backends.walk.birth_death import Beyond, least_solution
 from occproof.backends.walk.crossing import Step
+from occproof.backends.walk.horizon import markov_rule, stopped_at
 from occproof.backends.walk.profile import Profile, Row, Rows, gap, whole
 from occproof.backends.walk.spans import LAP, changes, in_words, refined
 from occproof.backends.walk.window import listed_positions, on_a_walk
@@ -43,10 +44,12 @@ from occproof.model.policy import (
 )
 from occproof.model.walk import OTHERS, Walk, listed
 from occproof.syntax.notation import text
-from occproof.syntax.tree import Expr
+from occproof.syntax.tree import Expr, added
 
 T = TypeVar("T")
 Weights = Mapping[str, Scalar]
+
+_NO_ROW = "the Markov policy may be run at positions where it has no row"
 
 
 def _constant(entry: Mapping[Scalar, Scalar]) -> Entry:
@@ -164,10 +167,12 @@ class WalkAnalysis(Backend[Value, str]):
         own = self.discount() if discount is None else discount
 
         def solved() -> Occupancy:
+            if may_lack_rows(policy) and not isinstance(policy, Markovianized):
+                raise Undecided("on a walk, a Markov policy cannot be a part of another")
+            if self.walk.horizon is not None:
+                return Occupancy(self._until(self.walk.horizon, policy, own, origin))
             if isinstance(policy, Markovianized):
                 return self._of_markov(policy, own, origin)
-            if may_lack_rows(policy):
-                raise Undecided("on a walk, a Markov policy cannot be a part of another")
             walker, tails = Walker(self.values, self.walk, own), list[Beyond]()
             profile = self._forever(walker, policy, self._from(origin), tails)
             return Occupancy(profile, walker.advances, tails)
@@ -176,6 +181,23 @@ class WalkAnalysis(Backend[Value, str]):
 
     def _from(self, origin: Scalar | None) -> Mapping[Scalar, Scalar]:
         return self._start() if origin is None else {origin: ONE}
+
+    def _until(
+        self, horizon: Expr, policy: Policy, discount: Scalar, origin: Scalar | None
+    ) -> Profile:
+        """Return the occupancy of the times before the horizon, which are run as one phase."""
+        played = policy
+        if isinstance(policy, Markovianized):
+            if (home := self._home(policy)).walk.horizon is None:
+                raise Undecided("on a walk, a Markov policy needs a horizon in both MDPs or none")
+            played = markov_rule(self.walk, home.occupancy(policy.of).profile)
+        walker, entry = Walker(self.values, self.walk, discount), _constant(self._from(origin))
+        visits, _ = walker.during([(played, horizon)], entry)
+        if played is not policy and len(self.walk.moves) > 1:
+            assert isinstance(played, Stationary)
+            if any(n not in played.rule for n, _ in visits):
+                raise Undecided(_NO_ROW)
+        return as_profile(visits)
 
     def _forever(
         self, walker: Walker, policy: Policy, entry: Mapping[Scalar, Scalar], tails: list[Beyond]
@@ -218,10 +240,9 @@ class WalkAnalysis(Backend[Value, str]):
         profile, entry = home._locally_finite(policy.of), self._from(origin)
         is_own_start = origin is None and self.walk.start == home.walk.start
         # From a position that has a row, the same moves lead only to others that have one.
-        if self.walk.moves != home.walk.moves or not (
-            is_own_start or all(profile.at(self.piece, n) for n in entry)
-        ):
-            raise Undecided("the Markov policy may be run at positions where it has no row")
+        has_rows = is_own_start or all(profile.at(self.piece, n) for n in entry)
+        if self.walk.moves != home.walk.moves or home.walk.horizon is not None or not has_rows:
+            raise Undecided(_NO_ROW)
         same = is_own_start and discount == home.discount()
         if is_stationary(policy.of) and discount and home.discount():
             trust.cite(Rule.OWN_MARKOV_POLICY)
@@ -259,7 +280,7 @@ class WalkAnalysis(Backend[Value, str]):
         return n
 
     def mu(self, policy: Policy, n: Value | None = None, action: str | None = None) -> Value:
-        if n is None and not self._may_end():
+        if n is None and not self._may_end() and self.walk.horizon is None:
             self._require_defined(policy)
             trust.cite(Rule.TOTAL_MASS)
             return Infinite.PLUS if self.discount() == ONE else 1 / (1 - self.discount())
@@ -373,9 +394,13 @@ class WalkAnalysis(Backend[Value, str]):
 
     def action_value(self, policy: Policy, n: Value, action: str) -> Value:
         self._require_defined(policy)
-        n, discount = self._position(n), self.discount()
+        n, discount, rest = self._position(n), self.discount(), self
+        if (horizon := self.walk.horizon) is not None:
+            if self.piece.decide_or_split(self.values.finite(horizon), Sign.ZERO):
+                return ZERO
+            rest = replace(self, walk=replace(self.walk, horizon=added([horizon, -ONE])))
         later = (
-            extended.multiply(self.piece, discount * x, self.state_value(policy, n + int(step)))
+            extended.multiply(self.piece, discount * x, rest.state_value(policy, n + int(step)))
             for step, x in self._move(self.piece, n, action).items()
             if step != END and discount
         )
@@ -386,6 +411,9 @@ class WalkAnalysis(Backend[Value, str]):
 
     def reach(self, policy: Policy, n: Value) -> Value:
         """Count the visits to n of a walker that stops there."""
+        if self.walk.horizon is not None:
+            stopped = replace(self, walk=stopped_at(self.walk, self._position(n)))
+            return stopped.mu(policy, n)
         if not isinstance(policy, Stationary):
             raise Undecided("on a walk, reach needs a policy that is one rule")
         goal, own = self._position(n), self._steps(policy, ONE)

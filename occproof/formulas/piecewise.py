@@ -8,6 +8,7 @@ from flint import fmpq
 
 from occproof import limits
 from occproof.algebra import enclosure
+from occproof.algebra.atoms import parameters_in
 from occproof.algebra.interval import Interval
 from occproof.algebra.present import to_expr
 from occproof.algebra.scalar import Infinite, Scalar, Value
@@ -168,7 +169,11 @@ def _serves(candidate: Outcome, piece: Piece, own: Outcome) -> bool:
     def same(x: Value | bool, y: Value | bool) -> bool:
         if isinstance(x, Infinite | bool) or isinstance(y, Infinite | bool):
             return x is y
-        return x == y or piece.closed(piece.evaluate(x)) == y or to_expr(x) == to_expr(y)
+        if x == y:
+            return True
+        # The other piece may count by residues of which this one knows nothing.
+        is_known = all(p in piece.box or p in piece.values for p in parameters_in(x) if p.origin)
+        return (is_known and piece.closed(piece.evaluate(x)) == y) or to_expr(x) == to_expr(y)
 
     try:
         return len(candidate) == len(own) and all(map(same, candidate, own))

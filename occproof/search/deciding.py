@@ -13,7 +13,7 @@ from occproof.errors import shortened
 from occproof.model.problem import Claim, Problem
 from occproof.syntax.notation import text
 from occproof.syntax.parser import parse
-from occproof.syntax.tree import Call, Name, walk
+from occproof.syntax.tree import Call, Name, names_in, walk
 
 _MANY, _TOO_MANY = 6, 9
 """With so many parameters, evaluation may not end in time, and the searches go before it."""
@@ -67,6 +67,14 @@ def _compares(claim: Claim) -> bool:
     return any(x.head in _EXTREMA if isinstance(x, Call) else x in _ORDERS for x in nodes)
 
 
+def _reruns_symbolic_horizon(problem: Problem, claim: Claim) -> bool:
+    """Return whether a Markov policy's rows may hold powers γ^H, and be raised to H again."""
+    horizons = (mdp.horizon for mdp in (problem.mdp, *problem.variants.values()))
+    is_symbolic = any(x is not None and names_in(x) for x in horizons)
+    heads = {x.head for x in walk(claim.statement) if isinstance(x, Call)}
+    return is_symbolic and not heads.isdisjoint({"markov", "realizable"})
+
+
 def _decided(problem: Problem, claim: Claim, explained: bool) -> Decision | None:
     with trust.only_searching():
         complaint, of_lemmas = trust.traced(lambda: _why_unusable(problem, claim))
@@ -75,7 +83,8 @@ def _decided(problem: Problem, claim: Claim, explained: bool) -> Decision | None
     has_free_part = is_free(problem, [claim.statement, *claim.assumptions])
     count = len(problem.region.parameters) if uses_model(claim.statement) else 0
     evaluated = None
-    if not has_free_part and count < _MANY:
+    is_costly = count > 0 and _reruns_symbolic_horizon(problem, claim)
+    if not has_free_part and count < _MANY and not is_costly:
         evaluated = by_evaluation(problem, claim)
         if evaluated is None or evaluated.verdict is not Verdict.UNDECIDED:
             return evaluated
@@ -88,5 +97,5 @@ def _decided(problem: Problem, claim: Claim, explained: bool) -> Decision | None
         return attempts.first([*steps, attempts.by_entries])
     if evaluated:
         return attempts.first(steps)
-    early = (len(steps) if count >= _TOO_MANY else 4) if _compares(claim) else 2
+    early = (len(steps) if count >= _TOO_MANY else 4) if is_costly or _compares(claim) else 2
     return attempts.first([*steps[:early], attempts.evaluation, *steps[early:]])

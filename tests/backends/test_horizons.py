@@ -267,3 +267,15 @@ def test_a_horizon_is_an_integer_from_0(horizon):
         decision(with_mdp(SELL, horizon=horizon), "0 == 0")
     with pytest.raises(op.InputError, match=r"variants\.v\.horizon"):
         decision({**as_data(SELL), "variants": {"v": {"horizon": horizon}}}, "0 == 0")
+
+
+def test_a_false_claim_on_the_markov_policy_is_refuted_before_a_closed_form_is_sought():
+    assert outcome(SELL, "realizable(turns)") == "false"
+
+
+def test_a_closed_form_by_the_residues_of_a_horizon_and_a_phase():
+    p, n, horizon = op.real("p", "[0, 1]"), op.integer("n", at_least=0), op.integer("H", at_least=1)
+    moves = {"s": {"a": {"end": p, "u": 1 - p}}, "u": {"a": "s"}}
+    mdp = op.MDP(moves, start="s", discount=1, horizon=horizon)
+    form = op.Case(mdp, {"pi": op.phases((n, "a"), then="a")}).eval("d(pi, u)").sympy()
+    assert form.subs({p: Fraction(1, 2), n: 3, horizon: 5}) == Fraction(3, 20)

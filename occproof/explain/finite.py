@@ -9,6 +9,7 @@ from itertools import islice
 from flint import fmpq
 
 from occproof.algebra import enclosure
+from occproof.algebra.atoms import Parameter
 from occproof.algebra.interval import Sign
 from occproof.algebra.present import to_expr
 from occproof.algebra.scalar import ONE, ZERO, Infinite, Scalar, Value, atoms_within
@@ -102,7 +103,13 @@ def _compared(analysis: VaryingAnalysis, policy: Policy) -> tuple[str, str]:
     """Run π̃ up to the horizon too, and compare the two occupancies."""
     if is_stationary(policy):
         return "proved", ""
+    visits = map(analysis.piece.closed, analysis.measure(policy).finite.numerators.values())
+    atoms = (atom for x in visits for atom in atoms_within(x))
     try:
+        if not isinstance(analysis.horizon(), fmpq) and any(
+            not isinstance(atom, Parameter) for atom in atoms
+        ):
+            raise Undecided("its rows are not rational in the parameters. Give the horizon a value")
         found = FiniteBackend(analysis).equivalent(policy, Markovianized(policy, analysis.mdp))
     except Undecided as reason:
         return "undecided", str(reason)

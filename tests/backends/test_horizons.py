@@ -274,8 +274,8 @@ def test_a_false_claim_on_the_markov_policy_is_refuted_before_a_closed_form_is_s
 
 
 def test_a_closed_form_by_the_residues_of_a_horizon_and_a_phase():
-    p, n, horizon = op.real("p", "[0, 1]"), op.integer("n", at_least=0), op.integer("H", at_least=1)
-    moves = {"s": {"a": {"end": p, "u": 1 - p}}, "u": {"a": "s"}}
+    n, horizon = op.integer("n", at_least=0), op.integer("H", at_least=1)
+    moves = {"s": {"a": {"end": "1/2", "u": "1/2"}}, "u": {"a": "s"}}
     mdp = op.MDP(moves, start="s", discount=1, horizon=horizon)
     form = op.Case(mdp, {"pi": op.phases((n, "a"), then="a")}).eval("d(pi, u)").sympy()
-    assert form.subs({p: Fraction(1, 2), n: 3, horizon: 5}) == Fraction(3, 20)
+    assert form.subs({n: 3, horizon: 5}) == Fraction(3, 20)

@@ -15,6 +15,7 @@ from occproof.api.building import (
     Policy,
     any_policy,
     from_history,
+    greedy,
     integer,
     markov,
     memory,
@@ -23,6 +24,7 @@ from occproof.api.building import (
     phases,
     real,
     stationary,
+    weights,
 )
 from occproof.api.case import Case, load
 from occproof.api.forms import ClosedForm
@@ -51,6 +53,7 @@ __all__ = [
     "Verdict",
     "any_policy",
     "from_history",
+    "greedy",
     "integer",
     "load",
     "markov",
@@ -63,4 +66,5 @@ __all__ = [
     "prove_equivalence",
     "real",
     "stationary",
+    "weights",
 ]

@@ -294,6 +294,19 @@ def from_history(function: Callable[[tuple[Any, ...]], object]) -> Policy:
     return Policy({"function": HistoryFunction(function)})
 
 
+def greedy(formula: object) -> Policy:
+    """Play uniformly among the actions `a` that maximise a formula at the state `s`.
+
+    The formula is text, such as "Q(pi, s, a)", and names the other policies of its case.
+    """
+    return Policy({"greedy": formula})
+
+
+def weights(formula: object) -> Policy:
+    """Play `a` in `s` with a chance in proportion to a formula, such as "exp(Q(pi, s, a))"."""
+    return Policy({"weights": formula})
+
+
 def markov(policy: Policy) -> Policy:
     """Return π̃, the stationary policy μ(s, a) / μ(s)."""
     return Policy({"markov": _policy(policy)})

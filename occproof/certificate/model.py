@@ -14,6 +14,7 @@ from occproof.model.policy import (
     Clocked,
     DecisionRule,
     FiniteStateController,
+    FromFormula,
     Function,
     Improved,
     Markovianized,
@@ -113,6 +114,8 @@ class ModelWriter:
                     "modes": {m: self._rule(r) for m, r in modes.items()},
                     "switch": [*map(self._switch, switches)],
                 }
+            case FromFormula(kind):
+                raise Undecided(f"certificates have no policy with {kind!r}")
             case Schedule() | Clocked() | Options() | Improved() | Function() | Unspecified():
                 raise Undecided("certificates have no policy of its kind")
             case _:

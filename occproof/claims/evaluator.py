@@ -51,8 +51,8 @@ def _require_listed(expr: Call) -> None:
         raise Undecided(NO_ONE_VALUE)
 
 
-class _FormulaRewards(ModelEvaluator):
-    """Evaluates the numbers of a case in which a variant's rewards hold terms of the first MDP."""
+class _WithTerms(ModelEvaluator):
+    """Evaluates the numbers of a case in which a variant's rewards, or a policy, hold terms."""
 
     def __init__(self, claims: ClaimEvaluator) -> None:
         super().__init__(claims.piece, claims.names)
@@ -60,6 +60,9 @@ class _FormulaRewards(ModelEvaluator):
 
     def for_model(self, piece: Piece) -> ModelEvaluator:
         return self._claims.for_model(piece)
+
+    def in_first(self, piece: Piece) -> ClaimEvaluator:
+        return self._claims.in_first(piece)
 
     def finite(self, expr: Expr) -> Scalar:
         if is_arithmetic(expr):
@@ -83,14 +86,13 @@ class ClaimEvaluator(Evaluator):
         return backend_for(mdp, self.for_model(self.piece))
 
     def in_first(self, piece: Piece) -> ClaimEvaluator:
-        """Return an evaluator in the case's first MDP, with the same parameters and no index."""
         first = ClaimEvaluator(piece, self.problem)
         first.names = self.names
         return first
 
     def for_model(self, piece: Piece) -> ModelEvaluator:
-        if self.problem.reward_formulas:
-            return _FormulaRewards(self.in_first(piece))
+        if self.problem.has_terms:
+            return _WithTerms(self.in_first(piece))
         return super().for_model(piece)
 
     def analysis(self, mdp: Model) -> Analysis:

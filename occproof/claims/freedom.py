@@ -7,7 +7,7 @@ from occproof.claims.binders import moved_in
 from occproof.claims.sorts import Sort
 from occproof.claims.terms import TERMS
 from occproof.model.mdp import FiniteMDP, GeneralMDP
-from occproof.model.policy import Free, Markovianized, within
+from occproof.model.policy import Free, FromFormula, Markovianized, within
 from occproof.model.problem import FUNCTION_AT, Problem
 from occproof.syntax.tree import Call, Expr, Label, is_call, walk
 
@@ -26,14 +26,16 @@ class Mentions:
 
 
 def mentions(problem: Problem, exprs: Iterable[Expr]) -> Mentions:
-    """Follow checked expressions through utilities, variants' rewards and policies' parts."""
+    """Follow checked expressions through utilities, variants' rewards and policies."""
     found, pending = Mentions(), list(exprs)
 
     def note_policy(expr: Expr) -> None:
         while isinstance(expr, Call):
             expr = expr.args[0]
         assert isinstance(expr, Label)
-        parts = within(problem.policies[expr.text])
+        parts = dict.fromkeys(within(problem.policies[expr.text]))
+        new = (x for x in parts if isinstance(x, FromFormula) and x.name not in found.policies)
+        pending.extend(x.formula for x in new)
         names = (x.name for x in parts if not isinstance(x, Markovianized))
         found.policies |= {x: None for x in (expr.text, *names) if x in problem.policies}
 
@@ -41,7 +43,7 @@ def mentions(problem: Problem, exprs: Iterable[Expr]) -> Mentions:
         match node:
             case Call("@", (_, Label(name))) if name not in found.variants:
                 found.variants[name] = None
-                pending += _reward_formulas(problem, name)
+                pending += reward_formulas(problem, name)
             case Call() if parts := moved_in(node):
                 found.varied |= dict.fromkeys(parts.names)
             case Call(head, (Label(name), *places)) if head == FUNCTION_AT:
@@ -59,7 +61,8 @@ def mentions(problem: Problem, exprs: Iterable[Expr]) -> Mentions:
     return found
 
 
-def _reward_formulas(problem: Problem, name: str) -> list[Expr]:
+def reward_formulas(problem: Problem, name: str) -> list[Expr]:
+    """Return the checked formulas of a variant's rewards, if they may hold terms."""
     if name not in problem.reward_formulas:
         return []
     variant = problem.finite_variant(name)

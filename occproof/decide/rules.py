@@ -230,6 +230,11 @@ class Rule(Enum):
         "With a discount below 1, μ(s, a) = μ(s) π̃(s, a), whatever row π̃ is given where μ(s) = 0.",
         "It is the definition of π̃, or both sides are 0.",
     )
+    FORMULA_POLICY = (
+        "Under a greedy policy, the mean of its formula at a state is at least the formula at each "
+        "action. Valid weights have a positive sum, and π(s, a) times that sum is the weight of a.",
+        "A greedy policy plays only maximisers. The rest is the definition of the weights' policy.",
+    )
     OPTIMAL_POLICY = (
         "With a discount below 1, the supremum of V(s) over all policies is attained at every "
         "state by one deterministic policy, and that has V(s) ≥ Q(s, a) at every pair.",

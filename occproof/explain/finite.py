@@ -17,6 +17,7 @@ from occproof.backends.finite.measure import Measure
 from occproof.backends.finite.stages import Rounds, Stage
 from occproof.backends.finite_backend import FiniteBackend
 from occproof.backends.timevarying.varying import VaryingAnalysis
+from occproof.claims.evaluator import ClaimEvaluator
 from occproof.decide.piece import Piece, explore
 from occproof.errors import Undecided, Undefined
 from occproof.explain.accounts import account, failed
@@ -78,7 +79,7 @@ def _nodes(work: _Work) -> int:
 
 def _work(problem: Problem, mdp: FiniteMDP, policy: Policy, piece: Piece) -> _Work:
     """Solve for μ^π on a piece and, if it is finite, check it under π̃. May raise `Split`."""
-    analysis = VaryingAnalysis(problem.region.evaluator(piece), mdp)
+    analysis = VaryingAnalysis(ClaimEvaluator(piece, problem).for_model(piece), mdp)
     stages, measure = analysis.stages(policy), analysis.measure(policy)
     equivalence = None
     if mdp.horizon is not None:

@@ -8,10 +8,10 @@ from occproof.explain.policies import what_it_does
 from occproof.explain.terms import policy_symbol
 from occproof.model.derivation import Prose, Step, joined, listed, say
 from occproof.model.mdp import END, GeneralMDP, Part
-from occproof.model.policy import Free, Home, within
+from occproof.model.policy import Free, Home
 from occproof.model.problem import Claim, FunctionParameter, Problem
 from occproof.syntax.binders import substituted
-from occproof.syntax.tree import Expr, Label, Quantity
+from occproof.syntax.tree import Expr, Label, Quantity, call
 
 _CLASSES = {
     "history": "history-dependent",
@@ -23,8 +23,7 @@ _ARGUMENTS = {"s": ("a state",), "a": ("an action",)}
 
 def is_free_policy(problem: Problem, name: str) -> bool:
     """Return whether a policy has no one occupancy, since it or the MDP stands for many."""
-    parts = within(problem.policies[name])
-    return isinstance(problem.mdp, GeneralMDP) or any(isinstance(x, Free) for x in parts)
+    return is_free(problem, [call("mu", Label(name))])
 
 
 def is_general(problem: Problem) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import assert_never
 
 from occproof.algebra.scalar import ONE, ZERO
-from occproof.explain.terms import policy_symbol
+from occproof.explain.terms import policy_symbol, typeset_in
 from occproof.model.derivation import Prose, Step, joined, say
 from occproof.model.mdp import Distribution, FiniteMDP, GeneralMDP
 from occproof.model.policy import (
@@ -13,6 +13,7 @@ from occproof.model.policy import (
     DecisionRule,
     FiniteStateController,
     Free,
+    FromFormula,
     Function,
     Improved,
     Markovianized,
@@ -80,7 +81,7 @@ def _switch(switch: Switch) -> Prose:
 
 class _Describer:
     def __init__(self, problem: Problem) -> None:
-        self._mdp = problem.mdp
+        self._problem, self._mdp = problem, problem.mdp
         self._names = {policy: name for name, policy in problem.policies.items()}
 
     def _rule(self, rule: DecisionRule) -> Prose:
@@ -147,6 +148,18 @@ class _Describer:
                 return "plays the Markov policy of one that ", *self._inner(of)
             case Improved():
                 return ("is SPIBB's improvement on the clone of a log",)
+            case FromFormula(kind, typed):
+                s, a, formula = Name("s"), Name("a"), typeset_in(self._problem, typed, ["s", "a"])
+                if kind == "greedy":
+                    return (
+                        "plays in ",
+                        s,
+                        " uniformly among the actions ",
+                        a,
+                        " that maximise ",
+                        formula,
+                    )
+                return "plays ", a, " in ", s, " with a chance in proportion to ", formula
             case Function():
                 return ("is a Python function of the history",)
             case Free(kind="uniform"):

@@ -15,6 +15,7 @@ from occproof.backends.timevarying.shares import counts_at_phase_ends, share_lim
 from occproof.backends.timevarying.varying import VaryingAnalysis
 from occproof.calculus.asymptotics import order
 from occproof.calculus.index import Index
+from occproof.claims.evaluator import ClaimEvaluator
 from occproof.decide.piece import Piece
 from occproof.errors import Undecided
 from occproof.explain.figures import at_a_point, plotted
@@ -198,7 +199,7 @@ def _ratio(pair: Pair) -> Expr:
 
 def _swing(problem: Problem, mdp: FiniteMDP, policy: Policy, pair: Pair, point: Piece) -> Figure:
     """Plot an action's share of the visits to its state in the first T steps, at a point."""
-    flow = VaryingAnalysis(problem.region.evaluator(point), mdp).exact_flow(ONE)
+    flow = VaryingAnalysis(ClaimEvaluator(point, problem).for_model(point), mdp).exact_flow(ONE)
     times = {round(2 ** (i / 4)) for i in range(4 * _PLOTTED_STEPS.bit_length() - 3)}
     if isinstance(policy, Schedule) and policy.repeats:
         lengths = (steps for k in range(64) for _, steps in policy.phases_in_round(fmpq(k)))

@@ -22,6 +22,7 @@ from occproof.formats.functions import (
     with_nonempty_ranges,
 )
 from occproof.formats.learnt import Logs
+from occproof.formats.pair_formulas import read_formula_policies
 from occproof.formats.parameters import expression, read_region
 from occproof.formats.policies import read_policies
 from occproof.formats.reader import Reader, label
@@ -85,7 +86,7 @@ def _built(data: Mapping[str, Any], folder: Path, narrowed: bool) -> Problem:
         if isinstance(source, ModelTable) and source.horizon is not None:
             with faults.at("mdp", "horizon"):
                 mdp = replace(mdp, horizon=reader.horizon(source.horizon))
-        policies = read_policies(document.policies, mdp, reader, logs)
+        policies = read_policies(document.policies, mdp, reader, logs, {})
         problem = Problem(
             reader.region,
             mdp,
@@ -104,6 +105,10 @@ def _built(data: Mapping[str, Any], folder: Path, narrowed: bool) -> Problem:
             with faults.at("utilities", name):
                 utilities[label(name)] = ClaimChecker(problem).utility(expression(raw))
         problem = replace(problem, utilities=utilities)
+        # A formula may use all of the above, and other policies may be made from its policy.
+        if from_formulas := read_formula_policies(document.policies, problem, faults):
+            policies = read_policies(document.policies, mdp, reader, logs, from_formulas)
+            problem = replace(problem, policies=policies)
         problem = replace(problem, spellings=read_spellings(document.latex, problem, faults))
         claims = read_claims(document.claims, problem, faults)
     parts = [mdp, *problem.variants.values(), *policies.values()]

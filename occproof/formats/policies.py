@@ -18,10 +18,12 @@ from occproof.formats.spaces import read_interval_rule
 from occproof.formats.walks import position, read_walk_rule
 from occproof.model.mdp import END, FiniteMDP, GeneralMDP, Transition
 from occproof.model.policy import (
+    FORMULA_KINDS,
     Clocked,
     DecisionRule,
     FiniteStateController,
     Free,
+    FromFormula,
     Markovianized,
     Mix,
     Options,
@@ -54,6 +56,8 @@ _KINDS = {
     "phases": ["repeat", "clock"],
     "modes": ["start", "switch"],
     "options": ["choose"],
+    "greedy": [],
+    "weights": [],
     "clone": ["discounted"],
     "spibb": ["threshold"],
     "any": ["smooth_in"],
@@ -63,8 +67,13 @@ _ROUND = "phases_in_round"
 
 
 def read_policies(
-    tables: Mapping[str, PolicyTable], mdp: Model, reader: Reader, logs: Logs
+    tables: Mapping[str, PolicyTable],
+    mdp: Model,
+    reader: Reader,
+    logs: Logs,
+    from_formulas: Mapping[str, FromFormula],
 ) -> dict[str, Policy]:
+    """A policy that is made from a formula, and is not in `from_formulas` yet, has a stand-in."""
     if isinstance(mdp, NoMDP):
         return {}
     tables = {label(name): table for name, table in tables.items()}
@@ -84,7 +93,7 @@ def read_policies(
     builder = _Builder(mdp, reader, logs, [UNIFORM, *tables])
     for name in order:
         with reader.faults.at("policies", name):
-            builder.add(name, tables[name])
+            builder.add(name, tables[name], from_formulas.get(name))
     return builder.policies
 
 
@@ -132,7 +141,7 @@ class _Builder:
         self.policies: dict[str, Policy] = dict.fromkeys(names, replace(uniform, name=UNIFORM))
         self._sizes: dict[Policy, tuple[int, int]] = {}
 
-    def add(self, name: str, table: PolicyTable) -> None:
+    def add(self, name: str, table: PolicyTable, from_formula: FromFormula | None) -> None:
         place = ("policies", name)
         keys = sorted(table.model_fields_set)
         kind = next((key for key in _KINDS if key in keys), None)
@@ -143,6 +152,10 @@ class _Builder:
         policy: Policy
         if kind == "any":
             policy = self._free(name, table.any, table.smooth_in)
+        elif kind in FORMULA_KINDS:
+            if not isinstance(self._mdp, FiniteMDP | GeneralMDP):
+                raise InputError(f"a policy with {kind!r} needs a finite MDP.")
+            policy = from_formula or Unsupported("its formula has not been read")
         elif table.mix is not None:
             parts = [*map(self._named, labelled(table.mix))]
             policy = Mix(

@@ -129,6 +129,8 @@ class PolicyTable(_Table):
     switch: list[SwitchTable] | None = None
     options: dict[str, OptionTable] | None = None
     choose: Any = None
+    greedy: Any = None
+    weights: Any = None
     clone: Any = None
     discounted: bool = True
     spibb: Any = None

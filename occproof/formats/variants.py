@@ -1,29 +1,24 @@
 """Read a case's variants of its MDP."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 from occproof.algebra.scalar import ONE
-from occproof.claims.abbreviations import without_abbreviations
 from occproof.claims.binders import members_of
-from occproof.claims.checker import ClaimChecker
 from occproof.errors import InputError
 from occproof.formats.finite import read_effect, read_reward
+from occproof.formats.pair_formulas import reward_at_pairs
 from occproof.formats.parameters import expression
 from occproof.formats.reader import Reader, known_label, label
 from occproof.formats.schema import ANY, VariantEntries, VariantTable, checked
 from occproof.formats.walks import read_walk_variant
-from occproof.formulas.evaluate import FUNCTIONS, OPERATORS
 from occproof.model.mdp import END, FiniteMDP, GeneralMDP, Part, Reward, Transition
 from occproof.model.policy import Home
 from occproof.model.problem import Problem
 from occproof.model.spaces import require_finite
 from occproof.model.walk import Walk
-from occproof.syntax.binders import Binder, Clause
-from occproof.syntax.tree import Call, Expr, Name, is_call, walk
-
-_PAIR = {"s": "the state", "a": "the action"}
+from occproof.syntax.tree import Call
 
 
 def read_variants(tables: Mapping[str, VariantTable], problem: Problem, reader: Reader) -> Problem:
@@ -41,31 +36,6 @@ def read_variants(tables: Mapping[str, VariantTable], problem: Problem, reader: 
                     rewards = reward_at_pairs(formulas[label(name)], problem)
             variants[label(name)] = _variant(name, table, rewards, problem, reader)
     return replace(problem, variants=variants, reward_formulas=formulas)
-
-
-def reward_at_pairs(formula: Expr, problem: Problem) -> Call:
-    """Check a formula in s and a, on the first MDP alone. Return it as the body of a `max`."""
-    inlined, _ = without_abbreviations(formula, problem)
-    if any(is_call(x, "@") for x in walk(inlined)):
-        raise InputError("a formula for rewards uses the terms of the first MDP, and no variant.")
-    for name in _as_numbers(formula):
-        if name in _PAIR and name in problem.region.names:
-            raise InputError(
-                f"in a formula for rewards, {name} is {_PAIR[name]}. Give the parameter {name} "
-                "another name."
-            )
-    whole = Binder("max", formula, (Clause((*_PAIR,), Name("pairs")),)).to_expr()
-    found = ClaimChecker(problem).quantity(whole)
-    assert isinstance(found, Call)
-    return found
-
-
-def _as_numbers(formula: Expr) -> Iterator[str]:
-    """Yield the names that are the whole formula, or operands of its arithmetic."""
-    operators = {*OPERATORS, *FUNCTIONS, "*", "inv", "compare"}
-    calls = (x for x in walk(formula) if isinstance(x, Call) and x.head in operators)
-    operands = [formula, *(x for call in calls for x in call.args)]
-    return (x.text for x in operands if isinstance(x, Name))
 
 
 def _variant(

@@ -86,6 +86,10 @@ class Evaluator:
         """Return the evaluator of a model's numbers on a piece. It sees no index of a claim."""
         return ModelEvaluator(piece, self.names)
 
+    def in_first(self, piece: Piece) -> Evaluator:
+        """Return an evaluator in the case's first MDP, with the same parameters and no index."""
+        return Evaluator(piece, self.names)
+
     def parameters_behind(self, names: Iterable[str]) -> tuple[Parameter, ...]:
         """Return the declared parameters on which these names depend."""
         found: set[Parameter] = set()

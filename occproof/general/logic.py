@@ -345,14 +345,19 @@ class Prover:
         statement: Statement,
         follows: tuple[Statement, Reason] | None = None,
         effort: int = GLANCE,
-    ) -> None:
-        """If a statement is quick to prove, add it to the facts, or what `follows` for a reason."""
+    ) -> bool:
+        """If a statement is quick to prove, add it to the facts, or what `follows` for a reason.
+
+        Return whether it was proved.
+        """
         with suppress(Split):  # No lemma is worth a split of the region.
             if (proof := self.prove(facts, statement, effort)) is not None:
                 fact, reason = follows or (statement, Reason(()))
                 assume(
                     self._vocabulary, facts, fact, replace(reason, lemma=Lemma(statement, proof))
                 )
+                return True
+        return False
 
 
 _WORDS = {

@@ -14,7 +14,7 @@ from occproof.general.tensors import ACTION, STATE, Index, Sum, constant
 from occproof.general.theory import Theory
 from occproof.general.vocabulary import Outside
 from occproof.model.mdp import FiniteMDP, GeneralMDP, Part
-from occproof.model.policy import Markovianized, Mix, Policy, parts_of
+from occproof.model.policy import FromFormula, Markovianized, Mix, Policy, parts_of, within
 from occproof.model.spaces import Model
 
 
@@ -42,6 +42,11 @@ class Terms:
         runs = [Run(x, home) for x, home in located if isinstance(home, FiniteMDP | GeneralMDP)]
         for own in [run.mdp for run in runs] or [mdp]:
             self._require_rewards(own)
+        for part in (x for run in runs for x in within(run.policy)):
+            if isinstance(part, FromFormula):
+                # This translates its formula, or else evaluates it, if nothing in it is free.
+                self._theory.prob(part, *self._domain.pairs()[0])
+                self._need(self._theory.formula_policies.needs.get(part, TRUE))
         found: Sum | Statement = method(self, mdp, *runs, *places)
         return found
 

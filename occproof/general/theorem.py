@@ -12,8 +12,9 @@ from occproof.errors import Undecided
 from occproof.general.derivatives import Derivatives
 from occproof.general.domains import Domain
 from occproof.general.facts import Facts
+from occproof.general.formula_policies import Pending
 from occproof.general.hypotheses import assume
-from occproof.general.logic import Prover
+from occproof.general.logic import GLANCE, Prover
 from occproof.general.proofs import Lemma, Parts, Proof, Reason, combinations_in, reasons_of
 from occproof.general.ranges import by_states, extremum_signs, value_ranges
 from occproof.general.statements import TRUE, Statement, any_of, for_all
@@ -80,7 +81,9 @@ def prove(
     found: list[Proof] = []
 
     def conclude(inner: Facts) -> Proof | None:
+        pending = _learn_weights(prover, inner, translator.theory.formula_policies.pending, 0)
         _learn(prover, vocabulary, inner)
+        _learn_weights(prover, inner, pending, min(effort, 1))
         for goal, failure in ((needs, "it could not be shown to be defined"), (statement, "")):
             if (proof := _proved(prover, vocabulary, inner, goal, effort)) is None:
                 raise NoProof((failure or "no proof was found") + "".join(dropped[:1]))
@@ -109,6 +112,18 @@ def _learn(prover: Prover, vocabulary: Vocabulary, facts: Facts) -> None:
         prover.learn(facts, statement)
 
 
+def _learn_weights(
+    prover: Prover, facts: Facts, policies: Sequence[Sequence[Pending]], effort: int
+) -> list[Sequence[Pending]]:
+    """Add the relation of each policy whose weights are proved valid. Return the others."""
+    left = []
+    for forms in policies:
+        attempts = zip(forms, (GLANCE, effort), strict=True)
+        if not any(prover.learn(facts, x.condition, x[1:], level) for x, level in attempts):
+            left.append(forms)
+    return left
+
+
 def _proved(
     prover: Prover, vocabulary: Vocabulary, facts: Facts, goal: Statement, effort: int
 ) -> Proof | None:
@@ -132,7 +147,8 @@ def _markov_lemma(theory: Theory, prover: Prover, policy: Markovianized, home: M
         text(name_of(policy.of, None)) if isinstance(policy.of, Markovianized) else policy.of.name,
         "history",
     )
-    general = Theory(Tables(vocabulary, Domain(), mdp, _no_formula), Derivatives(vocabulary))
+    unlisted = Tables(vocabulary, Domain(), mdp, _no_formula)
+    general = Theory(unlisted, Derivatives(vocabulary), _no_formula)
     [s] = Domain().states()
     gap = general.visits(Markovianized(anyone, mdp), mdp, s) - general.visits(anyone, mdp, s)
     statement = for_all([s], vocabulary.compared(gap, Sign.ZERO))
@@ -149,5 +165,5 @@ def _markov_lemma(theory: Theory, prover: Prover, policy: Markovianized, home: M
     return lemma
 
 
-def _no_formula(expr: Expr, scope: object) -> NoReturn:
-    raise AssertionError(expr)
+def _no_formula(*args: object) -> NoReturn:
+    raise AssertionError(args)

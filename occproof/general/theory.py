@@ -13,6 +13,7 @@ from occproof.algebra.interval import Sign
 from occproof.decide.rules import Rule
 from occproof.general.derivatives import EVERY_PARAMETER, Derivatives
 from occproof.general.facts import KnownSign
+from occproof.general.formula_policies import FormulaPolicies, Score
 from occproof.general.hypotheses import assume
 from occproof.general.meanings import PLACES, Named
 from occproof.general.proofs import Reason, Relation
@@ -22,6 +23,7 @@ from occproof.general.vocabulary import Outside
 from occproof.model.mdp import GeneralMDP, Part
 from occproof.model.policy import (
     Free,
+    FromFormula,
     Markovianized,
     Mix,
     Policy,
@@ -52,7 +54,8 @@ Rows = Policy | Optimal
 class Theory:
     """Each method returns a quantity at some indices. A new symbol brings its relations."""
 
-    def __init__(self, tables: Tables, derivatives: Derivatives) -> None:
+    def __init__(self, tables: Tables, derivatives: Derivatives, score: Score) -> None:
+        self.formula_policies = FormulaPolicies(tables, derivatives, score)
         self.tables, self._derivatives = tables, derivatives
         self._vocabulary, self._domain = tables.vocabulary, tables.domain
         self.markov_policies: list[tuple[Markovianized, MDP]] = []
@@ -130,6 +133,8 @@ class Theory:
                     self._derivatives.reads[pi] = parameter
                 case Markovianized():
                     self._state_markov(pi, policy)
+                case FromFormula():
+                    self.formula_policies.define(pi, policy)
                 case Optimal(mdp):
                     self._state_deterministic(pi, name)
                     self._state_optimal(pi, policy, mdp)

@@ -39,6 +39,7 @@ from occproof.general.terms import MEANINGS, STATEMENTS, Terms
 from occproof.general.theory import Theory
 from occproof.general.vocabulary import Outside, Vocabulary
 from occproof.model.mdp import END, FiniteMDP, GeneralMDP
+from occproof.model.policy import FromFormula
 from occproof.model.problem import FUNCTION_AT, Problem
 from occproof.syntax.binders import Binder, binder_of, substituted
 from occproof.syntax.notation import text
@@ -65,7 +66,7 @@ class Translator:
         self.domain = Listed(first) if isinstance(first, FiniteMDP) else Domain()
         self._derivatives = Derivatives(vocabulary)
         tables = Tables(vocabulary, self.domain, first, self._reward_formula)
-        self.theory = Theory(tables, self._derivatives)
+        self.theory = Theory(tables, self._derivatives, self._score)
         self._terms = Terms(self.theory, self._need)
         self._padding = Padding(vocabulary, isinstance(first, GeneralMDP) and first.ragged)
         self._needs: list[Statement] = []
@@ -88,15 +89,31 @@ class Translator:
         self._padding = Padding(self.vocabulary, is_needed=False)
         return self._number(expr, _Context(self._first, scope))
 
-    def _reward_formula(self, expr: Expr, scope: dict[str, Index]) -> Sum:
+    def _at_pair(self, expr: Expr, scope: dict[str, Index]) -> tuple[Sum, Statement]:
+        """Return a formula on the first MDP, and what makes it defined at all pairs."""
         outer, self._needs = self._needs, []
         was_goal, self._is_goal = self._is_goal, False
         self._padding.paired(*scope.values())
         x = self._number(expr, _Context(self._first, scope, tuple(self.vocabulary.varied)))
-        self._padding.require_copied([*scope.values()])
-        self._of_rewards.append(for_all([*scope.values()], all_of(*self._needs)))
+        needs = for_all([*scope.values()], all_of(*self._needs))
         self._needs, self._is_goal = outer, was_goal
+        return x, needs
+
+    def _reward_formula(self, expr: Expr, scope: dict[str, Index]) -> Sum:
+        x, needs = self._at_pair(expr, scope)
+        self._padding.require_copied([*scope.values()])
+        self._of_rewards.append(needs)
         return x
+
+    def _score(
+        self, policy: FromFormula, expr: Expr, scope: dict[str, Index]
+    ) -> tuple[Sum, Statement]:
+        x, needs = self._at_pair(expr, scope)
+        if policy.kind == "greedy":
+            self._padding.require_copied([*scope.values()])
+        else:
+            self._padding.require_vanishing([*scope.values()], x)
+        return x, needs
 
     # What must hold for an expression to be defined
 

@@ -14,7 +14,7 @@ from occproof.algebra.scalar import ONE, ZERO
 from occproof.model.mdp import Distribution, FiniteMDP, GeneralMDP
 from occproof.model.walk import Walk
 from occproof.syntax.binders import substituted
-from occproof.syntax.tree import Expr, Label, added, call, names_in
+from occproof.syntax.tree import Call, Expr, Label, Name, added, call, names_in
 
 DecisionRule = Mapping[str, Distribution]
 """For every state, a law on the actions that it offers.
@@ -203,6 +203,27 @@ class Improved(_Named):
     model: FiniteMDP
 
 
+FormulaKind = Literal["greedy", "weights"]
+FORMULA_KINDS: tuple[FormulaKind, ...] = "greedy", "weights"
+
+
+@dataclass(frozen=True, eq=False)
+class FromFormula(_Named):
+    """Uniform over the actions that maximise a formula in s and a, or else proportional to it.
+
+    The formula is evaluated in the case's first MDP, wherever the policy is run.
+    """
+
+    kind: FormulaKind
+    typed: Expr
+    formula: Call
+    """`max(FORMULA for s, a in pairs)`, checked."""
+    entries: Mapping[str, Mapping[str, Expr]]
+    """On a written MDP, the checked formula at each state and action."""
+    behind: tuple[Name, ...] = ()
+    """The parameters and constants that the formula's terms depend on, for `names_within`."""
+
+
 @dataclass(frozen=True, eq=False)
 class Function(_Named):
     """A law of the action for each history (s0, a0, r0, s1, …), whose rewards are rationals."""
@@ -234,6 +255,7 @@ Policy = (
     | Options
     | Markovianized
     | Improved
+    | FromFormula
     | Function
     | Unsupported
     | Free
@@ -252,7 +274,7 @@ def own_memory(policy: Policy) -> Memory:
     """Return how much the policy remembers, if each of its parts were stationary."""
     match policy:
         # `Unsupported` may stand for a stationary rule, so a claim that needs one is no error.
-        case Stationary() | Markovianized() | Improved() | Unsupported():
+        case Stationary() | Markovianized() | Improved() | FromFormula() | Unsupported():
             return Memory.NONE
         case Free(kind=kind):
             return Memory.UNBOUNDED if kind == "history" else Memory.NONE
@@ -305,7 +327,7 @@ def within(policy: Policy) -> Iterator[Policy]:
 
 
 def parts_of(policy: Policy) -> list[Policy]:
-    """Return the policies that this one is made from."""
+    """Return the policies that this one is made from. Those in a formula are not its parts."""
     match policy:
         case Mix(parts):
             return [part for _, part in parts]
@@ -317,7 +339,7 @@ def parts_of(policy: Policy) -> list[Policy]:
             return [of]
         case Stationary() | Clocked() | FiniteStateController() | Improved() | Function():
             return []
-        case Unsupported() | Free():
+        case Unsupported() | Free() | FromFormula():
             return []
         case _:
             assert_never(policy)

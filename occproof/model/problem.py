@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal
 
 from occproof.decide.trust import Rules
 from occproof.formulas.region import Region
 from occproof.model.mdp import FiniteMDP, GeneralMDP
-from occproof.model.policy import Home, Markovianized, Policy
+from occproof.model.policy import FromFormula, Home, Markovianized, Policy
 from occproof.model.spaces import Model, as_home
 from occproof.model.spelling import Spellings
 from occproof.model.walk import Walk
@@ -81,6 +82,12 @@ class Problem:
     spellings: Spellings = field(default_factory=dict)
     validated_by: Rules = frozenset()
     """What was cited in reading the model, and in proving that its numbers are probabilities."""
+
+    @cached_property
+    def has_terms(self) -> bool:
+        """Whether a variant or a policy is given by a formula, which may hold terms."""
+        policies = self.policies.values()
+        return bool(self.reward_formulas) or any(isinstance(x, FromFormula) for x in policies)
 
     def declared_conditions(self) -> tuple[Expr, ...]:
         """Return the conditions of the region over which the model was validated."""

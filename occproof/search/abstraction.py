@@ -15,14 +15,15 @@ from occproof.claims.freedom import conjuncts, mentions
 from occproof.claims.theorems import Reading
 from occproof.decide.piece import Piece
 from occproof.errors import InputError, Undecided, Undefined
+from occproof.formats.pair_formulas import from_formula, reward_at_pairs
 from occproof.formats.rules import UNIFORM
-from occproof.formats.variants import reward_at_pairs
 from occproof.formulas.checker import is_arithmetic
 from occproof.general.proofs import Reason
 from occproof.general.theorem import Hypothesis
 from occproof.model.mdp import END, FiniteMDP, GeneralMDP, Part, replaces
 from occproof.model.policy import (
     Free,
+    FromFormula,
     Function,
     Improved,
     Markovianized,
@@ -94,17 +95,20 @@ def _general(
     is_ragged = len({frozenset(row) for row in first.effects.values()}) > 1
     mdp = GeneralMDP(first.discount, ending, ragged=is_ragged)
     seen: dict[Policy, Policy] = {}
+    from_formulas: dict[str, Policy] = {}
 
     def any_like(policy: Policy) -> Policy:
         match policy:
             case Free():
                 return policy
+            case FromFormula(name=name):
+                return from_formulas.get(name, policy)
             case Markovianized(of):
                 return Markovianized(seen_like(of), mdp)
             case Mix(parts):
                 return replace(policy, parts=tuple((w, seen_like(x)) for w, x in parts))
         # A part that may be undefined would make the whole so.
-        doubtful = Markovianized | Improved | Function | Unsupported
+        doubtful = Markovianized | Improved | FromFormula | Function | Unsupported
         if any(isinstance(part, doubtful) for part in within(policy)):
             raise _NoInstance
         if policy is problem.policies[UNIFORM] and not is_ragged:
@@ -129,7 +133,12 @@ def _general(
             free=free if formula is None else free - {Part.REWARDS},
             reward=None if formula is None else reward_at_pairs(formula, general),
         )
-    return replace(general, variants=replacements)
+    general = replace(general, variants=replacements)
+    for x in own.values():
+        if isinstance(x, FromFormula):
+            from_formulas[x.name] = from_formula(x.name, x.kind, x.typed, general)
+    seen.clear()  # What was made from such a policy still holds its formula for the written MDP.
+    return replace(general, policies={x: seen_like(problem.policies[x]) for x in policies})
 
 
 def _reward_bounds(

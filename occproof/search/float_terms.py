@@ -15,7 +15,7 @@ from occproof.claims.checker import is_statement
 from occproof.claims.sorts import Sort
 from occproof.claims.terms import TERMS
 from occproof.model.mdp import END, FiniteMDP, GeneralMDP, Part
-from occproof.model.policy import Free, Markovianized, Mix, Policy, Stationary
+from occproof.model.policy import Free, FromFormula, Markovianized, Mix, Policy, Stationary, within
 from occproof.model.problem import FUNCTION_AT
 from occproof.model.spaces import Model
 from occproof.search.instances import Instances, function_key, mean_reward
@@ -138,7 +138,27 @@ class FloatTerms(Slack):
             case Markovianized(of, home):
                 mu = self._occupancy(of, home or self._problem.mdp)
                 return np.asarray(mu / mu.sum(2, keepdims=True))
+            case FromFormula():
+                return self._recalled(policy, lambda: self._from_formula(policy))
         raise NoFloats
+
+    def _from_formula(self, policy: FromFormula) -> Floats:
+        """Return the probabilities, which are all nan at a point where the policy is undefined."""
+        instances, offered = self._instances, self._instances.offered
+        entries = {
+            (instances.states.index(s), instances.actions.index(a)): x
+            for s, row in policy.entries.items()
+            for a, x in row.items()
+        }
+        x = self._filled(offered.shape, entries) if entries else self._at_pairs(policy.formula)
+        if policy.kind == "greedy":
+            best = np.where(offered, x, -np.inf).max(2, keepdims=True)
+            x = np.where(
+                np.isnan(best), np.nan, offered & np.isclose(x, best, TOLERANCE, TOLERANCE)
+            )
+        x = np.where(x < -TOLERANCE, np.nan, np.maximum(x, 0))
+        rule = x / x.sum(2, keepdims=True)
+        return np.where(np.isnan(rule).any((1, 2), keepdims=True), np.nan, rule)
 
     def _controller(self, policy: Policy, mdp: Model) -> tuple[Floats, Floats, Floats]:
         """Return the law of the first mode, each mode's rule, and the law of the next mode."""
@@ -161,7 +181,9 @@ class FloatTerms(Slack):
                 return self._solved(self._tables(mdp), *self._controller(policy, mdp))
             weights = [self._filled((1, 1, 1), {(0, 0, 0): w}) for w, _ in policy.parts]
             parts = (self._visits(part, mdp) for _, part in policy.parts)
-            return np.asarray(np.sum([*map(times, weights, parts)], axis=0))
+            # A part that is undefined makes the whole so, even with no weight.
+            rules = (self._rule(x) for x in within(policy) if isinstance(x, FromFormula))
+            return np.asarray(sum([*map(times, weights, parts), *(0 * x[:, None] for x in rules)]))
 
         return self._recalled((policy, mdp), found)
 

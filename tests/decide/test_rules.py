@@ -619,6 +619,16 @@ def test_markov_policy(rng):
     assert missing >= 2
 
 
+def test_formula_policy(rng):
+    for scores in rng.integers(0, 3, (30, 4)):
+        best = np.flatnonzero(scores == scores.max())
+        assert (scores[best].mean() >= scores).all()
+        if scores.any():  # Draw one of as many tickets as each action has weight.
+            tickets = np.repeat(np.arange(4), scores)
+            chances = np.array([(tickets == action).mean() for action in range(4)])
+            assert chances * scores.sum() == approx(scores)
+
+
 @pytest.mark.parametrize("discount", [0, 0.5, 0.9])
 def test_optimal_policy(rng, discount):
     for moves in random_mdps(rng, 10):

@@ -14,6 +14,7 @@ from occproof.algebra.interval import Sign
 from occproof.algebra.scalar import ONE, ZERO, Infinite, Scalar, Value, is_opaque, total, variable
 from occproof.backends.finite.controller import compiled
 from occproof.backends.finite.flow import Flow, Reach
+from occproof.backends.finite.formula_rows import weights_of
 from occproof.backends.finite.instantiated import InstantiatedMDP, Weights
 from occproof.backends.finite.measure import Measure
 from occproof.backends.finite.policy_iteration import best_among
@@ -27,7 +28,7 @@ from occproof.formulas.evaluate import Evaluator
 from occproof.gc_pause import no_collection
 from occproof.linear.graph import closed_classes
 from occproof.model.mdp import END, NO_ONE_VALUE, FiniteMDP, GeneralMDP, Pair
-from occproof.model.policy import Improved, Markovianized, Policy, parts_of
+from occproof.model.policy import FromFormula, Improved, Markovianized, Policy, parts_of
 from occproof.syntax.tree import added
 
 T = TypeVar("T")
@@ -101,6 +102,8 @@ class Analysis:
         """A policy made from an undefined one is undefined, even where that one has no weight."""
         if isinstance(policy, Markovianized):
             self.within(policy.finite_home)._source_of(policy)
+        elif isinstance(policy, FromFormula):
+            weights_of(self.values, policy)
         else:
             for part in parts_of(policy):
                 self.require_defined(part)

@@ -17,6 +17,7 @@ from occproof import limits
 from occproof.algebra.interval import Sign
 from occproof.algebra.present import to_expr
 from occproof.algebra.scalar import ONE, ZERO, Scalar
+from occproof.backends.finite.formula_rows import formula_row
 from occproof.backends.finite.instantiated import InstantiatedMDP, Weights
 from occproof.errors import Undecided
 from occproof.linear.vector import gathered
@@ -24,6 +25,7 @@ from occproof.model.mdp import END
 from occproof.model.policy import (
     Clocked,
     FiniteStateController,
+    FromFormula,
     Function,
     Improved,
     Markovianized,
@@ -63,6 +65,8 @@ def compiled(tables: InstantiatedMDP, policy: Policy, longest_counted: int = 16)
             return Memoryless(tables, lambda state: tables.law(rule[state]))
         case Markovianized() | Improved():
             return Memoryless(tables, lambda state: tables.learnt_row(policy, state))
+        case FromFormula():
+            return Memoryless(tables, lambda state: formula_row(tables, policy, state))
         case FiniteStateController():
             return _Switching(tables, policy)
         case Mix(parts):

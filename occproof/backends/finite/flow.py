@@ -33,6 +33,7 @@ from occproof.model.mdp import Pair
 from occproof.model.policy import (
     Clocked,
     FiniteStateController,
+    FromFormula,
     Function,
     Improved,
     Markovianized,
@@ -65,7 +66,9 @@ def _composite(policy: Policy) -> Mix | Schedule | Clocked | Function | None:
     match policy:
         case Mix() | Schedule() | Clocked() | Function():
             return policy
-        case Stationary() | Markovianized() | Improved() | FiniteStateController() | Options():
+        case Stationary() | Markovianized() | Improved() | FromFormula():
+            return None
+        case FiniteStateController() | Options():
             return None
         case Unspecified():
             return None  # It has no controller, and is refused for that.

@@ -33,6 +33,7 @@ from occproof.model.policy import (
     VALUE,
     Clocked,
     FiniteStateController,
+    FromFormula,
     Function,
     Improved,
     Markovianized,
@@ -63,7 +64,14 @@ def on_an_interval(policy: Policy) -> Stationary | Clocked | Mix | Schedule:
     match policy:
         case Stationary() | Clocked() | Mix() | Schedule():
             return policy
-        case FiniteStateController() | Markovianized() | Options() | Improved() | Function():
+        case (
+            FiniteStateController()
+            | Markovianized()
+            | Options()
+            | Improved()
+            | FromFormula()
+            | Function()
+        ):
             raise Undecided("a policy of this kind cannot be run on an interval")
         case Unspecified(reason):
             raise Undecided(reason)

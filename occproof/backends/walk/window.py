@@ -14,6 +14,7 @@ from occproof.model.policy import (
     Clocked,
     DecisionRule,
     FiniteStateController,
+    FromFormula,
     Function,
     Improved,
     Markovianized,
@@ -40,7 +41,7 @@ def on_a_walk(policy: Policy) -> Stationary | Clocked | FiniteStateController | 
     match policy:
         case Stationary() | Clocked() | FiniteStateController() | Mix() | Schedule():
             return policy
-        case Markovianized() | Options() | Improved() | Function():
+        case Markovianized() | Options() | Improved() | FromFormula() | Function():
             raise Undecided("a policy of this kind cannot be run on a walk")
         case Unspecified(reason):
             raise Undecided(reason)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence, Sized
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 
 from flint import fmpq
@@ -13,11 +13,13 @@ from occproof.algebra.atoms import Parameter
 from occproof.algebra.interval import Sign
 from occproof.algebra.present import to_expr
 from occproof.algebra.scalar import ONE, ZERO, Infinite, Scalar, Value, atoms_within
+from occproof.backends.finite.formula_rows import formula_row
 from occproof.backends.finite.measure import Measure
 from occproof.backends.finite.stages import Rounds, Stage
 from occproof.backends.finite_backend import FiniteBackend
 from occproof.backends.timevarying.varying import VaryingAnalysis
 from occproof.claims.evaluator import ClaimEvaluator
+from occproof.claims.notation import action_probability
 from occproof.decide.piece import Piece, explore
 from occproof.errors import Undecided, Undefined
 from occproof.explain.accounts import account, failed
@@ -38,10 +40,10 @@ from occproof.model.derivation import (
     say,
 )
 from occproof.model.mdp import FiniteMDP, Pair
-from occproof.model.policy import Markovianized, Policy, is_stationary, varies
+from occproof.model.policy import FromFormula, Markovianized, Policy, is_stationary, varies
 from occproof.model.problem import Problem
 from occproof.syntax.notation import text
-from occproof.syntax.tree import Expr, added, call, compare, multiplied
+from occproof.syntax.tree import Expr, Label, added, call, compare, multiplied
 
 _CASES_IN_FULL = 3
 _NODES_IN_FULL = 24
@@ -65,6 +67,8 @@ class _Work:
     moves: dict[Pair, Mapping[str, Scalar]]
     equivalence: tuple[str, str] | None = None
     """Under a horizon, where it is no theorem, the outcome of μ^π̃ = μ^π and the reason."""
+    rule: Mapping[Pair, Scalar] = field(default_factory=dict)
+    """For a policy that is made from a formula, its probabilities where there is a choice."""
 
 
 def _subject(number: int, stages: Sized) -> Prose:
@@ -97,7 +101,15 @@ def _work(problem: Problem, mdp: FiniteMDP, policy: Policy, piece: Piece) -> _Wo
     ]
     varying = [number for number, x in enumerate(stages, 1) if isinstance(x, Rounds)]
     swings = [*shares(problem, policy, analysis, varying[-1])] if varying else []
-    return _Work(mdp, own, swings, measure, analysis.discount(), tables.start(), moves, equivalence)
+    choices = [s for s, row in mdp.effects.items() if len(row) > 1]
+    rule = {
+        (state, action): x
+        for state in choices
+        if isinstance(policy, FromFormula)
+        for action, x in formula_row(tables, policy, state).items()
+    }
+    discount, start = analysis.discount(), tables.start()
+    return _Work(mdp, own, swings, measure, discount, start, moves, equivalence, rule)
 
 
 def _compared(analysis: VaryingAnalysis, policy: Policy) -> tuple[str, str]:
@@ -259,6 +271,10 @@ class _Writer:
     def _proof(self, show: Show, rows: dict[Place, Expr], unsure: bool = False) -> Iterator[Step]:
         """Write the whole proof. `rows` is π̃, and `unsure` says that some μ(s) may be 0."""
         writers: list[StageWriter] = []
+        if rule := {pair: x for pair, x in self._work.rule.items() if pair[0] in self._states}:
+            yield say("Where there is a choice, the formula gives")
+            for pair, x in rule.items():
+                yield equal(action_probability(PI, *map(Label, pair)), show(x))
         yield Heading(3, ("Flow equations",))
         yield from self._stages(show, writers)
         yield Heading(3, ("Occupancy",))

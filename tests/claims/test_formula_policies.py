@@ -137,7 +137,7 @@ def test_a_quantity_with_no_closed_form_depends_on_the_parameters_behind_a_formu
     problem = build({**as_data(case), "claims": [{"that": "diff(mu(slow, s, x), p) == 0"}]})
     assert by_evaluation(problem, problem.claims[0]).verdict is not Verdict.PROVED
     # The copy plays at the times 1, 3, 4, 6, 7, 8, …, which weigh between 0.71 and 0.72.
-    assert outcome(case, "0.71*p < mu(slow, s, x) < 0.72*p", "p == 1/3") == "proved"
+    assert at_point(case, p="1/3")("0.71*p < mu(slow, s, x) < 0.72*p")
 
 
 def _values(moves, rewards, rule):
@@ -255,5 +255,7 @@ def test_python_exports_derives_and_leaves_them_out_of_certificates(tmp_path):
     (tmp_path / "case.toml").write_text(case.to_toml())
     again = op.load(tmp_path / "case.toml").given(gamma="1/2")
     assert again.check("prob(pi, seed, grow) == 2/3").verdict is Verdict.PROVED
-    assert "that maximise" in str(case.derive("step"))
+    derivation = str(case.derive("step"))
+    assert "that maximise" in derivation
+    assert "π(grow | seed) = 1/2" in derivation
     assert "certificates have no policy with 'greedy'" in str(case.certify())

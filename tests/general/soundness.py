@@ -64,6 +64,18 @@ FORMULAS = {
     "ratio": "1/prob(old, s, a)",
 }
 FREE = {"hat": "transitions", "moved": "start", "paid": "rewards"}
+MADE = [
+    {"greedy": "Q(old, s, a)"},
+    {"greedy": "q(s, a)"},
+    {"greedy": "theta*Q(old @ hat, s, a)"},
+    {"greedy": "prob(markov(pi), s, a)"},
+    {"weights": "q(s, a)"},
+    {"weights": "w*prob(old, s, a) + (1 - w)*prob(det, s, a)"},
+    {"weights": "(1 - theta)*prob(soft, s, a) + theta*q(s, a)"},
+    {"weights": "prob(old, s, a)*exp(A(s, a))"},
+    {"weights": "exp(theta*reward(s, a))"},
+]
+"""What the policy `new` is in some settings."""
 VARIANTS = [*FORMULAS, *FREE, "short"]
 CLASSES = {"pi": "history", "new": "stationary", "old": "stationary", "det": "deterministic"}
 POLICIES = [*CLASSES, "soft", "either", "uniform"]
@@ -442,6 +454,7 @@ class Setting:
         self.classes = {name: mostly(kind, CLASSES.values()) for name, kind in CLASSES.items()}
         if self.classes["old"] == "history":  # A variant's rewards need its rows.
             self.classes["old"] = "stationary"
+        self.made = {"new": given["made"]} if given.get("made") else {}
         self.shape = None
         if given.get("written"):
             self.shape = Shape(random, self.ending, lively=True, ragged=random.random() < 0.5)
@@ -465,7 +478,7 @@ class Setting:
         return {
             "parameters": {"gamma": self.discounts, "theta": "[0, 1]", **parameters},
             "mdp": mdp,
-            "policies": {**policies, "either": {"mix": {"new": "w", "old": "1 - w"}}},
+            "policies": policies | self.made | {"either": {"mix": {"new": "w", "old": "1 - w"}}},
             "variants": {name: {"rewards": x} for name, x in FORMULAS.items()}
             | {"short": {"discount": "beta"}, **variants},
             "define": DEFINE | functions,
@@ -623,8 +636,9 @@ def planted(name):
 def timed_batch(seed, claims, seconds, plant):
     gc.set_threshold(100_000)  # Collecting less often saves a tenth of the time.
     began = time.process_time()
+    made = Random(f"made {seed}").choice([*MADE, *[None] * 2 * len(MADE)])
     with planted(plant):
-        tally, faults = batch(seed, claims, seconds)
+        tally, faults = batch(seed, claims, seconds, made=made)
     tally["CPU seconds"] = round(time.process_time() - began)
     return tally, faults
 

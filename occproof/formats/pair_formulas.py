@@ -46,7 +46,9 @@ def _as_numbers(formula: Expr) -> Iterator[str]:
     """Yield the names that are the whole formula, or operands of its arithmetic."""
     operators = {*OPERATORS, *FUNCTIONS, "*", "inv", "compare"}
     calls = (x for x in walk(formula) if isinstance(x, Call) and x.head in operators)
-    operands = [formula, *(x for call in calls for x in call.args)]
+    # In `a == left`, a is plainly the action.
+    numeric = (x for x in calls if not {Name("=="), Name("!=")} & {*x.args[1:2]})
+    operands = [formula, *(x for own in numeric for x in own.args)]
     return (x.text for x in operands if isinstance(x, Name))
 
 

@@ -9,9 +9,10 @@ from helpers import as_data, at_point, decision, outcome
 
 import occproof as op
 from occproof import limits
-from occproof.claims.verdict import Verdict, by_evaluation
+from occproof.claims.verdict import Verdict
 from occproof.errors import InputError
 from occproof.formats.case import build
+from occproof.syntax.tree import names_within
 
 ORCHARD = """
 [parameters]
@@ -25,6 +26,7 @@ rewards = { seed.sell = 1, tree.sell = 3 }
 [variants]
 hat.rewards.seed.sell = 5
 short.discount = "1/10"
+brief.horizon = 0
 [utilities]
 near = "kl(risky)"
 [policies]
@@ -94,6 +96,7 @@ def test_claims_on_an_orchard(that, assume, expected):
         *("d(P, seed)", "avg(P, seed)", "variance(P)", "moment(P, 0)", "covers(P, P)"),
         *("finite(P)", "realizable(P)", "share_inf(P, seed, sell)", "value(markov(P))"),
         *("trials(near, uniform, oo)", "d_var(P)", "tv_mu(P, P)", "conserves(P)"),
+        *("gain(P)", "gain(P, far)", "value(P @ brief)", "V(P @ brief, far)"),
     ],
 )
 def test_what_is_made_from_an_undefined_policy_is_undefined(term):
@@ -134,8 +137,7 @@ def test_a_quantity_with_no_closed_form_depends_on_the_parameters_behind_a_formu
     copy.weights = "prob(coin, s, a)"
     slow = { repeat = "k", phases = [{ steps = "k", follow = "copy" }, { steps = 1, play = "y" }] }
     """
-    problem = build({**as_data(case), "claims": [{"that": "diff(mu(slow, s, x), p) == 0"}]})
-    assert by_evaluation(problem, problem.claims[0]).verdict is not Verdict.PROVED
+    assert "p" in names_within(build(as_data(case)).policies["slow"])
     # The copy plays at the times 1, 3, 4, 6, 7, 8, …, which weigh between 0.71 and 0.72.
     assert at_point(case, p="1/3")("0.71*p < mu(slow, s, x) < 0.72*p")
 
@@ -234,6 +236,15 @@ def test_a_bad_formula_is_refused(tables, words):
         build(_with(**tables))
 
 
+def test_s_and_a_are_the_pair_beside_parameters_with_those_names():
+    case = _with(
+        parameters={"s": "[0, 1]", "a": "[0, 1]"},
+        define={"w(x)": "1 + a if x == sell else 1"},
+        policies={"x": {"weights": "w(a) if s == seed else 1"}},
+    )
+    assert outcome(case, "prob(x, seed, sell) == (1 + a)/(2 + a)") == "proved"
+
+
 def test_formulas_nest_up_to_the_limit():
     def chain(length):
         steps = {f"x{k + 1}": {"greedy": f"Q(x{k}, s, a)"} for k in range(1, length)}
@@ -251,11 +262,12 @@ def test_python_exports_derives_and_leaves_them_out_of_certificates(tmp_path):
     mdp = op.MDP(moves, start="seed", discount=gamma, rewards=rewards)
     step = op.greedy("Q(uniform, s, a)")
     policies = {"pi": op.mix((1, op.weights("1 + prob(step, s, a)"))), "step": step}
-    case = op.Case(mdp, policies, ["value(step) == (1 if gamma < 1/3 else 3*gamma)"])
+    case = op.Case(mdp, policies, ["mu(step, seed) == 1"])
     (tmp_path / "case.toml").write_text(case.to_toml())
     again = op.load(tmp_path / "case.toml").given(gamma="1/2")
     assert again.check("prob(pi, seed, grow) == 2/3").verdict is Verdict.PROVED
     derivation = str(case.derive("step"))
     assert "that maximise" in derivation
     assert "π(grow | seed) = 1/2" in derivation
-    assert "certificates have no policy with 'greedy'" in str(case.certify())
+    assert "certificates have no policy with 'greedy'" in str(certificate := case.certify())
+    assert not certificate["claims"]

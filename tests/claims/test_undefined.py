@@ -85,7 +85,7 @@ def test_undefined_is_raised_only_where_the_manual_defines_something():
 
     operations = {"evaluate", "extended", "sums", "evaluator", "binders", "calculus", "functions"}
     operations |= {"matrices"}
-    terms = {"analysis", "properties", "shares", "spaces"}
+    terms = {"analysis", "properties", "shares", "spaces", "formula_rows"}
     terms |= {"empirical", "objectives", "convexity", "returns"}
     found = {path.stem for path in (ROOT / "occproof").rglob("*.py") if raises(path)}
     assert found == operations | terms

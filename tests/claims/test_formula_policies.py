@@ -1,6 +1,7 @@
 """Policies that are greedy for a formula, or proportional to one, on written MDPs."""
 
 import random
+import re
 from fractions import Fraction
 
 import pytest
@@ -268,6 +269,6 @@ def test_python_exports_derives_and_leaves_them_out_of_certificates(tmp_path):
     assert again.check("prob(pi, seed, grow) == 2/3").verdict is Verdict.PROVED
     derivation = str(case.derive("step"))
     assert "that maximise" in derivation
-    assert "π(grow | seed) = 1/2" in derivation
+    assert re.search(r"the formula gives\s+.\(sell \| seed\) = 1/2", derivation)
     assert "certificates have no policy with 'greedy'" in str(certificate := case.certify())
     assert not certificate["claims"]

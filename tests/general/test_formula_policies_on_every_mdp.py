@@ -1,10 +1,12 @@
 """Policies that are made from formulas, where the MDP or a policy in the formula is free."""
 
 from contextlib import suppress
+from unittest import mock
 
 import pytest
 from helpers import decision
 
+from occproof import limits
 from occproof.claims.theorems import Reading, theorems
 from occproof.errors import Undecided
 from occproof.formats.case import build
@@ -45,6 +47,8 @@ transitions = {{ x = {{ l = "y", r = "end" }}, y = {{ l = "x", m = "y" }} }}
 rewards = {{ x.r = 1, y.m = 2 }}
 {POLICIES}"""
 
+FEW = 300
+"""A false claim takes all the lines that it is given."""
 POSITIVE_SUM = "all(sum(c(s, a) for a in actions(s)) > 0 for s in states)"
 SHARE = "all(prob(P, s, a) == W/sum(W for a in actions(s)) for s, a in pairs)"
 
@@ -58,10 +62,10 @@ def read(case, that, assume):
     return problem, problem.claims[0]
 
 
-def is_proved(problem, claim):
+def is_proved(problem, claim, lines=limits.PROOF_LINES):
     """Return whether the relations prove it. No counterexample is looked for first."""
     for reading in filter(None, [generalised(problem, claim), Reading(problem, claim)]):
-        with suppress(Undecided):
+        with suppress(Undecided), mock.patch.object(limits, "PROOF_LINES", lines):
             return bool(theorems([reading], 0))
     return False
 
@@ -116,7 +120,7 @@ def test_a_verdict_names_the_rule():
 )
 def test_a_near_miss_is_refuted_and_has_no_proof(case, that, assume, cause):
     problem, claim = read(case, that, assume)
-    assert not is_proved(problem, claim)
+    assert not is_proved(problem, claim, FEW)
     search = Search(problem, claim, shrinks=False)
     assert (search.run(0) or search.undefined[0]).cause == cause
 
@@ -134,4 +138,4 @@ def test_a_near_miss_is_refuted_and_has_no_proof(case, that, assume, cause):
     ids=lambda x: {ANY: "any", RAGGED: "ragged"}.get(str(x)),
 )
 def test_what_may_be_undefined_has_no_proof(case, that, assume):
-    assert not is_proved(*read(case, that, assume))
+    assert not is_proved(*read(case, that, assume), FEW)

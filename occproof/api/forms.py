@@ -21,7 +21,8 @@ from occproof.api.workers import perform
 from occproof.claims.evaluator import ClaimEvaluator
 from occproof.decide.piece import Piece
 from occproof.errors import InputError, Undecided
-from occproof.explain.values import best_policy_in_words, peak_in_words
+from occproof.explain.plans import is_optimum, policy_in_words
+from occproof.explain.values import peak_in_words
 from occproof.formats.diagnostics import Diagnostics
 from occproof.formats.parameters import expression, read_region
 from occproof.formulas import extended
@@ -35,9 +36,6 @@ from occproof.render import latex, terminal
 from occproof.render.symbols import spelling
 from occproof.syntax.notation import text
 from occproof.syntax.tree import FALSE, TRUE, UNDEFINED, Call, Expr, names_within
-
-_NOTES = {"best_value": best_policy_in_words, "sup": peak_in_words, "inf": peak_in_words}
-"""For an optimum, the words that say where it is attained."""
 
 
 def _add(_: Piece, x: Value, y: Value) -> Value:
@@ -284,7 +282,8 @@ def _tree(value: object, symbols: dict[str, Any], form: ClosedForm, place: str) 
 
 
 def _branches(problem: Problem, tree: Expr) -> list[Branch]:
-    explain = _NOTES.get(tree.head) if isinstance(tree, Call) else None
+    is_peak = isinstance(tree, Call) and tree.head in ("sup", "inf")
+    explain = policy_in_words if is_optimum(tree) else peak_in_words if is_peak else None
     return piecewise(
         problem.region,
         lambda piece: ClaimEvaluator(piece, problem).either(tree),

@@ -12,9 +12,9 @@ from occproof import limits
 from occproof.algebra.scalar import ZERO, Value
 from occproof.claims.calculus import Varying, limit, partial, peak
 from occproof.claims.sorts import Sort
-from occproof.errors import InputError, Undefined
+from occproof.errors import InputError, Undefined, unknown
 from occproof.formulas.evaluate import Evaluator, Evidence, greatest, least
-from occproof.syntax.binders import binder_of
+from occproof.syntax.binders import Clause, binder_of
 from occproof.syntax.tree import MATRIX, OVER, TRUE, Call, Expr, Label, Name, call, matrix_of
 
 RANGES = {"states": (Sort.STATE,), "pairs": (Sort.STATE, Sort.ACTION), "actions": (Sort.ACTION,)}
@@ -114,8 +114,36 @@ def with_parts(head: str, parts: Moved) -> Call:
     return call(head, parts.body, *names, *parts.further)
 
 
+CLASSES = {"policies": "history", "stationary": "stationary", "deterministic": "deterministic"}
+"""The kind of policy that each class holds."""
+
+
+class OverPolicies(NamedTuple):
+    """The parts of `sup(X for P in policies if test)`."""
+
+    is_least: bool
+    body: Expr
+    name: str
+    kind: str
+    tests: Sequence[Expr]
+
+
+def over_policies(expr: Expr) -> OverPolicies | None:
+    """Return the parts of `expr` if it is a `sup` or an `inf` with a range, which is a class."""
+    if not (binder := binder_of(expr)) or binder.head not in ("sup", "inf"):
+        return None
+    match binder.clauses:
+        case [Clause((name,), Name(word), tests)] if word in CLASSES:
+            return OverPolicies(binder.head == "inf", binder.body, name, CLASSES[word], tests)
+    raise InputError(
+        f"{binder.head} takes one policy and its class, as in {binder.head}(value(P) for P in "
+        f"policies), or 'in stationary' or 'in deterministic'. Over states or actions, write "
+        f"{'min' if binder.head == 'inf' else 'max'}."
+    )
+
+
 def _optimum(name: str, *, least: bool) -> OverParameter:
-    usage = f"{name}(X for p), or {name}(X for p, q if condition), in a claim"
+    usage = f"{name}(X for P in policies), or {name}(X for p, q if condition), in a claim"
 
     def meaning(f: Varying) -> Value:
         return peak(f, least=least).value
@@ -222,6 +250,14 @@ def ranging_entry(head: str) -> Aggregate | Shorthand:
         heads = ", ".join(x.name for x in BINDERS.values() if not isinstance(x, OverParameter))
         raise InputError(f"'for' goes inside one of {heads}, and not {head}.")
     return entry
+
+
+def unknown_range(typed: str) -> InputError:
+    if typed in CLASSES:
+        return InputError(
+            f"only sup and inf go over {typed}, as in sup(value(P) for P in {typed})."
+        )
+    return InputError(unknown("range", typed, RANGES))
 
 
 def names_needed(domain: str, count: int) -> str:

@@ -16,11 +16,14 @@ from occproof.claims.binders import (
     Member,
     Moved,
     OverParameter,
+    OverPolicies,
     entry_of,
     members_of,
     moved_in,
     names_needed,
+    over_policies,
     ranging_entry,
+    unknown_range,
     with_parts,
     written_out,
 )
@@ -33,7 +36,7 @@ from occproof.errors import InputError, Undecided, Undefined, unknown
 from occproof.formulas.checker import CONNECTIVES, Checker, is_arithmetic
 from occproof.formulas.evaluate import Evaluator
 from occproof.model.mdp import END, FiniteMDP, GeneralMDP
-from occproof.model.policy import is_stationary
+from occproof.model.policy import free_policy, is_stationary
 from occproof.model.problem import FUNCTION_AT, Problem
 from occproof.model.spaces import NO_MDP, IntervalMDP, NoMDP, require_finite
 from occproof.model.walk import Walk
@@ -59,6 +62,10 @@ _NOUNS = {Sort.STATE: "a state", Sort.ACTION: "an action"}
 _SORTS = {"s": Sort.STATE, "a": Sort.ACTION}
 _OVER_LABELS = "To add over labels, write sum(… for s in states) or sum(… for s, a in pairs)."
 _UTILITIES = 'A utility is "negentropy", "kl(POLICY)", or a formula in d[s] and d[s, a].'
+
+
+def _is_a_policy(name: str) -> str:
+    return f"{name} is a policy, where a number is needed. Try value({name}) or mu({name})."
 
 
 def _result(expr: Call) -> Sort | None:
@@ -130,7 +137,9 @@ class ClaimChecker(Checker):
             case Name(name) if name in self._places:
                 found = _NOUNS[self._places[name]]
                 raise InputError(f"{self.quoted(expr)} is {found}, where a number is needed.")
-            case Call(_, (Call("for"),)) if self._is_general:
+            case Name(name) if name in self.problem.bound_policies and name not in self.indices:
+                raise InputError(_is_a_policy(self.renamed.get(name, name)))
+            case Call(_, (Call("for"),)):
                 return self.term(expr)
             case Call(head, args) if (
                 self._is_general and (head, len(args)) in self.problem.functions
@@ -154,7 +163,7 @@ class ClaimChecker(Checker):
                 raise InputError(
                     f"{self.quoted(expr)} is not a statement. Compare it with something."
                 )
-            case Call(_, (Call("for"),)) if self._is_general:
+            case Call(_, (Call("for"),)):
                 return self.predicate(expr)
         return super().truth(expr)
 
@@ -183,7 +192,7 @@ class ClaimChecker(Checker):
                         call("actions", inner._place(Sort.STATE, state)),
                     )
                 case _:
-                    raise InputError(unknown("range", self.quoted(domain).strip("'"), RANGES))
+                    raise unknown_range(self.quoted(domain).strip("'"))
             if not len(set(indices)) == len(indices) == len(sorts):
                 raise InputError(names_needed(self.quoted(domain).strip("'"), len(sorts)))
             inner = copy(inner)
@@ -214,7 +223,7 @@ class ClaimChecker(Checker):
 
     def unknown_name(self, name: str) -> str:
         if name in self.problem.policies:
-            return f"{name} is a policy, where a number is needed. Try value({name}) or mu({name})."
+            return _is_a_policy(name)
         for own in self.problem.functions.values():
             if own.name == name:
                 return f"{name} is a function. Apply it, as in {name}({', '.join(own.arguments)})."
@@ -241,6 +250,8 @@ class ClaimChecker(Checker):
                 return self._shapes.entry(expr)
             case Call(head) if head in OF_MATRIX:
                 return self._shapes.function(expr)
+            case Call(head) if optimised := over_policies(expr):
+                return self._optimum(expr, optimised)
             case Call(head, (Call("for"),)) if ranging_entry(head).result is Sort.MATRIX:
                 raise InputError(f"{head}(… for …) needs a written MDP, whose states are listed.")
             case Call(_, (Call("for"),)) if binder := binder_of(expr):
@@ -283,14 +294,29 @@ class ClaimChecker(Checker):
                 raise InputError(f"{self.quoted(expr)} is not written so. Write {_USAGES[head]}.")
         return self._applied(expr)
 
+    def _optimum(self, expr: Call, parts: OverPolicies) -> Expr:
+        """Check a binder over policies. Its policy stays a `Name`, where others become labels."""
+        if isinstance(self.problem.mdp, NoMDP):
+            raise InputError(f"{self.quoted(expr)} goes over policies, but {NO_MDP}.")
+        inner, binder = copy(self), binder_of(expr)
+        assert binder is not None
+        inner.problem = self.problem.binding(parts.name, free_policy(parts.name, parts.kind))
+        inner.indices = self.indices - {parts.name}
+        inner._places = {x: sort for x, sort in self._places.items() if x != parts.name}
+        clause = binder.clauses[0]._replace(tests=tuple(map(inner.truth, parts.tests)))
+        return Binder(binder.head, inner.number(parts.body), (clause,)).to_expr()
+
     def _require_parameter(self, entry: OverParameter, name: str) -> None:
         meaning = self.problem.region.names.get(name)
-        is_hidden = name in self.indices or name in self._places
+        is_hidden = self._is_index(name) or name in self.problem.bound_policies
         fits = isinstance(meaning, Parameter) and (entry.takes_integers or not meaning.integer)
         if is_hidden or not fits:
             kind = "a parameter" if entry.takes_integers else "a real parameter"
             typed = self.renamed.get(name, name)
             raise InputError(f"{entry.name} needs {kind} with a range, and {typed} is none.")
+
+    def _is_index(self, name: str) -> bool:
+        return name in self.indices or name in self._places
 
     def _variant(self, expr: Expr) -> Label:
         return self._label(
@@ -403,6 +429,8 @@ class ClaimChecker(Checker):
                 return call("markov", self.policy(inner))
             case Call("@", (inner, variant)):
                 return call("@", self.policy(inner), self._variant(variant))
+            case Name(name) if name in self.problem.bound_policies and not self._is_index(name):
+                return expr
             case Name(name) | Label(name):
                 return self._label("policy", Label(name), self.problem.policies)
         return self._label("policy", expr, self.problem.policies)

@@ -2,19 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from copy import copy
-from typing import Any
+from typing import Any, Self
 
 from occproof.algebra.atoms import Parameter
 from occproof.algebra.scalar import Scalar, Value
 from occproof.backends.dispatch import backend_for
 from occproof.backends.finite.analysis import Analysis
 from occproof.backends.protocol import Backend, NeedsFiniteMDP
-from occproof.claims.binders import Aggregate, Moved, OverParameter, entry_of, moved_in
+from occproof.claims.binders import (
+    Aggregate,
+    Moved,
+    OverParameter,
+    OverPolicies,
+    entry_of,
+    moved_in,
+    over_policies,
+)
 from occproof.claims.calculus import Varying
 from occproof.claims.checker import is_statement
 from occproof.claims.matrices import Matrices, is_extreme
+from occproof.claims.optima import Search
 from occproof.claims.shapes import OF_MATRIX, is_matrix
 from occproof.claims.sorts import Sort
 from occproof.claims.terms import COORDINATE, TERMS, Answer
@@ -25,6 +34,7 @@ from occproof.formulas.evaluate import Evaluator, Evidence, ModelEvaluator
 from occproof.linear.dense import Dense
 from occproof.model.finding import Finding
 from occproof.model.mdp import NO_ONE_VALUE, FiniteMDP
+from occproof.model.policy import Policy
 from occproof.model.problem import Problem
 from occproof.model.spaces import Model, as_finite
 from occproof.syntax.notation import text
@@ -116,16 +126,34 @@ class ClaimEvaluator(Evaluator):
         places = (_labels(x) for x in walk(formula) if is_call(x, COORDINATE.name))
         return Expression([*dict.fromkeys(places)], at)
 
-    def _in(self, variant: Expr) -> ClaimEvaluator:
+    def within(self, variant: Expr) -> Self:
         """Return the evaluator for X in `X @ variant`."""
         assert isinstance(variant, Label)
         inner = copy(self)
         inner._model = self.problem.variants[variant.text]
         return inner
 
+    def search(self, parts: OverPolicies) -> Search:
+        try:
+            return Search(self, parts, self.analysis(self._model))
+        except NeedsFiniteMDP:
+            raise Undecided("an optimum over policies is found only on finite MDPs") from None
+
+    def playing(self, name: str, policy: Policy) -> Self:
+        """Return the evaluator in which a bound policy stands for this one."""
+        inner = copy(self)
+        inner.problem = self.problem.binding(name, policy)
+        return inner
+
+    def on(self, piece: Piece, parameters: Mapping[str, Parameter]) -> Self:
+        """Return the evaluator on another piece, where some names mean other parameters."""
+        inner = self.binding({name: piece.evaluate(x) for name, x in self.bound.items()}, piece)
+        inner.names = {**self.names, **parameters}
+        return inner
+
     @property
     def matrices(self) -> Matrices:
-        return Matrices(self, lambda variant: self._in(variant).matrices)
+        return Matrices(self, lambda variant: self.within(variant).matrices)
 
     def either(self, expr: Expr) -> Value | bool | Dense:
         """Evaluate a number, a statement or a matrix."""
@@ -134,6 +162,8 @@ class ClaimEvaluator(Evaluator):
         return self.matrices(expr) if is_matrix(expr) else self.number(expr)
 
     def _applied(self, expr: Call) -> Value:
+        if parts := over_policies(expr):
+            return self.search(parts).result().value
         _require_listed(expr)
         return super()._applied(expr)
 
@@ -143,7 +173,7 @@ class ClaimEvaluator(Evaluator):
             case Call(COORDINATE.name):
                 return self._point[_labels(expr)]
             case Call("@", (inner, variant)):
-                return self._in(variant).number(inner)
+                return self.within(variant).number(inner)
             case Call(head) if head == ENTRY or head in OF_MATRIX:
                 return self.matrices.number(expr)
             case Call() if isinstance(entry, OverParameter) and (parts := moved_in(expr)):
@@ -161,9 +191,7 @@ class ClaimEvaluator(Evaluator):
         conditions = [*(self.problem.declared_conditions() if in_region else ())]
 
         def moved(piece: Piece, others: Sequence[Parameter]) -> ClaimEvaluator:
-            inner = self.binding({name: piece.evaluate(x) for name, x in self.bound.items()}, piece)
-            inner.names = {**self.names, **dict(zip(parts.names, others, strict=True))}
-            return inner
+            return self.on(piece, dict(zip(parts.names, others, strict=True)))
 
         def counts(piece: Piece, others: Sequence[Parameter]) -> bool:
             inner = moved(piece, others)
@@ -179,7 +207,7 @@ class ClaimEvaluator(Evaluator):
         assert isinstance(expr, Call)
         _require_listed(expr)
         if expr.head == "@":
-            inner = self._in(expr.args[1])
+            inner = self.within(expr.args[1])
             outcome, self.evidence = inner.truth(expr.args[0]), inner.evidence
             return outcome
         if isinstance(entry := entry_of(expr), Aggregate):
@@ -222,8 +250,6 @@ class ClaimEvaluator(Evaluator):
         named = [home for x, home in zip(policies, homes, strict=True) if _names_variant(x)]
         mdp = named[0] if named else self._model
         args = [self._argument(sort, arg, around, mdp) for sort, arg in typed]
-        if not term.knows_horizon and any(x.horizon is not None for x in (mdp, *homes)):
-            raise Undecided(f"{term.name} is not found under a horizon")
         if len(set(homes)) > 1:
             if term.across_variants and as_finite(mdp):
                 first, second = (
@@ -236,6 +262,13 @@ class ClaimEvaluator(Evaluator):
             return term.meaning(self.backend(mdp), *args)
         except NeedsFiniteMDP:
             raise Undecided(f"{term.name} is found only on finite MDPs") from None
+
+    def arguments(self, term: Call) -> tuple[Analysis, list[Any]]:
+        """Return the analysis in which a term on one policy is evaluated, and its arguments."""
+        typed = list(zip(TERMS[term.head].sorts(len(term.args)) or (), term.args, strict=True))
+        [policy] = (arg for sort, arg in typed if sort.is_policy)
+        mdp = self.problem.located(policy, self._model)[1]
+        return self.analysis(mdp), [self._argument(sort, arg, mdp, mdp) for sort, arg in typed]
 
     def _argument(self, sort: Sort, arg: Expr, around: Model, mdp: Model) -> Any:
         """Return what an argument stands for, in a term that is evaluated in `mdp`."""

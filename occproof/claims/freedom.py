@@ -32,7 +32,8 @@ def mentions(problem: Problem, exprs: Iterable[Expr]) -> Mentions:
     def note_policy(expr: Expr) -> None:
         while isinstance(expr, Call):
             expr = expr.args[0]
-        assert isinstance(expr, Label)
+        if not isinstance(expr, Label):  # It is bound by `sup` or `inf`.
+            return
         parts = dict.fromkeys(within(problem.policies[expr.text]))
         new = (x for x in parts if isinstance(x, FromFormula) and x.name not in found.policies)
         pending.extend(x.formula for x in new)

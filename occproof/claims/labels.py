@@ -12,11 +12,12 @@ from flint import fmpq, fmpz
 
 from occproof.claims.abbreviations import Budget
 from occproof.claims.binders import (
-    RANGES,
     Member,
     Shorthand,
     names_needed,
+    over_policies,
     ranging_entry,
+    unknown_range,
     written_out,
 )
 from occproof.decide.provers import point_at
@@ -61,6 +62,8 @@ class _Writer(Substitution):
         self._budget.spend()
         match expr:
             case Call(_, (Call("for"),)) if binder := binder_of(expr):
+                if over_policies(expr):
+                    return self.under(binder, scope)
                 return self._written(binder, scope)
             case Call("compare", parts):
                 return self._compared([self(x, scope) for x in parts], guard)
@@ -125,7 +128,7 @@ class _Writer(Substitution):
                 if label not in mdp.effects:
                     raise InputError(unknown("state", label, mdp.effects))
                 return [[action] for action in mdp.effects[label]]
-        raise InputError(unknown("range", self._as_typed(domain), RANGES))
+        raise unknown_range(self._as_typed(domain))
 
     def _as_typed(self, expr: Expr) -> str:
         return text(substituted(expr, {new: Name(old) for new, old in self._typed.items()}))

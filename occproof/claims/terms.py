@@ -44,8 +44,6 @@ class Term(Signature):
     """Its meaning for two occupancies from different variants of the MDP, if it has one."""
     shares_variant: bool = field(default=False, kw_only=True)
     """Whether a variant that is named on one of its policies holds for the other too."""
-    knows_horizon: bool = field(default=True, kw_only=True)
-    """Whether its meaning is right on an MDP with a horizon. If not, it is undecided there."""
 
 
 def on_finite(engine: Callable[Concatenate[Analysis, ...], Answer]) -> Meaning:
@@ -254,9 +252,8 @@ _VALUES = [
         on_finite(best_value),
         notation.optimum,
         optional=[STATE],
-        knows_horizon=False,
     ),
-    Term("optimal", [POLICY], STATEMENT, on_finite(_optimal), knows_horizon=False),
+    Term("optimal", [POLICY], STATEMENT, on_finite(_optimal)),
     Term(
         "moment",
         [POLICY, Argument("k", NUMBER)],

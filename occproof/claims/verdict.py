@@ -61,6 +61,8 @@ class Decision:
     """For a refuted claim that leaves an MDP or a policy free, a case file that refutes it."""
     proof: tuple[Step, ...] = ()
     """For a claim that was proved from the defining relations, that proof, if it was asked for."""
+    optima: tuple[Step, ...] = ()
+    """The optima over policies that it holds, with policies that attain them, if asked for."""
 
     @property
     def word(self) -> str:

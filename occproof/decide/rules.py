@@ -158,9 +158,31 @@ class Rule(Enum):
     )
     BELLMAN_BOUND = (
         "In a finite MDP, if v ≥ r + γPv for every action, no policy is worth more than v. With "
-        "no discount, v must also be at least 0 wherever a policy can stay for ever with no "
-        "slack.",
-        "The first T rewards add up to at most v(start) − γᵀE[v(s_T)].",
+        "no discount, a policy whose charges are finite almost surely ends, or stays in an end "
+        "component that charges nothing; there v must be at least what staying earns.",
+        "The first T rewards add up to at most v(start) − γᵀE[v(s_T)], and the pairs that are "
+        "played for ever form an end component.",
+    )
+    GAIN_BOUND = (
+        "If g + h ≥ r + Ph for every action of an end component, no policy that stays in it has a "
+        "gain above g.",
+        "Its first T rewards add up to at most Tg + h(start) − E[h(s_T)].",
+    )
+    WEAK_DUALITY = (
+        "If λ ≥ 0, the best value of f among the policies with c ≥ 0 is at most the best value of "
+        "f + λc among all. Each mixture of policies is a policy, and one that comes to a cycle "
+        "may go round it any number of times, on average, before it goes on.",
+        "Where c ≥ 0, f ≤ f + λc. A policy may toss its coins at the start.",
+    )
+    SUFFICIENT_STATISTIC = (
+        "If a payoff reads only the state, the action, the time, which of some states were "
+        "visited and the discounted visits so far, no policy gains by remembering more.",
+        "Those form the state of an MDP, in which the payoff is a sum of rewards.",
+    )
+    MARKOV_SUFFICES = (
+        "If every policy's occupancy is finite and there is no horizon, each is that of a "
+        "stationary policy. Only optima over policies cite this.",
+        "The first paper's Theorem 1, which is proved for each written policy without it.",
     )
     GROWING_PHASES = (
         "In a phase of L steps whose finite chain has one recurrent class, with law ν, and no "

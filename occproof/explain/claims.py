@@ -128,7 +128,7 @@ def evidence(problem: Problem, decision: Decision, lemmas: Lemmas, *, full: bool
     if decision.counterexample:
         return [say("This case file is a counterexample:"), Listing(decision.counterexample)]
     if not decision.proof:
-        return []
+        return named(problem, decision.optima)
     return named(problem, lemmas.merged(decision.proof if full else _shortened(decision.proof)))
 
 

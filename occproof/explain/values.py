@@ -1,32 +1,25 @@
 """Values in a derivation: the Bellman equations of a policy, and their solution."""
 
 from collections.abc import Iterator
-from contextlib import suppress
-from functools import partial
 
 from flint import fmpq
 
-from occproof.algebra.interval import Sign
 from occproof.algebra.present import to_expr
-from occproof.algebra.scalar import ONE, Value
-from occproof.backends.finite import properties
+from occproof.algebra.scalar import Value
 from occproof.backends.finite.values import state_value
 from occproof.claims.binders import moved_in
 from occproof.claims.calculus import peak
 from occproof.claims.evaluator import ClaimEvaluator
-from occproof.control.optimal import optimum
-from occproof.decide.piece import Piece, Split, explore
-from occproof.errors import Undecided, Undefined, shortened
+from occproof.decide.piece import Piece
+from occproof.errors import shortened
 from occproof.explain.vocabulary import PI, rows_of, with_names
-from occproof.formulas import extended
 from occproof.formulas.piecewise import closed_forms, piecewise
 from occproof.model.derivation import Heading, Step, equal, say
 from occproof.model.mdp import END, FiniteMDP
 from occproof.model.policy import Stationary
 from occproof.model.problem import Problem
-from occproof.model.spaces import as_finite
 from occproof.syntax.notation import text
-from occproof.syntax.tree import Call, Expr, Label, Quantity, added, is_call, multiplied, sum_of
+from occproof.syntax.tree import Expr, Label, Quantity, added, is_call, multiplied, sum_of
 
 _MOST_PAIRS = 12
 
@@ -88,39 +81,6 @@ def _bellman_equations(mdp: FiniteMDP, policy: Stationary) -> Iterator[Step]:
             added([paid, *([multiplied([mdp.discount, later])] if later != 0 else [])]),
         )
     yield say("Their solution was checked by substitution:")
-
-
-def best_policy_in_words(problem: Problem, term: Expr, piece: Piece) -> str:
-    """Name a policy that attains `best_value` all over the piece, if one is found."""
-    mdp = as_finite(problem.mdp)
-    assert isinstance(term, Call)
-    if mdp is None:
-        return ""
-    states = [x.text for x in term.args if isinstance(x, Label)]
-
-    def attains(part: Piece, policy: Stationary) -> bool:
-        values = ClaimEvaluator(part, problem)
-        analysis = values.analysis(mdp)
-        own = (
-            state_value(analysis, policy, *states) if states else properties.value(analysis, policy)
-        )
-        return extended.related(part, own, Sign.ZERO, values.number(term))
-
-    # The piece itself goes first, since it remembers the optimum that gave the value.
-    for point in [piece, *piece.samples[:3]]:
-        with suppress(Split, Undecided, Undefined):
-            analysis = ClaimEvaluator(point, problem).analysis(mdp)
-            chosen = optimum(analysis, states or analysis.tables().start()).chosen
-            actions = {state: list(row)[chosen.get(state, 0)] for state, row in mdp.effects.items()}
-            policy = Stationary({state: {action: ONE} for state, action in actions.items()})
-            if all(found is True for _, found in explore(piece, partial(attains, policy=policy))):
-                choices = (
-                    f"{text.label(actions[s])} at {text.label(s)}"
-                    for s in chosen
-                    if len(mdp.effects[s]) > 1
-                )
-                return f"by playing {shortened(', '.join(choices) or 'the only policy', 200)}"
-    return ""
 
 
 def peak_in_words(problem: Problem, term: Expr, piece: Piece) -> str:

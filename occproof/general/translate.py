@@ -41,7 +41,7 @@ from occproof.general.vocabulary import Outside, Vocabulary
 from occproof.model.mdp import END, FiniteMDP, GeneralMDP
 from occproof.model.policy import FromFormula
 from occproof.model.problem import FUNCTION_AT, Problem
-from occproof.syntax.binders import Binder, binder_of, substituted
+from occproof.syntax.binders import Binder, Clause, binder_of, substituted
 from occproof.syntax.notation import text
 from occproof.syntax.tree import Call, Expr, Label, Name, call, is_call, names_in, walk
 
@@ -170,6 +170,8 @@ class Translator:
                 return self._sum(self._members(expr, context, self._number))
             case Call("max" | "min" | "max of" | "min of" as head):
                 return self._extremum("max" if "max" in head else "min", expr, context)
+            case Call("sup") if (own := _as_best_value(expr)) is not None:
+                return number(own)
             case Call("+", terms):
                 return added(map(number, terms))
             case Call("neg", (operand,)):
@@ -425,6 +427,14 @@ def _is_statement(expr: Expr) -> bool:
         "any of",
     }
     return isinstance(expr, Call) and expr.head in heads
+
+
+def _as_best_value(expr: Call) -> Expr | None:
+    """With a discount, each class of policies has one that is best from every state."""
+    match binder_of(expr):
+        case Binder(_, Call("value" | "V", (Name(name), *state)), [Clause((index,), _, ())]):
+            return call("best_value", *state) if name == index else None
+    return None
 
 
 def _outside(expr: Expr) -> Outside:

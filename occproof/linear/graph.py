@@ -15,6 +15,8 @@ def components(graph: Graph) -> list[list[int]]:
 
     >>> components([[2], [0], [0]])
     [[1], [0, 2]]
+    >>> components([[1, 1, 2], [2, 2], []])
+    [[0], [1], [2]]
     """
     if len(graph) <= 1:
         return [[0]] if graph else []
@@ -25,12 +27,13 @@ def components(graph: Graph) -> list[list[int]]:
     offsets = np.fromiter(accumulate(map(len, graph), initial=0), np.int32)
     targets = np.fromiter(chain.from_iterable(graph), np.int32)
     matrix = csr_array((np.ones(len(targets)), targets, offsets), shape=(len(graph),) * 2)
+    matrix.sum_duplicates()  # SciPy's search may never end if an edge is listed twice.
     count, found = connected_components(matrix, connection="strong")
     labels: list[int] = found.tolist()
     members: list[list[int]] = [[] for _ in range(count)]
     for node, label in enumerate(labels):
         members[label].append(node)
-    sources, sinks = np.repeat(found, np.diff(offsets)), found[targets]
+    sources, sinks = np.repeat(found, np.diff(matrix.indptr)), found[matrix.indices]
     if (sources >= sinks).all():  # SciPy numbers them so, though it does not promise to.
         return members[::-1]
     order = TopologicalSorter[int](dict.fromkeys(range(count), ()))

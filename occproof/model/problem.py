@@ -1,7 +1,7 @@
 """A whole case: parameters, an MDP, named policies and claims, all validated."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -12,7 +12,7 @@ from occproof.model.policy import FromFormula, Home, Markovianized, Policy
 from occproof.model.spaces import Model, as_home
 from occproof.model.spelling import Spellings
 from occproof.model.walk import Walk
-from occproof.syntax.tree import Call, Expr, Label
+from occproof.syntax.tree import Call, Expr, Label, Name
 
 Expectation = Literal["proved", "refuted", "undefined"]
 
@@ -82,6 +82,11 @@ class Problem:
     spellings: Spellings = field(default_factory=dict)
     validated_by: Rules = frozenset()
     """What was cited in reading the model, and in proving that its numbers are probabilities."""
+    bound_policies: Mapping[str, Policy] = field(default_factory=dict)
+    """Inside `sup(X for P in policies)`, what each such P stands for."""
+
+    def binding(self, name: str, policy: Policy) -> "Problem":
+        return replace(self, bound_policies={**self.bound_policies, name: policy})
 
     @cached_property
     def has_terms(self) -> bool:
@@ -110,5 +115,7 @@ class Problem:
             case Call("markov", (inner,)):
                 policy, home = self.located(inner, mdp)
                 return Markovianized(policy, as_home(home)), home
+            case Name(name):
+                return self.bound_policies[name], mdp
         assert isinstance(expr, Label)
         return self.policies[expr.text], mdp

@@ -145,7 +145,7 @@ class HTML(Pretty):
             case "sum" | "product", (term, index, first, last):
                 ends = _scripts(f"{self(index)}={breakable_html(first)}", breakable_html(last))
                 return f"{'∑' if expr.head == 'sum' else '∏'}{ends} {self(term, PRODUCT)}"
-            case "sum" | "min" | "max", (Call("for", (body, *clauses)),):
+            case "sum" | "min" | "max" | "sup" | "inf", (Call("for", (body, *clauses)),):
                 sign = "∑" if expr.head == "sum" else expr.head
                 signs = (sign + _scripts(self.range_of(clause), "") for clause in clauses)
                 return " ".join([*signs, self(body, PRODUCT)])

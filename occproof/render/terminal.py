@@ -65,7 +65,7 @@ class Pretty(Notation):
                 return f"{sign}[{self(index)} = {self(first)}..{self(last)}] {self(term, PRODUCT)}"
             case "rootsum", (term, _, polynomial):
                 return f"Σ[{self(polynomial)} = 0] {self(term, PRODUCT)}"
-            case "sum" | "min" | "max", (Call("for", (body, *clauses)),):
+            case "sum" | "min" | "max" | "sup" | "inf", (Call("for", (body, *clauses)),):
                 sign = "Σ" if expr.head == "sum" else expr.head
                 signs = (f"{sign}[{self.range_of(clause)}]" for clause in clauses)
                 return " ".join([*signs, self(body, PRODUCT)])

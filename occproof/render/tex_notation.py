@@ -232,7 +232,7 @@ class TeX(Notation):
                 return re.sub(r"e(.*)", r" \\cdot 10^{\1}", ball_text(low, high)).replace(
                     "±", r"\pm"
                 )
-            case "sum" | "min" | "max", (Call("for", (body, *clauses)),):
+            case "sum" | "min" | "max" | "sup" | "inf", (Call("for", (body, *clauses)),):
                 signs = (f"\\{expr.head}_{{{self.range_of(clause)}}}" for clause in clauses)
                 return " ".join([*signs, self(body, PRODUCT)])
             case "all" | "any", (Call("for"),):

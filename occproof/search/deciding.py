@@ -10,6 +10,7 @@ from occproof.claims.freedom import conjuncts, is_free
 from occproof.claims.verdict import Decision, Verdict, by_evaluation, rated, undecided
 from occproof.decide import trust
 from occproof.errors import shortened
+from occproof.explain.plans import optima_in
 from occproof.model.problem import Claim, Problem
 from occproof.syntax.notation import text
 from occproof.syntax.parser import parse
@@ -18,7 +19,7 @@ from occproof.syntax.tree import Call, Name, names_in, walk
 _MANY, _TOO_MANY = 6, 9
 """With so many parameters, evaluation may not end in time, and the searches go before it."""
 _ORDERS = {*map(Name, ["<", "<=", ">", ">="])}
-_EXTREMA = {"best_value", "optimal", "abs", "max", "min", "max of", "min of", "tv_mu"}
+_EXTREMA = {"best_value", "optimal", "abs", "max", "min", "max of", "min of", "tv_mu", "sup", "inf"}
 
 _Known = dict[Hashable, tuple[Decision | None, trust.Rules]]
 _lemmas: WeakKeyDictionary[Problem, _Known] = WeakKeyDictionary()
@@ -29,7 +30,10 @@ def decide(problem: Problem, claim: Claim, *, explained: bool = False) -> Decisi
 
     Raises `InputError` if nothing meets its assumptions.
     """
-    return rated(problem, claim, partial(_remembered, explained=explained))
+    decision = rated(problem, claim, partial(_remembered, explained=explained))
+    if explained and decision.verdict is not Verdict.UNDECIDED:
+        return replace(decision, optima=tuple(optima_in(problem, claim)))
+    return decision
 
 
 def _remembered(problem: Problem, claim: Claim, *, explained: bool = False) -> Decision | None:

@@ -165,6 +165,8 @@ class Slack:
 
     def _aggregate(self, expr: Call, evaluate: Callable[[Self, Expr], Floats]) -> Floats:
         head = expr.head.removesuffix(" of")
+        if head not in _AGGREGATES:
+            raise NoFloats
         join, neutral = _AGGREGATES[head]
 
         def member(inner: Self, body: Expr, tests: list[Expr]) -> Floats:

@@ -100,6 +100,12 @@ def twice(x):
     return 2 * x
 
 
+MIXED = (
+    case("1/2", {"s0": {"work": "s0", "rest": "s0"}}, {"s0": {"work": 1}}),
+    "sup(value(P) for P in policies if mu(P, s0, work) <= p)",
+    "p",
+)
+
 TRIALS = [
     *(
         (f"linear.solve:{solver}", corruption, equation)
@@ -150,8 +156,10 @@ TRIALS = [
     ("calculus.antidifference:_grouped", lambda _: [], SQUARES),
     ("calculus.antidifference:telescoped", lambda x: (2 * x[0], x[1]), SQUARES),
     ("calculus.series:telescoped", lambda x: (x[0] / 2, x[1]), FADES),
-    # Policy iteration's first guess
-    ("backends.finite.policy_iteration:PolicyIteration._first", lambda x: {"s0": 1}, BEST),
+    # Optima
+    ("control.guess:improved", lambda rows: [1 - row for row in rows], BEST),
+    ("linear.simplex:_Tableau.on_basis", lambda xs: xs[::-1], MIXED),
+    ("linear.simplex:_Tableau.price", lambda x: x + 1, MIXED),
 ]
 
 

@@ -427,6 +427,51 @@ def test_bellman_bound(rng, discount):
     assert best(np.ones((1, 1, 1)), np.zeros((1, 1))) > -1
 
 
+def test_gain_bound(rng):
+    for _ in range(20):
+        moves, h, slack = laws(rng, 3, 2, 3), rng.integers(-3, 4, 3), rng.integers(0, 2, (3, 2))
+        rewards = 2 + h[:, None] - moves @ h - slack
+        best = np.zeros(3)
+        for _ in range(400):
+            best = (rewards + moves @ best).max(1)
+        assert (best <= 2 * 400 + 6 + 1e-9).all()
+
+
+def test_weak_duality(rng):
+    for _ in range(40):
+        f, c, weights = rng.normal(size=5), rng.normal(size=5), rng.dirichlet(np.ones(5), 200)
+        allowed = weights[weights @ c >= 0]
+        assert (allowed @ f <= (f + rng.exponential() * c).max() + 1e-12).all()
+    # One in ten comes to a cycle, and there goes round again with chance 70/71.
+    assert 0.1 * sum((70 / 71) ** k for k in range(1, 5000)) == approx(7)
+
+
+def test_sufficient_statistic(rng):
+    for moves in (laws(rng, 3, 2, 3) for _ in range(5)):
+
+        def best(past, key, known, moves=moves):
+            if len(past) == 5:
+                return past.count(1) ** 2 - 3 * (2 in past)
+            if key(past) not in known:
+                later = [best((*past, t), key, known) for t in range(3)]
+                known[key(past)] = (moves[past[-1]] @ later).max()
+            return known[key(past)]
+
+        brief = best((0,), lambda past: (past[-1], len(past), past.count(1), 2 in past), {})
+        assert brief == approx(best((0,), lambda past: past, {}))
+
+
+def test_markov_suffices(rng):
+    for moves in random_mdps(rng, 10):
+        first, later = laws(rng, 3, 2), laws(rng, 3, 2)
+        after = 0.9 * START @ chain(moves, first) @ powers_added(0.9 * chain(moves, later))
+        mu = START[:, None] * first + after[:, None] * later
+        rule = (mu + 1e-300) / (mu + 1e-300).sum(1, keepdims=True)
+        assert (START @ powers_added(0.9 * chain(moves, rule)))[:, None] * rule == approx(
+            mu, abs=1e-6
+        )
+
+
 def test_growing_phases():
     for inner in ([[0, 1], [1, 0]], [[0.9, 0.1], [0.3, 0.7]]):
         matrix = np.array([[0.5, 0.25, 0.25], [0, *inner[0]], [0, *inner[1]]])

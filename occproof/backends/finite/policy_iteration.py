@@ -1,4 +1,6 @@
-"""Exact policy iteration. Its answer counts only once the Bellman inequalities are checked.
+"""Policy iteration for SPIBB, whose result is a policy, so ties must break the same way everywhere.
+
+Its answer counts only once the Bellman inequalities are checked.
 
 If v ≥ r + γ P v for every action, the first T rewards of any policy add up to at most
 v(start) - γ^T E[v(s_T)]. With a discount, that last term vanishes. With none, a policy either
@@ -9,8 +11,6 @@ no slack, and there v must not be negative.
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
 
 from occproof import limits
 from occproof.algebra.interval import Sign
@@ -30,36 +30,11 @@ Choices = Mapping[str, Sequence[Distribution]]
 Chosen = dict[str, int]
 
 
-class Endless(Undecided):
-    """With no discount, a policy that was tried is rewarded for ever."""
-
-    def __init__(self, policy: Stationary | None = None) -> None:
-        super().__init__("with no discount, some policy is rewarded or charged for ever")
-        self.policy = policy
-
-    def __reduce__(self) -> tuple[type[Undecided], tuple[str]]:
-        return Undecided, (str(self),)
-
-
-@dataclass(frozen=True)
-class Optimum:
-    """The index of each state's best choice, and the values of that policy."""
-
-    chosen: Chosen
-    values: Quotient[str]
-
-
 class PolicyIteration:
-    """Improves a policy among `choices` until no choice has a positive advantage.
+    """Improves a policy among `choices` until no choice has a positive advantage."""
 
-    With `pointwise`, ties are broken as they would be at each point of the piece alone.
-    """
-
-    def __init__(
-        self, tables: InstantiatedMDP, choices: Choices, *, pointwise: bool = False
-    ) -> None:
+    def __init__(self, tables: InstantiatedMDP, choices: Choices) -> None:
         self._choices, self._piece = choices, tables.piece
-        self._pointwise = pointwise
         self._discount = tables.discount()
         self._tables = tables.for_discount(self._discount)
 
@@ -76,11 +51,7 @@ class PolicyIteration:
         )
 
     def _first(self) -> Chosen:
-        """Return the optimum at one point of the piece; or a policy that ends wherever one can."""
-        guesses = self._piece.box and self._piece.nests and not self._pointwise
-        for point in self._piece.samples[:1] if guesses else ():
-            with suppress(Undecided):
-                return PolicyIteration(self._tables.on(point), self._choices).solved().chosen
+        """Return a policy that ends wherever one can."""
         chosen: Chosen = {}
         if self._discount == ONE:
             sources: dict[str, list[tuple[str, int]]] = {}
@@ -136,11 +107,9 @@ class PolicyIteration:
     def _certified(
         self, chosen: Chosen, values: Quotient[str], advantages: Mapping[str, list[Scalar]]
     ) -> Chosen:
-        """Check the end components that have no slack, and break ties if that is asked for."""
+        """Check the end components that have no slack, and break ties."""
         piece = self._piece
         in_end_components: dict[str, list[int]] = {}
-        if self._discount != ONE and not self._pointwise:
-            return chosen
         tight = {
             s: [k for k, x in enumerate(own) if piece.decide_or_split(x, Sign.ZERO)]
             for s, own in advantages.items()
@@ -151,19 +120,17 @@ class PolicyIteration:
                 piece.decide_or_split(values[s], Sign.NONNEGATIVE) for s in in_end_components
             ):
                 raise Undecided("with no discount, a policy that never ends may do better")
-        if not self._pointwise:
-            return chosen
         # In such a component, the first choice without slack might put off the reward for ever.
         return chosen | {s: own[0] for s, own in tight.items() if s not in in_end_components}
 
-    def solved(self) -> Optimum:
+    def solved(self) -> Chosen:
         """Return the optimum, splitting the piece until one policy is best all over it."""
         piece, chosen = self._piece, self._first()
         for _ in range(limits.IMPROVEMENTS):
             policy = Stationary({state: self._choices[state][k] for state, k in chosen.items()})
             found = all_values(self._tables, policy, list(chosen))
             if found.infinite:
-                raise Endless(policy)
+                raise Undecided("with no discount, some policy is rewarded or charged for ever")
             values = found.finite
             side = 1 if piece.decide_or_split(values.denominator, Sign.POSITIVE) else -1
             advantages = {
@@ -179,7 +146,7 @@ class PolicyIteration:
                     better[state] = best
             if not better:
                 trust.cite(Rule.BELLMAN_BOUND)
-                return Optimum(self._certified(chosen, values, advantages), values)
+                return self._certified(chosen, values, advantages)
             chosen = chosen | better
         raise TooLarge(f"policy iteration takes more than {limits.IMPROVEMENTS} rounds")
 
@@ -189,4 +156,4 @@ def best_among(tables: InstantiatedMDP, choices: Choices) -> Chosen:
 
     `choices` holds every state that they can lead to.
     """
-    return PolicyIteration(tables, choices, pointwise=True).solved().chosen
+    return PolicyIteration(tables, choices).solved()

@@ -128,13 +128,18 @@ class MDP:
         *,
         start: object,
         discount: object,
+        rewards: Mapping[Any, Mapping[Any, object]] | None = None,
         horizon: object = None,
         position: str = "n",
         parameters: Mapping[str, object] | None = None,
         assume: Sequence[object] = (),
     ) -> MDP:
-        """Return a walk on 0, 1, 2, …. A move is -1, 0, 1, or a law on those and `END`."""
+        """Return a walk on 0, 1, 2, …. A move is -1, 0, 1, or a law on those and `END`.
+
+        `rewards` is by position, and then by action.
+        """
         table = {"kind": "walk", "discount": discount, "position": position, "start": start}
+        table |= {"rewards": rewards} if rewards else {}
         return cls.__new__(cls)._declare({**table, "moves": moves}, horizon, parameters, assume)
 
     @classmethod

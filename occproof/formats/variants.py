@@ -27,7 +27,7 @@ def read_variants(tables: Mapping[str, VariantTable], problem: Problem, reader: 
     for name, table in tables.items():
         with reader.faults.at("variants", name):
             if not isinstance(problem.mdp, GeneralMDP | Walk):
-                require_finite(problem.mdp, "variants need a finite MDP or a walk.")
+                require_finite(problem.mdp, "variants need a walk or a finite MDP.")
             rewards = None
             is_formula = not isinstance(table.rewards, Mapping | list) and table.rewards != ANY
             if is_formula and not isinstance(problem.mdp, Walk):

@@ -14,7 +14,7 @@ from occproof.formats.diagnostics import Place
 from occproof.formats.finite import read_reward
 from occproof.formats.reader import Reader, known_label, label, labelled
 from occproof.formats.rules import UNIFORM, read_row
-from occproof.formats.schema import VariantEntries, VariantTable, WalkTable, checked, described
+from occproof.formats.schema import ANY, VariantEntries, VariantTable, WalkTable, checked, described
 from occproof.formulas.evaluate import Evaluator
 from occproof.model.mdp import END, Distribution, Transition
 from occproof.model.policy import DecisionRule
@@ -135,6 +135,10 @@ def read_walk(table: WalkTable, reader: Reader) -> Walk:
 def read_walk_variant(name: str, table: VariantTable, walk: Walk, reader: Reader) -> Walk:
     """Read a variant's start, moves and rewards. `walk` has its discount already."""
     place = ("variants", name)
+    if table.start == ANY and ANY not in reader.region.names:
+        raise InputError("start: 'any' needs a finite MDP.")
+    if not isinstance(table.rewards, Mapping):
+        raise InputError("rewards: write rewards.POSITION.ACTION. Other forms need a finite MDP.")
     if table.transitions:
         reader.faults.add((*place, "transitions"), "a walk has none. Write moves.ACTION.")
     if table.start is not None:

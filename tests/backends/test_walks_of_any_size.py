@@ -151,3 +151,11 @@ def test_a_policy_with_modes_sees_the_rewards():
 def test_bad_input(data, message):
     with pytest.raises(InputError, match=message):
         build(data)
+
+
+def test_a_walk_of_any_size_in_python():
+    size = occproof.integer("N", at_least=1)
+    moves = {"on": 1, "stop": occproof.END}
+    walk = occproof.MDP.walk(moves, start=0, discount="1/2", rewards={size - 1: {"on": 1}})
+    policy = occproof.stationary({size: "stop", "*": "on"})
+    assert occproof.Case(walk, {"pi": policy}).check("value(pi) == 2^(1 - N)").status == "ok"

@@ -105,7 +105,10 @@ def plain(
     if isinstance(value, PathLike):
         return fspath(value)
     if isinstance(value, Mapping):
-        table = {str(key): plain(x, symbols, (*place, str(key)), known) for key, x in value.items()}
+        table = {
+            _key(key, symbols, known): plain(x, symbols, (*place, str(key)), known)
+            for key, x in value.items()
+        }
         if len(table) < len(value):
             raise InputError("two keys have the same name as text.").at(spelt(place))
         return table
@@ -121,6 +124,13 @@ def plain(
         return _plain_number(value, symbols, known)
     except InputError as error:
         raise error.at(spelt(place)) from None
+
+
+def _key(key: object, symbols: dict[str, Any], known: Collection[str]) -> str:
+    """Return a key as text. One in integer symbols is a position on a walk, and declares them."""
+    names = getattr(key, "free_symbols", ())
+    is_position = bool(names) and all(x.is_integer for x in names)
+    return str(_plain_number(key, symbols, known) if is_position else key)
 
 
 def _plain_number(value: object, symbols: dict[str, Any], known: Collection[str]) -> object:

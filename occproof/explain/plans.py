@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 from occproof.algebra.present import to_expr
@@ -20,7 +21,7 @@ from occproof.explain.terms import typeset_in
 from occproof.explain.vocabulary import rows_of
 from occproof.formulas.checker import is_arithmetic
 from occproof.formulas.piecewise import piecewise
-from occproof.model.derivation import Step
+from occproof.model.derivation import Step, say
 from occproof.model.mdp import FiniteMDP
 from occproof.model.problem import Claim, Problem
 from occproof.syntax.binders import binder_of
@@ -162,4 +163,7 @@ def optima_in(problem: Problem, claim: Claim) -> Iterator[Step]:
 
             with suppress(Undecided):
                 found = piecewise(region, value, partial(policy_in_words, problem, tree))
-                yield from rows_of(typeset_in(problem, typed), found)
+                for branch in (x for x in found if x.value is not None):
+                    yield from rows_of(typeset_in(problem, typed), [replace(branch, reason="")])
+                    if branch.reason.startswith(("by ", "where ")):
+                        yield say(f"It is attained {branch.reason}.")

@@ -5,6 +5,7 @@ from helpers import outcome
 
 import occproof as op
 from occproof.backends.finite import bellman
+from occproof.control.bellman import _Solver
 
 FORK = """
 [mdp]
@@ -47,22 +48,28 @@ def test_a_value_is_infinite_just_where_an_endless_reward_can_be_reached():
     assert outcome(FORK, "best_value(calm) == 6 and best_value(near) == oo") == "proved"
 
 
+@pytest.fixture
+def solves(monkeypatch):
+    """A list that grows with each solve for the values of a policy, or for the best ones."""
+    found = []
+    for owner, name in ((bellman, "solve_flow"), (_Solver, "solved")):
+        own = getattr(owner, name)
+        monkeypatch.setattr(owner, name, lambda *args, own=own: found.append(1) or own(*args))
+    return found
+
+
 @pytest.mark.parametrize(
     ("term", "total"),
     [("V(pi, s)", 55), ("V(late, s)", "55/2"), ("V(either, s)", "110/3"), ("best_value(s)", 55)],
 )
-def test_all_states_share_their_solves(monkeypatch, term, total):
-    solves, solve = [], bellman.solve_flow
-    monkeypatch.setattr(bellman, "solve_flow", lambda *args: solves.append(1) or solve(*args))
+def test_all_states_share_their_solves(solves, term, total):
     assert outcome(corridor(10), f"sum({term} for s in states) == {total}") == "proved"
     small, solves[:] = len(solves), []
     assert outcome(corridor(40), f"all({term} > 0 for s in states)") == "proved"
     assert 0 < len(solves) <= small
 
 
-def test_eval_solves_an_optimum_once(monkeypatch, saved):
-    solves, solve = [], bellman.solve_flow
-    monkeypatch.setattr(bellman, "solve_flow", lambda *args: solves.append(1) or solve(*args))
+def test_eval_solves_an_optimum_once(solves, saved):
     path = saved(FORK.replace("discount = 1", 'discount = "1/2"'))
     assert str(op.load(path).eval("best_value()")).startswith("4")
     assert len(solves) == 1

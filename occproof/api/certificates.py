@@ -1,12 +1,15 @@
 """The certificate of a whole case, put together from one task for each policy and claim."""
 
+import json
 from collections.abc import Callable
 from typing import Any
 
 from occproof.api.workers import Stopped, perform
-from occproof.certificate.build import for_claim, for_policy, statement
 from occproof.certificate.checker import unlimited_digits
-from occproof.errors import InputError, Undecided
+from occproof.certificate.finding.build import for_claim, for_policy, stated, statement
+from occproof.certificate.finding.model import ModelWriter
+from occproof.certificate.rules import require
+from occproof.errors import InputError, Undecided, shortened
 from occproof.model.problem import Claim, Problem
 
 
@@ -39,7 +42,8 @@ def certificate(
                 if isinstance(subject, str)
                 else subject.name or subject.that
             )
-            found["not covered"].append({"name": name, "reason": str(result)})
+            kind = "policy" if isinstance(subject, str) else "claim"
+            found["not covered"].append({"name": name, "reason": str(result), "kind": kind})
             if isinstance(result, Stopped):
                 stopped.append(f"{name} ({result})")
         elif isinstance(subject, str):
@@ -48,3 +52,43 @@ def certificate(
             found["claims"].append(result)
         advance()
     return found, stopped
+
+
+def require_about(problem: Problem, found: Any) -> None:
+    """Raise `Rejected` unless a certificate states this case, and accounts for all its claims."""
+    model, is_first = statement(problem)[0], found["format"] == 1
+    keys = (
+        ["parameters", "region", "mdp", "policies"]
+        if is_first
+        else model.keys() - {"format", "title"}
+    )
+    for key in sorted(keys):
+        # Format 1 left out the kinds of policy that it did not have.
+        own = (
+            {x: model[key].get(x) for x in found[key]}
+            if is_first and key == "policies"
+            else model[key]
+        )
+        require(
+            json.dumps(found[key]) == json.dumps(own),
+            "case",
+            f"its '{key}' is not that of the case",
+        )
+    write = ModelWriter(problem.region)
+
+    def written(claim: Claim) -> dict[str, Any]:
+        if not is_first:
+            return stated(claim)
+        that, *assume = map(write.formula, (claim.statement, *claim.assumptions))
+        return {"name": claim.name, "that": that, "assume": assume}
+
+    entries = [*found["claims"]]
+    omitted = [x["name"] for x in found["not covered"] if x.get("kind", "claim") == "claim"]
+    for claim in problem.claims:
+        own, name = written(claim), claim.name or claim.that
+        if entry := next((x for x in entries if all(x.get(key) == own[key] for key in own)), None):
+            entries.remove(entry)
+        else:
+            require(name in omitted, "case", f"it does not have the claim “{shortened(name)}”")
+            omitted.remove(name)
+    require(not entries, "case", "it has a claim that the case does not")

@@ -2,12 +2,13 @@
 
 import json
 import math
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from occproof.api.certificates import certificate, subjects_of
+from occproof.api.certificates import certificate, require_about, subjects_of
 from occproof.api.workers import within
 from occproof.certificate import checker
 from occproof.cli.files import holds_something, require_writable, write
@@ -18,6 +19,10 @@ from occproof.errors import Undecided
 from occproof.offline.table import on_progress
 from occproof.syntax.notation import printable
 
+Complete = Annotated[
+    bool, typer.Option("--complete", help="Exit with 3 unless each claim's verdict is established.")
+]
+
 
 def certify(
     path: CasePath,
@@ -25,8 +30,9 @@ def certify(
     settings: Settings = None,
     timeout: Timeout = DEFAULT_TIMEOUT,
     jobs: Jobs = 1,
+    complete: Complete = False,
 ) -> None:
-    """Write a certificate of each occupancy, Markov policy and equivalence, and of equalities.
+    """Write a certificate of each claim's verdict, and of each occupancy and Markov policy.
 
     If some of the work is cut short, the exit status is 3, and an existing file is kept.
     """
@@ -43,14 +49,27 @@ def certify(
     ]
     lines += [f"Not covered: {item['name']} ({item['reason']})" for item in found["not covered"]]
     typer.echo("\n".join(map(printable, lines)), err=not output)
-    raise typer.Exit(UNDECIDED if stopped else 0)
+    is_short = complete and len(found["claims"]) < len(case._problem.claims)
+    raise typer.Exit(UNDECIDED if stopped or is_short else 0)
 
 
-def verify(path: Annotated[Path, typer.Argument(metavar="FILE", help="A certificate.")]) -> None:
+def verify(
+    path: Annotated[Path, typer.Argument(metavar="FILE", help="A certificate.")],
+    complete: Complete = False,
+    case: Annotated[
+        Path | None,
+        typer.Option("--case", metavar="CASE", help="Confirm that it is about this case file."),
+    ] = None,
+    settings: Settings = None,
+) -> None:
     """Replay a certificate, and print what it establishes. Exit status 1 means rejected."""
+    problem = case and one_case(case, settings, DEFAULT_TIMEOUT, None)._problem
+    about = partial(require_about, problem) if problem else lambda _: None
     with progress("Verifying"):
-        status, lines = checker.verify(str(path), on_progress.get())
-    typer.echo("\n".join(lines), err=bool(status))
+        status, lines = checker.verify(str(path), on_progress.get(), complete=complete, about=about)
+    if problem and status in (0, UNDECIDED):
+        lines.insert(0, printable(f"The certificate is about {case}."))
+    typer.echo("\n".join(lines), err=status not in (0, UNDECIDED))
     raise typer.Exit(status)
 
 

@@ -20,21 +20,13 @@ from occproof.certificate import checker
 from occproof.formats.case import build
 from occproof.formats.export import as_toml
 
-CASE = """
-parameters = { g = "(0, 1]", n = "integer >= 1", p = "[0, 1]" }
-mdp.discount = "g"
-mdp.start = "s"
-mdp.transitions = { s = { a = "s", b = "u", c = "end" }, u = { a = "s" } }
-policies.pi.phases = [{ steps = "n", play = "a" }, { play = "c" }]
-policies.coin.play.s = { a = "p", c = "1 - p" }
-policies.turns.phases = [{ steps = "n", play = "b" }, { play = "c" }]
-claims = [{ that = "mu(pi, s, c) == g^n" }, { that = "mu(coin) >= 1", name = "A bound" }]
-"""
+FORMAT_1 = ROOT / "tests/certificate/format1"
 
 
 @cache
 def good():
-    return from_text(CASE).certify()
+    """A certificate of format 1, on an MDP whose policies have phases of length n."""
+    return json.loads((FORMAT_1 / "phases.json").read_text("utf-8"))
 
 
 def leaf(certificate, policy, *keys):
@@ -68,11 +60,22 @@ def test_it_replays_on_a_bare_python(tmp_path):
     assert "ASSUMING" not in done.stdout
 
 
-def test_the_checker_imports_only_the_standard_library():
-    nodes = list(ast.walk(ast.parse((ROOT / "occproof/certificate/checker.py").read_text("utf-8"))))
-    names = [x.module for x in nodes if isinstance(x, ast.ImportFrom)]
+@pytest.mark.parametrize(
+    "path", sorted(ROOT.glob("occproof/certificate/*.py")), ids=lambda x: x.stem
+)
+def test_the_checker_imports_only_the_standard_library_and_its_own_files(path):
+    nodes = list(ast.walk(ast.parse(path.read_text("utf-8"))))
+    imports = [x for x in nodes if isinstance(x, ast.ImportFrom)]
+    names = [x.module for x in imports if not x.level]
     names += [alias.name for x in nodes if isinstance(x, ast.Import) for alias in x.names]
     assert {name.split(".")[0] for name in names} <= sys.stdlib_module_names
+    assert all(x.level == 1 and path.with_stem(x.module).is_file() for x in imports if x.level)
+
+
+def test_format_1_is_about_its_case(cli):
+    case = ROOT / "cases/occupancy-measures/loop-then-stop.toml"
+    assert cli("verify", FORMAT_1 / "loop-then-stop.json", "--case", case).returncode == 0
+    assert cli("verify", FORMAT_1 / "phases.json", "--case", case).returncode == 1
 
 
 def scaled_by_p(certificate):
@@ -101,7 +104,7 @@ def one_stride(certificate):
 
 
 FAULTS = [
-    ("format", lambda c: c.update(format=2)),
+    ("format", lambda c: c.update(format=3)),
     ("region", lambda c: c["region"].append("p")),
     ("region", lambda c: c["region"].extend(["p == 1", "p == 1/2"])),
     ("region", lambda c: c["parameters"].update({"p + g": "real"})),

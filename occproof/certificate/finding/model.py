@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, assert_never
 
 from occproof.algebra.atoms import Parameter
 from occproof.algebra.scalar import ONE, ZERO
-from occproof.certificate.checker import is_name
+from occproof.certificate.cases import is_name
 from occproof.errors import Undecided
 from occproof.formulas.region import Region
 from occproof.model.mdp import FiniteMDP, Reward, Transition
@@ -26,9 +27,11 @@ from occproof.model.policy import (
     Switch,
     Unspecified,
 )
+from occproof.model.problem import Problem
 from occproof.syntax.binders import substituted
 from occproof.syntax.notation import text
-from occproof.syntax.tree import Expr, Name, multiplied, names_in
+from occproof.syntax.parser import NAME, parse
+from occproof.syntax.tree import Call, Expr, Label, Name, multiplied, names_in
 
 
 class ModelWriter:
@@ -44,6 +47,41 @@ class ModelWriter:
                     word += "_"
                 self._constants[parameter.name] = Name(word)
             self.parameters[word] = parameter
+
+    def definitions(self, problem: Problem) -> dict[str, list[dict[str, Any]]]:
+        """Write the constants and the abbreviations, each name with its forms."""
+        found = {
+            name: [{"arguments": [], "body": self.formula(x)}]
+            for name, x in problem.region.constants
+        }
+        found |= {
+            name: [{"arguments": [], "body": text(x)}]
+            for name, x in self._constants.items()
+            if NAME.fullmatch(name) and name not in found
+        }
+        for own in problem.definitions.values():
+            found.setdefault(own.name, []).append(
+                {"arguments": [*own.arguments], "body": text(own.body)}
+            )
+        return found
+
+    def entries(self) -> dict[str, list[Any]]:
+        """Write, for each function, the labels and the parameter of each of its entries."""
+        found: dict[str, list[Any]] = {}
+        for word, parameter in self.parameters.items():
+            if isinstance(entry := parse(parameter.name), Call):
+                labels = [x.text if isinstance(x, Name | Label) else text(x) for x in entry.args]
+                found.setdefault(entry.head, []).append([labels, word])
+        return found
+
+    def variant(self, mdp: FiniteMDP, formula: Expr | None) -> dict[str, Any]:
+        """A formula for the rewards is written once, as it was typed."""
+        if formula is None:
+            return self.mdp(mdp)
+        effects = {
+            s: {a: Transition(x.moves) for a, x in row.items()} for s, row in mdp.effects.items()
+        }
+        return {**self.mdp(replace(mdp, effects=effects)), "rewards": text(formula)}
 
     def formula(self, expr: Expr) -> str:
         """Write an expression with the constants put in."""

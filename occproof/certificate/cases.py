@@ -1,0 +1,150 @@
+"""A case is a part of the region. A tree of splits covers the region with cases."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from typing import Any
+
+from .formulas import polynomial
+from .polynomials import Poly, constant, symbol
+from .rules import LARGEST, require
+
+SIGNS = {"<": {-1}, "<=": {-1, 0}, "==": {0}, "!=": {-1, 1}, ">=": {0, 1}, ">": {1}}
+End = tuple[Fraction, bool] | None  # A bound and whether it is attained, or no bound.
+UNBOUNDED: tuple[End, End] = (None, None)
+
+
+def signs_on_box(poly: Poly, box: dict[str, tuple[End, End]]) -> set[int]:
+    """Return all signs that a polynomial may take. Each closed end is put in, and each open
+    interval mapped to (0, ∞), where coefficients of one sign show the sign.
+    """
+    name = next((x for x in poly.names() if x in box), None)
+    if name is None:
+        found = {1 if c > 0 else -1 for c in poly.values()} or {0}
+        return found if len(found) == 1 else {-1, 0, 1}
+    (low, high), x, rest = box[name], symbol(name), {k: v for k, v in box.items() if k != name}
+    parts = [poly.at(name, constant(end[0])) for end in (low, high) if end and end[1]]
+    if low and high:
+        parts.append(poly.at(name, constant(low[0]) + constant(high[0]) * x, constant(1) + x))
+    elif end := low or high:
+        parts.append(poly.at(name, constant(end[0]) + x if low else constant(end[0]) - x))
+    else:
+        parts += [poly, poly.at(name, Poly()), poly.at(name, Poly() - x)]
+    return set().union(*(signs_on_box(part, rest) for part in parts))
+
+
+@dataclass(frozen=True)
+class Case:
+    """The points of `box` at which each polynomial of `facts` has one of its signs."""
+
+    values: dict[str, Poly]  # Each declared parameter, in terms of those of the box.
+    box: dict[str, tuple[End, End]]
+    integers: frozenset[str]  # With each quotient that was ever named, so that none is named twice.
+    facts: tuple[tuple[Poly, set[int]], ...] = ()
+    words: tuple[str, ...] = ()
+
+    def signs(self, poly: Poly) -> set[int]:
+        found = signs_on_box(poly, {x: self.box.get(x, UNBOUNDED) for x in poly.names()})
+        for fact, signs in self.facts:
+            if fact and fact.keys() == poly.keys():
+                scale = next(poly[monomial] / c for monomial, c in fact.items())
+                if fact * constant(scale) == poly:
+                    found &= {sign if scale > 0 else -sign for sign in signs}
+        return found
+
+    def is_whole(self, poly: Poly) -> bool:
+        return all(c.denominator == 1 for c in poly.values()) and set(poly.names()) <= self.integers
+
+    def assume(self, poly: Poly, signs: set[int]) -> Case:
+        return replace(self, facts=(*self.facts, (poly, signs))).tidied()
+
+    def put(self, name: str, value: Poly) -> Case:
+        """Replace a parameter. Its bounds are among the facts, so they are kept."""
+        values = {x: poly.at(name, value) for x, poly in self.values.items()}
+        facts = tuple((poly.at(name, value), signs) for poly, signs in self.facts)
+        box = dict.fromkeys([x for x in [*self.box, *value.names()] if x != name], UNBOUNDED)
+        return replace(self, values=values, box=box, facts=facts).tidied()
+
+    def tidied(self) -> Case:
+        """Use each fact that is linear in a parameter to fix it, or to move one of its bounds."""
+        box = dict(self.box)
+        for poly, signs, name in (
+            (p, signs, x) for p, signs in self.facts for x in p.names()[::-1]
+        ):
+            rest, *higher = poly.in_powers_of(name)
+            if len(higher) > 1 or not (slope := higher[0].value()):
+                continue
+            root = rest * constant(-1 / slope)
+            if signs == {0} and (name not in self.integers or self.is_whole(root)):
+                return self.put(name, root)
+            if (bound := root.value()) is not None and signs not in ({0}, {-1, 1}):
+                side, closed = 1 if (1 in signs) == (slope > 0) else -1, 0 in signs
+                if name in self.integers:
+                    nearest = math.ceil(side * bound) if closed else math.floor(side * bound) + 1
+                    bound, closed = Fraction(side * nearest), True
+                low, high = box[name]
+                ends = filter(None, [low if side > 0 else high, (bound, closed)])
+                end = max(ends, key=lambda end: (side * end[0], not end[1]))
+                box[name] = (end, high) if side > 0 else (low, end)
+                if box[name][0] == box[name][1] and end[1]:
+                    return self.put(name, constant(end[0]))
+        return replace(self, box=box)
+
+
+def is_name(word: str) -> bool:
+    return bool(re.fullmatch(r"[^\W\d]\w*", word)) and word not in ("oo", "and", "equivalent")
+
+
+def region(certificate: Any, conditions: list[str]) -> Case:
+    kinds = certificate["parameters"]
+    require(set(kinds.values()) <= {"real", "integer"}, "region", "a parameter is real or integer")
+    require(all(map(is_name, kinds)), "region", "a parameter's name is one word, and not oo")
+    integers = frozenset(name for name, kind in kinds.items() if kind == "integer")
+    case = Case({x: symbol(x) for x in kinds}, dict.fromkeys(kinds, UNBOUNDED), integers)
+    for text in [*certificate["region"], *conditions]:
+        parts = re.split(r"(<=|>=|==|!=|<|>)", text)
+        require(len(parts) > 1, "region", f"{text} is no comparison")
+        for left, relation, right in zip(parts[::2], parts[1::2], parts[2::2], strict=False):
+            gap = polynomial(left, case.values) - polynomial(right, case.values)
+            case = case.assume(gap, SIGNS[relation])
+    require(all(case.signs(poly) for poly, _ in case.facts), "region", "it is empty")
+    return case
+
+
+def branches(case: Case, node: Any) -> Iterator[tuple[str, Case]]:
+    """Yield the key and the case of each branch that a split must have, to cover its own case."""
+    names = {x: symbol(x) for x in case.box}
+    if "sign of" in node:
+        poly = polynomial(node["sign of"], names)
+        require(case.signs(poly), "cases", "the case to split is empty")
+        relations = node.get("into", ["<", "==", ">"])
+        covered = set().union(*(SIGNS[relation] for relation in relations))
+        require(covered == {-1, 0, 1}, "cases", f"the signs of {poly} are not all covered")
+        for relation in relations:
+            if SIGNS[relation] & case.signs(poly):
+                own = case.assume(poly, SIGNS[relation])
+                yield relation, replace(own, words=(*case.words, f"{poly} {relation} 0"))
+        return
+    name, modulus, new = node["residue of"], node["modulus"], node["quotient"]
+    fresh = is_name(new) and new not in case.values and new not in case.integers
+    require(
+        name in case.integers & case.box.keys() and fresh, "cases", f"{name} cannot be split so"
+    )
+    require(0 < modulus <= LARGEST, "cases", "a modulus is positive")
+    for r in range(modulus):
+        value = constant(modulus) * symbol(new) + constant(r)
+        own = replace(case, integers=case.integers | {new}).put(name, value)
+        yield str(r), replace(own, words=(*case.words, f"{name} == {value}"))
+
+
+def leaves(case: Case, node: Any) -> Iterator[tuple[Case, Any]]:
+    if "sign of" not in node and "residue of" not in node:
+        yield case, node
+        return
+    for key, own in branches(case, node):
+        require(key in node, "cases", f"none covers {own.words[-1]}")
+        yield from leaves(own, node[key])

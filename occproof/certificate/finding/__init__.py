@@ -1,0 +1,1 @@
+"""Write certificates. Nothing here is trusted: the files beside `checker.py` replay them."""

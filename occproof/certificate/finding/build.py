@@ -1,0 +1,145 @@
+"""Write the certificate of a case. What cannot be certified is listed, with the reason."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from functools import partial
+from itertools import islice
+from typing import Any
+
+from occproof.certificate import checker
+from occproof.certificate.cases import region
+from occproof.certificate.claims import Evaluator
+from occproof.certificate.finding.model import ModelWriter
+from occproof.certificate.finding.trees import Finder, reason_of, tree
+from occproof.certificate.finding.witnesses import leaf_tables
+from occproof.certificate.occupancies import Replay
+from occproof.certificate.rules import Rejected, require
+from occproof.claims.freedom import is_free
+from occproof.claims.verdict import by_evaluation, is_assumed
+from occproof.decide.piece import explore
+from occproof.errors import Undecided, shortened
+from occproof.formulas.region import where
+from occproof.model.mdp import FiniteMDP
+from occproof.model.problem import Claim, Problem
+from occproof.model.spaces import NoMDP, require_finite
+from occproof.syntax.notation import text
+from occproof.syntax.parser import parse
+from occproof.syntax.tree import Expr
+
+Certificate = dict[str, Any]
+
+_POINTS_TRIED = 4
+
+
+def statement(problem: Problem) -> tuple[Certificate, dict[str, str]]:
+    """Return a certificate's account of the case, and why some policies are not in it."""
+    write = ModelWriter(problem.region)
+    kinds = {name: "integer" if p.integer else "real" for name, p in write.parameters.items()}
+    found: Certificate = {
+        "format": checker.FORMAT,
+        "title": problem.title,
+        "parameters": kinds,
+        "region": [],
+        "assume": [],
+    }
+    for condition in map(write.formula, problem.region.conditions):
+        try:
+            region(found, [condition])
+            found["region"].append(condition)
+        except Rejected:  # It is no comparison of polynomials, so it is evaluated as a claim is.
+            found["assume"].append(condition)
+    policies, left_out = {}, {}
+    for name, policy in problem.policies.items():
+        try:
+            policies[name] = write.policy(policy)
+        except Undecided as reason:
+            left_out[name] = str(reason)
+    mdp = (
+        None
+        if isinstance(problem.mdp, NoMDP)
+        else write.mdp(require_finite(problem.mdp, "certificates cover finite MDPs only."))
+    )
+    variants = {
+        name: write.variant(own, problem.reward_formulas.get(name))
+        for name, own in problem.variants.items()
+        if isinstance(own, FiniteMDP)
+    }
+    names = {"define": write.definitions(problem), "functions": write.entries()}
+    return {**found, **names, "mdp": mdp, "variants": variants, "policies": policies}, left_out
+
+
+def stated(claim: Claim) -> Certificate:
+    """Return a claim as a certificate states it."""
+    that, *assume = (text(parse(x)) for x in (claim.that, *claim.assume))
+    return {"name": claim.name, "that": that, "assume": assume, "verdict": claim.expected}
+
+
+def for_policy(problem: Problem, name: str) -> Certificate:
+    model, left_out = statement(problem)
+    if name in left_out:
+        raise Undecided(left_out[name])
+
+    def leaf(finder: Finder) -> Certificate:
+        replay = Replay(model["mdp"], model["policies"], finder)
+        tables = leaf_tables(replay, name)
+        list(replay.tables(name, tables))
+        return tables
+
+    found = tree(region(model, []), leaf, of_policy=True)
+    if "not covered" in found:
+        raise Undecided(found["not covered"])
+    return found
+
+
+def _points(problem: Problem, claim: Claim) -> Iterator[Mapping[str, Expr]]:
+    """Yield the engines' witness against a claim, or else points that meet its assumptions."""
+    if claim.expected != "proved":
+        found = by_evaluation(problem, claim)
+        if found is None or found.witness is None:
+            raise Undecided(f"it was expected to be {claim.expected}, but no witness was found")
+        yield found.witness
+        return
+    assumed = partial(is_assumed, problem, claim)
+    for point in (
+        x for piece in problem.region.pieces for x in piece.samples or [piece] if not x.box
+    ):
+        if [outcome for _, outcome in explore(point, assumed)] == [True]:
+            yield problem.region.coordinates(point)
+    yield from map(
+        problem.region.coordinates, problem.region.points_of(where(problem.region.pieces, assumed))
+    )
+
+
+def _point(problem: Problem, claim: Claim, model: Certificate) -> Certificate:
+    words, reason = ModelWriter(problem.region).parameters, "no point meets its assumptions"
+    for values in islice(_points(problem, claim), _POINTS_TRIED):
+        at = {word: text(values[parameter.name]) for word, parameter in words.items()}
+        try:
+            finder = Finder(checker.point(model, at))
+            outcome = Evaluator(model, finder).outcome(stated(claim))
+        except Rejected as error:
+            reason = reason_of(error)
+            continue
+        if outcome != checker.AT_POINT[claim.expected]:
+            raise Undecided(f"it was expected to be {claim.expected}, but is {outcome} at a point")
+        return {"at": at, "witnesses": finder.found}
+    raise Undecided(reason)
+
+
+def for_claim(problem: Problem, claim: Claim) -> Certificate:
+    if is_free(problem, [claim.statement, *claim.assumptions]):
+        raise Undecided("it is about every policy of a class, or every variant")
+    model, entry = statement(problem)[0], stated(claim)
+
+    def leaf(finder: Finder) -> Certificate:
+        outcome = Evaluator(model, finder).outcome(entry)
+        part = shortened(" and ".join(finder.case.words), 200) or "its assumptions hold"
+        is_allowed = outcome in checker.ALLOWED[claim.expected]
+        require(is_allowed, "claim", f"it was not shown that it cannot be {outcome} where {part}")
+        return {}
+
+    entry["point"] = _point(problem, claim, model)
+    if claim.expected != "refuted" and model["parameters"]:
+        entry["cases"] = tree(region(model, []), leaf)
+    return entry

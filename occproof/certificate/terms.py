@@ -1,0 +1,170 @@
+"""The terms of claims on a written MDP.
+
+Each takes the MDP around it, and then its arguments. `TERMS` has their sorts: P is a policy, s a
+state, t a state or the end, a an action of the state before it, and n a number.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from .models import Model
+from .occupancies import Measure
+from .polynomials import ONE, ZERO, Ratio, Vector, total
+from .rules import Undefined, require
+from .values import Value, added, finite, gap, greatest, multiplied, negated, number
+
+
+class Run(NamedTuple):
+    """A policy, in the MDP where it is run."""
+
+    model: Model
+    policy: Any
+
+    def measure(self) -> Measure:
+        return self.model.measure(self.policy)
+
+    def row(self, state: str) -> Vector:
+        """Return the law of a stationary policy's action."""
+        self.require_stationary()
+        if "markov" not in self.policy:
+            return self.model.row(self.policy, None, state)
+        if (row := self.model.markov_row(self.policy, state)) is None:
+            raise Undefined("the Markov policy has no row there")
+        return row
+
+    def require_stationary(self) -> None:
+        require(self.policy.keys() & {"play", "markov"}, "claim", "a policy is not stationary")
+        self.model.define(self.policy)
+
+    def undiscounted(self) -> Run:
+        own = self.model
+        return (
+            self if own.undiscounted else Run(own.changed("no discount", discount="1"), self.policy)
+        )
+
+
+def visits(x: Ratio | None) -> Value:
+    return math.inf if x is None else x
+
+
+def integral(model: Model, measure: Measure, f: Callable[[tuple[str, str]], Ratio]) -> Value:
+    return added(multiplied(model.leaf, visits(x), f(pair)) for pair, x in measure.items())
+
+
+def mu(_: Model, run: Run, *place: str) -> Value:
+    own = run.measure()
+    if len(place) == 2:
+        return visits(own.get((place[0], place[1]), ZERO))
+    return added(visits(x) for pair, x in own.items() if pair[: len(place)] == place)
+
+
+def value(_: Model, run: Run) -> Value:
+    return integral(run.model, run.measure(), run.model.reward)
+
+
+def state_value(_: Model, run: Run, state: str) -> Value:
+    model, policy = run
+    model.define(policy)
+    found: Value = model.remembered(
+        ("V", repr(policy), state),
+        lambda: integral(model, model.forever(policy, {state: ONE}), model.reward),
+    )
+    return found
+
+
+def action_value(_: Model, run: Run, state: str, action: str) -> Value:
+    model = run.model
+    run.require_stationary()
+    terms: list[Value] = [model.reward((state, action))]
+    for target, x in model.moves((state, action)).items():
+        weight = model.discount * x
+        # Only a Markov policy may have no value from a state that is not reached.
+        if target != "end" and not ("markov" in run.policy and model.is_zero(weight)):
+            terms.append(multiplied(model.leaf, weight, state_value(model, run, target)))
+    return added(terms)
+
+
+def surrogate(model: Model, new: Run, old: Run) -> Value:
+    require(new.model is old.model, "scope", "the policies of surrogate are in different MDPs")
+    require("markov" not in {*new.policy, *old.policy}, "scope", "surrogate of a Markov policy")
+    terms = []
+    for state in dict.fromkeys(s for s, _ in old.measure()):
+        mass, base = finite(mu(model, old, state)), finite(state_value(model, old, state))
+        for action, x in new.row(state).items():
+            terms.append(
+                mass * x * total([finite(action_value(model, old, state, action)), ZERO - base])
+            )
+    return total(terms)
+
+
+def ends(_: Model, run: Run) -> Value:
+    """The undiscounted flow into the end. A pair that is played for ever has none."""
+    model, _policy = plain = run.undiscounted()
+    at_once = model.law(model.mdp["start"].items()).get("end", ZERO)
+    return added(
+        [at_once, integral(model, plain.measure(), lambda p: model.moves(p).get("end", ZERO))]
+    )
+
+
+def reach(model: Model, run: Run, state: str) -> Value:
+    """The undiscounted visits to the state, once every action there ends the episode."""
+    outcomes = run.model.mdp["outcomes"]
+    ending = {a: [{"next": "end", "reward": "0", "prob": "1"}] for a in outcomes[state]}
+    stopped = run.model.changed(("stop", state), discount="1", outcomes=outcomes | {state: ending})
+    return mu(model, Run(stopped, run.policy), state)
+
+
+def normalised(model: Model, run: Run, *place: str) -> Value:
+    if run.model.undiscounted:
+        raise Undefined("the discount is 1")
+    return (ONE - run.model.discount) * finite(mu(model, run, *place))
+
+
+def _sides(first: Run, second: Run) -> list[tuple[Value, Value]]:
+    x, y = first.measure(), second.measure()
+    return [(visits(x.get(pair, ZERO)), visits(y.get(pair, ZERO))) for pair in x | y]
+
+
+def equivalent(model: Model, first: Run, second: Run) -> bool:
+    return all(model.is_zero(gap(x, y)) for x, y in _sides(first, second))
+
+
+def distance(model: Model, first: Run, second: Run) -> Value:
+    gaps = [added([x, negated(y)]) for x, y in _sides(first, second)]
+    sizes = added(greatest(model.leaf, [x, negated(x)]) for x in gaps)
+    return multiplied(model.leaf, sizes, ONE / number(2))
+
+
+def is_finite(_: Model, run: Run) -> bool:
+    return None not in run.measure().values()
+
+
+class Term(NamedTuple):
+    sorts: str
+    fewest: int
+    meaning: Callable[..., Value | bool]
+
+
+TERMS = {
+    "mu": Term("Psa", 1, mu),
+    "prob": Term("Psa", 3, lambda _, run, s, a: run.row(s).get(a, ZERO)),
+    "value": Term("P", 1, value),
+    "V": Term("Ps", 2, state_value),
+    "Q": Term("Psa", 3, action_value),
+    "surrogate": Term("PP", 2, surrogate),
+    "ends": Term("P", 1, ends),
+    "reach": Term("Ps", 2, reach),
+    "d": Term("Psa", 2, normalised),
+    "tv_mu": Term("PP", 2, distance),
+    "reward": Term("sa", 2, lambda model, *pair: model.reward(pair)),
+    "trans": Term("sat", 3, lambda model, s, a, t: model.moves((s, a)).get(t, ZERO)),
+    "start": Term("s", 1, lambda model, s: model.start().get(s, ZERO)),
+    "equivalent": Term("PP", 2, equivalent),
+    "finite": Term("P", 1, is_finite),
+    "sigma_finite": Term("P", 1, is_finite),
+}
+ACROSS_VARIANTS = ("equivalent", "tv_mu")
+"""Any other term is evaluated wholly in the variant that one of its policies names."""

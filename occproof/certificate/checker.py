@@ -6,7 +6,7 @@ evidence for signs. They check each, and never search. The exit status is 0 for 
 rejected, 2 for unreadable, and with --complete, 3 unless every claim's verdict is established.
 
 Read them in this order: rules, polynomials, formulas, cases, signs, leaf; occupancies, models,
-terms; syntax, values, claims, optima. `format1` is only for certificates of that format.
+terms; syntax, values, bounds, optima, claims. `format1` is only for certificates of that format.
 """
 
 from __future__ import annotations

@@ -13,6 +13,7 @@ from typing import Any
 from .cases import region
 from .leaf import Leaf
 from .models import FIRST, Model
+from .optima import best_value, optimum, require_known
 from .polynomials import ONE, Ratio, symbol
 from .rules import LARGEST, Rejected, Undefined, require
 from .syntax import Tree, parse, shown
@@ -106,6 +107,7 @@ class Evaluator:
                 return replace(own, variant=FIRST).located(inner)[0], own.within(variant).variant
             case ("markov", inner):
                 policy, named = own.located(inner)
+                require_known(policy)
                 return {"markov": policy, "home": named or own.variant}, named
             case ("#policy", policy):
                 return policy, None
@@ -228,6 +230,15 @@ class Evaluator:
                     leaf.holds(gap(x, y), r)
                     for x, r, y in zip(sides, parts[1::2], sides[1:], strict=False)
                 )
+            case ("#for", "sup" | "inf" as head, body, clauses):
+                return optimum(self, head, body, clauses)
+            case ("best_value", *state) if len(state) < 2:
+                return best_value(self, *self.arguments("best_value", "s", state)[1])
+            case ("optimal", policy):
+                home = replace(self, variant=self.located(policy)[1] or self.variant)
+                return leaf.holds(gap(self.term("value", [policy]), best_value(home)), "==")
+            case ("#term", head, *args):
+                return self.term(head, args)
             case ("defined", x):
                 return self._is_defined(x)
             case ("diff", x, by):
@@ -240,6 +251,7 @@ class Evaluator:
 
     def term(self, head: str, args: list[Tree]) -> Value | bool:
         model, found = self.arguments(head, TERMS[head].sorts, args)
+        require_known(*(x.policy for x in found if isinstance(x, Run)))
         return TERMS[head].meaning(model, *found)
 
     def _joined(self, head: str, values: list[Value]) -> Value:

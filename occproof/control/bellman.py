@@ -75,7 +75,7 @@ class _Solver:
                 [cycle] = recurrent(process, leading_to(process, rest, {process.node[k]: k}))
                 found.loops |= dict.fromkeys(rest, self._loop(cycle))
             else:
-                gain, strategy = best_gain(self._piece, process, rest, self._payoff.per_rate)
+                gain, strategy, _ = best_gain(self._piece, process, rest, self._payoff.per_rate)
                 self._gains |= dict.fromkeys(rest, gain)
                 staying.append(strategy)
         for block in reversed(process.blocks(process.options)):

@@ -39,6 +39,10 @@ class Mixture(NamedTuple):
     value: Value
     parts: Sequence[tuple[Scalar, Play]] = ()
     """With positive weights. There are none if no mixture was found to attain the value."""
+    prices: Sequence[Scalar] = ()
+    """Of the objective and then of each bound. Their weighted sum proves that none does better."""
+    approach: Sequence[Sequence[tuple[Scalar, Play]]] = ()
+    """If a strict bound is tight: the mixture at which it is, and one that meets the bounds."""
 
 
 def tightened(piece: Piece, process: Process, payoff: Payoff) -> Process | None:
@@ -104,8 +108,8 @@ class _Program:
             )
             if vertex is None or enough(vertex.value):
                 return vertex
-            prices = zip(vertex.dual[1:], self.bounds, strict=True)
-            priced = Payoff.combined([(ONE, objective), *((-y, own.payoff) for y, own in prices)])
+            payoffs = objective, *(bound.payoff for bound in self.bounds)
+            priced = Payoff.combined(zip(_prices(ONE, vertex), payoffs, strict=True))
             if (new := _better(self.piece, self.process, priced, vertex.value)) is None:
                 trust.cite(Rule.WEAK_DUALITY)
                 return vertex
@@ -141,6 +145,11 @@ class _Program:
         raise Undecided("with no discount, the constraints may keep a loop that pays out of reach")
 
 
+def _prices(of_objective: Scalar, vertex: Vertex) -> list[Scalar]:
+    """The first equation makes the weights add up to 1. Each other one is a bound's."""
+    return [of_objective, *(-y for y in vertex.dual[1:])]
+
+
 def _better(piece: Piece, process: Process, payoff: Payoff, level: Value) -> Play | None:
     """Return a policy that earns more than `level`, or a circulation that pays, if there is one."""
     found = best(piece, process, payoff)
@@ -167,16 +176,17 @@ def best_mixture(
 
     shortfall = program.climb(Payoff(), [-ONE, *[ONE] * len(bounds)], enough=is_met)
     if shortfall and not is_met(shortfall.value):
-        return Mixture(Infinite.MINUS)
-    needs_loops = False
+        return Mixture(Infinite.MINUS, prices=_prices(ZERO, shortfall))
+    needs_loops, inside = False, []
     if any(bound.is_strict for bound in bounds):
         # If one policy meets the strict bounds, mixtures with it come as near as one likes to any
         # that meets their closure.
         margin = [ONE, *(-ONE if bound.is_strict else ZERO for bound in bounds)]
         spare = program.climb(Payoff(), margin, enough=program.is_positive)
         if spare and not program.is_positive(spare.value):
-            return Mixture(Infinite.MINUS)
-        needs_loops = not spare or any(not play.mass for _, play in program.parts(spare))
+            return Mixture(Infinite.MINUS, prices=_prices(ZERO, spare))
+        inside = program.parts(spare) if spare else []
+        needs_loops = not spare or any(not play.mass for _, play in inside)
     if (vertex := program.climb(objective)) is None:
         program.require_way_into_loops()
         return Mixture(Infinite.PLUS)
@@ -190,4 +200,9 @@ def best_mixture(
         left = sum((x * bound.payoff.of(play) for x, play in parts), ZERO)
         return not bound.is_strict or piece.try_prove(left, Sign.POSITIVE)
 
-    return Mixture(vertex.value, parts if is_entered and all(map(is_inside, bounds)) else ())
+    found = Mixture(vertex.value, prices=_prices(ONE, vertex))
+    if not is_entered:
+        return found
+    if all(map(is_inside, bounds)):
+        return found._replace(parts=parts)
+    return found if needs_loops else found._replace(approach=(parts, inside))

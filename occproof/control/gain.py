@@ -4,6 +4,8 @@ If g + h(s) ≥ r + P h for each of its choices, then T steps inside it pay at m
 amount, so no policy has a gain above g.
 """
 
+from typing import NamedTuple
+
 from occproof import limits
 from occproof.algebra.interval import Sign
 from occproof.algebra.scalar import ONE, ZERO, Scalar, total
@@ -17,6 +19,13 @@ from occproof.linear.solve import solve_flow
 from occproof.linear.vector import Row, transposed
 
 TOO_MANY_ROUNDS = f"policy iteration takes more than {limits.IMPROVEMENTS} rounds"
+
+
+class BestGain(NamedTuple):
+    gain: Scalar
+    strategy: Strategy
+    """It attains the gain from every node."""
+    bias: dict[int, Scalar]
 
 
 def leading_to(process: Process, component: Options, kept: Strategy) -> Strategy:
@@ -43,13 +52,11 @@ def _evaluated(
     return gain, {node: paid[i] - gain * steps[i] for node, i in number.items()}
 
 
-def best_gain(
-    piece: Piece, process: Process, component: Options, rewards: Row
-) -> tuple[Scalar, Strategy]:
-    """Return the best gain, and a strategy with one recurrent class that has it."""
+def best_gain(piece: Piece, process: Process, component: Options, rewards: Row) -> BestGain:
+    """Iterate over strategies that have one recurrent class."""
     strategy = {node: own[0] for node, own in component.items()}
     if not any(k in rewards for own in component.values() for k in own):
-        return ZERO, strategy
+        return BestGain(ZERO, strategy, {})
     strategy = leading_to(process, component, cycle := recurrent(process, strategy)[0])
     for _ in range(limits.IMPROVEMENTS):
         gain, bias = _evaluated(process, strategy, next(iter(cycle)), rewards)
@@ -62,7 +69,7 @@ def best_gain(
                     better[node], best = k, x
         if not better:
             trust.cite(Rule.GAIN_BOUND)
-            return gain, strategy
+            return BestGain(gain, strategy, bias)
         strategy |= better
         # A class that holds a new choice has a greater gain. With none, only the bias rises.
         if new := [own for own in recurrent(process, strategy) if own.keys() & better.keys()]:

@@ -244,7 +244,7 @@ def optimum(
     own, payoff = task.discounted(process) if task.is_mixed else process, task.payoff(objective)
     is_stationary = unfolding.memory == Memory() and not task.cyclic
     if bounds:
-        value, parts = best_mixture(piece, own, payoff, bounds)
+        value, parts, *_ = best_mixture(piece, own, payoff, bounds)
         return Optimum(value, partial(plans.of_mixture, unfolding, process, parts), is_stationary)
     found = best(piece, own, payoff)
     value = extended.add(found.from_(own.start), payoff.constant)

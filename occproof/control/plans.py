@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from occproof.algebra.scalar import ONE, Scalar, Value, total
+from occproof.algebra.scalar import ONE, Infinite, Scalar, Value, total
 from occproof.control.bellman import Best
 from occproof.control.plays import Play, recurrent
 from occproof.control.process import Process, Strategy
@@ -39,18 +39,21 @@ def _draw(chance: Scalar, unfolding: Unfolding, process: Process, strategy: Stra
     return Draw(chance, rows, unfolding.memory.places)
 
 
+def looping(process: Process, found: Best) -> Strategy | None:
+    """Return a strategy whose payoff is oo, if the loop that makes it unbounded charges nothing."""
+    loop = next(filter(None, map(found.loops.get, process.start)))
+    if not process.lasting.issuperset(loop.strategy.values()):
+        return None
+    staying = {node: own[0] for rest in process.rests for node, own in rest.items()}
+    leading = process.towards(loop.strategy, process.choices)
+    return process.finishing | staying | leading | loop.strategy
+
+
 def of_strategy(unfolding: Unfolding, process: Process, found: Best) -> Sequence[Draw]:
-    """Return the plan of an optimum with no constraints. If it is oo, that needs a free loop."""
-    strategy = found.strategy
-    if not process.is_feasible:
-        return ()
-    if loop := next(filter(None, map(found.loops.get, process.start)), None):
-        if not process.lasting.issuperset(loop.strategy.values()):
-            return ()
-        staying = {node: own[0] for rest in process.rests for node, own in rest.items()}
-        leading = process.towards(loop.strategy, process.choices)
-        strategy = process.finishing | staying | leading | loop.strategy
-    return [_draw(ONE, unfolding, process, strategy)]
+    """Return the plan of an optimum with no constraints."""
+    is_unbounded = found.from_(process.start) is Infinite.PLUS
+    strategy = looping(process, found) if is_unbounded else found.strategy
+    return () if strategy is None else [_draw(ONE, unfolding, process, strategy)]
 
 
 def of_mixture(

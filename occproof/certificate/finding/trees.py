@@ -6,7 +6,7 @@ from typing import Any
 
 from occproof import limits
 from occproof.certificate.cases import Case, branches
-from occproof.certificate.finding import evidence, witnesses
+from occproof.certificate.finding import evidence, optima, witnesses
 from occproof.certificate.leaf import Leaf
 from occproof.certificate.rules import Rejected, Unsure, require
 from occproof.errors import Undecided
@@ -16,6 +16,9 @@ Node = dict[str, Any]
 _FINDERS: dict[str, Callable[..., Node]] = {
     "solution": lambda _, *context: witnesses.solution(*context),
     "series": lambda _, *context: witnesses.series(*context),
+    "optimum": lambda _, supremum: optima.optimum(supremum, Finder),
+    "branch": lambda _, *context: optima.branch(Finder, *context),
+    "bound": lambda _, program: optima.bound(program),
     "sign": lambda leaf, poly, goals: {"evidence": evidence.evidence(leaf.case, poly, goals)},
 }
 """Each takes the leaf, and the context that the checker passes."""

@@ -4,37 +4,77 @@ from __future__ import annotations
 
 import math
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import lru_cache
+from itertools import product
 from typing import Any
 
 from .formulas import polynomial
-from .polynomials import Poly, constant, symbol
+from .polynomials import Poly, constant, require_small, sign, symbol
 from .rules import LARGEST, require
 
 SIGNS = {"<": {-1}, "<=": {-1, 0}, "==": {0}, "!=": {-1, 1}, ">=": {0, 1}, ">": {1}}
+ALL = {-1, 0, 1}
+Terms = frozenset[tuple[tuple[int, ...], int]]  # Exponents, with an integer coefficient.
 End = tuple[Fraction, bool] | None  # A bound and whether it is attained, or no bound.
 UNBOUNDED: tuple[End, End] = (None, None)
 
 
 def signs_on_box(poly: Poly, box: dict[str, tuple[End, End]]) -> set[int]:
     """Return all signs that a polynomial may take. Each closed end is put in, and each open
-    interval mapped to (0, ∞), where coefficients of one sign show the sign.
+    interval mapped to (0, ∞), where coefficients of one sign show the sign. These are Bernstein's.
     """
-    name = next((x for x in poly.names() if x in box), None)
-    if name is None:
-        found = {1 if c > 0 else -1 for c in poly.values()} or {0}
-        return found if len(found) == 1 else {-1, 0, 1}
-    (low, high), x, rest = box[name], symbol(name), {k: v for k, v in box.items() if k != name}
-    parts = [poly.at(name, constant(end[0])) for end in (low, high) if end and end[1]]
-    if low and high:
-        parts.append(poly.at(name, constant(low[0]) + constant(high[0]) * x, constant(1) + x))
-    elif end := low or high:
-        parts.append(poly.at(name, constant(end[0]) + x if low else constant(end[0]) - x))
+    names = poly.names()
+    terms = frozenset((tuple(map(m.count, names)), c) for m, c in poly.primitive().items())
+    return set(_on_sides(terms, tuple(box.get(x, UNBOUNDED) for x in names)))
+
+
+@lru_cache(maxsize=1024)
+def _on_sides(terms: Terms, sides: tuple[tuple[End, End], ...]) -> frozenset[int]:
+    """Deal with the first side. Its exponents move to the end of each term's."""
+    if not sides:
+        found = {sign(c) for _, c in terms} or {0}
+        return frozenset(found if len(found) == 1 else ALL)
+    (low, high), degree = sides[0], max((m[0] for m, _ in terms), default=0)
+    # With (a, b, c, d), the parameter is (a + bx)/(c + dx), for some x > 0.
+    ends = [end[0].as_integer_ratio() for end in (low, high) if end]
+    maps = [(end[0].numerator, 0, end[0].denominator, 0) for end in (low, high) if end and end[1]]
+    if len(ends) == 2:
+        maps.append((ends[0][0], ends[1][0], ends[0][1], ends[1][1]))
+    elif ends:
+        maps.append((ends[0][0], 1 if low else -1, ends[0][1], 0))
     else:
-        parts += [poly, poly.at(name, Poly()), poly.at(name, Poly() - x)]
-    return set().union(*(signs_on_box(part, rest) for part in parts))
+        maps = [(0, side, 1, 0) for side in ALL]
+    found = set()
+    for a, b, c, d in maps if degree else maps[:1]:
+        require_small(len(terms) * (degree + 1), len(sides) + degree // 8)
+        rows = {k: _expanded(a, b, c, d, k, degree) for k in {m[0] for m, _ in terms}}
+        sums: dict[tuple[int, ...], int] = {}
+        for m, x in terms:
+            for j, y in rows[m[0]]:
+                key = (*m[1:], j)
+                sums[key] = sums.get(key, 0) + x * y
+        found |= _on_sides(frozenset(item for item in sums.items() if item[1]), sides[1:])
+        if found == ALL:
+            break
+    return frozenset(found)
+
+
+@lru_cache(maxsize=4096)
+def _expanded(a: int, b: int, c: int, d: int, k: int, degree: int) -> list[tuple[int, int]]:
+    """Return the exponents and coefficients of (a + bx)^k (c + dx)^(degree - k)."""
+
+    def power(u: int, v: int, n: int) -> list[tuple[int, int]]:
+        places = range(0 if u else n, (n if v else 0) + 1) if u or v else [0]
+        return [(i, math.comb(n, i) * u ** (n - i) * v**i) for i in places]
+
+    sums: Counter[int] = Counter()
+    for (i, x), (j, y) in product(power(a, b, k), power(c, d, degree - k)):
+        sums[i + j] += x * y
+    return [*sums.items()]
 
 
 @dataclass(frozen=True)
@@ -48,13 +88,23 @@ class Case:
     words: tuple[str, ...] = ()
 
     def signs(self, poly: Poly) -> set[int]:
-        found = signs_on_box(poly, {x: self.box.get(x, UNBOUNDED) for x in poly.names()})
+        return signs_on_box(poly, self.box) & self.signs_by_facts(poly)
+
+    def signs_by_facts(self, poly: Poly) -> set[int]:
+        """Return the signs that are left by the facts about constant multiples of `poly`."""
+        found = set(ALL)
         for fact, signs in self.facts:
             if fact and fact.keys() == poly.keys():
                 scale = next(poly[monomial] / c for monomial, c in fact.items())
-                if fact * constant(scale) == poly:
-                    found &= {sign if scale > 0 else -sign for sign in signs}
+                if all(c * scale == poly[monomial] for monomial, c in fact.items()):
+                    found &= {s * sign(scale) for s in signs}
         return found
+
+    def is_plainly_empty(self) -> bool:
+        sides = ((low, high) for low, high in self.box.values() if low and high)
+        return any(not fact and 0 not in signs for fact, signs in self.facts) or any(
+            a > b or (a == b and not (has_a and has_b)) for (a, has_a), (b, has_b) in sides
+        )
 
     def is_whole(self, poly: Poly) -> bool:
         return all(c.denominator == 1 for c in poly.values()) and set(poly.names()) <= self.integers
@@ -72,16 +122,15 @@ class Case:
     def tidied(self) -> Case:
         """Use each fact that is linear in a parameter to fix it, or to move one of its bounds."""
         box = dict(self.box)
-        for poly, signs, name in (
-            (p, signs, x) for p, signs in self.facts for x in p.names()[::-1]
-        ):
+        usable = ((p, signs) for p, signs in self.facts if signs == {0} or len(p) <= 2)
+        for poly, signs, name in ((p, signs, x) for p, signs in usable for x in p.names()[::-1]):
             rest, *higher = poly.in_powers_of(name)
             if len(higher) > 1 or not (slope := higher[0].value()):
                 continue
             root = rest * constant(-1 / slope)
             if signs == {0} and (name not in self.integers or self.is_whole(root)):
                 return self.put(name, root)
-            if (bound := root.value()) is not None and signs not in ({0}, {-1, 1}):
+            if (bound := root.value()) is not None and (1 in signs) != (-1 in signs):
                 side, closed = 1 if (1 in signs) == (slope > 0) else -1, 0 in signs
                 if name in self.integers:
                     nearest = math.ceil(side * bound) if closed else math.floor(side * bound) + 1
@@ -123,7 +172,7 @@ def branches(case: Case, node: Any) -> Iterator[tuple[str, Case]]:
         require(case.signs(poly), "cases", "the case to split is empty")
         relations = node.get("into", ["<", "==", ">"])
         covered = set().union(*(SIGNS[relation] for relation in relations))
-        require(covered == {-1, 0, 1}, "cases", f"the signs of {poly} are not all covered")
+        require(covered == ALL, "cases", f"the signs of {poly} are not all covered")
         for relation in relations:
             if SIGNS[relation] & case.signs(poly):
                 own = case.assume(poly, SIGNS[relation])

@@ -7,13 +7,11 @@ from copy import copy
 from dataclasses import replace
 from typing import Any, Self
 
-from .cases import SIGNS, Case
+from .cases import ALL, SIGNS, Case
 from .formulas import Reader
 from .polynomials import ONE, Poly, Ratio, symbol
 from .rules import Unsure, require
 from .signs import proved
-
-ALL = {-1, 0, 1}
 
 
 class Leaf:

@@ -5,6 +5,8 @@ A monomial is a sorted tuple of names, with repeats.
 
 from __future__ import annotations
 
+import heapq
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -12,6 +14,8 @@ from functools import reduce
 from typing import Any
 
 from .rules import LARGEST, require
+
+MOST_WORK = 10**8  # Of one operation: its pairs of terms, weighted by their length.
 
 
 class Poly(dict[tuple[str, ...], Fraction]):
@@ -27,16 +31,39 @@ class Poly(dict[tuple[str, ...], Fraction]):
         return hash(frozenset(self))
 
     def __add__(self, other: Poly) -> Poly:
-        return Poly.of([*self.items(), *other.items()])
+        sums = Poly(self)
+        for monomial, c in other.items():
+            sums[monomial] = sums[monomial] + c if monomial in sums else c
+            if not sums[monomial]:
+                del sums[monomial]
+        return sums
+
+    def __neg__(self) -> Poly:
+        return Poly({monomial: -c for monomial, c in self.items()})
 
     def __sub__(self, other: Poly) -> Poly:
-        return self + other * constant(-1)
+        return self + -other
 
     def __mul__(self, other: Poly) -> Poly:
-        if other == _UNIT or self == _UNIT:
-            return self if other == _UNIT else other
-        pairs = ((m, a, n, b) for m, a in self.items() for n, b in other.items())
-        return Poly.of((tuple(sorted(m + n)), a * b) for m, a, n, b in pairs)
+        if len(self) < len(other):
+            return other * self
+        if not other or other == _UNIT:
+            return self if other else other
+        if len(other) == 1:
+            ((n, b),) = other.items()
+            require_small(len(self), len(n) + b.numerator.bit_length() // 64)
+            return Poly({tuple(sorted(m + n)): a * b for m, a in self.items()})
+        # This is the product term by term, but in integers, which are far quicker.
+        code = _Code(self, other)
+        (left, below), (right, under) = code.packed(self), code.packed(other)
+        bits = max(map(int.bit_length, [*left.values(), *right.values(), below, under]))
+        require_small(len(left) * len(right), code.base // 8 + bits // 64)
+        sums: dict[int, int] = {}
+        for j, y in right.items():
+            for i, x in left.items():
+                sums[i + j] = sums.get(i + j, 0) + x * y
+        below *= under
+        return Poly({code.monomial(i): Fraction(x, below) for i, x in sums.items() if x})
 
     def __str__(self) -> str:
         def term(monomial: tuple[str, ...], c: Fraction) -> str:
@@ -49,43 +76,55 @@ class Poly(dict[tuple[str, ...], Fraction]):
         return f"-{words[3:]}" if words.startswith(" -") else words[3:] or "0"
 
     def names(self) -> list[str]:
-        return sorted({name for monomial in self for name in monomial})
+        return sorted(set().union(*self))
 
     def value(self) -> Fraction | None:
-        return None if self.names() else self.get((), Fraction(0))
+        return None if any(self) else self.get((), Fraction(0))
+
+    def primitive(self) -> dict[tuple[str, ...], int]:
+        """Return the positive multiple whose coefficients are integers with no common factor."""
+        below = math.lcm(*(c.denominator for c in self.values()))
+        shared = math.gcd(*(c.numerator for c in self.values()))
+        return {m: c.numerator // shared * (below // c.denominator) for m, c in self.items()}
 
     def in_powers_of(self, name: str) -> list[Poly]:
-        degree = max((monomial.count(name) for monomial in self), default=0)
-        return [
-            Poly(
-                {tuple(x for x in m if x != name): c for m, c in self.items() if m.count(name) == k}
-            )
-            for k in range(degree + 1)
-        ]
+        parts = [Poly() for _ in range(max((m.count(name) for m in self), default=0) + 1)]
+        for m, c in self.items():
+            parts[m.count(name)][tuple(x for x in m if x != name)] = c
+        return parts
 
     def at(self, name: str, above: Poly, below: Poly | None = None) -> Poly:
         """Put above/below for a name, and multiply by the power of `below` that clears it."""
-        result, scale = Poly(), constant(1)
-        for part in reversed(self.in_powers_of(name)):
-            result, scale = result * above + part * scale, scale * (below or constant(1))
+        *parts, result = self.in_powers_of(name)
+        scale = _UNIT
+        for part in reversed(parts):
+            scale *= below or _UNIT
+            result = result * above + part * scale
+            require_small(len(parts) * len(result), len(parts) // 8)
         return result
 
     def over(self, divisor: Poly) -> Poly | None:
-        """Return the exact quotient, or None if there is none."""
-
-        def lead(poly: Poly) -> tuple[str, ...]:
-            return min(poly, key=lambda monomial: (-len(monomial), monomial))
-
-        left, quotient = self, Poly()
-        while left and divisor:
-            own, rest = lead(divisor), list(lead(left))
-            if any(own.count(name) > rest.count(name) for name in own):
+        """Return the exact quotient, or None if there is none. It is long division."""
+        if not divisor or not self or divisor == _UNIT:
+            return self if divisor else None
+        code, quotient = _Code(self, divisor), Poly()
+        (left, below), (right, under) = code.packed(self), code.packed(divisor)
+        lead, shared = max(right), math.gcd(*right.values())
+        own, queue = code.monomial(lead), sorted(-i for i in left)
+        while queue:
+            if not left[top := -heapq.heappop(queue)]:
+                continue
+            # By Gauss's lemma, a quotient by a primitive polynomial has integer coefficients.
+            (c, rest), monomial = divmod(left[top], right[lead] // shared), code.monomial(top)
+            if rest or any(own.count(name) > monomial.count(name) for name in set(own)):
                 return None
-            for name in own:
-                rest.remove(name)
-            quotient[tuple(rest)] = c = left[lead(left)] / divisor[own]
-            left = left - divisor * Poly({tuple(rest): c})
-        return quotient if divisor else None
+            quotient[code.monomial(top - lead)] = Fraction(c * under, below * shared)
+            require_small(len(quotient) * len(right), code.base // 8 + c.bit_length() // 64)
+            for j, y in right.items():
+                if (i := top - lead + j) not in left:
+                    heapq.heappush(queue, -i)
+                left[i] = left.get(i, 0) - c * (y // shared)
+        return quotient
 
     def divides(self, other: Poly) -> bool:
         return other.over(self) is not None
@@ -96,8 +135,42 @@ class Poly(dict[tuple[str, ...], Fraction]):
         return Poly.of((m[:i] + m[i + 1 :], c * m.count(name)) for m, i, c in holding)
 
 
+class _Code:
+    """Write monomials as integers, whose digits are the degree and then each exponent.
+
+    The base is so large that no digit of a product of two polynomials' monomials carries.
+    """
+
+    def __init__(self, first: Poly, second: Poly) -> None:
+        self.base = max(map(len, first)) + max(map(len, second)) + 1
+        self.names = sorted(set().union(*first, *second))
+        top = self.base ** len(self.names)
+        self.worth = {x: top + self.base**i for i, x in enumerate(self.names)}
+
+    def packed(self, poly: Poly) -> tuple[dict[int, int], int]:
+        """Return integer coefficients, and their common denominator."""
+        below, worth = math.lcm(*(c.denominator for c in poly.values())), self.worth.__getitem__
+        terms = poly.items()
+        return {sum(map(worth, m)): c.numerator * below // c.denominator for m, c in terms}, below
+
+    def monomial(self, code: int) -> tuple[str, ...]:
+        found: tuple[str, ...] = ()
+        for name in self.names:
+            code, k = divmod(code, self.base)
+            found += (name,) * k
+        return found
+
+
+def require_small(pairs: int, length: int) -> None:
+    require(pairs * (4 + length) <= MOST_WORK, "size", "a polynomial is too large")
+
+
+def sign(c: Fraction | int) -> int:
+    return (c > 0) - (c < 0)
+
+
 def constant(c: Fraction | int) -> Poly:
-    return Poly.of([((), Fraction(c))])
+    return Poly({(): Fraction(c)} if c else {})
 
 
 def symbol(name: str) -> Poly:
@@ -120,7 +193,7 @@ class Ratio:
         return Ratio(self.num * other.den + other.num * self.den, self.den * other.den)
 
     def __sub__(self, other: Ratio) -> Ratio:
-        return self + Ratio(Poly() - other.num, other.den)
+        return self + Ratio(-other.num, other.den)
 
     def __mul__(self, other: Ratio) -> Ratio:
         return Ratio(self.num * other.num, self.den * other.den)
@@ -135,7 +208,9 @@ class Ratio:
 
     def power(self, k: int) -> Ratio:
         require(k <= LARGEST, "size", f"an exponent is past {LARGEST}")
-        half = self.power(k // 2) if k > 1 else ONE
+        if k <= 1:
+            return self if k % 2 else ONE
+        half = self.power(k // 2)
         parts = [*half.num.items(), *half.den.items()]
         size = sum(len(m) + c.numerator.bit_length() + c.denominator.bit_length() for m, c in parts)
         require(size <= 400 * LARGEST, "size", "a power is too large")

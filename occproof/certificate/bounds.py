@@ -15,10 +15,9 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from .models import Model
+from .models import Model, Run
 from .polynomials import ONE, ZERO, Ratio, Vector, combine, gather, total
 from .rules import require
-from .terms import Run
 from .values import Value, whole
 
 TOTALS, MEANS = ("value", "V", "mu"), ("gain", "avg")

@@ -12,12 +12,12 @@ from typing import Any
 
 from .cases import region
 from .leaf import Leaf
-from .models import FIRST, Model
+from .models import FIRST, Model, Run
 from .optima import best_value, optimum, require_known
 from .polynomials import ONE, Ratio, symbol
 from .rules import LARGEST, Rejected, Undefined, require
 from .syntax import Tree, parse, shown
-from .terms import ACROSS_VARIANTS, TERMS, Run
+from .terms import ACROSS_VARIANTS, TERMS
 from .values import Value, added, divided, finite, gap, greatest, multiplied, negated, number, whole
 
 Bindings = Mapping[str, tuple[Tree, Any]]

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 
 from .cases import SIGNS
+from .graphs import components, restricted
 from .leaf import Leaf
-from .occupancies import Measure, Replay
-from .polynomials import ONE, ZERO, Poly, Ratio, Vector, gather, total
+from .occupancies import Measure, Replay, parts_of
+from .polynomials import ONE, ZERO, Poly, Ratio, Vector, cleared, determinant, gather, total
 from .rules import Undefined, require
+
+T = TypeVar("T")
 
 FIRST = ""
 """The name of the MDP that the others are variants of."""
@@ -30,17 +33,17 @@ class Model(Replay):
         self.memory: dict[Any, Any] = {}
         super().__init__(mdp, {}, leaf)
 
-    def remembered(self, key: Any, compute: Callable[[], Any]) -> Any:
+    def remembered(self, key: Any, compute: Callable[[], T]) -> T:
         if key not in self.memory:
             self.memory[key] = compute()
-        return self.memory[key]
+        found: T = self.memory[key]
+        return found
 
     def changed(self, key: Any, **parts: Any) -> Model:
         """Return the MDP with other parts, such as another discount. `key` names the change."""
-        found: Model = self.remembered(
+        return self.remembered(
             key, lambda: Model(self.mdp | parts, None, self.leaf, self.read, self.named)
         )
-        return found
 
     def pairs(self) -> list[tuple[str, str]]:
         return [(state, action) for state, row in self.mdp["outcomes"].items() for action in row]
@@ -61,19 +64,34 @@ class Model(Replay):
     def is_zero(self, x: Ratio) -> bool:
         return self.leaf.holds(x, "==")
 
-    def require_divisor(self, below: Poly, whole: Ratio) -> None:
-        """The determinant of I - M is positive, as that of I - tM is nowhere 0 for t in [0, 1]."""
-        super().require_divisor(below, whole)
+    def require_divisor(self, below: Poly, matrix: list[Vector]) -> None:
+        """det(I - M) is the product of those of M's components, and each of those is positive, as
+        det(I - tM) is nowhere 0 for t in [0, 1]. Each row's denominator is cleared first.
+        """
+        whole = ONE
+        for block in components(matrix):
+            rows, scale = [], ONE
+            for i, (den, row) in enumerate(map(cleared, restricted(matrix, block))):
+                rows.append(gather([*row.items(), (i, ONE - Ratio(den))]))
+                scale *= Ratio(den)
+            whole *= (own := determinant(rows))
+            self.leaf.know((own * scale).num, SIGNS[">"])
+        require(below.divides(whole.num), "denominator", f"{below} may be 0")
         self.leaf.know(below, SIGNS["!="])
-        self.leaf.know(whole.num * whole.den, SIGNS[">"])
+
+    def solved(self, matrix: list[Vector], entry: Vector, *, is_column: bool = False) -> Vector:
+        """The caller knows that the powers of the matrix tend to 0."""
+        if not any(entry.values()):
+            return {}
+        found = self.leaf.witness("linear", matrix, entry, is_column)
+        return self.solution(found, matrix, entry, is_column=is_column)
 
     def number(self, text: Any) -> Ratio:
         """A number is a formula, a formula with the pair that it is taken at, or a witness's."""
         if isinstance(text, Ratio):
             return text
         parts = text if isinstance(text, tuple) else (text,)
-        found: Ratio = self.remembered(("number", text), lambda: self.read(*parts))
-        return found
+        return self.remembered(("number", text), lambda: self.read(*parts))
 
     def chance(self, text: Any) -> Ratio:
         x = self.number(text)
@@ -88,14 +106,13 @@ class Model(Replay):
 
     def outcomes(self, state: str, action: str) -> Vector:
         formula = self.mdp.get("rewards")
-        found: Vector = self.remembered(
+        return self.remembered(
             ("outcomes", state, action),
             lambda: self.law(
                 ((x["next"], (formula, state, action) if formula else x["reward"]), x["prob"])
                 for x in self.mdp["outcomes"][state][action]
             ),
         )
-        return found
 
     # A Markov policy has the rows of its `home`, wherever it is run.
 
@@ -103,7 +120,7 @@ class Model(Replay):
         return self.named(policy.get("home", FIRST))
 
     def markov_row(self, policy: Any, state: str) -> Vector | None:
-        own = self.home(policy).measure(policy)
+        own = self.home(policy).source(policy["markov"])
         row = {a: x for a in self.mdp["outcomes"][state] if (x := own.get((state, a)))}
         mass = total(row.values())
         return None if self.is_zero(mass) else {action: x / mass for action, x in row.items()}
@@ -116,21 +133,61 @@ class Model(Replay):
             return {a: x for a, x in own if not (self.undiscounted and self.is_zero(x))}
         return super().row(policy, mode, state)
 
+    def has_every_row(self, policy: Any) -> bool:
+        if "markov" in policy:
+            return all(self.markov_row(policy, state) for state in self.mdp["outcomes"])
+        return all(map(self.has_every_row, parts_of(policy)))
+
     def define(self, policy: Any) -> None:
         super().define(policy)
-        if "markov" in policy and self.home(policy) is not self:
-            self.home(policy).measure(policy)
+        if "markov" in policy:
+            self.home(policy).source(policy["markov"])
+
+    def source(self, policy: Any) -> Measure:
+        """Return the occupancy from which a Markov policy has its rows."""
+        return self.remembered(
+            ("source", self.key(policy)), lambda: self.of_markov(policy, self.start())
+        )
 
     def measure(self, policy: Any) -> Measure:
-        if "markov" in policy and self.home(policy) is not self:
+        def found() -> Measure:
             self.define(policy)
-            found: Measure = self.remembered(
-                repr(policy), lambda: self.forever(policy, self.start())
-            )
-            return found
-        return super().measure(policy)
+            if "markov" in policy and self.home(policy) is self:
+                return self.source(policy["markov"])
+            return self.forever(policy, self.start())
+
+        return self.remembered(("measure", self.key(policy)), found)
 
     def of_markov(self, policy: Any, start: Vector) -> Measure:
         if None in self.measure(policy).values():
             raise Undefined("an occupancy is infinite, so there is no Markov policy")
         return super().of_markov(policy, start)
+
+
+class Run(NamedTuple):
+    """A policy, in the MDP where it is run."""
+
+    model: Model
+    policy: Any
+
+    def measure(self) -> Measure:
+        return self.model.measure(self.policy)
+
+    def row(self, state: str) -> Vector:
+        """Return the law of a stationary policy's action."""
+        self.require_stationary()
+        if "markov" not in self.policy:
+            return self.model.row(self.policy, None, state)
+        if (row := self.model.markov_row(self.policy, state)) is None:
+            raise Undefined("the Markov policy has no row there")
+        return row
+
+    def require_stationary(self) -> None:
+        require(self.policy.keys() & {"play", "markov"}, "claim", "a policy is not stationary")
+        self.model.define(self.policy)
+
+    def undiscounted(self) -> Run:
+        own = self.model
+        return (
+            self if own.undiscounted else Run(own.changed("no discount", discount="1"), self.policy)
+        )

@@ -9,6 +9,7 @@ from typing import Any
 
 from .cases import Case
 from .formulas import Reader, polynomial
+from .graphs import reached, transposed
 from .leaf import Leaf
 from .polynomials import (
     ONE,
@@ -24,6 +25,7 @@ from .polynomials import (
     gather,
     symbol,
     times,
+    total,
 )
 from .rules import LARGEST, Rejected, Unsure, require
 
@@ -35,12 +37,8 @@ def add_measures(*parts: Mapping[Any, Ratio | None]) -> Measure:
     return {**finite, **{pair: None for part in parts for pair, x in part.items() if x is None}}
 
 
-def reached(start: int, graph: list[Any]) -> set[int]:
-    found = {start}
-    for i in (queue := [start]):
-        queue += [j for j in graph[i] if j not in found]
-        found.update(graph[i])
-    return found
+def parts_of(policy: Any) -> list[Any]:
+    return [part for _, part in policy.get("mix", policy.get("phases", []))]
 
 
 class Replay:
@@ -51,7 +49,9 @@ class Replay:
         self.mdp, self.policies, self.leaf = mdp, policies, leaf
         self.names, self.assumed, self.symbols = leaf.names, leaf.assumed, leaf.symbols
         self.nonzero, self.powers = leaf.nonzero, leaf.powers
-        self.measures: dict[str, Measure] = {}
+        self.measures: dict[Any, Measure] = {}
+        self.kept: dict[int, Any] = {}
+        self.entered: list[Any] = []  # Each closed class that was met, with the chance of it.
         self.discount = self.chance(self.mdp["discount"])
         self.chance(f"1 - ({self.mdp['discount']})")
         self.undiscounted = self.is_zero(ONE - self.discount)
@@ -191,47 +191,57 @@ class Replay:
             )
         return nodes, moves, plays, starts
 
+    def may_end(self, pairs: Iterable[tuple[str, str]]) -> bool:
+        return any("end" in self.moves(pair) for pair in pairs)
+
     def settle(self, matrix: list[Vector], plays: list[Vector], entry: Vector) -> Measure:
         """Check the visits x = entry + x · matrix, and that no other x solves that."""
         found, trapped = self.leaf.witness("solution", self, matrix, plays, entry), set[int]()
+        classes = []
         if self.undiscounted:
-            ends = [any("end" in self.moves(pair) for pair in own) for own in plays]
-            back: list[list[int]] = [[] for _ in matrix]
-            for i, row in enumerate(matrix):
-                for j in row:
-                    back[j].append(i)
+            ends, back = [*map(self.may_end, plays)], transposed(matrix)
             for node in found["closed"]:
-                own = reached(node, matrix)
-                closed = node in range(len(matrix)) and own <= reached(node, back)
+                own = reached([node], matrix)
+                closed = node in range(len(matrix)) and own <= reached([node], back)
                 require(
                     closed and not any(ends[i] for i in own),
                     "closed class",
                     f"node {node} is in none",
                 )
+                classes += [sorted(own)] if node not in trapped else []
                 trapped |= own
             rank = found["distance"]
             for i, row in enumerate(matrix):
                 nearer = any(j in trapped or rank[j] < rank[i] for j in row)
                 require(i in trapped or ends[i] or nearer, "transience", f"node {i} has no way out")
         # The powers of what is left tend to 0, so I - matrix has an inverse at every point.
-        matrix = [{} if i in trapped else row for i, row in enumerate(matrix)]
-        below = polynomial(found["denominator"], self.names)
-        if not self.never_zero(below):
-            self.require_divisor(below, determinant(matrix))
-        self.nonzero.append(below)
-        above = [Ratio(polynomial(text, self.names)) for text in found["numerators"]]
-        require(len(above) == len(matrix), "solution", "it has the wrong number of entries")
-        scale, entry = cleared(entry)
-        visits = dict(enumerate(above))
-        error = combine((Ratio(below), entry), (ONE, times(visits, matrix)), (ZERO - ONE, visits))
-        require(not error, "solution", "it does not satisfy its flow equation")
-        passing = {i: x / Ratio(below * scale) for i, x in visits.items() if i not in trapped}
+        left = [{} if i in trapped else row for i, row in enumerate(matrix)]
+        visits = self.solution(found, left, entry)
+        self.entered += [(total(visits[i] for i in own), matrix, plays, own) for own in classes]
+        passing = {i: x for i, x in visits.items() if i not in trapped}
         return add_measures(
             times(passing, plays), {pair: None for i in trapped for pair in plays[i]}
         )
 
-    def require_divisor(self, below: Poly, whole: Ratio) -> None:
-        require(below.divides(whole.num), "denominator", f"{below} may be 0")
+    def solution(
+        self, found: Any, matrix: list[Vector], entry: Vector, *, is_column: bool = False
+    ) -> Vector:
+        """Check x = entry + x · matrix, or x = entry + matrix · x. The powers must tend to 0."""
+        below = polynomial(found["denominator"], self.names)
+        if not self.never_zero(below):
+            self.require_divisor(below, matrix)
+        self.nonzero.append(below)
+        above = [Ratio(polynomial(text, self.names)) for text in found["numerators"]]
+        require(len(above) == len(matrix), "solution", "it has the wrong number of entries")
+        scale, entry = cleared(entry)
+        visits, matrix = dict(enumerate(above)), transposed(matrix) if is_column else matrix
+        error = combine((Ratio(below), entry), (ONE, times(visits, matrix)), (ZERO - ONE, visits))
+        require(not error, "solution", "it does not satisfy its flow equation")
+        whole = Ratio(below * scale)
+        return {i: x / whole for i, x in visits.items()}
+
+    def require_divisor(self, below: Poly, matrix: list[Vector]) -> None:
+        require(below.divides(determinant(matrix).num), "denominator", f"{below} may be 0")
 
     def unrolled(self, moves: list[Vector], entry: Vector, steps: int) -> tuple[Vector, Vector]:
         require(0 <= steps <= LARGEST, "size", f"at most {LARGEST} steps are unrolled")
@@ -370,9 +380,15 @@ class Replay:
             matrix, [visits for visits, _ in done], {states.index(s): x for s, x in entry.items()}
         )
 
+    def key(self, policy: Any) -> Any:
+        """Tell policies apart without reading their tables. Each is kept, so no id is reused."""
+        if "markov" in policy:
+            return self.key(policy["markov"]), policy.get("home")
+        return id(self.kept.setdefault(id(policy), policy))
+
     def measure(self, policy: Any) -> Measure:
         """Return μ. That of a Markov policy is checked to be that of the policy it comes from."""
-        key = repr(policy)
+        key = self.key(policy)
         if key not in self.measures:
             self.define(policy)
             start = {s: x for s, x in self.law(self.mdp["start"].items()).items() if s != "end"}
@@ -387,7 +403,7 @@ class Replay:
         """A policy is undefined if a Markov policy in it is, even one with no weight."""
         kinds = policy.keys() & {"play", "modes", "mix", "phases", "markov"}
         require(len(kinds) == 1, "model", "a policy is of exactly one kind")
-        for _, part in policy.get("mix", policy.get("phases", [])):
+        for part in parts_of(policy):
             self.define(part)
             if "markov" in part:
                 self.home(part).measure(part)

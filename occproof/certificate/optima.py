@@ -11,10 +11,11 @@ from contextlib import suppress
 from typing import Any
 
 from .bounds import CRITERIA, Form, Mention, Program
+from .models import Run
 from .polynomials import ONE, ZERO, Ratio, total
 from .rules import Rejected, Undefined, require
 from .syntax import Tree
-from .terms import TERMS, Run
+from .terms import TERMS
 from .values import Value, finite, gap, negated
 
 _NOT_LINEAR = "scope: an optimum is not linear in terms of its policy"

@@ -8,42 +8,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from .models import Model
+from .chains import chain_from, dot, recurrent
+from .models import Model, Run
 from .occupancies import Measure
-from .polynomials import ONE, ZERO, Ratio, Vector, total
+from .polynomials import ONE, ZERO, Ratio, total
 from .rules import Undefined, require
 from .values import Value, added, finite, gap, greatest, multiplied, negated, number
-
-
-class Run(NamedTuple):
-    """A policy, in the MDP where it is run."""
-
-    model: Model
-    policy: Any
-
-    def measure(self) -> Measure:
-        return self.model.measure(self.policy)
-
-    def row(self, state: str) -> Vector:
-        """Return the law of a stationary policy's action."""
-        self.require_stationary()
-        if "markov" not in self.policy:
-            return self.model.row(self.policy, None, state)
-        if (row := self.model.markov_row(self.policy, state)) is None:
-            raise Undefined("the Markov policy has no row there")
-        return row
-
-    def require_stationary(self) -> None:
-        require(self.policy.keys() & {"play", "markov"}, "claim", "a policy is not stationary")
-        self.model.define(self.policy)
-
-    def undiscounted(self) -> Run:
-        own = self.model
-        return (
-            self if own.undiscounted else Run(own.changed("no discount", discount="1"), self.policy)
-        )
 
 
 def visits(x: Ratio | None) -> Value:
@@ -67,12 +39,13 @@ def value(_: Model, run: Run) -> Value:
 
 def state_value(_: Model, run: Run, state: str) -> Value:
     model, policy = run
-    model.define(policy)
-    found: Value = model.remembered(
-        ("V", repr(policy), state),
+    if policy.keys() <= {"play", "start", "modes", "switch", "markov", "home"}:
+        return chain_from(run, state).value(state)
+    model.define(policy)  # A phase may be long or symbolic, and is then no part of one chain.
+    return model.remembered(
+        ("V", model.key(policy), state),
         lambda: integral(model, model.forever(policy, {state: ONE}), model.reward),
     )
-    return found
 
 
 def action_value(_: Model, run: Run, state: str, action: str) -> Value:
@@ -88,16 +61,45 @@ def action_value(_: Model, run: Run, state: str, action: str) -> Value:
 
 
 def surrogate(model: Model, new: Run, old: Run) -> Value:
+    """Only the states that `old` visits count, and there only the actions that `new` plays."""
     require(new.model is old.model, "scope", "the policies of surrogate are in different MDPs")
-    require("markov" not in {*new.policy, *old.policy}, "scope", "surrogate of a Markov policy")
-    terms = []
+    new.require_stationary()
+    old.require_stationary()
+    leaf, terms = model.leaf, []
+    is_partial = model.undiscounted or "markov" in {*new.policy, *old.policy}
     for state in dict.fromkeys(s for s, _ in old.measure()):
-        mass, base = finite(mu(model, old, state)), finite(state_value(model, old, state))
+        mass = mu(model, old, state)
+        if is_partial and isinstance(mass, Ratio) and model.is_zero(mass):
+            continue
         for action, x in new.row(state).items():
-            terms.append(
-                mass * x * total([finite(action_value(model, old, state, action)), ZERO - base])
-            )
-    return total(terms)
+            if not (is_partial and model.is_zero(x)):
+                base = negated(state_value(model, old, state))
+                advantage = added([action_value(model, old, state, action), base])
+                terms.append(multiplied(leaf, mass, multiplied(leaf, x, advantage)))
+    return added(terms)
+
+
+def gain(_: Model, run: Run, state: str | None = None) -> Value:
+    return total(
+        chance * x * run.model.reward(pair)
+        for chance, law in recurrent(run, state)
+        for pair, x in law.items()
+    )
+
+
+def average(_: Model, run: Run, *place: str) -> Value:
+    return total(
+        chance * x
+        for chance, law in recurrent(run)
+        for pair, x in law.items()
+        if pair[: len(place)] == place
+    )
+
+
+def bias(_: Model, run: Run, state: str) -> Value:
+    run.require_stationary()
+    chain = chain_from(run.undiscounted(), state)
+    return dot(chain.starts[state], chain.bias)
 
 
 def ends(_: Model, run: Run) -> Value:
@@ -155,6 +157,9 @@ TERMS = {
     "V": Term("Ps", 2, state_value),
     "Q": Term("Psa", 3, action_value),
     "surrogate": Term("PP", 2, surrogate),
+    "gain": Term("Ps", 1, gain),
+    "avg": Term("Psa", 2, average),
+    "bias": Term("Ps", 2, bias),
     "ends": Term("P", 1, ends),
     "reach": Term("Ps", 2, reach),
     "d": Term("Psa", 2, normalised),

@@ -15,6 +15,7 @@ Node = dict[str, Any]
 
 _FINDERS: dict[str, Callable[..., Node]] = {
     "solution": lambda _, *context: witnesses.solution(*context),
+    "linear": lambda _, *context: witnesses.linear(*context),
     "series": lambda _, *context: witnesses.series(*context),
     "optimum": lambda _, supremum: optima.optimum(supremum, Finder),
     "branch": lambda _, *context: optima.branch(Finder, *context),

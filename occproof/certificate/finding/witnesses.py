@@ -58,14 +58,18 @@ def solution(
             "closed": [own[0] for own in classes],
             "distance": [distance[i] for i in range(len(moves))],
         }
-    matrix = [{} if i in trapped else _vector(row) for i, row in enumerate(moves)]
-    solved = solve_flow(matrix, _vector(cleared(entry)[1]))
+    return graph | linear([{} if i in trapped else row for i, row in enumerate(moves)], entry)
+
+
+def linear(moves: list[Vector], entry: Vector, is_column: bool = False) -> dict[str, Any]:
+    """Return the solution of x = entry + x · moves, or of x = entry + moves · x."""
+    matrix = [*map(_vector, moves)]
+    solved = solve_flow(transposed(matrix) if is_column else matrix, _vector(cleared(entry)[1]))
     values = [solved[i] for i in range(len(moves))]
     below = common_multiple(map(denominator, values))
     if below == ONE:
         below = common_multiple(fmpq(x.q) for x in values if isinstance(x, fmpq))
     return {
-        **graph,
         "denominator": spelt(below),
         "numerators": [spelt(x * below) for x in values],
     }

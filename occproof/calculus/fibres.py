@@ -27,7 +27,10 @@ class Fibres:
     def over(cls, outer: Piece, like: Parameter) -> Fibres:
         """Return the piece times a fresh parameter of the same kind as `like`."""
         if not outer.nests:
-            raise Undecided("a limit or a supremum is differentiated at an edge of the region")
+            raise Undecided(
+                "a limit or a supremum is differentiated at an end of a range, or where a formula "
+                "changes. Leave such points out with assume"
+            )
         moved = Parameter(f"#{like.name}:{len(outer.box) + len(outer.values)}", like.integer)
         return cls(outer, moved, outer.reshaped(box={**outer.box, moved: Interval()}))
 

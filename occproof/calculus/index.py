@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from flint import fmpq
 
-from occproof.algebra.atoms import Parameter, is_integer_polynomial, parameters_in
+from occproof.algebra.atoms import Parameter, floor, parameters_in
 from occproof.algebra.interval import Interval, Sign
 from occproof.algebra.scalar import (
     ZERO,
@@ -116,14 +116,16 @@ class Index(Axis):
             return other.inner.evaluate(x, {self.parameter: other.variable})
 
     def threshold(self, subject: Scalar) -> Scalar | None:
-        """Return the last integer at or below the root of `subject`, if that is a line in j."""
+        """Return the last integer at or below the root of `subject`, if that is a line in j.
+
+        A root such as N/2 splits the outer piece by residues.
+        """
         parts = coefficients(numerator(subject), self.parameter)
         if len(parts) != 2 or any(map(self.moves, parts)):
             return None
         root = -parts[0] / parts[1]
-        if isinstance(root, fmpq):
-            return fmpq(root.floor())
-        return root if is_integer_polynomial(self.outer, root) else None
+        below = floor(self.outer, root)
+        return None if parameters_in(root - below) else below
 
     def vanishes(self, x: Scalar) -> bool:
         """Return whether `x` is proved to be 0 at every index."""

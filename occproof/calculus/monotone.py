@@ -8,7 +8,7 @@ may also be compared by their logarithms.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from enum import IntEnum
 from functools import cache, partial
@@ -26,6 +26,7 @@ from occproof.algebra.atoms import (
     Root,
     atoms_holding,
     decided_sign,
+    floor,
     log,
     parameters_in,
 )
@@ -69,6 +70,7 @@ from occproof.errors import TooLarge, Undecided
 _MOST_TARGETS, _MOST_DIVISORS, _DEEPEST = 3, 4, 7
 _STEPS_PER_BISECTION = 12
 _USUAL_POINTS: tuple[Scalar, ...] = (ZERO, ONE, fmpq(1, 2), -ONE, fmpq(2))
+_FAR = [fmpq(10) ** 2**k for k in range(1, 11)]
 
 
 def _moving(x: Scalar) -> list[Atom]:
@@ -89,9 +91,22 @@ def _is_within_reach(piece: Piece, x: Scalar) -> bool:
     )
 
 
+def _with_positive_bases(piece: Piece, x: Scalar) -> Scalar:
+    """Write b^n as (-1)^n (-b)^n where b ≤ 0, since (n - 1)^n is kept as (-1)^n (1 - n)^n."""
+    images: dict[Atom, Scalar] = {
+        atom: variable(Power(-ONE, atom.exponent)) * variable(Power(-atom.base, atom.exponent))
+        for atom in atoms_of(x)
+        if isinstance(atom, Power)
+        and atom.base != -1
+        and piece.known_by_bounds(atom.base, Sign.NONPOSITIVE)
+    }
+    return piece.closed(substitute(x, images)) if images and not is_opaque(x) else x
+
+
 def by_monotonicity(claim: SignClaim) -> Answer:
     """Show that an exception's other conditions rule out one of its transcendental ones."""
-    piece, conditions = claim.piece, claim.exceptions
+    piece = claim.piece
+    conditions = [(_with_positive_bases(piece, x), signs) for x, signs in claim.exceptions]
     targets = [x for x in conditions[::-1] if _is_transcendental(x[0])]
     polynomial = [
         (x, signs)
@@ -118,25 +133,56 @@ def _rules_out(piece: Piece, conditions: Sequence[Condition], f: Scalar, signs: 
     return False
 
 
-def turning_points(piece: Piece) -> Iterator[Piece]:
-    """Yield points of the piece at which a transcendental constraint, or its slope, may be 0.
+def telling_points(piece: Piece) -> Iterator[Piece]:
+    """Yield points of the piece at which a transcendental constraint turns, or is near an end.
 
-    There a strict inequality fails, if it is tight. One parameter moves, and the rest are simple.
+    Where it or its slope is 0, a strict inequality fails if it is tight. One parameter moves, and
+    the rest are simple.
     """
-    for f, _ in piece.constraints[::-1][:_MOST_TARGETS]:
+    for constraint, signs in piece.constraints[::-1][:_MOST_TARGETS]:
+        f = _with_positive_bases(piece, constraint)
         if not _is_transcendental(f) or not _is_within_reach(piece, f):
             continue
-        for x in (p for p in piece.box if p in parameters_in(f) and not p.integer):
+        for x in (p for p in piece.box if p in parameters_in(f)):
             rest = next(grid(piece.box, [p for p in piece.box if p != x]))
-            line = Piece(QUICK, {x: piece.box[x]}, rest)
-            for _, places in explore(line, partial(_level_places, f=f, x=x)):
-                for place in [] if isinstance(places, Exception) else places:
-                    yield from piece.point_with({**rest, x: place})
+            for place in _telling_places(f, signs, x, piece.box[x], rest):
+                yield from piece.point_with({**rest, x: place})
+
+
+def _telling_places(
+    f: Scalar, signs: Signs, x: Parameter, side: Interval, rest: Mapping[Parameter, Scalar]
+) -> Iterator[Scalar]:
+    """Yield such values of `x`. An integer is read as a real, and then rounded both ways."""
+    real = Parameter(x.name)
+
+    def found(
+        line: Piece, places: Callable[[Piece, Scalar, Parameter], list[Scalar]]
+    ) -> list[Scalar]:
+        own = places(line, line.evaluate(f, {x: variable(real)}), real)
+        return [floor(line, y) + up for y in own for up in (0, 1)] if x.integer else own
+
+    for places in (_level_places, partial(_outer_places, signs=signs)):
+        for _, own in explore(Piece(QUICK, {real: side}, rest), partial(found, places=places)):
+            yield from [] if isinstance(own, Exception) else own
+
+
+def _outer_places(line: Piece, f: Scalar, x: Parameter, signs: Signs) -> list[Scalar]:
+    """Return values that close in on each end of the range, near which `f` has one of the signs."""
+    places: list[Scalar] = []
+    if x not in line.box:
+        return places
+    for end, inwards in ((line.box[x].low, 1), (line.box[x].high, -1)):
+        germ = Germ(line, Infinite(-inwards) if end is None else end, inwards)
+        with suppress(Undecided):
+            beside = germ.evaluate(f, {x: germ.evaluate(variable(germ.moved))})
+            if germ.decide_or_split(beside, signs):
+                places += [-inwards * y if end is None else end + inwards / y for y in _FAR]
+    return places
 
 
 def _level_places(line: Piece, f: Scalar, x: Parameter) -> list[Scalar]:
     """Return the zeros that have a closed form, of `f` and of its slopes."""
-    f, places = line.evaluate(f), []
+    places: list[Scalar] = []
     for y in (f, *_slopes(line, f, x).values()):
         for factor, _ in factored(y)[1]:
             with suppress(Undecided):

@@ -14,7 +14,7 @@ from occproof.calculus.expansion import Periodic
 from occproof.calculus.fibres import Fibres
 from occproof.calculus.germ import Germ
 from occproof.calculus.supremum import Peak, supremum
-from occproof.decide.piece import Piece, bounds_on, explore
+from occproof.decide.piece import CannotNest, Piece, bounds_on, explore
 from occproof.errors import Singular, Undecided, Undefined
 from occproof.formulas import extended
 
@@ -55,6 +55,36 @@ def _is_open(piece: Piece, by: Parameter) -> bool:
     )
 
 
+def _formulas_beside(f: Varying) -> Callable[[Germ], Value | None]:
+    """Work the term out for all values of `by`. Return what gives it on a germ, if that counts."""
+    [by] = f.by
+    fibres = Fibres.over(f.piece, by)
+
+    def value(part: Piece) -> Value | None:
+        if not f.counts(part, [fibres.moved]):
+            return None
+        return x if isinstance(x := f.value(part, [fibres.moved]), Infinite) else part.closed(x)
+
+    parts = [*explore(fibres.whole, value)]
+
+    def on(germ: Germ) -> Value | None:
+        for part, found in parts:
+            try:
+                place = fibres.placed(part, germ, germ.evaluate(variable(germ.moved)))
+            except Singular:  # The parts are disjoint, so it is enough to find one that holds.
+                continue
+            if place is None:
+                continue
+            if isinstance(found, Exception):
+                raise found
+            if found is None or isinstance(found, Infinite):
+                return found
+            return germ.evaluate(found, place)
+        raise Undecided("no formula was found to hold beside the point of a limit")
+
+    return on
+
+
 def partial(f: Varying) -> Scalar:
     """On an edge of the piece, the two sides are worked out apart, and must agree."""
     piece, [by] = f.piece, f.by
@@ -62,11 +92,17 @@ def partial(f: Varying) -> Scalar:
     if is_open:
         return derivative(piece, piece.closed(value), by)
     germs = {side: Germ(piece, piece.evaluate(variable(by)), side) for side in (1, -1)}
-    formulas = {
-        side: germ.closed(_finite(f.value(germ, [germ.moved])))
-        for side, germ in germs.items()
-        if f.counts(germ, [germ.moved])
-    }
+    try:
+        found = {
+            side: f.value(germ, [germ.moved]) if f.counts(germ, [germ.moved]) else None
+            for side, germ in germs.items()
+        }
+    except CannotNest:
+        if not piece.nests:  # It is for the outermost derivative to start afresh.
+            raise
+        beside = _formulas_beside(f)
+        found = {side: beside(germ) for side, germ in germs.items()}
+    formulas = {side: germs[side].closed(_finite(x)) for side, x in found.items() if x is not None}
     if not formulas:
         raise Undefined("the parameter cannot move alone within its region")
     slopes = []
@@ -85,29 +121,10 @@ def partial(f: Varying) -> Scalar:
 def limit(f: Varying, at: Value) -> Value:
     """Every way to `at` that stays in the region must give the same limit."""
     piece, [by] = f.piece, f.by
-    fibres = Fibres.over(piece, by)
-
-    def value(part: Piece) -> Value | None:
-        if not f.counts(part, [fibres.moved]):
-            return None
-        return x if isinstance(x := f.value(part, [fibres.moved]), Infinite) else part.closed(x)
-
-    parts = [*explore(fibres.whole, value)]
+    beside = _formulas_beside(f)
 
     def along(germ: Germ) -> list[Value]:
-        for part, found in parts:
-            try:
-                place = fibres.placed(part, germ, germ.evaluate(variable(germ.moved)))
-            except Singular:  # The parts are disjoint, so it is enough to find one that holds.
-                continue
-            if place is None:
-                continue
-            if isinstance(found, Exception):
-                raise found
-            if found is None or isinstance(found, Infinite):
-                return [] if found is None else [found]
-            return [germ.limit(germ.evaluate(found, place))]
-        raise Undecided("no formula was found to hold beside the point of a limit")
+        return [] if (x := beside(germ)) is None else [germ.limit(x)]
 
     def by_residue(end: Infinite, residue: int, modulus: int) -> list[Value]:
         try:

@@ -65,6 +65,10 @@ class Split(Exception):
     """Puts the same question to another piece."""
 
 
+class CannotNest(Undecided):
+    """An engine needs an index of its own, on a piece from which no other can be made."""
+
+
 @dataclass(frozen=True)
 class SignClaim:
     """The sign of the polynomial `x` is among `signs`, at every point of the piece."""
@@ -120,7 +124,10 @@ class Piece:
         parent: Piece | None = None,
     ) -> None:
         if parent and not parent.nests:
-            raise Undecided("a derivative at an edge needs a formula with no index of its own")
+            raise CannotNest(
+                "a sum or a walk is differentiated at an end of a range, or where a formula "
+                "changes. Leave such points out with assume"
+            )
         self.provers, self.box = provers, dict(box)
         self.values = dict(values or {})
         self.constraints = tuple(constraints)

@@ -80,11 +80,10 @@ class Encoding:
         return True
 
     def guess(self) -> dict[Parameter, Scalar]:
-        """Return the parameters' values in the solution that `solve` found."""
+        """Return the parameters' values in the solution that `solve` found. Some may be missing."""
         values: dict[Parameter, Scalar] = {}
         for atom, term in self._atoms.items():
-            if isinstance(atom, Parameter):
-                x = self._question.value(term)
+            if isinstance(atom, Parameter) and (x := self._question.value(term)) is not None:
                 values[atom] = x if isinstance(x, fmpq) else root_near(self._piece, *x)
         return values
 

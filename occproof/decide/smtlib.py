@@ -146,9 +146,9 @@ class Question:
         answer, self._solution = call.result()
         return answer
 
-    def value(self, variable: Term) -> fmpq | RealRoot:
-        """Return a variable's value in the solution that `solve` found."""
-        return self._solution[_name_of(variable)]
+    def value(self, variable: Term) -> fmpq | RealRoot | None:
+        """Return a variable's value in the solution that `solve` found, if z3 worked it out."""
+        return self._solution.get(_name_of(variable))
 
 
 def _name_of(variable: Term) -> str:
@@ -221,6 +221,6 @@ class _Call:
             if z3.is_algebraic_value(found):
                 polynomial = [fmpq(c.as_string()) for c in found.poly()]
                 solution[name] = RealRoot(polynomial, fmpq(found.approx(30).as_string()))
-            else:
+            elif z3.is_rational_value(found) or z3.is_int_value(found):  # A high power is neither.
                 solution[name] = fmpq(found.as_string())
         return True, solution

@@ -108,7 +108,8 @@ class Evaluator:
             if expr.text in self.bound:
                 return self.bound[expr.text]
             if expr.text not in self.names:  # An engine's own index.
-                return variable(next(p for p in self.piece.box if p.name == expr.text))
+                [own] = (p for p in {*self.piece.box, *self.piece.values} if p.name == expr.text)
+                return self.piece.values.get(own, variable(own))
             meaning = self.names[expr.text]
             if isinstance(meaning, Parameter):
                 return self.piece.evaluate(variable(meaning))

@@ -11,7 +11,7 @@ from occproof.algebra.atoms import Exp, Floor, Log, Parameter, Power, Root, is_w
 from occproof.algebra.interval import Interval
 from occproof.algebra.present import to_expr
 from occproof.algebra.scalar import variable
-from occproof.calculus.monotone import by_monotonicity, turning_points
+from occproof.calculus.monotone import by_monotonicity, telling_points
 from occproof.decide import points, trust
 from occproof.decide.describe import conditions, functions_in, in_brief
 from occproof.decide.piece import Piece, explore
@@ -175,7 +175,7 @@ def survey(region: Region, test: Test, probes: int = 0) -> Survey:
         elif outcome is False:
             try_points(region.points_of([part]))
             if not found.false_at:
-                try_points(map(region.afresh, turning_points(part)))
+                try_points(map(region.afresh, telling_points(part)))
             found.doubts.append(_unconfirmed(region, part, "false"))
         elif outcome is not True and not found.undefined_at:
             try_points(region.points_of([part]), until_undefined=True)

@@ -28,7 +28,7 @@ from occproof.model.problem import Claim, Problem
 from occproof.model.spaces import as_finite
 from occproof.search import descent
 from occproof.search.instances import Instances
-from occproof.search.judges import UNDEFINED, Judge
+from occproof.search.judges import UNDECIDED, UNDEFINED, Judge
 from occproof.search.unknowns import Points, taken, without
 
 Cause = Literal["false", "undefined"]
@@ -63,6 +63,7 @@ PLANS: Sequence[Sequence[tuple[Sequence[Size], Effort, Effort]]] = (
 
 _PIECES, _REJECTED = 3, 3
 _USUAL_PAIRS = 12
+_UNDECIDED_POINTS = 4
 _WANTED: dict[Cause, descent.Wanted] = {
     "false": lambda scores: scores > 0,
     "undefined": lambda scores: scores == UNDEFINED,
@@ -127,9 +128,15 @@ class Search:
         share = max(1, judge.instances.offered.size // _USUAL_PAIRS)
         draws, climbers = (-(-x // share) for x in (draws, climbers))
         rejected: Counter[Cause] = Counter()
+        undecided = decided = 0
         for points, scores in (
             descent.explored(judge, self._random, draws, climbers, steps) if draws else ()
         ):
+            undecided += int((scores == UNDECIDED).sum())
+            decided += int((scores > UNDECIDED).sum())
+            # With only parameters to vary, an engine that declines each point will go on so.
+            if undecided >= _UNDECIDED_POINTS and not (decided or judge.instances.is_free):
+                break
             for cause, wanted in _WANTED.items():
                 for place in np.flatnonzero(wanted(scores))[:_REJECTED]:
                     if rejected[cause] >= _REJECTED or (cause == "undefined" and self.undefined):

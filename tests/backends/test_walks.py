@@ -137,7 +137,8 @@ P, G = {"p": "(0, 1)"}, {"g": "(0, 1)"}
                     "repeat": "k",
                     "phases": [{"steps": "k + 1", "play": "right"}, {"steps": "k", "play": "left"}],
                 }
-            ),
+            )
+            | {"parameters": {}},
             "sigma_finite(pi)",
             "undecided",
         ),

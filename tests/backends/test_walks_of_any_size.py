@@ -10,7 +10,12 @@ from helpers import outcome
 
 import occproof
 from occproof import InputError
+from occproof.claims.checker import ClaimChecker
+from occproof.claims.evaluator import ClaimEvaluator
+from occproof.decide.piece import explore
+from occproof.errors import Undecided
 from occproof.formats.case import build
+from occproof.syntax.parser import parse
 
 SIZES = {"N": "integer >= 1", "k": "integer in [0, N]"}
 MOVES = {"up": 1, "down": -1, "stay": 0, "quit": "end"}
@@ -109,6 +114,52 @@ VARIANTS = {
 )
 def test_claims_by_hand(data, that, expected):
     assert outcome(data, that) == expected
+
+
+def planned(*phases, start=0, **mdp):
+    """Return a case in which pi plays some phases, and then quits."""
+    data = case("up", start=start)
+    data["mdp"] |= {"moves": {**MOVES, "slip": {"1": "1/2", "end": "1/2"}}, **mdp}
+    data["parameters"] = {"N": "integer >= 1", "K": "integer >= 0", "p": "[0, 1]"}
+    data["policies"] = {
+        "pi": {"phases": [*({"steps": k, "play": x} for k, x in phases), {"play": "quit"}]},
+        "lock": {"play": {"N": "quit", "*": {"up": "p", "quit": "1 - p"}}},
+        "sure": {"play": "up"},
+        "both": {"mix": {"lock": "1/3", "sure": "2/3"}},
+        "half": {"play": {"*": {"up": "1 if 2*n < N else 0", "quit": "0 if 2*n < N else 1"}}},
+    }
+    return data
+
+
+@pytest.mark.parametrize(
+    ("data", "that"),
+    [
+        (planned(("K", "up")), "value(pi) == (1 if K == N else 0)"),
+        (planned(("K", "up")), "reach(pi, N) == (1 if K >= N else 0)"),
+        (planned(("K", "slip"), discount="1/3"), "mu(pi, K, quit) == 6^-K"),
+        (planned(("K", "slip"), (2, "up"), start="N"), "mu(pi, N + K + 2, quit) == 2^-K"),
+        (planned((1000, "up")), "mu(pi, 1000, quit) == 1 and mu(pi) == 1001"),
+        (planned(horizon="K"), "mu(sure, N) == (1 if N < K else 0)"),
+        (planned(), "reach(both, N) == (p^N + 2)/3"),
+        (planned(), "mu(half) == ceil(N/2) + 1"),
+        (planned(rewards={"*": {"up": "1 if 3*n <= N else 0"}}), "value(sure) == floor(N/3) + 1"),
+        (planned(), "diff(value(lock), p) == N*p^(N - 1)"),
+    ],
+)
+def test_phases_mixtures_and_slopes_by_hand(data, that):
+    assert outcome(data, that) == "proved"
+
+
+@pytest.mark.parametrize("rule", [FAIR, {"up": "1/2", "stay": "1/2"}])
+def test_a_symbolic_phase_that_may_linger_is_undecided_in_one_piece(rule):
+    problem = build(planned(("K", {"*": rule})))
+    term = ClaimChecker(problem).quantity(parse("mu(pi)"))
+    [piece] = problem.region.pieces
+    found = [x for _, x in explore(piece, lambda p: ClaimEvaluator(p, problem).number(term))]
+    reasons = [str(x) for x in found if isinstance(x, Undecided)]
+    assert len(found) <= 4
+    assert reasons
+    assert all("always steps up or ends" in reason for reason in reasons)
 
 
 def test_a_markov_policy_is_not_run_where_it_has_no_row():

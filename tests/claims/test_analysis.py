@@ -18,6 +18,17 @@ CASE = 'parameters = { p = "(0, 1)", q = "(0, 1)", y = "real", n = "integer >= 1
         ("exp(y) >= exp(1)*y", "exp(y) > exp(1)*y"),
         ("log(1 + p) >= p - p^2/2", "log(1 + p) >= p - p^2/3"),
         ("(1 + 2/n)^n < exp(2)", "(1 + 2/n)^n < 6"),
+        ("n == 1 or (1 - 1/n)^n >= 1/4", "n == 1 or (1 - 1/n)^n > 1/4"),
+        ("(1 - 1/n)^n <= exp(-1)", "(1 - 1/n)^n <= 0.36"),
+        ("(1 - 1/n)^(n - 1) >= exp(-1)", "(1 - 1/n)^(n - 1) >= 0.38"),
+        ("y <= 0 or log(y) <= 37*y^(1/100)", "y <= 0 or log(y) <= 36*y^(1/100)"),
+        ("y <= 0 or log(y) <= y - 1", "y <= 0 or log(y) <= y - 1 - (y - 1)^2/10^9"),
+        ("log(n) <= n - 1", "log(n) <= n - 1 - (n - 1)^2/10^9"),
+        ("log(p) >= -1/p", "log(p) >= -100 - p"),
+        (
+            "sum(1 if 3*t < 2*n else 0, t, 0, oo) == ceil(2*n/3)",
+            "sum(1 if 3*t < 2*n else 0, t, 0, oo) == floor(2*n/3) + 1",
+        ),
         ("sum(1/t, t, 1, n) >= 1", "sum(1/t, t, 1, n) > 1"),
         ("sum(1/t^2, t, 1, n) < 2", "sum(1/t^2, t, 1, n) < 1.6"),
         ("(1 + p)^(1/p) < exp(1)", "(1 + p)^(1/p) < 2.7"),
@@ -56,6 +67,17 @@ def test_a_true_claim_beside_a_near_miss(true, false):
 )
 def test_what_has_no_value_is_undefined(that):
     assert outcome(CASE, that) == "undefined"
+
+
+@pytest.mark.parametrize(
+    ("that", "expected"),
+    [
+        ("diff(diff(sum(t*p^2, t, 1, n), p), p) == n*(n + 1)", "proved"),
+        ("diff(sum(t*abs(p), t, 1, n), p) >= 0", "undefined"),
+    ],
+)
+def test_a_sum_is_differentiated_at_the_ends_of_a_range(that, expected):
+    assert outcome('parameters = { p = "[0, 1]", n = "integer >= 1" }', that) == expected
 
 
 def test_shapes_must_fit():

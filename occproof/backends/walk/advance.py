@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import NamedTuple, TypeVar
 
 from flint import fmpq
@@ -19,12 +21,13 @@ from occproof.backends.walk.spans import LAP
 from occproof.backends.walk.window import EDGE, Window, listed_positions
 from occproof.calculus.index import Index, Varies
 from occproof.calculus.series import product_below
-from occproof.decide.piece import Piece
-from occproof.errors import Singular, Undecided
+from occproof.decide import trust
+from occproof.decide.piece import Piece, Split
+from occproof.errors import Singular, Undecided, Undefined
 from occproof.formulas.evaluate import Evaluator
 from occproof.linear.vector import combined
 from occproof.model.mdp import Pair
-from occproof.model.policy import Policy, Schedule, varies
+from occproof.model.policy import Policy, Schedule, Stationary, varies
 from occproof.model.walk import Walk
 from occproof.syntax.tree import Expr, Name, added, multiplied
 
@@ -34,6 +37,10 @@ Entry = Mapping[int, Scalar]
 _RADII = (4, 16, limits.WINDOW)
 _ROUNDS_TRIED = 10
 _OUTSIDE = "a policy on a walk neither stays within bounds nor advances by a fixed amount a round"
+_TOO_FAR = (
+    "on a walk, a phase or horizon of {} length must stay within {} positions of its start, or "
+    "else be one rule that always steps up or ends, and not repeat"
+)
 
 
 class Advance(NamedTuple):
@@ -75,6 +82,12 @@ def as_profile(visits: Mapping[Pair, Value]) -> Profile:
     return Profile(rows)
 
 
+@lru_cache(maxsize=6)
+def _window(walk: Walk, span: range) -> Window:
+    """Keep the last few windows, whose MDPs a search would write out again at each point."""
+    return Window(walk, span)
+
+
 def _labelled(entry: Entry) -> dict[str, Scalar]:
     return {str(n): x for n, x in entry.items()}
 
@@ -98,7 +111,7 @@ class Walker:
     def _around(self, entry: Entry) -> Iterable[Window]:
         """Yield ever wider windows around an entry."""
         for radius in _RADII:
-            yield Window(self.walk, range(max(min(entry) - radius, 0), max(entry) + radius + 1))
+            yield _window(self.walk, range(max(min(entry) - radius, 0), max(entry) + radius + 1))
 
     def _run(
         self,
@@ -108,14 +121,58 @@ class Walker:
         piece: Piece | None = None,
     ) -> Stretch | None:
         """Run some phases in a window, or return None if they reach its edge."""
+        piece = piece or self.values.piece
+        # One long run spares a split for each length that is too short to reach the edge.
+        with trust.only_searching(), suppress(Split, Undecided, Undefined):
+            for point in self._far_out(piece, phases, 2 * len(window.span)):
+                if self._run_on(point, window, phases, dict.fromkeys(entry, ONE)) is None:
+                    return None
+        return self._run_on(piece, window, phases, entry)
+
+    def _far_out(
+        self, piece: Piece, phases: Sequence[tuple[Policy, Expr]], far: int
+    ) -> list[Piece]:
+        """Return a point where symbolic lengths and keys pass `far`, if some such length can."""
+        values = self.values.binding({}, piece)
+        lengths = [values.finite(steps) for _, steps in phases]
+        if all(
+            isinstance(x, fmpq) or piece.known_by_bounds(far - x, Sign.POSITIVE) for x in lengths
+        ):
+            return []
+        keys = [values.finite(x) for part, _ in phases for x in listed_positions(part, self.walk)]
+        for x in (*lengths, *keys):
+            piece = next(iter(piece.narrowed([(x - far, Sign.POSITIVE)])), piece)
+        return piece.samples[:1]
+
+    def _run_on(
+        self,
+        piece: Piece,
+        window: Window,
+        phases: Sequence[tuple[Policy, Expr]],
+        entry: Mapping[str, Scalar],
+    ) -> Stretch | None:
         flow, done = self._flow(window, piece), Stretch({}, entry)
         for part, steps in phases:
-            done = done.then(
-                *flow.during(window.policy(part), [done.left], flow.tables.scalar(steps))
-            )
+            own, length = window.policy(part), flow.tables.scalar(steps)
+            is_long = isinstance(length, fmpq) and length > len(window.span)
+            # One rule has then the time to go wherever it ever would.
+            if (
+                is_long
+                and isinstance(own, Stationary)
+                and self._strays(piece, window, own, done.left)
+            ):
+                return None
+            done = done.then(*flow.during(own, [done.left], length))
             if not _inside(done.visits, done.left):
                 return None
         return done
+
+    def _strays(
+        self, piece: Piece, window: Window, policy: Policy, entry: Mapping[str, Scalar]
+    ) -> bool:
+        """Return whether a policy of the window's MDP ever reaches its edge."""
+        analysis = VaryingAnalysis(self.values.binding({}, piece), window.mdp)
+        return not _inside(analysis.reach(self.discount).forever(policy, entry).pairs)
 
     def during(
         self, phases: Sequence[tuple[Policy, Expr]], entry: Entry
@@ -125,13 +182,15 @@ class Walker:
         for window in list(self._around(entry))[: -1 if symbolic else None]:
             if done := self._run(window, phases, _labelled(entry)):
                 return done.visits, {int(n): x for n, x in done.left.items()}
-        raise Undecided(f"a phase of a walk may move over {_RADII[-1 - symbolic]} positions")
+        if symbolic:
+            raise Undecided(_TOO_FAR.format("symbolic", _RADII[-2]))
+        raise Undecided(_TOO_FAR.format("constant", _RADII[-1]))
 
     def confined(self, policy: Policy, entry: Entry) -> Profile:
         """Return the occupancy of a policy that stays within a window for ever."""
         for window in list(self._around(entry))[: -1 if varies(policy) else None]:
-            own, analysis = window.policy(policy), VaryingAnalysis(self.values, window.mdp)
-            if _inside(analysis.reach(self.discount).forever(own, _labelled(entry)).pairs):
+            own = window.policy(policy)
+            if not self._strays(self.values.piece, window, own, _labelled(entry)):
                 measure = self._flow(window).forever(own, _labelled(entry))
                 return as_profile({pair: measure.at(*pair) for pair in measure.pairs})
         raise Undecided(_OUTSIDE)

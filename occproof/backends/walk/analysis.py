@@ -16,6 +16,7 @@ from occproof.algebra.scalar import ONE, ZERO, Infinite, Scalar, Value, total
 from occproof.backends.protocol import Backend
 from occproof.backends.walk.advance import Advance, Entry, Walker, as_profile, constant_position
 from occproof.backends.walk.birth_death import Beyond, least_solution
+from occproof.backends.walk.climb import Phase, climbed
 from occproof.backends.walk.crossing import Step
 from occproof.backends.walk.horizon import markov_rule, stopped_at
 from occproof.backends.walk.profile import Profile, Row, Rows, gap, whole
@@ -186,18 +187,40 @@ class WalkAnalysis(Backend[Value, str]):
         self, horizon: Expr, policy: Policy, discount: Scalar, origin: Scalar | None
     ) -> Profile:
         """Return the occupancy of the times before the horizon, which are run as one phase."""
-        played = policy
-        if isinstance(policy, Markovianized):
-            if (home := self._home(policy)).walk.horizon is None:
-                raise Undecided("on a walk, a Markov policy needs a horizon in both MDPs or none")
-            played = markov_rule(self.walk, home.occupancy(policy.of).profile)
-        walker, entry = Walker(self.values, self.walk, discount), _constant(self._from(origin))
-        visits, _ = walker.during([(played, horizon)], entry)
-        if played is not policy and len(self.walk.moves) > 1:
-            assert isinstance(played, Stationary)
-            if any(n not in played.rule for n, _ in visits):
-                raise Undecided(_NO_ROW)
+        walker, entry = Walker(self.values, self.walk, discount), self._from(origin)
+        if not isinstance(policy, Markovianized):
+            return self._during(walker, policy, horizon, entry)[0]
+        if (home := self._home(policy)).walk.horizon is None:
+            raise Undecided("on a walk, a Markov policy needs a horizon in both MDPs or none")
+        played = markov_rule(self.walk, home.occupancy(policy.of).profile)
+        visits, _ = walker.during([(played, horizon)], _constant(entry))
+        if len(self.walk.moves) > 1 and any(n not in played.rule for n, _ in visits):
+            raise Undecided(_NO_ROW)
         return as_profile(visits)
+
+    def _during(
+        self, walker: Walker, policy: Policy, steps: Expr, entry: Mapping[Scalar, Scalar]
+    ) -> Phase:
+        """Run one phase: in a window, unless it climbs and no window is sure to hold it."""
+        length = self.values.finite(steps)
+        if not entry or not length:
+            return Profile(), entry
+        is_short = isinstance(length, fmpq) and length < limits.WINDOW
+        is_near = all(isinstance(n, fmpq) and n <= limits.POSITION for n in entry)
+        if isinstance(policy, Stationary) and not (is_short and is_near):
+            if self.piece.decide_or_split(length, Sign.ZERO):
+                return Profile(), entry
+            marks = self._marks(listed_positions(policy, self.walk))
+            own = self._steps(policy, walker.discount)
+            if found := climbed(self.piece, own, entry, length, marks):
+                return found
+        visits, left = walker.during([(policy, steps)], _constant(entry))
+        return as_profile(visits), {fmpq(n): x for n, x in left.items()}
+
+    def _shares(self, policy: Mix) -> list[tuple[Scalar, Policy]]:
+        """Return the parts of a mixture that may be drawn, with their weights."""
+        shares = ((self.values.finite(weight), part) for weight, part in policy.parts)
+        return [(x, part) for x, part in shares if not self.piece.decide_or_split(x, Sign.ZERO)]
 
     def _forever(
         self, walker: Walker, policy: Policy, entry: Mapping[Scalar, Scalar], tails: list[Beyond]
@@ -206,19 +229,19 @@ class WalkAnalysis(Backend[Value, str]):
         if not entry:
             return Profile()
         match policy := on_a_walk(policy):
-            case Mix(parts):
-                shares = [(self.values.finite(weight), part) for weight, part in parts]
+            case Mix():
                 profiles = [
                     self._forever(walker, part, scaled(entry, x), tails)
-                    for x, part in shares
-                    if not self.piece.decide_or_split(x, Sign.ZERO)
+                    for x, part in self._shares(policy)
                 ]
                 return Profile.sum(self.piece, profiles)
             case Schedule(phases, repeats=False):
-                visits, left = walker.during(policy.phases_in_round(ZERO), _constant(entry))
-                later: dict[Scalar, Scalar] = {fmpq(n): x for n, x in left.items()}
-                last = self._forever(walker, phases[-1].policy, later, tails)
-                return Profile.sum(self.piece, [as_profile(visits), last])
+                profiles = []
+                for part, length in policy.phases_in_round(ZERO):
+                    visits, entry = self._during(walker, part, length, entry)
+                    profiles.append(visits)
+                last = self._forever(walker, phases[-1].policy, entry, tails)
+                return Profile.sum(self.piece, [*profiles, last])
             case Schedule():
                 return walker.repeating(policy, _constant(entry))
             case Stationary():
@@ -411,12 +434,17 @@ class WalkAnalysis(Backend[Value, str]):
 
     def reach(self, policy: Policy, n: Value) -> Value:
         """Count the visits to n of a walker that stops there."""
-        if self.walk.horizon is not None:
-            stopped = replace(self, walk=stopped_at(self.walk, self._position(n)))
-            return stopped.mu(policy, n)
-        if not isinstance(policy, Stationary):
-            raise Undecided("on a walk, reach needs a policy that is one rule")
-        goal, own = self._position(n), self._steps(policy, ONE)
+        goal, is_endless = self._position(n), self.walk.horizon is None
+        if is_endless and may_lack_rows(policy):
+            raise Undecided("on a walk, reach is not found for a Markov policy. Write out its rule")
+        if is_endless and isinstance(policy, Mix):
+            return whole(
+                extended.multiply(self.piece, x, self.reach(part, goal))
+                for x, part in self._shares(policy)
+            )
+        if not (is_endless and isinstance(policy, Stationary)):
+            return replace(self, walk=stopped_at(self.walk, goal)).mu(policy, goal)
+        own = self._steps(policy, ONE)
 
         def steps(piece: Piece, m: Scalar) -> Step:
             is_there = piece.decide_or_split(m - goal, Sign.ZERO)

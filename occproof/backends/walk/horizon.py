@@ -11,15 +11,19 @@ from occproof.model.policy import Stationary, uniform_distribution
 from occproof.model.walk import OTHERS, Walk
 from occproof.syntax.tree import Name, call, compare
 
+_NOT_CONSTANT = "on a walk, a Markov policy needs a constant start, horizon and phases"
+
 
 def markov_rule(walk: Walk, profile: Profile) -> Stationary:
     """Return the rows μ(n, a)/μ(n) of an occupancy with finitely many. Elsewhere it is uniform."""
-    assert not profile.middle and not any(profile.tail)
+    assert not any(profile.tail)
+    if profile.middle:
+        raise Undecided(_NOT_CONSTANT)
     rule: dict[str, Distribution] = {OTHERS: uniform_distribution(tuple(walk.moves))}
     for n, row in enumerate(profile.head):
         visits = {action: x for action, x in row.items() if not isinstance(x, Infinite)}
         if any(map(is_opaque, visits.values())):
-            raise Undecided("on a walk, a Markov policy needs a constant horizon and phases")
+            raise Undecided(_NOT_CONSTANT)
         if visits:
             whole = total(visits.values())
             rule[str(n)] = {action: to_expr(x / whole) for action, x in visits.items()}

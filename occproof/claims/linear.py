@@ -20,10 +20,17 @@ from occproof.claims.criteria import CRITERIA, NotLinear
 from occproof.control.criteria import Constraint, Linear
 from occproof.decide.piece import Piece
 from occproof.errors import TooLarge, Undefined
-from occproof.syntax.tree import Call, Expr, Name, call, is_call, names_in
+from occproof.syntax.binders import substituted
+from occproof.syntax.tree import INFINITY, Call, Expr, Name, call, is_call, names_in, negated
 
 T = TypeVar("T")
 Result = TypeVar("Result", covariant=True)
+
+_FINITE: dict[tuple[str, Expr], int] = {
+    **dict.fromkeys([("<", INFINITY), ("!=", INFINITY)], -1),
+    **dict.fromkeys([(">", negated(INFINITY)), ("!=", negated(INFINITY))], 1),
+}
+"""The comparisons which say that a number, times this sign, is above -oo."""
 
 
 class Claims(Protocol):
@@ -74,7 +81,8 @@ class LinearReader:
     policy: str
 
     def _holds_policy(self, expr: Expr) -> bool:
-        return self.policy in names_in(expr)
+        """An inner binder may hide it."""
+        return self.policy in names_in(expr) and substituted(expr, {self.policy: ZERO}) != expr
 
     def _within(self, variant: Expr) -> LinearReader:
         return replace(self, claims=self.claims.within(variant))
@@ -194,10 +202,20 @@ class LinearReader:
                 yield from before if is_true == usual else ()
             case Call("all of" | "any of" as head):
                 yield from self._quantified(self._members(expr), head == "all of", is_true)
+            case Call("finite" | "sigma_finite", policy) if is_true:
+                yield from self._above_minus_infinity(negated(Call("mu", policy)))
+            case Call("compare", (x, Name(relation), y)) if is_true and (
+                side := _FINITE.get((relation, y))
+            ):
+                yield from self._above_minus_infinity(x if side > 0 else negated(x))
             case Call("compare", parts):
                 yield from self._chain(parts, is_true)
             case _:
                 raise NotLinear
+
+    def _above_minus_infinity(self, expr: Expr) -> Iterator[Conditions]:
+        for constraints, [x] in self._operands([expr]):
+            yield (*constraints, Constraint(x, is_loose=True))
 
     def _quantified(self, members: Sequence[Expr], usual: bool, is_true: bool) -> list[Conditions]:
         """Every member is evaluated, so each must be defined."""

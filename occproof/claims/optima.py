@@ -21,7 +21,7 @@ from occproof.algebra.present import to_expr
 from occproof.algebra.scalar import ONE, Infinite, Scalar, Value, is_costly, total, variable
 from occproof.backends.finite.analysis import Analysis
 from occproof.backends.finite.properties import lasting_state
-from occproof.claims.binders import OverPolicies
+from occproof.claims.binders import OverPolicies, moved_in
 from occproof.claims.calculus import Varying, peak
 from occproof.claims.linear import Claims, LinearReader, Number
 from occproof.control.criteria import Linear
@@ -33,6 +33,8 @@ from occproof.decide.piece import Piece
 from occproof.decide.rules import Rule
 from occproof.errors import TooLarge, Undecided, Undefined
 from occproof.formulas import extended
+from occproof.formulas.evaluate import greatest
+from occproof.model.mdp import END
 from occproof.model.policy import DecisionRule, Policy, Stationary, free_policy
 from occproof.syntax.tree import INFINITY, Call, Expr, Name, names_in, negated, walk
 
@@ -49,8 +51,8 @@ class Player(Claims, Protocol):
     def on(self, piece: Piece, parameters: Mapping[str, Parameter]) -> Self: ...
 
 
-def _planned(value: Value, table: Table) -> Optimum:
-    return Optimum(value, lambda: [Draw(ONE, {Situation(s): row for s, row in table.items()})])
+def plan_of(table: Table) -> list[Draw]:
+    return [Draw(ONE, {Situation(state): row for state, row in table.items()})]
 
 
 def first_rows(plan: Sequence[Draw]) -> Table:
@@ -95,7 +97,7 @@ class Search:
 
     def _linear(self, fixed: Mapping[str, str] | None = None) -> Optimum:
         """Return the supremum over all policies that play the `fixed` actions."""
-        best, is_stationary = _NOTHING, True
+        results = []
         for constraints, x in self._cases:
             found = optimum(
                 self.analysis,
@@ -104,12 +106,30 @@ class Search:
                 fixed=fixed,
                 sees_rewards=self.parts.kind == "history",
             )
-            is_stationary &= found.is_stationary
             if isinstance(x, Infinite) and found.value is not Infinite.MINUS:
                 found = replace(found, value=x)
-            if self._exceeds(found.value, best.value):
-                best = found
-        return replace(best, is_stationary=is_stationary)
+            results.append(found)
+        best = greatest(self.claims.piece, Infinite.MINUS, *(x.value for x in results))
+
+        def plan() -> Sequence[Draw]:
+            tied = (x.plan() for x in results if not self._exceeds(best, x.value))
+            return () if best is Infinite.MINUS else next(filter(None, tied), ())
+
+        return Optimum(best, plan, all(x.is_stationary for x in results))
+
+    def completed(self, table: Table) -> Table:
+        """Add the first action in each state that a table may lead to, and does not list."""
+        mdp, found = self.analysis.mdp, dict(table)
+        starts = mdp.start if table.keys() & mdp.start else () if table else mdp.effects
+        for state in (queue := [*dict.fromkeys([*table, *starts])]):  # The list grows.
+            if state != END:
+                row = found.setdefault(state, {next(iter(mdp.effects[state])): ONE})
+                targets = (t for action in row for t in mdp.effects[state][action].moves)
+                queue += [t for t in dict.fromkeys(targets) if t not in found and t != END]
+        return found
+
+    def _planned(self, value: Value, table: Table) -> Optimum:
+        return Optimum(value, lambda: plan_of(self.completed(table)))
 
     def _at(self, claims: Player, rule: DecisionRule) -> Value:
         """Return the body for one stationary policy, or -oo if that does not count."""
@@ -153,7 +173,8 @@ class Search:
             is_whole = node.head == "trials" and node.args[2:] == (INFINITY,)
             if policy in node.args and not (is_whole or node.head in _OF_OCCUPANCY):
                 return False
-            if node.head == "@" and policy.text in names_in(node):
+            # In a variant, or at other values of a parameter, it is run in another MDP.
+            if (node.head == "@" or moved_in(node)) and policy.text in names_in(node):
                 return False
         return self.analysis.mdp.horizon is None and lasting_state(self.analysis) is None
 
@@ -163,7 +184,7 @@ class Search:
                 trust.cite(Rule.MARKOV_SUFFICES)
                 return bound
             if not self._exceeds(bound.value, self._worth(table := first_rows(bound.plan()))):
-                return bound if bound.value is Infinite.MINUS else _planned(bound.value, table)
+                return bound if bound.value is Infinite.MINUS else self._planned(bound.value, table)
         return self._by_entries()
 
     def _by_entries(self) -> Optimum:
@@ -198,7 +219,7 @@ class Search:
         if not found.is_attained or len(place) < len(free) or found.value is Infinite.MINUS:
             return Optimum(found.value)
         table = table_of(place)
-        return _planned(
+        return self._planned(
             found.value, {s: {a: x for a, x in r.items() if x} for s, r in table.items()}
         )
 
@@ -225,7 +246,7 @@ class Search:
                 chosen = {state: own[0] for state, own in played.items()} | fixed
                 table: Table = {state: {action: ONE} for state, action in chosen.items()}
                 if self._exceeds(own := self._worth(table), best.value):
-                    best = _planned(own, table)
+                    best = self._planned(own, table)
             if left and (not bound or self._exceeds(bound.value, best.value)):
                 state = max(left, key=lambda state: len(played.get(state, ())))
                 pending += [{**fixed, state: action} for action in reversed([*effects[state]])]

@@ -9,7 +9,8 @@ Otherwise the one that does is a new column.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from flint import fmpq
@@ -161,6 +162,27 @@ def _better(piece: Piece, process: Process, payoff: Payoff, level: Value) -> Pla
     return piece.memoize(key, lambda: played(process, found.strategy))
 
 
+def _is_entered(parts: Sequence[tuple[Scalar, Play]]) -> bool:
+    """Return whether each circulation of a mixture is reached by one of its policies."""
+    visited = {node for _, play in parts if play.mass for node in play.strategy}
+    return all(play.strategy.keys() & visited for _, play in parts if not play.mass)
+
+
+def attaining(
+    piece: Piece, process: Process, objective: Payoff, bounds: Sequence[Bound], value: Value
+) -> Sequence[tuple[Scalar, Play]]:
+    """Look, among the mixtures with the best value, for one that meets the strict bounds too."""
+    if isinstance(value, Infinite) or not any(bound.is_strict for bound in bounds):
+        return ()
+    best_only = Bound(replace(objective, constant=objective.constant - value))
+    with suppress(Undecided):
+        found = best_mixture(piece, process, Payoff(), [*bounds, best_only])
+        if found.approach:
+            return found.approach[1]
+        return found.parts
+    return ()
+
+
 def best_mixture(
     piece: Piece, process: Process, objective: Payoff, bounds: Sequence[Bound]
 ) -> Mixture:
@@ -181,18 +203,19 @@ def best_mixture(
     if any(bound.is_strict for bound in bounds):
         # If one policy meets the strict bounds, mixtures with it come as near as one likes to any
         # that meets their closure.
-        margin = [ONE, *(-ONE if bound.is_strict else ZERO for bound in bounds)]
-        spare = program.climb(Payoff(), margin, enough=program.is_positive)
-        if spare and not program.is_positive(spare.value):
-            return Mixture(Infinite.MINUS, prices=_prices(ZERO, spare))
-        inside = program.parts(spare) if spare else []
-        needs_loops = not spare or any(not play.mass for _, play in inside)
+        margin = [ONE, *(-ONE if bound.is_strict else ZERO for bound in bounds), -ONE]
+        capped = replace(program, bounds=[*bounds, Bound(Payoff(ONE))])  # The margin is at most 1.
+        spare = capped.climb(Payoff(), margin, enough=program.is_positive)
+        assert spare is not None
+        if not program.is_positive(spare.value):
+            return Mixture(Infinite.MINUS, prices=_prices(ZERO, spare)[:-1])
+        inside = program.parts(spare)
+        needs_loops = not _is_entered(inside)
     if (vertex := program.climb(objective)) is None:
         program.require_way_into_loops()
         return Mixture(Infinite.PLUS)
     parts = program.parts(vertex)
-    visited = {node for _, play in parts if play.mass for node in play.strategy}
-    is_entered = all(play.strategy.keys() & visited for _, play in parts if not play.mass)
+    is_entered = _is_entered(parts)
     if needs_loops or not is_entered:
         program.require_way_into_loops()
 

@@ -88,3 +88,5 @@ class Constraint(NamedTuple):
 
     linear: Linear
     is_strict: bool = False
+    is_loose: bool = False
+    """Whether it need only be above -oo."""

@@ -59,12 +59,14 @@ def of_strategy(unfolding: Unfolding, process: Process, found: Best) -> Sequence
 def of_mixture(
     unfolding: Unfolding, process: Process, parts: Sequence[tuple[Scalar, Play]]
 ) -> Sequence[Draw]:
-    """If its occupancy is finite, a mixture is given as its Markov policy on the situations."""
-    if not parts or any(play.rates for _, play in parts):
+    """Give a mixture as its Markov policy on the situations, unless its parts differ at rest."""
+    lasting = {process.node[k]: k for _, play in parts for k in play.rates}
+    if not parts or any(lasting.get(i, k) != k for _, p in parts for i, k in p.strategy.items()):
         is_whole = all(play.mass for _, play in parts)
         return [_draw(x, unfolding, process, p.strategy) for x, p in parts if is_whole]
     rows: dict[Situation, dict[str, Scalar]] = {}
-    for k, x in sorted(combined((x, play.visits) for x, play in parts).items()):
+    visits = combined((x, play.visits) for x, play in parts) | dict.fromkeys(lasting.values(), ONE)
+    for k, x in sorted(visits.items()):
         rows.setdefault(unfolding.situation(k), {})[unfolding.actions[k]] = x
     laws = {at: scaled(row, 1 / total(row.values())) for at, row in rows.items()}
     return [Draw(ONE, laws, unfolding.memory.places)]

@@ -11,7 +11,7 @@ from occproof.claims.binders import OverPolicies, over_policies
 from occproof.claims.checker import ClaimChecker
 from occproof.claims.evaluator import ClaimEvaluator
 from occproof.claims.freedom import is_free
-from occproof.claims.optima import Search, Table, first_rows
+from occproof.claims.optima import Search, Table, first_rows, plan_of
 from occproof.control.plans import Draw, Rows
 from occproof.control.unfolding import Situation
 from occproof.decide.describe import conditions
@@ -29,8 +29,8 @@ from occproof.syntax.notation import text
 from occproof.syntax.parser import parse
 from occproof.syntax.tree import Call, Expr, Name, call, is_call
 
-_MOST_PARTS = 4
-_MOST_ROWS = 12
+_MOST_PARTS = 8
+_MOST_ROWS = 40
 
 
 def is_optimum(expr: Expr) -> bool:
@@ -129,9 +129,9 @@ def policy_in_words(problem: Problem, expr: Expr, piece: Piece) -> str:
     found = dict(x for _, x in parts)
     if len(found) == 1:
         return next(iter(found))
-    for words, table in [*found.items()][:_MOST_PARTS]:
-        if serves(table):
-            return words
+    if table := next(filter(serves, [*found.values()][:_MOST_PARTS]), None):
+        whole = _search(ClaimEvaluator(parts[0][0], problem), expr)
+        return _in_words(plan_of(whole.completed(table)), whole.analysis.mdp)
     around, named = conditions(piece, problem.region.parameters), []
     for part, (words, _) in parts if len(parts) <= _MOST_PARTS else ():
         where = [text(x) for x in conditions(part, problem.region.parameters) if x not in around]

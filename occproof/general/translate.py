@@ -434,6 +434,9 @@ def _as_best_value(expr: Call) -> Expr | None:
     match binder_of(expr):
         case Binder(_, Call("value" | "V", (Name(name), *state)), [Clause((index,), _, ())]):
             return call("best_value", *state) if name == index else None
+        case Binder(_, Call("value" | "V" as head, (Call("@", (policy, variant)), *state))) as own:
+            plain = _as_best_value(replace(own, body=call(head, policy, *state)).to_expr())
+            return None if plain is None or is_call(plain, "@") else call("@", plain, variant)
     return None
 
 

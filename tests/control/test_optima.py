@@ -77,6 +77,12 @@ PLAYS = "mu(P, 'in', play)"
         (CASINO, f"{sup('value(P) if ends(P) == 0 else -oo')} == oo"),
         (CASINO, f"{sup('ends(P)', 'ends(P) < 1/4 or 1/2 <= ends(P) <= 2/3')} == 2/3"),
         (CASINO, f"{sup('c', 'c > 1')} == (c if c > 1 else -oo)"),
+        (CASINO, f"{sup('ends(P) - c*mu(P)')} == 1 - c"),
+        (CASINO, f"{sup('gain(P)', 'finite(P)')} == 0 == {sup('gain(P)', 'value(P) < oo')}"),
+        (CASINO, f"{sup('gain(P)', 'value(P) > -oo')} == 1"),
+        (CASINO, f"{sup('value(P)', 'ends(P) == 1', 'stationary')} == oo"),
+        (FORK, f"{sup('value(P) - V(P, s) - ' + sup('value(P)'))} == -3"),
+        (ANY + '\nvariants.v.rewards = "any"', f"{sup('value(P @ v)')} == best_value() @ v"),
         (WHEEL, "best_value() == oo and inf(value(P) for P in policies) == 0"),
         (WHEEL, f"{sup('value(P)', kind='stationary')} == 0"),
         (WHEEL, f"{sup('avg(P, low)', 'avg(P, top, rest) >= 1/2')} == 1/4"),
@@ -104,7 +110,7 @@ def test_by_hand(case, that):
         (CASINO, sup("value(P)", "value(P @ dear) >= -3"), "tell two variants apart"),
         (CASINO, sup("value(P @ slow)", "ends(P) >= 1/2"), "ignore the discount"),
         (CASINO, sup("value(P) + value(P @ slow)"), "two discounts"),
-        (CASINO, sup("ends(P) + 0*value(P)"), "weight of 0"),
+        (WHEEL, sup("ends(P) + 0*value(P)"), "weight of 0"),
         (CASINO, sup("ends(P)", "value(P) >= mu(P)"), "may both be infinite"),
         (CASINO, sup("value(P)^2"), "not linear"),
         (FORK, "best_value() @ long", "horizon that is constant"),
@@ -113,6 +119,14 @@ def test_by_hand(case, that):
 def test_what_is_undecided_says_why(case, term, reason):
     problem = build(as_data(case) | {"claims": [{"that": f"{term} != 77"}]})
     assert reason in by_evaluation(problem, problem.claims[0]).reason
+
+
+def test_one_markov_policy_does_not_serve_at_every_value_of_a_parameter():
+    # Waiting once gives mu(s, b) = g, with the slope 1. A stationary policy has at most 1/(4 - 4g).
+    mdp = {"discount": "g", "start": "s", "transitions": {"s": {"a": "s", "b": "end"}}}
+    data, term = {"parameters": {"g": "(0, 1/2)"}, "mdp": mdp}, "diff(mu(P, s, b), g)"
+    assert outcome(data, f"{sup(term, kind='stationary')} < 1") == "proved"
+    assert outcome(data, f"{sup(term)} < 1") == "undecided"
 
 
 def test_a_false_optimum_is_refuted_at_the_end_of_a_range():
@@ -144,7 +158,10 @@ def test_a_closed_form_has_the_optimum_of_each_point(seed, tmp_path):
             "left with chance 4/7 and right with chance 3/7",
         ),
         (FORK, sup("reach(P, u) + reach(P, v)"), "(has been in "),
-        (CASINO, sup("gain(P)", "ends(P) >= 1/4"), "by drawing a policy at the start"),
+        (WHEEL, sup("avg(P, low)", "avg(P, top, rest) >= 1/2"), "by drawing a policy at the start"),
+        (CASINO, sup("gain(P)", "mu(P, gate, leave) >= 1/4"), "leave with chance 1/4 and enter"),
+        (CASINO, sup("ends(P)", f"{PLAYS} > 0 and mu(P, gate, leave) == 0"), "play with chance"),
+        (CASINO, sup("mu(P, gate)", "mu(P, gate, enter) < 1", "deterministic"), "leave at gate"),
         (CASINO, "best_value()", "oo  (by playing enter at gate, play at 'in')"),
     ],
 )

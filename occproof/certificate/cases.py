@@ -23,43 +23,55 @@ End = tuple[Fraction, bool] | None  # A bound and whether it is attained, or no 
 UNBOUNDED: tuple[End, End] = (None, None)
 
 
-def signs_on_box(poly: Poly, box: dict[str, tuple[End, End]]) -> set[int]:
+def signs_on_box(poly: Poly, box: dict[str, tuple[End, End]], is_quick: bool = False) -> set[int]:
     """Return all signs that a polynomial may take. Each closed end is put in, and each open
     interval mapped to (0, ∞), where coefficients of one sign show the sign. These are Bernstein's.
+
+    In many parameters there are too many faces, and the quick way is to map the interior alone.
+    A face's coefficients are among the interior's, so if those have one sign, a face has it too,
+    unless the polynomial vanishes on all of that face, and so on a face of the least dimension.
     """
     names = poly.names()
     terms = frozenset((tuple(map(m.count, names)), c) for m, c in poly.primitive().items())
-    return set(_on_sides(terms, tuple(box.get(x, UNBOUNDED) for x in names)))
+    sides = tuple(box.get(x, UNBOUNDED) for x in names)
+    if not is_quick or len(names) <= 5:
+        return set(_on_faces(terms, sides, "all", math.inf))
+    most = max(4096, 64 * len(poly))
+    if len(found := _on_faces(terms, sides, "interior", most)) > 1:
+        return set(ALL)
+    return {*found, *_on_faces(terms, sides, "least", most) & {0}}
 
 
 @lru_cache(maxsize=1024)
-def _on_sides(terms: Terms, sides: tuple[tuple[End, End], ...]) -> frozenset[int]:
-    """Deal with the first side. Its exponents move to the end of each term's."""
-    if not sides:
+def _on_faces(
+    terms: Terms, sides: tuple[tuple[End, End], ...], faces: str, most: float
+) -> frozenset[int]:
+    """Deal with the first side, and move its exponents to the end. Give up past `most` terms."""
+    if not sides or not terms or len(terms) > most:
         found = {sign(c) for _, c in terms} or {0}
-        return frozenset(found if len(found) == 1 else ALL)
-    (low, high), degree = sides[0], max((m[0] for m, _ in terms), default=0)
+        return frozenset(found if len(found) == 1 and len(terms) <= most else ALL)
+    (low, high), degree = sides[0], max(m[0] for m, _ in terms)
     # With (a, b, c, d), the parameter is (a + bx)/(c + dx), for some x > 0.
-    ends = [end[0].as_integer_ratio() for end in (low, high) if end]
-    maps = [(end[0].numerator, 0, end[0].denominator, 0) for end in (low, high) if end and end[1]]
-    if len(ends) == 2:
-        maps.append((ends[0][0], ends[1][0], ends[0][1], ends[1][1]))
-    elif ends:
-        maps.append((ends[0][0], 1 if low else -1, ends[0][1], 0))
+    ends = [(end[0].numerator, 0, end[0].denominator, 0) for end in (low, high) if end and end[1]]
+    if low and high:
+        interior = [(low[0].numerator, high[0].numerator, low[0].denominator, high[0].denominator)]
+    elif end := low or high:
+        interior = [(end[0].numerator, 1 if low else -1, end[0].denominator, 0)]
     else:
-        maps = [(0, side, 1, 0) for side in ALL]
+        ends, interior = [(0, 0, 1, 0)], [(0, 1, 1, 0), (0, -1, 1, 0)]
+    maps = {"all": interior + ends, "interior": interior, "least": ends or interior}[faces]
     found = set()
     for a, b, c, d in maps if degree else maps[:1]:
-        require_small(len(terms) * (degree + 1), len(sides) + degree // 8)
+        require_small(len(terms) * (degree + 1), len(sides) // 4)
         rows = {k: _expanded(a, b, c, d, k, degree) for k in {m[0] for m, _ in terms}}
         sums: dict[tuple[int, ...], int] = {}
         for m, x in terms:
             for j, y in rows[m[0]]:
                 key = (*m[1:], j)
                 sums[key] = sums.get(key, 0) + x * y
-        found |= _on_sides(frozenset(item for item in sums.items() if item[1]), sides[1:])
-        if found == ALL:
-            break
+        found |= _on_faces(frozenset(x for x in sums.items() if x[1]), sides[1:], faces, most)
+        if found == ALL or (faces != "all" and len(found) > 1):
+            return frozenset(ALL)
     return frozenset(found)
 
 
@@ -86,9 +98,10 @@ class Case:
     integers: frozenset[str]  # With each quotient that was ever named, so that none is named twice.
     facts: tuple[tuple[Poly, set[int]], ...] = ()
     words: tuple[str, ...] = ()
+    is_quick: bool = True  # Format 1 tries each face of the box, however many there are.
 
     def signs(self, poly: Poly) -> set[int]:
-        return signs_on_box(poly, self.box) & self.signs_by_facts(poly)
+        return signs_on_box(poly, self.box, self.is_quick) & self.signs_by_facts(poly)
 
     def signs_by_facts(self, poly: Poly) -> set[int]:
         """Return the signs that are left by the facts about constant multiples of `poly`."""
@@ -154,6 +167,7 @@ def region(certificate: Any, conditions: list[str]) -> Case:
     require(all(map(is_name, kinds)), "region", "a parameter's name is one word, and not oo")
     integers = frozenset(name for name, kind in kinds.items() if kind == "integer")
     case = Case({x: symbol(x) for x in kinds}, dict.fromkeys(kinds, UNBOUNDED), integers)
+    case = replace(case, is_quick=certificate.get("format") != 1)
     for text in [*certificate["region"], *conditions]:
         parts = re.split(r"(<=|>=|==|!=|<|>)", text)
         require(len(parts) > 1, "region", f"{text} is no comparison")

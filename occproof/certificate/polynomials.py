@@ -28,7 +28,7 @@ class Poly(dict[tuple[str, ...], Fraction]):
 
     def __hash__(self) -> int:  # type: ignore[override]
         """A polynomial is never changed once it is made."""
-        return hash(frozenset(self))
+        return hash(frozenset((m, c.numerator) for m, c in self.items()))
 
     def __add__(self, other: Poly) -> Poly:
         sums = Poly(self)

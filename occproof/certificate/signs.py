@@ -86,7 +86,8 @@ def _signs(case: Case, poly: Poly, evidence: Any, depth: int) -> set[int]:
             return on(varied(carried, name, bounds, slopes), inner)
         case {"sturm": texts, "points": points}:
             facts = [*(shown(text, None) for text in texts), (poly, ALL)]
-            rows = _sign_table([own for own, _ in facts], [*map(read, points)])
+            marks = sorted(polynomial(x, {}).get((), Fraction(0)) for x in points)
+            rows = sign_table([own for own, _ in facts], marks)
             met = (row for row in rows if all(s in x[1] for s, x in zip(row, facts, strict=True)))
             return {row[-1] for row in met}
     require(False, "sign", "its evidence is of no known kind")
@@ -127,13 +128,13 @@ def varied(
     return Case(values, case.box | {name: UNBOUNDED}, case.integers - {name}, facts).tidied()
 
 
-def _sign_table(polys: list[Poly], marks: list[Poly]) -> Iterator[list[int]]:
+def sign_table(polys: list[Poly], points: list[Fraction]) -> Iterator[list[int]]:
     """Yield the signs that polynomials in one parameter take together, anywhere on the line.
 
-    The marks are no roots, all roots lie between them, and no two lie between neighbours. So the
-    signs are those at a mark, or at the one root between two marks.
+    The points, in order, are no roots. All roots lie between them, and no two between neighbours.
+    So the signs are those at a point, or at the one root before the next point.
     """
-    whole, points = UNIT, sorted(mark.get((), Fraction(0)) for mark in marks)
+    whole = UNIT
     for poly in filter(None, polys):
         whole *= poly
     require(len(whole.names()) <= 1 and points, "sturm", "it needs one parameter, and a point")

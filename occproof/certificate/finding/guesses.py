@@ -10,13 +10,13 @@ from typing import Any, NamedTuple
 
 from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx, fmpz_poly
 
-from occproof.certificate.cases import ALL, SIGNS, Case, End
+from occproof.certificate.cases import SIGNS, Case, End
 from occproof.certificate.polynomials import Poly, constant, symbol
-from occproof.decide.smtlib import Question, Term, applied, number
+from occproof.decide.smtlib import Question, applied
 
 RELATION = {frozenset(signs): relation for relation, signs in SIGNS.items()}
 
-_SAMPLES = 64
+_SAMPLES = 128
 _SOLVER_SECONDS = 0.3
 _SOLVER_TERMS = 2000
 
@@ -123,14 +123,14 @@ def is_met(case: Case, facts: Sequence[Fact]) -> bool | None:
     question = Question()
     terms = {x: question.declare("Int" if x in case.integers else "Real") for x in names_in(facts)}
     for poly, signs, _ in [*facts, *(own for x in terms for own in bounds(case, x))]:
-        parts = (applied("*", fmpq(c), *map(terms.__getitem__, m)) for m, c in _whole(poly))
-        value: Term = applied("+", number(0), *parts)
-        question.add([~(value < 0, value == 0, value > 0)[s + 1] for s in ALL - signs])
+        parts = (
+            applied("*", c, *(terms[x] ** m.count(x) for x in dict.fromkeys(m)))
+            for m, c in poly.primitive().items()
+        )
+        value, relation = applied("+", 0, *parts), RELATION.get(frozenset(signs))
+        if relation:
+            question.add([applied({"==": "=", "!=": "distinct"}.get(relation, relation), value, 0)])
     return question.solve(_SOLVER_SECONDS)
-
-
-def _whole(poly: Poly) -> list[tuple[tuple[str, ...], int]]:
-    return sorted(poly.primitive().items())
 
 
 def between_roots(polys: Iterable[Poly]) -> list[Fraction]:

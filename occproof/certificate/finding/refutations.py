@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import combinations, product
 from typing import Any
 
@@ -43,6 +43,10 @@ class Stuck(Exception):
     """No evidence was found."""
 
 
+class _Inhabited(Stuck):
+    """The case has a point, so no other attempt can succeed."""
+
+
 def product_of(*parts: Poly | Fraction | int | Fact) -> list[list[Any]]:
     """Write a product whose factors need no evidence."""
     return [[x.name if isinstance(x, Fact) else str(x), 1, None] for x in parts]
@@ -72,6 +76,7 @@ class _State:
     budget: _Budget
     off: frozenset[int] = frozenset()  # The places of the facts that are no longer needed.
     depth: int = 0
+    is_varied: bool = False
 
     @cached_property
     def live(self) -> list[Fact]:
@@ -94,10 +99,11 @@ class _State:
         self.budget.left -= 1 + sum(len(fact.poly) for fact in self.live) / 100
         if self.budget.left < 0 or self.depth > checked.DEEPEST - 10:
             raise Stuck
-        if not seen(self.case, Poly(), (fact[:2] for fact in self.live)):
-            for step in (*_ALWAYS, *self.steps):
-                if found := step(self):
-                    return found
+        if seen(self.case, Poly(), (fact[:2] for fact in self.live)):
+            raise _Inhabited if seen(self.case, Poly(), self.case.facts) else Stuck
+        for step in (*_ALWAYS, *self.steps):
+            if found := step(self):
+                return found
         raise Stuck
 
     def on(self, case: Case) -> _State:
@@ -152,7 +158,7 @@ class _State:
         slopes = [self.case.signs(own.poly.slope(name)) for own in sides]
         rest = self.without(sides).on(checked.varied(self.case, name, known, slopes))
         between = [[str(own.poly), None, None] for own in sides]
-        return {"vary": name, "between": between, "then": rest.refuted()}
+        return {"vary": name, "between": between, "then": replace(rest, is_varied=True).refuted()}
 
 
 def _factor(state: _State) -> Evidence | None:
@@ -191,11 +197,19 @@ def _sturm(state: _State) -> Evidence | None:
         own = [fact for fact in state.live if fact.poly.names() == [name]]
         facts = [*own, *bounds(state.case, name)]
         if own and sum(degree(fact.poly) for fact in facts) <= checked.HIGHEST_DEGREE:
-            points = [*map(str, between_roots(fact.poly for fact in facts))]
-            why = {"sturm": [fact.name for fact in facts[1:]], "points": points}
-            if not checked.proved(state.case, own[0].poly, why) & own[0].signs:
+            if points := _parting(tuple((fact.poly, frozenset(fact.signs)) for fact in facts)):
+                why = {"sturm": [fact.name for fact in facts[1:]], "points": points}
                 return {"of": own[0].name, "evidence": why}
     return None
+
+
+@lru_cache(maxsize=1024)
+def _parting(facts: tuple[tuple[Poly, frozenset[int]], ...]) -> list[str] | None:
+    """Return points between the roots of facts in one parameter, if no value meets them all."""
+    polys = [poly for poly, _ in facts]
+    rows = checked.sign_table(polys, points := between_roots(polys))
+    is_possible = any(all(s in x[1] for s, x in zip(row, facts, strict=True)) for row in rows)
+    return None if is_possible else [*map(str, points)]
 
 
 def _equation(state: _State) -> Evidence | None:
@@ -349,7 +363,7 @@ def _straighten(state: _State) -> Evidence | None:
 
 def _order(state: _State) -> Evidence | None:
     """Put the parameters of a nonlinear fact in order, which shows where they meet."""
-    if len(state.case.facts) > 8 * len(state.case.box):
+    if state.is_varied:
         return None
     for fact in (fact for fact in state.live if degree(fact.poly) > 1):
         for x, y in combinations(fact.poly.names(), 2):
@@ -380,10 +394,10 @@ def _bisect(state: _State) -> Evidence | None:
 _ALWAYS: Sequence[Step] = (_factor, _sturm, _equation, _sides, _integers, _linear)
 _ELIMINATION = (_eliminate, _discriminant, _straighten, _bisect)
 _PLANS: Sequence[tuple[Sequence[Step], int]] = (
-    ((_straighten, _bisect), 12),
+    ((_straighten, _bisect), 20),
     (_ELIMINATION, 60),
     ((_combine,), 20),
-    ((_straighten, _order, _bisect), 100),
+    ((_order, _straighten, _bisect), 100),
     ((_straighten, _bisect), 300),
     (_ELIMINATION, 400),
 )
@@ -392,13 +406,16 @@ _PLANS: Sequence[tuple[Sequence[Step], int]] = (
 
 def refutation(case: Case) -> Evidence | None:
     """Return evidence, for any polynomial, that it has no sign on the case. Or return None."""
-    try:
-        start = _State(case, (), _Budget(0)).pruned()
-    except Stuck:
-        return None
-    for steps, size in _PLANS:
+    start = _State(case, (), _Budget(0))
+    for i, (steps, size) in enumerate(_PLANS):
+        try:
+            start = start.pruned() if i == 1 else start  # The first is quicker than z3.
+        except Stuck:
+            break
         try:
             return replace(start, steps=steps, budget=_Budget(size)).refuted()
+        except _Inhabited:
+            break
         except (Stuck, Rejected):  # The checker's arithmetic refuses what is too large.
             continue
     return None

@@ -4,12 +4,10 @@ from __future__ import annotations
 
 import math
 import re
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import lru_cache
-from itertools import product
 from typing import Any
 
 from .formulas import polynomial
@@ -62,8 +60,9 @@ def _on_faces(
     maps = {"all": interior + ends, "interior": interior, "least": ends or interior}[faces]
     found = set()
     for a, b, c, d in maps if degree else maps[:1]:
-        require_small(len(terms) * (degree + 1), len(sides) // 4)
-        rows = {k: _expanded(a, b, c, d, k, degree) for k in {m[0] for m, _ in terms}}
+        width = degree + 1 if d or (a and b) else 1
+        require_small(len(terms) * width, degree * max(map(abs, (a, b, c, d))).bit_length() // 64)
+        rows = {k: _expanded(a, b, c, d, k, degree - k) for k in {m[0] for m, _ in terms}}
         sums: dict[tuple[int, ...], int] = {}
         for m, x in terms:
             for j, y in rows[m[0]]:
@@ -75,18 +74,19 @@ def _on_faces(
     return frozenset(found)
 
 
-@lru_cache(maxsize=4096)
-def _expanded(a: int, b: int, c: int, d: int, k: int, degree: int) -> list[tuple[int, int]]:
-    """Return the exponents and coefficients of (a + bx)^k (c + dx)^(degree - k)."""
+@lru_cache(maxsize=256)
+def _expanded(a: int, b: int, c: int, d: int, k: int, m: int) -> list[tuple[int, int]]:
+    """Return the exponents and coefficients of f = (a + bx)^k (c + dx)^m, where c is not 0.
 
-    def power(u: int, v: int, n: int) -> list[tuple[int, int]]:
-        places = range(0 if u else n, (n if v else 0) + 1) if u or v else [0]
-        return [(i, math.comb(n, i) * u ** (n - i) * v**i) for i in places]
-
-    sums: Counter[int] = Counter()
-    for (i, x), (j, y) in product(power(a, b, k), power(c, d, degree - k)):
-        sums[i + j] += x * y
-    return [*sums.items()]
+    Each follows from the last two, since f' / f = kb/(a + bx) + md/(c + dx).
+    """
+    if not a:
+        return [(j + k, y * b**k) for j, y in _expanded(1, 0, c, d, 0, m)]
+    row = [0, a**k * c**m]
+    for j in range(k * bool(b) + m * bool(d)):
+        above = (b * c * (k - j) + a * d * (m - j)) * row[-1] + b * d * (k + m - j + 1) * row[-2]
+        row.append(above // (a * c * (j + 1)))
+    return [*enumerate(row[1:])]
 
 
 @dataclass(frozen=True)

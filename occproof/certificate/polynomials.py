@@ -15,7 +15,7 @@ from typing import Any
 
 from .rules import LARGEST, require
 
-MOST_WORK = 10**8  # Of one operation: its pairs of terms, weighted by their length.
+MOST_WORK = 4 * 10**7  # Of one operation: its pairs of terms, weighted by their length.
 
 
 class Poly(dict[tuple[str, ...], Fraction]):

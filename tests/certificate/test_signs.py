@@ -123,7 +123,7 @@ FAULTS = [
     ("size", {"sturm": ["x^500 + 1"], "points": ["-1", "1/2", "2"]}),
     ("size", nested(200)),
     ("size", {"of": "x^5000 * y^5000 - 1", "evidence": None}),
-    ("size", {"times": [["1 + x + y", 5000, None]], "sum": []}),
+    ("size", {"times": [["1 + 7^5000*x + y", 5000, None]], "sum": []}),
 ]
 
 
@@ -185,9 +185,8 @@ def drawn(source, names, terms=3):
 def test_a_change_of_parameter_keeps_each_sign(seed):
     source, accepted = random.Random(seed), 0
     for _ in range(40):
-        low, high = (
-            f"{source.choice(['1', '(1 + y)'])}*x - ({drawn(source, 'y', 2)})" for _ in "ab"
-        )
+        slopes = source.choices(["1", "(1 + y)"], k=2)
+        low, high = (f"{slope}*x - ({drawn(source, 'y', 2)})" for slope in slopes)
         first, second = source.choice([">", ">="]), source.choice(["<", "<="])
         try:
             case, _ = posed(f"0 <= y <= 1, {low} {first} 0, {high} {second} 0", "x")
@@ -204,11 +203,8 @@ def test_a_change_of_parameter_keeps_each_sign(seed):
 def test_the_quick_way_on_a_box_has_each_sign():
     source, names, decided = random.Random(0), "abcdef", 0
     for _ in range(40):
-        ends = [
-            [source.choice([None, (Fraction(k), True), (Fraction(k), False)]) for k in (0, 1)]
-            for _ in names
-        ]
-        box = {x: tuple(side) for x, side in zip(names, ends, strict=True)}
+        ends = [[None, (Fraction(k), True), (Fraction(k), False)] for k in (0, 1)]
+        box = {x: tuple(map(source.choice, ends)) for x in names}
         sizes = [symbol(x) if box[x][0] else symbol(x) * symbol(x) for x in names]
         poly = sizes[0] * sizes[1] + sizes[2] * sizes[3] + sizes[4] * sizes[5]
         can_vanish = [not box[x][0] or box[x][0][1] for x in names]

@@ -196,10 +196,11 @@ def _sturm(state: _State) -> Evidence | None:
     for name in names_in(state.live):
         own = [fact for fact in state.live if fact.poly.names() == [name]]
         facts = [*own, *bounds(state.case, name)]
-        if own and sum(degree(fact.poly) for fact in facts) <= checked.HIGHEST_DEGREE:
-            if points := _parting(tuple((fact.poly, frozenset(fact.signs)) for fact in facts)):
-                why = {"sturm": [fact.name for fact in facts[1:]], "points": points}
-                return {"of": own[0].name, "evidence": why}
+        if not own or sum(degree(fact.poly) for fact in facts) > checked.HIGHEST_DEGREE:
+            continue
+        if points := _parting(tuple((fact.poly, frozenset(fact.signs)) for fact in facts)):
+            why = {"sturm": [fact.name for fact in facts[1:]], "points": points}
+            return {"of": own[0].name, "evidence": why}
     return None
 
 
@@ -341,7 +342,7 @@ def _straighten(state: _State) -> Evidence | None:
     if len(linear) == len(state.live):
         return None
     for name in sorted(names_in(linear), key=lambda x: sum((x,) in own.poly for own in linear)):
-        ends, tightest = bounds(case, name), []
+        ends, tightest, implied = bounds(case, name), [], []
         scaled = [
             fact._replace(poly=poly * constant(1 / abs(poly[name,])))
             for fact in [*ends, *linear]
@@ -354,10 +355,11 @@ def _straighten(state: _State) -> Evidence | None:
             for other in alike[1:]:
                 if {-1, 1} <= (signs := case.signs(gap := best.poly - other.poly)):
                     return state.split(gap, ["<=", ">"], prune=True)
-                best = other if 1 in signs else best
+                best, loose = (other, best) if 1 in signs else (best, other)
+                implied += [loose] if 0 in loose.signs or 0 not in best.signs & signs else []
             tightest.append(best)
         if any(isinstance(own.name, int) for own in tightest) and tightest[0].poly[name,] > 0:
-            return state.varied(name, tightest)
+            return state.without(implied).varied(name, tightest)
     return None
 
 

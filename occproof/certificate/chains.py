@@ -29,7 +29,8 @@ def recurrent(run: Run, state: str | None = None) -> list[tuple[Ratio, Vector]]:
     def found() -> list[tuple[Ratio, Vector]]:
         model.define(policy)
         known, classes = len(model.entered), []
-        model.forever(policy, model.start() if state is None else {state: ONE})
+        if model.horizon is None:
+            model.forever(policy, model.start() if state is None else {state: ONE})
         for chance, moves, plays, block in model.entered[known:]:
             visits = between_returns(model, moves, block)
             own = gather((pair, x * y) for i, x in visits.items() for pair, y in plays[i].items())

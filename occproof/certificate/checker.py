@@ -130,6 +130,8 @@ def setting(certificate: Any) -> Iterator[str]:
     for name, entries in certificate["functions"].items():
         for labels, parameter in entries:
             yield f"{shown((name, *map(as_tree, labels)))} stands for {parameter}"
+    for name, formula in certificate.get("utilities", {}).items():
+        yield f"The utility {name} is {shown(parse(formula))}"
     for name, forms in certificate["define"].items():
         require(name not in certificate["parameters"], "format", f"{name} has two meanings")
         for own in forms:

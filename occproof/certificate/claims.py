@@ -6,18 +6,24 @@ Where the outcome is not the same all over the case, `Unsure` is raised, and the
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import reduce
+from itertools import pairwise
 from typing import Any
 
-from .cases import region
+from .calculus import limit, slope
 from .leaf import Leaf
+from .matrices import OF_MATRIX, Matrix, diagonal
 from .models import FIRST, Model, Run
 from .optima import best_value, optimum, require_known
-from .polynomials import ONE, Ratio, symbol
-from .rules import LARGEST, Rejected, Undefined, require
+from .polynomials import ONE, ZERO, Ratio
+from .powers import geometric
+from .rules import BUDGET, LARGEST, Rejected, Undefined, budget, require, spend
 from .syntax import Tree, parse, shown
 from .terms import ACROSS_VARIANTS, TERMS
+from .trials import Place, Utility
 from .values import Value, added, divided, finite, gap, greatest, multiplied, negated, number, whole
 
 Bindings = Mapping[str, tuple[Tree, Any]]
@@ -43,6 +49,7 @@ class Evaluator:
     leaf: Leaf
     variant: str = FIRST
     bound: Bindings = field(default_factory=dict)
+    empirical: Callable[[Place], Ratio] | None = None  # Within a utility, what d[…] stands for.
 
     def binding(self, values: Mapping[str, Tree]) -> Evaluator:
         return replace(self, bound={**self.bound, **{x: (tree, {}) for x, tree in values.items()}})
@@ -50,6 +57,7 @@ class Evaluator:
     def resolved(self, tree: Tree) -> tuple[Tree, Evaluator]:
         """Follow bound names and abbreviations, to a tree with neither at its head."""
         head, *parts = tree
+        spend(20 + len(self.bound))
         if head == "#name" and parts[0] in self.bound:
             inner, bound = self.bound[parts[0]]
             return replace(self, bound=bound).resolved(inner)
@@ -67,9 +75,9 @@ class Evaluator:
         name = self.variant if name is None else name
         first = Evaluator(self.certificate, self.leaf)
 
-        def read(text: str, *pair: str) -> Ratio:
+        def read(text: str, *pair: str) -> Value:
             at = dict(zip("sa", map(as_tree, pair), strict=False))
-            return finite(first.binding(at).number(parse(text)))
+            return first.binding(at).number(parse(text))
 
         if ("mdp", name) not in self.leaf.memory:
             mdp = self.certificate["variants"][name] if name else self.certificate["mdp"]
@@ -89,6 +97,23 @@ class Evaluator:
     def is_label(self, tree: Tree) -> bool:
         head, *parts = self.resolved(tree)[0]
         return bool(head == "#label" or (head == "#name" and parts[0] not in self.leaf.case.values))
+
+    def known_label(self, tree: Tree) -> str:
+        """Return a state, an action or the end."""
+        if "labels" not in self.leaf.memory:
+            rows = self.certificate["mdp"]["outcomes"]
+            self.leaf.memory["labels"] = {"end", *rows, *(a for row in rows.values() for a in row)}
+        label = self.label(tree)
+        is_label = self.is_label(tree) or self.resolved(tree)[0][0] == "#number"
+        require(is_label and label in self.leaf.memory["labels"], "claim", f"there is no {label}")
+        return label
+
+    def utility(self, tree: Tree, model: Model) -> Utility:
+        """The terms in a utility are those of the MDP in which it is used."""
+        name, utilities = self.label(tree), self.certificate.get("utilities", {})
+        require(name in utilities, "scope", f"the utility {name} is no rational formula")
+        own = Evaluator(self.certificate, self.leaf, model.name or FIRST)
+        return lambda d: replace(own, empirical=d).number(parse(utilities[name]))
 
     def within(self, variant: Tree) -> Evaluator:
         name = (
@@ -130,9 +155,11 @@ class Evaluator:
                 )
             elif sort == "n":
                 found.append(self.number(tree))
+            elif sort == "f":
+                found.append(self.utility(tree, model))
             else:
-                outcomes, label = model.mdp["outcomes"], self.label(tree)
-                is_known = label in (outcomes[found[-1]] if sort == "a" else outcomes)
+                outcomes, label = model.mdp["outcomes"], self.known_label(tree)
+                is_known = label in (outcomes.get(found[-1], ()) if sort == "a" else outcomes)
                 require(is_known or (sort, label) == ("t", "end"), "claim", f"there is no {label}")
                 found.append(label)
         return model, found
@@ -151,9 +178,15 @@ class Evaluator:
             ],
         }
         is_at_state = domain[0] == "actions"
+        require(
+            is_at_state or domain in ranges, "scope", f"nothing ranges over {shown(domain)[:80]}"
+        )
         for labels in (
-            [[a] for a in outcomes[self.label(domain[1])]] if is_at_state else ranges[domain]()
+            [[a] for a in outcomes[self.known_label(domain[1])]]
+            if is_at_state
+            else ranges[domain]()
         ):
+            spend(20)
             inner = self.binding(dict(zip(names, map(as_tree, labels), strict=True)))
             if all(map(inner.truth, tests)):
                 yield from inner.members(clauses[1:])
@@ -161,6 +194,13 @@ class Evaluator:
     # Numbers and statements
 
     def number(self, tree: Tree) -> Value:
+        found = self.either(tree)
+        require(isinstance(found, Ratio | float), "claim", "something else stands for a number")
+        assert not isinstance(found, Matrix)
+        return found
+
+    def operand(self, tree: Tree) -> Any:
+        """Return a number or a matrix."""
         found = self.either(tree)
         require(not isinstance(found, bool), "claim", "a statement stands for a number")
         return found
@@ -170,15 +210,20 @@ class Evaluator:
         require(isinstance(found, bool), "claim", "a number stands for a statement")
         return bool(found)
 
-    def either(self, tree: Tree) -> Value | bool:
+    def either(self, tree: Tree) -> Value | bool | Matrix:
         tree, own = self.resolved(tree)
-        return own._evaluated(tree)
+        found = own._evaluated(tree)
+        return found[0][0] if isinstance(found, Matrix) and [*map(len, found)] == [1] else found
 
-    def _evaluated(self, tree: Tree) -> Value | bool:
+    def _evaluated(self, tree: Tree) -> Value | bool | Matrix:
         leaf = self.leaf
-        for labels, parameter in self.certificate["functions"].get(tree[0], ()):
-            if labels == [*map(self.label, tree[1:])]:
-                return Ratio(leaf.case.values[parameter])
+        entries = self.certificate["functions"].get(tree[0], ())
+        if entries := [x for x in entries if len(x[0]) == len(tree) - 1]:
+            spend(len(entries))
+            labels = [*map(self.known_label, tree[1:])]
+            name = next((parameter for own, parameter in entries if own == labels), None)
+            require(name, "claim", f"{tree[0]} has no such entry")
+            return Ratio(leaf.case.values[str(name)])
         match tree:
             case ("#number", c):
                 return number(c)
@@ -188,25 +233,38 @@ class Evaluator:
             case ("oo",):
                 return math.inf
             case ("#neg", x):
-                return negated(self.number(x))
+                return self._times(number(-1), self.operand(x))
             case ("+", *terms):
-                return added(map(self.number, terms))
+                terms = [*map(self.operand, terms)]
+                if any(isinstance(x, Matrix) for x in terms):
+                    return reduce(Matrix.plus, map(Matrix.of, terms))
+                return added(terms)
             case ("*", *factors):
-                result: Value = ONE
+                result: Value | Matrix = ONE
                 for x in factors:
-                    operation = divided if x[0] == "#inv" else multiplied
-                    result = operation(leaf, result, self.number(x[1] if x[0] == "#inv" else x))
+                    if x[0] != "#inv":
+                        result = self._times(result, self.operand(x))
+                    elif isinstance(result, Matrix):
+                        result = self._times(result, divided(leaf, ONE, self.number(x[1])))
+                    else:
+                        result = divided(leaf, result, self.number(x[1]))
                 return result
             case ("^", base, exponent):
-                return self._power(finite(self.number(base)), finite(self.number(exponent)))
+                if isinstance(base := self.operand(base), Matrix):
+                    return base.power(leaf, whole(self.number(exponent)))
+                return self._power(finite(base), finite(self.number(exponent)))
+            case ("floor", x):
+                x = finite(self.number(x))
+                rest = number(x.num.get((), 0) % 1)
+                is_plain = x.den == ONE.den and leaf.case.is_whole((x - rest).num)
+                require(is_plain, "scope", "floor of more than an integer plus a constant")
+                return x - rest
             case ("abs", x):
                 return greatest(leaf, [own := self.number(x), negated(own)])
             case ("max" | "min" as head, *members) if members:
                 return self._joined(head, [*map(self.number, members)])
             case ("sum", body, ("#name", index), first, last):
-                indices = range(whole(self.number(first)), whole(self.number(last)) + 1)
-                require(len(indices) <= LARGEST, "size", f"a sum has over {LARGEST} terms")
-                return added(self.binding({index: ("#number", i)}).number(body) for i in indices)
+                return self._sum(body, index, finite(self.number(first)), finite(self.number(last)))
             case ("#for", "sum" | "max" | "min" as head, body, clauses):
                 return self._joined(head, [x.number(body) for x in self.members(clauses)])
             case ("#for", "all" | "any" as head, body, clauses):
@@ -220,12 +278,13 @@ class Evaluator:
                 return (all if head == "and" else any)(map(self.truth, operands))
             case ("not", x):
                 return not self.truth(x)
-            case ("#compare", x, "==" | "!=" as relation, y) if self.is_label(x) or self.is_label(
-                y
-            ):
-                return bool((self.label(x) == self.label(y)) == (relation == "=="))
+            case ("#compare", x, "==" | "!=" as relation, y) if any(map(self.is_label, (x, y))):
+                return bool((self.known_label(x) == self.known_label(y)) == (relation == "=="))
             case ("#compare", *parts):
-                sides = [*map(self.number, parts[::2])]
+                sides = [*map(self.operand, parts[::2])]
+                if any(isinstance(x, Matrix) for x in sides):
+                    require({*parts[1::2]} == {"=="}, "scope", "matrices are compared by == only")
+                    return all(x.equals(leaf, y) for x, y in pairwise(map(Matrix.of, sides)))
                 return all(
                     leaf.holds(gap(x, y), r)
                     for x, r, y in zip(sides, parts[1::2], sides[1:], strict=False)
@@ -242,7 +301,28 @@ class Evaluator:
             case ("defined", x):
                 return self._is_defined(x)
             case ("diff", x, by):
-                return self._slope(x, self.label(by))
+                return slope(self, x, self.label(by))
+            case ("limit", x, by, at):
+                return limit(self, x, self.label(by), self.number(at))
+            case ("#index", ("#name", "d"), *place) if self.empirical and 0 < len(place) < 3:
+                return self.empirical(tuple(self.arguments("d", "sa", place)[1]))
+            case ("#index", x, row, column):
+                return Matrix.of(self.operand(x)).entry(self.number(row), self.number(column))
+            case ("#list", *rows) if all(row[0] == "#list" for row in rows):
+                return Matrix(map(self.number, row[1:]) for row in rows)
+            case ("#for", "matrix", body, ((_, _, ()) as down, (_, _, ()) as across)):
+                return Matrix(
+                    [x.number(body) for x in row.members([across])] for row in self.members([down])
+                )
+            case ("#for", "vector" | "diagonal" as head, body, clauses) if not any(
+                x[2] for x in clauses
+            ):
+                column = [x.number(body) for x in self.members(clauses)]
+                return diagonal(column) if head == "diagonal" else Matrix([x] for x in column)
+            case ("identity", size):
+                return diagonal([ONE] * min(whole(self.number(size)), LARGEST))
+            case (head, x) if head in OF_MATRIX:
+                return OF_MATRIX[head](leaf, Matrix.of(self.operand(x)))
             case (head, *args) if head in TERMS and TERMS[head].fewest <= len(args) <= len(
                 TERMS[head].sorts
             ):
@@ -259,12 +339,35 @@ class Evaluator:
             return negated(greatest(self.leaf, map(negated, values)))
         return added(values) if head == "sum" else greatest(self.leaf, values)
 
+    def _times(self, x: Value | Matrix, y: Value | Matrix) -> Value | Matrix:
+        if isinstance(x, Matrix) or isinstance(y, Matrix):
+            return Matrix.of(x).times(Matrix.of(y))
+        return multiplied(self.leaf, x, y)
+
     def _power(self, base: Ratio, exponent: Ratio) -> Value:
+        require(exponent.den == ONE.den, "scope", "an exponent is a quotient")
+        if not self.leaf.holds(exponent, ">="):
+            return divided(self.leaf, ONE, self._power(base, ZERO - exponent))
         if exponent.num.names():
-            require(exponent.den == ONE.den, "scope", "an exponent is a quotient")
-            return self.model().raised(base, exponent.num)
-        k = whole(exponent)
-        return base.power(k) if k >= 0 else divided(self.leaf, ONE, base.power(-k))
+            return ONE + (base - ONE) * geometric(self.leaf, base, exponent.num)
+        return base.power(whole(exponent))
+
+    def _sum(self, body: Tree, index: str, first: Ratio, last: Ratio) -> Value:
+        """A sum of symbolic length must be of the powers of something that is free of the index."""
+        count = last - first + ONE
+        is_whole = all(x.den == ONE.den and self.leaf.case.is_whole(x.num) for x in (first, last))
+        require(is_whole, "scope", "an end of a sum may not be an integer")
+        if not (first.num.names() or last.num.names()):
+            indices = range(whole(first), whole(last) + 1)
+            return added(self.binding({index: ("#number", i)}).number(body) for i in indices)
+        is_geometric = (
+            body[0] == "^" and body[2] == ("#name", index) and index not in nodes(body[1])
+        )
+        require(is_geometric, "scope", "a sum of symbolic length is not geometric")
+        if not self.leaf.holds(count, ">"):
+            return ZERO
+        base = finite(self.number(body[1]))
+        return finite(self._power(base, first)) * geometric(self.leaf, base, count.num)
 
     def _is_defined(self, tree: Tree) -> bool:
         inner, own = self.resolved(tree)
@@ -276,70 +379,35 @@ class Evaluator:
             return False
         return True
 
-    def _slope(self, tree: Tree, name: str) -> Ratio:
-        """Differentiate a rational function that holds for each value of the parameter's range."""
-        declared, case = region(self.certificate, []), self.leaf.case
-        own = [(poly, signs) for poly, signs in declared.facts if name in poly.names()]
-        others = (x for key, poly in declared.values.items() if key != name for x in poly.names())
-        is_free = name in declared.box and name not in {*declared.integers, *others}
-        is_alone = all(poly.keys() <= {(), (name,)} for poly, _ in own)
-        require(
-            is_free and is_alone and not self.certificate["assume"],
-            "scope",
-            f"{name} cannot move alone",
-        )
-        moved = name + "_"
-        while moved in {*case.values, *case.box, *case.integers, *self.leaf.names}:
-            moved += "_"
-        wider = replace(
-            case, values=case.values | {name: symbol(moved)}, box=case.box | {moved: (None, None)}
-        )
-        # With no term of the model, it must hold on both sides of a closed end too.
-        is_open = not any(end and end[1] for end in declared.box[name])
-        if is_open or self._uses_model(tree):
-            facts = (*case.facts, *((poly.at(name, symbol(moved)), signs) for poly, signs in own))
-            wider = replace(wider, box=wider.box | {moved: declared.box[name]}, facts=facts)
-        x = finite(replace(self, leaf=self.leaf.on(wider)).number(tree))
-        require(
-            {*x.num.names(), *x.den.names()} <= wider.box.keys(), "scope", "a slope of a series"
-        )
-        above, below = x.num.slope(moved) * x.den - x.num * x.den.slope(moved), x.den
-        if not below.slope(moved):
-            return Ratio(x.num.slope(moved).at(moved, case.values[name]), below)
-        return Ratio(*(poly.at(moved, case.values[name]) for poly in (above, below * below)))
-
-    def _uses_model(self, tree: Tree) -> bool:
+    def uses_model(self, tree: Tree) -> bool:
         """Return True only if a term is at the head of the tree, or of one of its operands."""
         tree, own = self.resolved(tree)
         operands = tree[1:] if tree[0] in ("+", "*", "^", "#neg", "#inv") else ()
         return (tree[0] in TERMS and tree[0] not in self.certificate["functions"]) or any(
-            map(own._uses_model, operands)
+            map(own.uses_model, operands)
         )
 
     def outcome(self, claim: Any) -> str:
         """Return "excluded" if the assumptions fail, and else "true", "false" or "undefined"."""
-        try:
-            if not all(
-                self.truth(parse(x)) for x in [*self.certificate["assume"], *claim["assume"]]
-            ):
+        with budget(BUDGET):
+            tests = [*map(parse, [*self.certificate["assume"], *claim["assume"]])]
+            try:
+                if not all(map(self._whole, tests)):
+                    return "excluded"
+            except Undefined:
                 return "excluded"
-        except Undefined:
-            return "excluded"
-        try:
-            self._solve_first(tree := parse(claim["that"]))
-            return "true" if self.truth(tree) else "false"
-        except Undefined:
-            return "undefined"
+            try:
+                return "true" if self._whole(parse(claim["that"])) else "false"
+            except Undefined:
+                return "undefined"
 
-    def _solve_first(self, tree: Tree) -> None:
-        """A symbolic power is known once a phase has given it, so find the occupancies first."""
-        parts = [x for x in nodes(tree) if isinstance(x, tuple) and x]
-        if any(x[0] == "^" and x[2][0] != "#number" for x in parts):
+    def _whole(self, statement: Tree) -> bool:
+        """A symbolic power shares its symbol with the phase that gives it, so run that first."""
+        parts = [x for x in nodes(statement) if isinstance(x, tuple) and x]
+        if any(x[0] == "^" and x[2][0] != "#number" for x in parts if len(x) == 3):
+            policies = self.certificate["policies"]
             for x in parts:
-                if (
-                    x[0] in ("mu", "value")
-                    and x[1:]
-                    and x[1][0] == "#name"
-                    and x[1][1] in self.certificate["policies"]
-                ):
-                    self.model().measure(self.certificate["policies"][x[1][1]])
+                if x[0] in ("#name", "#label") and (policy := policies.get(x[-1])):
+                    with suppress(Undefined):
+                        self.model().measure(policy)
+        return self.truth(statement)

@@ -6,7 +6,7 @@ from typing import Any
 
 from .formulas import Reader
 from .occupancies import Replay
-from .polynomials import ZERO, Ratio, equal
+from .polynomials import ONE, ZERO, Poly, Ratio, constant, equal
 from .rules import require
 
 
@@ -38,6 +38,16 @@ class Equalities(Replay):
         if head == "mu":
             return mass
         return reader.over(mass or ZERO, self.term("mu", labels[:2], reader) or ZERO)
+
+    def raised(self, base: Ratio, exponent: Poly) -> Ratio:
+        for own, k, series in self.powers:
+            value = ONE + (own - ONE) * series
+            for multiple in range(1, 5):
+                rest = (exponent - k * constant(multiple)).value()
+                if not own - base and rest is not None and rest >= 0 and rest.denominator == 1:
+                    return value.power(multiple) * base.power(int(rest))
+        require(not base - ONE, "scope", "a symbolic power is not one that a phase gives")
+        return ONE
 
     def claim(self, text: str) -> list[str]:
         """Check equalities and equivalences, joined by "and"."""

@@ -10,7 +10,7 @@ from typing import Any, Self
 from .cases import ALL, SIGNS, Case
 from .formulas import Reader
 from .polynomials import ONE, Poly, Ratio, symbol
-from .rules import Unsure, require
+from .rules import Unsure, require, spend
 from .signs import proved
 
 
@@ -25,7 +25,7 @@ class Leaf:
         self.case = case
         self.names = {**{x: symbol(x) for x in case.box}, **case.values}
         self.nonzero: list[Poly] = []
-        self.powers: list[tuple[Ratio, Poly, Ratio]] = []  # A base, an exponent, and the power.
+        self.powers: list[tuple[Ratio, Poly, Ratio]] = []  # See powers.py.
         self.memory: dict[Any, Any] = {}
 
     def on(self, case: Case) -> Self:
@@ -38,6 +38,7 @@ class Leaf:
         """`context` is for whoever writes a certificate. It plays no part in a replay."""
         found = next(self.witnesses, None)
         require(found and found["kind"] == kind, "witness", f"one of the kind '{kind}' is missing")
+        spend(-100 * len(repr(found)))
         return found
 
     def finish(self) -> None:

@@ -8,9 +8,11 @@ from typing import Any, NamedTuple, TypeVar
 from .cases import SIGNS
 from .graphs import components, restricted
 from .leaf import Leaf
-from .occupancies import Measure, Replay, parts_of
+from .occupancies import Measure, Replay
 from .polynomials import ONE, ZERO, Poly, Ratio, Vector, cleared, determinant, gather, total
+from .powers import is_zero
 from .rules import Undefined, require
+from .values import Value, finite, gap, greatest
 
 T = TypeVar("T")
 
@@ -21,12 +23,14 @@ FIRST = ""
 class Model(Replay):
     """`read` evaluates a formula, perhaps at a pair. `named` gives the MDP of any name."""
 
+    KINDS = Replay.KINDS | {"greedy", "weights"}
+
     def __init__(
         self,
         mdp: Any,
         name: str | None,
         leaf: Leaf,
-        read: Callable[..., Ratio],
+        read: Callable[..., Value],
         named: Callable[[str], Model],
     ) -> None:
         self.name, self.read, self.named = name, read, named
@@ -45,6 +49,14 @@ class Model(Replay):
             key, lambda: Model(self.mdp | parts, None, self.leaf, self.read, self.named)
         )
 
+    def horizon_of(self, mdp: Any) -> Poly | None:
+        return self.steps(mdp["horizon"]) if "horizon" in mdp else None
+
+    def episode(self, policy: Any, entry: Vector) -> Measure:
+        if self.horizon is None:
+            return self.forever(policy, entry)
+        return {**self.phases([[Ratio(self.horizon), policy]], [entry])[0][0]}
+
     def pairs(self) -> list[tuple[str, str]]:
         return [(state, action) for state, row in self.mdp["outcomes"].items() for action in row]
 
@@ -62,7 +74,7 @@ class Model(Replay):
         return is_known or any(poly.divides(known) for known in self.nonzero)
 
     def is_zero(self, x: Ratio) -> bool:
-        return self.leaf.holds(x, "==")
+        return is_zero(self.leaf, x)
 
     def require_divisor(self, below: Poly, matrix: list[Vector]) -> None:
         """det(I - M) is the product of those of M's components, and each of those is positive, as
@@ -79,6 +91,11 @@ class Model(Replay):
         require(below.divides(whole.num), "denominator", f"{below} may be 0")
         self.leaf.know(below, SIGNS["!="])
 
+    def series(self, modulus: list[Ratio], g: Ratio, k: Poly, roots: list[str]) -> list[Ratio]:
+        if g or len(modulus) < 2:
+            return super().series(modulus, g, k, roots)
+        return [ONE if self.leaf.holds(Ratio(k), ">") else ZERO]  # Only its first term is not 0.
+
     def solved(self, matrix: list[Vector], entry: Vector, *, is_column: bool = False) -> Vector:
         """The caller knows that the powers of the matrix tend to 0."""
         if not any(entry.values()):
@@ -91,7 +108,7 @@ class Model(Replay):
         if isinstance(text, Ratio):
             return text
         parts = text if isinstance(text, tuple) else (text,)
-        return self.remembered(("number", text), lambda: self.read(*parts))
+        return self.remembered(("number", text), lambda: finite(self.read(*parts)))
 
     def chance(self, text: Any) -> Ratio:
         x = self.number(text)
@@ -122,29 +139,72 @@ class Model(Replay):
     def markov_row(self, policy: Any, state: str) -> Vector | None:
         own = self.home(policy).source(policy["markov"])
         row = {a: x for a in self.mdp["outcomes"][state] if (x := own.get((state, a)))}
-        mass = total(row.values())
-        return None if self.is_zero(mass) else {action: x / mass for action, x in row.items()}
+        return None if self.is_zero(total(row.values())) else row
+
+    def formula_rows(self, policy: Any) -> dict[str, Vector]:
+        """Return the weights of a policy from a formula. One bad row makes it undefined."""
+        rows = {}
+        for state, actions in self.mdp["outcomes"].items():
+            row = {
+                a: self.read(policy.get("greedy") or policy["weights"], state, a) for a in actions
+            }
+            if "greedy" in policy:
+                best = greatest(self.leaf, row.values())
+                row = {a: ONE for a, x in row.items() if self.is_zero(gap(x, best))}
+            elif not all(isinstance(x, Ratio) and self.leaf.holds(x, ">=") for x in row.values()):
+                raise Undefined("a weight is negative or infinite")
+            rows[state] = {a: finite(x) for a, x in row.items()}
+            if self.is_zero(total(rows[state].values())):
+                raise Undefined("all the weights at a state are 0")
+        return rows
 
     def row(self, policy: Any, mode: Any, state: str) -> Vector:
         if "markov" in policy:
-            row = self.markov_row(policy, state)
-            require(row, "scope", f"a Markov policy has no row at {state}")
-            own = (row or {}).items()
-            return {a: x for a, x in own if not (self.undiscounted and self.is_zero(x))}
-        return super().row(policy, mode, state)
+            actions = self.mdp["outcomes"][state]
+            row = (
+                self.markov_row(policy, state) if len(actions) > 1 else dict.fromkeys(actions, ONE)
+            )
+        elif policy.keys() & {"greedy", "weights"}:
+            row = self.weights(policy)[state]
+        else:
+            return super().row(policy, mode, state)
+        require(row, "scope", f"a Markov policy has no row at {state}")
+        kept = {
+            a: x
+            for a, x in (row or {}).items()
+            if x and not (self.undiscounted and self.is_zero(x))
+        }
+        mass = total(kept.values())
+        return {
+            a: ONE
+            if len(kept) == 1
+            else Ratio(x.num) / Ratio(mass.num)
+            if x.den == mass.den
+            else x / mass
+            for a, x in kept.items()
+        }
+
+    def weights(self, policy: Any) -> dict[str, Vector]:
+        first = self.named(FIRST)
+        return first.remembered(("weights", first.key(policy)), lambda: first.formula_rows(policy))
 
     def has_every_row(self, policy: Any) -> bool:
         if "markov" in policy:
-            return all(self.markov_row(policy, state) for state in self.mdp["outcomes"])
-        return all(map(self.has_every_row, parts_of(policy)))
+            rows = self.mdp["outcomes"].items()
+            return all(len(row) == 1 or self.markov_row(policy, state) for state, row in rows)
+        return True
 
     def define(self, policy: Any) -> None:
         super().define(policy)
         if "markov" in policy:
             self.home(policy).source(policy["markov"])
+        if policy.keys() & {"greedy", "weights"}:
+            self.weights(policy)
 
     def source(self, policy: Any) -> Measure:
         """Return the occupancy from which a Markov policy has its rows."""
+        if self.horizon is not None:
+            return self.measure(policy)
         return self.remembered(
             ("source", self.key(policy)), lambda: self.of_markov(policy, self.start())
         )
@@ -152,9 +212,9 @@ class Model(Replay):
     def measure(self, policy: Any) -> Measure:
         def found() -> Measure:
             self.define(policy)
-            if "markov" in policy and self.home(policy) is self:
+            if "markov" in policy and self.home(policy) is self and self.horizon is None:
                 return self.source(policy["markov"])
-            return self.forever(policy, self.start())
+            return self.episode(policy, self.start())
 
         return self.remembered(("measure", self.key(policy)), found)
 
@@ -176,14 +236,15 @@ class Run(NamedTuple):
     def row(self, state: str) -> Vector:
         """Return the law of a stationary policy's action."""
         self.require_stationary()
-        if "markov" not in self.policy:
-            return self.model.row(self.policy, None, state)
-        if (row := self.model.markov_row(self.policy, state)) is None:
+        if "markov" in self.policy and self.model.markov_row(self.policy, state) is None:
             raise Undefined("the Markov policy has no row there")
-        return row
+        return self.model.row(self.policy, None, state)
+
+    def is_stationary(self) -> bool:
+        return bool(self.policy.keys() & {"play", "markov", "greedy", "weights"})
 
     def require_stationary(self) -> None:
-        require(self.policy.keys() & {"play", "markov"}, "claim", "a policy is not stationary")
+        require(self.is_stationary(), "claim", "a policy is not stationary")
         self.model.define(self.policy)
 
     def undiscounted(self) -> Run:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from fractions import Fraction
-from typing import Any
+from typing import Any, NamedTuple
 
 from .cases import Case
 from .formulas import Reader, polynomial
@@ -27,7 +27,7 @@ from .polynomials import (
     times,
     total,
 )
-from .rules import LARGEST, Rejected, Unsure, require
+from .rules import LARGEST, Rejected, Unsure, require, spend
 
 Measure = dict[tuple[str, str], Ratio | None]
 
@@ -37,15 +37,27 @@ def add_measures(*parts: Mapping[Any, Ratio | None]) -> Measure:
     return {**finite, **{pair: None for part in parts for pair, x in part.items() if x is None}}
 
 
+class Edge(NamedTuple):
+    """One way for a step to go, with its chance. At the end there is no next mode."""
+
+    action: str
+    target: str
+    reward: Any
+    mode: Any
+    chance: Ratio
+
+
 def parts_of(policy: Any) -> list[Any]:
-    return [part for _, part in policy.get("mix", policy.get("phases", []))]
+    own = policy.get("mix", policy.get("phases", policy.get("options", {}).values()))
+    return [part for _, part in own]
 
 
 class Replay:
     """One case. With no discount, each entry that a vector keeps is positive all over it."""
 
+    KINDS = frozenset({"play", "modes", "mix", "phases", "options", "markov"})
+
     def __init__(self, mdp: Any, policies: Any, leaf: Leaf) -> None:
-        require("horizon" not in mdp, "scope", "a horizon is not covered by certificates")
         self.mdp, self.policies, self.leaf = mdp, policies, leaf
         self.names, self.assumed, self.symbols = leaf.names, leaf.assumed, leaf.symbols
         self.nonzero, self.powers = leaf.nonzero, leaf.powers
@@ -56,6 +68,11 @@ class Replay:
         self.chance(f"1 - ({self.mdp['discount']})")
         self.undiscounted = self.is_zero(ONE - self.discount)
         self.discount = ONE if self.undiscounted else self.discount
+        self.horizon = self.horizon_of(mdp)
+
+    def horizon_of(self, mdp: Any) -> Poly | None:
+        require("horizon" not in mdp, "scope", "under a horizon only claims are covered")
+        return None
 
     @property
     def case(self) -> Case:
@@ -101,13 +118,19 @@ class Replay:
 
     # A policy whose phases have constant lengths is a machine: a mode, a rule, and a next mode.
 
-    def first_modes(self, policy: Any, phase: int = 0) -> Vector:
+    def first_modes(self, policy: Any, state: str, phase: int = 0) -> Vector:
+        if "options" in policy:
+            return {
+                (name, m): w * x
+                for name, w in self.law(policy["choose"][state].items()).items()
+                for m, x in self.first_modes(policy["options"][name][1], state).items()
+            }
         if "mix" in policy:
             shares = self.law(enumerate(weight for weight, _ in policy["mix"])).items()
             return {
                 (i, m): w * x
                 for i, w in shares
-                for m, x in self.first_modes(policy["mix"][i][1]).items()
+                for m, x in self.first_modes(policy["mix"][i][1], state).items()
             }
         if "phases" not in policy:
             return self.law(policy["start"].items()) if "modes" in policy else {None: ONE}
@@ -118,19 +141,17 @@ class Replay:
                 steps is None or left is not None, "scope", "a symbolic phase lies within another"
             )
             if left != 0:
-                return {(i, left, mode): x for mode, x in self.first_modes(part).items()}
+                return {(i, left, mode): x for mode, x in self.first_modes(part, state).items()}
         raise Rejected("model: a round has no steps")
 
-    def steps(self, text: str) -> Poly:
+    def steps(self, text: Any) -> Poly:
         x = self.chance(text)
         require(x.den == ONE.den and self.case.is_whole(x.num), "scope", f"{text} may not be whole")
         return x.num
 
     def row(self, policy: Any, mode: Any, state: str) -> Vector:
-        if "mix" in policy or "phases" in policy:
-            return self.row(
-                policy["mix" if "mix" in policy else "phases"][mode[0]][1], mode[-1], state
-            )
+        for kind in policy.keys() & {"mix", "phases", "options"}:
+            return self.row(policy[kind][mode[0]][1], mode[-1], state)
         if "markov" in policy:
             own = {a: x for (s, a), x in self.measure(policy).items() if s == state and x}
             mass = sum(own.values(), ZERO)
@@ -148,13 +169,31 @@ class Replay:
                     or self.is_zero(self.number(reward) - self.number(switch["reward"]))
                 ):
                     return self.law(switch["to"].items())
+        if "options" in policy:
+            (stops, part), target = policy["options"][mode[0]], seen["next"]
+            law = self.law([("stop", stops[target]), ("go on", f"1 - ({stops[target]})")])
+            going = self.next_modes(part, mode[1], seen, reward) if "go on" in law else {}
+            return combine(
+                (law.get("go on", ZERO), {(mode[0], m): x for m, x in going.items()}),
+                (law.get("stop", ZERO), self.first_modes(policy, target) if "stop" in law else {}),
+            )
         if "mix" not in policy and "phases" not in policy:
             return {mode: ONE}
         if "phases" in policy and mode[1] == 1:
-            return self.first_modes(policy, mode[0] + 1)
+            return self.first_modes(policy, seen["next"], mode[0] + 1)
         head = mode[:1] if "mix" in policy else (mode[0], mode[1] and mode[1] - 1)
         part = policy["mix" if "mix" in policy else "phases"][mode[0]][1]
         return {(*head, m): x for m, x in self.next_modes(part, mode[-1], seen, reward).items()}
+
+    def edges(self, policy: Any, mode: Any, state: str) -> Iterator[Edge]:
+        for action, x in self.row(policy, mode, state).items():
+            for (target, reward), y in self.outcomes(state, action).items():
+                seen = {"state": state, "action": action, "next": target}
+                modes = (
+                    {None: ONE} if target == "end" else self.next_modes(policy, mode, seen, reward)
+                )
+                spend(10)
+                yield from (Edge(action, target, reward, m, x * y * z) for m, z in modes.items())
 
     def chain(
         self, policy: Any, entries: list[Vector]
@@ -169,26 +208,21 @@ class Replay:
             require(len(nodes) <= LARGEST, "size", f"a chain has over {LARGEST} nodes")
             return numbers[node]
 
-        modes = self.first_modes(policy).items()
         starts = [
-            {number((m, s)): x * y for s, x in entry.items() for m, y in modes} for entry in entries
+            {
+                number((mode, state)): x * y
+                for state, x in entry.items()
+                for mode, y in self.first_modes(policy, state).items()
+            }
+            for entry in entries
         ]
         moves, plays = [], []
         for mode, state in nodes:  # The list grows as nodes are found.
             plays.append(
                 {(state, action): x for action, x in self.row(policy, mode, state).items()}
             )
-            moves.append(
-                gather(
-                    (number((new, target)), x * y * z)
-                    for (_, action), x in plays[-1].items()
-                    for (target, reward), y in self.outcomes(state, action).items()
-                    if target != "end"
-                    for new, z in self.next_modes(
-                        policy, mode, {"state": state, "action": action, "next": target}, reward
-                    ).items()
-                )
-            )
+            going = (edge for edge in self.edges(policy, mode, state) if edge.target != "end")
+            moves.append(gather((number((x.mode, x.target)), x.chance) for x in going))
         return nodes, moves, plays, starts
 
     def may_end(self, pairs: Iterable[tuple[str, str]]) -> bool:
@@ -334,7 +368,7 @@ class Replay:
         series = [Ratio(self.names[f"{name}_{j}"]) for j in range(len(modulus) - 1)]
         for z in map(self.proper, roots):
             require(not at(modulus, z), "series", "a root is no root of the modulus")
-            self.powers.append((g * z, k, ONE + (g * z - ONE) * at(series, z)))
+            self.powers.append((g * z, k, at(series, z)))
         return series
 
     def phases(self, phases: list[Any], entries: list[Vector]) -> list[tuple[Vector, Vector]]:
@@ -401,8 +435,9 @@ class Replay:
 
     def define(self, policy: Any) -> None:
         """A policy is undefined if a Markov policy in it is, even one with no weight."""
-        kinds = policy.keys() & {"play", "modes", "mix", "phases", "markov"}
+        kinds = policy.keys() & {*self.KINDS, "greedy", "weights"}
         require(len(kinds) == 1, "model", "a policy is of exactly one kind")
+        require(kinds <= self.KINDS, "scope", "of a policy from a formula only claims are covered")
         for part in parts_of(policy):
             self.define(part)
             if "markov" in part:
@@ -438,15 +473,6 @@ class Replay:
             return {"markov": self.policy(inner)}
         require(label in self.policies, "scope", f"the policy {label} is not in the certificate")
         return self.policies[label]
-
-    def raised(self, base: Ratio, exponent: Poly) -> Ratio:
-        for own, k, value in self.powers:
-            for multiple in range(1, 5):
-                rest = (exponent - k * constant(multiple)).value()
-                if not own - base and rest is not None and rest >= 0 and rest.denominator == 1:
-                    return value.power(multiple) * base.power(int(rest))
-        require(not base - ONE, "scope", "a symbolic power is not one that a phase gives")
-        return ONE
 
     def tables(self, name: str, leaf: Any) -> Iterator[str]:
         """Check and yield the occupancy and the Markov policy, as they are written."""

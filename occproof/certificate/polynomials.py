@@ -13,7 +13,7 @@ from fractions import Fraction
 from functools import reduce
 from typing import Any
 
-from .rules import LARGEST, require
+from .rules import LARGEST, require, spend
 
 MOST_WORK = 4 * 10**7  # Of one operation: its pairs of terms, weighted by their length.
 
@@ -163,6 +163,7 @@ class _Code:
 
 def require_small(pairs: int, length: int) -> None:
     require(pairs * (4 + length) <= MOST_WORK, "size", "a polynomial is too large")
+    spend(5 + pairs * (4 + length) // 25)
 
 
 def sign(c: Fraction | int) -> int:

@@ -1,7 +1,7 @@
 """Read a statement into a tree, and write it back.
 
 A tree is a tuple: a head, and then its parts. A head is a function's name, an operator, or one of
-#number, #name, #label, #neg, #inv, #compare, #index and #for.
+#number, #name, #label, #neg, #inv, #compare, #list, #index and #for.
 """
 
 from __future__ import annotations
@@ -11,7 +11,7 @@ from functools import lru_cache
 from typing import Any
 
 from .formulas import TOKEN
-from .rules import require
+from .rules import budget, require
 
 Tree = tuple[Any, ...]
 
@@ -83,6 +83,17 @@ class _Parser:
         return token
 
     def atom(self) -> Tree:
+        found = self.plain()
+        while self.take("["):
+            found = "#index", found, *self.listed(self.choice)
+            self.expect("]")
+        return found
+
+    def plain(self) -> Tree:
+        if self.take("["):
+            entries = self.listed(self.choice)
+            self.expect("]")
+            return "#list", *entries
         if self.take("("):
             inner = self.choice()
             self.expect(")")
@@ -94,10 +105,6 @@ class _Parser:
         if self.take("oo"):
             return ("oo",)
         head = self.name()
-        if self.take("["):
-            place = self.listed(self.either)
-            self.expect("]")
-            return "#index", head, *place
         if not self.take("("):
             return "#name", head
         parts = [] if self.tokens[-1] == ")" else self.listed(self.choice)
@@ -121,7 +128,8 @@ def _joined(head: str, parts: list[Any]) -> Tree:
 @lru_cache(maxsize=4096)
 def parse(text: str) -> Tree:
     parser = _Parser(text)
-    tree = parser.choice()
+    with budget(0):
+        tree = parser.choice()
     parser.expect("")
     return tree
 
@@ -168,8 +176,10 @@ def shown(tree: Tree, least: int = 0) -> str:
             )
         case ("and" | "or" | "@" | "^" | "#compare", *_):
             words = {"^": "^", "#compare": " "}.get(head, f" {head} ").join(map(part, parts))
-        case ("#index", name, *place):
-            words = f"{name}[{', '.join(map(shown, place))}]"
+        case ("#index", subject, *place):
+            words = part(subject, 0) + shown(("#list", *place))
+        case ("#list", *entries):
+            words = f"[{', '.join(map(shown, entries))}]"
         case ("#for", name, body, clauses):
             ranges = (
                 f" for {', '.join(names)} in {shown(domain)}"

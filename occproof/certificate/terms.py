@@ -1,7 +1,7 @@
 """The terms of claims on a written MDP.
 
 Each takes the MDP around it, and then its arguments. `TERMS` has their sorts: P is a policy, s a
-state, t a state or the end, a an action of the state before it, and n a number.
+state, t a state or the end, a an action of the state before it, f a utility, and n a number.
 """
 
 from __future__ import annotations
@@ -10,12 +10,13 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
+from . import moments, trajectories, trials
 from .chains import chain_from, dot, recurrent
 from .models import Model, Run
 from .occupancies import Measure
 from .polynomials import ONE, ZERO, Ratio, total
-from .rules import Undefined, require
-from .values import Value, added, finite, gap, greatest, multiplied, negated, number
+from .rules import require
+from .values import Value, added, gap, greatest, multiplied, negated, number
 
 
 def visits(x: Ratio | None) -> Value:
@@ -28,9 +29,10 @@ def integral(model: Model, measure: Measure, f: Callable[[tuple[str, str]], Rati
 
 def mu(_: Model, run: Run, *place: str) -> Value:
     own = run.measure()
-    if len(place) == 2:
-        return visits(own.get((place[0], place[1]), ZERO))
-    return added(visits(x) for pair, x in own.items() if pair[: len(place)] == place)
+    if not place:
+        return added(map(visits, own.values()))
+    actions = place[1:] or run.model.mdp["outcomes"][place[0]]
+    return added(visits(own.get((place[0], action), ZERO)) for action in actions)
 
 
 def value(_: Model, run: Run) -> Value:
@@ -39,18 +41,22 @@ def value(_: Model, run: Run) -> Value:
 
 def state_value(_: Model, run: Run, state: str) -> Value:
     model, policy = run
-    if policy.keys() <= {"play", "start", "modes", "switch", "markov", "home"}:
+    if model.horizon is None and (run.is_stationary() or "modes" in policy):
         return chain_from(run, state).value(state)
     model.define(policy)  # A phase may be long or symbolic, and is then no part of one chain.
     return model.remembered(
         ("V", model.key(policy), state),
-        lambda: integral(model, model.forever(policy, {state: ONE}), model.reward),
+        lambda: integral(model, model.episode(policy, {state: ONE}), model.reward),
     )
 
 
 def action_value(_: Model, run: Run, state: str, action: str) -> Value:
     model = run.model
     run.require_stationary()
+    if model.horizon is not None:
+        if model.is_zero(steps := Ratio(model.horizon)):
+            return ZERO
+        run = Run(model.changed("after a step", horizon=steps - ONE), run.policy)
     terms: list[Value] = [model.reward((state, action))]
     for target, x in model.moves((state, action)).items():
         weight = model.discount * x
@@ -87,17 +93,10 @@ def gain(_: Model, run: Run, state: str | None = None) -> Value:
     )
 
 
-def average(_: Model, run: Run, *place: str) -> Value:
-    return total(
-        chance * x
-        for chance, law in recurrent(run)
-        for pair, x in law.items()
-        if pair[: len(place)] == place
-    )
-
-
 def bias(_: Model, run: Run, state: str) -> Value:
     run.require_stationary()
+    if run.model.horizon is not None:
+        return state_value(run.model, run.undiscounted(), state)
     chain = chain_from(run.undiscounted(), state)
     return dot(chain.starts[state], chain.bias)
 
@@ -119,12 +118,6 @@ def reach(model: Model, run: Run, state: str) -> Value:
     return mu(model, Run(stopped, run.policy), state)
 
 
-def normalised(model: Model, run: Run, *place: str) -> Value:
-    if run.model.undiscounted:
-        raise Undefined("the discount is 1")
-    return (ONE - run.model.discount) * finite(mu(model, run, *place))
-
-
 def _sides(first: Run, second: Run) -> list[tuple[Value, Value]]:
     x, y = first.measure(), second.measure()
     return [(visits(x.get(pair, ZERO)), visits(y.get(pair, ZERO))) for pair in x | y]
@@ -144,6 +137,34 @@ def is_finite(_: Model, run: Run) -> bool:
     return None not in run.measure().values()
 
 
+def realizable(model: Model, run: Run) -> bool:
+    """There is one candidate. Where μ(s) is finite, it is the Markov policy. Where μ(s) is
+    infinite, it plays just the actions of infinite occupancy, and their chances do not matter.
+    """
+    own = run.measure()
+    if is_finite(model, run):
+        return equivalent(model, run, Run(model, {"markov": run.policy, "home": model.name}))
+    rule = {}
+    for state, actions in model.mdp["outcomes"].items():
+        row = {a: x for a in actions if (x := own.get((state, a)))}
+        lasting = {a: ONE for a in actions if own.get((state, a), ZERO) is None}
+        row = lasting or row or dict.fromkeys(actions, ONE)
+        rule[state] = {a: x / total(row.values()) for a, x in row.items()}
+    return equivalent(model, run, Run(model, {"play": rule}))
+
+
+def conserves(model: Model, run: Run) -> bool:
+    inflow: dict[str, list[Value]] = {s: [] for s in [*model.mdp["outcomes"], "end"]}
+    for pair, x in run.measure().items():
+        for target, y in model.moves(pair).items():
+            inflow[target].append(math.inf if x is None else model.discount * x * y)
+    start = model.start()
+    return all(
+        model.is_zero(gap(mu(model, run, s), added([start.get(s, ZERO), *inflow[s]])))
+        for s in model.mdp["outcomes"]
+    )
+
+
 class Term(NamedTuple):
     sorts: str
     fewest: int
@@ -158,11 +179,28 @@ TERMS = {
     "Q": Term("Psa", 3, action_value),
     "surrogate": Term("PP", 2, surrogate),
     "gain": Term("Ps", 1, gain),
-    "avg": Term("Psa", 2, average),
+    "avg": Term("Psa", 2, lambda _, run, *place: trials.long_run(run)(place)),
     "bias": Term("Ps", 2, bias),
     "ends": Term("P", 1, ends),
     "reach": Term("Ps", 2, reach),
-    "d": Term("Psa", 2, normalised),
+    "d": Term("Psa", 2, lambda _, run, *place: trials.discounted(run)(place)),
+    "d_var": Term("Psa", 1, lambda m, run, *at: trials.spread(m, trials.discounted(run), at)),
+    "avg_var": Term("Psa", 1, lambda m, run, *at: trials.spread(m, trials.long_run(run), at)),
+    "trials": Term(
+        "fPnn", 3, lambda m, f, run, k, *cut: trials.expected(m, f, trials.discounted(run, *cut), k)
+    ),
+    "avg_trials": Term(
+        "fPn", 3, lambda m, f, run, k: trials.expected(m, f, trials.long_run(run), k)
+    ),
+    "convex": Term("fn", 2, trials.convex),
+    "moment": Term("PnP", 2, moments.moment),
+    "variance": Term("PP", 1, moments.variance),
+    "path": Term("P" + "ta" * 500, 2, trajectories.path),
+    "covers": Term("PP", 2, trajectories.covers),
+    "always_finite": Term("", 0, trajectories.always_finite),
+    "unichain": Term("", 0, trajectories.unichain),
+    "realizable": Term("P", 1, realizable),
+    "conserves": Term("P", 1, conserves),
     "tv_mu": Term("PP", 2, distance),
     "reward": Term("sa", 2, lambda model, *pair: model.reward(pair)),
     "trans": Term("sat", 3, lambda model, s, a, t: model.moves((s, a)).get(t, ZERO)),

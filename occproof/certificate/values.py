@@ -9,6 +9,7 @@ from fractions import Fraction
 from .cases import SIGNS
 from .leaf import Leaf
 from .polynomials import ONE, ZERO, Ratio, constant, total
+from .powers import is_zero
 from .rules import Undefined, require
 
 Value = Ratio | float
@@ -55,7 +56,7 @@ def divided(leaf: Leaf, x: Value, y: Value) -> Value:
         if not isinstance(x, Ratio):
             raise Undefined("oo/oo")
         return ZERO
-    if leaf.holds(y, "=="):
+    if is_zero(leaf, y):
         raise Undefined("division by 0")
     return x / y if isinstance(x, Ratio) else multiplied(leaf, x, y)
 

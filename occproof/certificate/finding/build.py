@@ -25,7 +25,7 @@ from occproof.model.problem import Claim, Problem
 from occproof.model.spaces import NoMDP, require_finite
 from occproof.syntax.notation import text
 from occproof.syntax.parser import parse
-from occproof.syntax.tree import Expr
+from occproof.syntax.tree import Expr, Label, is_call
 
 Certificate = dict[str, Any]
 
@@ -65,7 +65,12 @@ def statement(problem: Problem) -> tuple[Certificate, dict[str, str]]:
         for name, own in problem.variants.items()
         if isinstance(own, FiniteMDP)
     }
-    names = {"define": write.definitions(problem), "functions": write.entries()}
+    names: Certificate = {"define": write.definitions(problem), "functions": write.entries()}
+    names["utilities"] = {
+        name: text(x)
+        for name, x in problem.utilities.items()
+        if not (isinstance(x, Label) or is_call(x, "kl"))
+    }
     return {**found, **names, "mdp": mdp, "variants": variants, "policies": policies}, left_out
 
 

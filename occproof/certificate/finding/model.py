@@ -7,8 +7,12 @@ from typing import Any, assert_never
 
 from occproof.algebra.atoms import Parameter
 from occproof.algebra.scalar import ONE, ZERO
+from occproof.backends.finite.analysis import Analysis
+from occproof.backends.finite.policy_iteration import best_among
 from occproof.certificate.cases import is_name
+from occproof.decide.piece import Piece, explore
 from occproof.errors import Undecided
+from occproof.formulas.evaluate import Evaluator
 from occproof.formulas.region import Region
 from occproof.model.mdp import FiniteMDP, Reward, Transition
 from occproof.model.policy import (
@@ -38,6 +42,7 @@ class ModelWriter:
     def __init__(self, region: Region) -> None:
         self.parameters: dict[str, Parameter] = {}
         """By their names in a certificate. There each is one word, so phi(s) becomes phi_s."""
+        self._region = region
         self._constants = dict(region.constants)
         for parameter in region.parameters:
             word = parameter.name
@@ -128,6 +133,18 @@ class ModelWriter:
         }
         return {**{key: x for key, x in keys.items() if x is not None}, "to": self._law(switch.to)}
 
+    def _table(self, policy: Improved) -> DecisionRule:
+        """Return the rows that SPIBB picks, if they are the same all over the region."""
+
+        def best(piece: Piece) -> Any:
+            learnt = Analysis(Evaluator(piece, self._region.names), policy.model)
+            return best_among(learnt.tables(), policy.choices)
+
+        first, *others = (x for piece in self._region.pieces for _, x in explore(piece, best))
+        if isinstance(first, Exception) or any(x != first for x in others):
+            raise Undecided("its table is not the same all over the region")
+        return {state: rows[first[state]] for state, rows in policy.choices.items()}
+
     def policy(self, policy: Policy) -> dict[str, Any]:
         """Write a policy, or be undecided if the checker has none of its kind."""
         match policy:
@@ -152,9 +169,14 @@ class ModelWriter:
                     "modes": {m: self._rule(r) for m, r in modes.items()},
                     "switch": [*map(self._switch, switches)],
                 }
-            case FromFormula(kind):
-                raise Undecided(f"certificates have no policy with {kind!r}")
-            case Schedule() | Clocked() | Options() | Improved() | Function() | Unspecified():
+            case Options(choose, inner, stops):
+                options = {x: [self._law(stops[x]), self.policy(own)] for x, own in inner.items()}
+                return {"choose": self._rule(choose), "options": options}
+            case FromFormula(kind, typed):
+                return {kind: text(typed)}
+            case Improved():
+                return {"play": self._rule(self._table(policy))}
+            case Schedule() | Clocked() | Function() | Unspecified():
                 raise Undecided("certificates have no policy of its kind")
             case _:
                 assert_never(policy)

@@ -1,5 +1,6 @@
 """Run the checker's own replay: find each witness that it asks for, and split where it must."""
 
+import math
 from collections.abc import Callable
 from itertools import count
 from typing import Any
@@ -8,7 +9,7 @@ from occproof import limits
 from occproof.certificate.cases import Case, branches
 from occproof.certificate.finding import evidence, optima, witnesses
 from occproof.certificate.leaf import Leaf
-from occproof.certificate.rules import Rejected, Unsure, require
+from occproof.certificate.rules import Rejected, Unsure, budget, require, spend
 from occproof.errors import Undecided
 
 Node = dict[str, Any]
@@ -33,7 +34,9 @@ class Finder(Leaf):
         self.found: list[Any] = []
 
     def witness(self, kind: str, *context: Any) -> Any:
-        self.found.append({"kind": kind, **_FINDERS[kind](self, *context)})
+        with budget(math.inf):
+            self.found.append({"kind": kind, **_FINDERS[kind](self, *context)})
+        spend(-100 * len(repr(self.found[-1])))
         return self.found[-1]
 
 

@@ -14,6 +14,7 @@ from itertools import pairwise
 from typing import Any
 
 from .calculus import limit, slope
+from .cases import SIGNS
 from .leaf import Leaf
 from .matrices import OF_MATRIX, Matrix, diagonal
 from .models import FIRST, Model, Run
@@ -280,6 +281,12 @@ class Evaluator:
                 return not self.truth(x)
             case ("#compare", x, "==" | "!=" as relation, y) if any(map(self.is_label, (x, y))):
                 return bool((self.known_label(x) == self.known_label(y)) == (relation == "=="))
+            case ("#compare", x, relation, y) if (side := self.resolved(x))[0][
+                0
+            ] == "abscissa" and "abscissa" not in self.certificate["functions"]:
+                (_, subject), own = side
+                matrix, level = Matrix.of(own.operand(subject)), finite(self.number(y))
+                return matrix.abscissa_sign(leaf, level) in SIGNS[relation]
             case ("#compare", *parts):
                 sides = [*map(self.operand, parts[::2])]
                 if any(isinstance(x, Matrix) for x in sides):

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from .leaf import Leaf
-from .polynomials import ONE, ZERO, Ratio, total
+from .polynomials import ONE, ZERO, Ratio, symbol, total
 from .powers import is_zero
 from .rules import LARGEST, Undefined, require, spend
 from .values import finite, number, whole
@@ -79,6 +79,25 @@ class Matrix(list[list[Ratio]]):
         return self.equals(leaf, self.transpose()) and all(
             leaf.holds(x, ">=") for x in self.invariants()[0]
         )
+
+    def abscissa_sign(self, leaf: Leaf, level: Ratio) -> int:
+        """Compare the greatest real part of an eigenvalue with a level, by Hurwitz's criterion.
+
+        It is below level + ε just if the leading minors of the Hurwitz matrix are positive. For
+        every small ε > 0, a minor has the sign of its lowest term in ε.
+        """
+        size, found = len(self), -1
+        shifted = diagonal([level + Ratio(symbol("#ε"))] * size).plus(self, ZERO - ONE)
+        c = dict(enumerate([ONE, *shifted.invariants()[0]]))
+        for n in range(1, size + 1):
+            hurwitz = Matrix((c.get(2 * j - i + 1, ZERO) for j in range(n)) for i in range(n))
+            minor = hurwitz.invariants()[0][-1]
+            terms = enumerate(Ratio(x, minor.den) for x in minor.num.in_powers_of("#ε"))
+            k, lowest = next(((k, x) for k, x in terms if leaf.holds(x, "!=")), (0, ZERO))
+            if not leaf.holds(lowest, ">"):
+                return 1
+            found = 0 if k else found
+        return found
 
     def entry(self, row: Any, column: Any) -> Ratio:
         i, j = whole(row), whole(column)

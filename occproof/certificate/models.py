@@ -2,15 +2,28 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
+from itertools import combinations
 from typing import Any, NamedTuple, TypeVar
 
 from .cases import SIGNS
 from .graphs import components, restricted
 from .leaf import Leaf
 from .occupancies import Measure, Replay
-from .polynomials import ONE, ZERO, Poly, Ratio, Vector, cleared, determinant, gather, total
-from .powers import is_zero
+from .polynomials import (
+    ONE,
+    ZERO,
+    Poly,
+    Ratio,
+    Vector,
+    cleared,
+    combine,
+    determinant,
+    gather,
+    total,
+)
+from .powers import geometric, is_zero
 from .rules import Undefined, require
 from .values import Value, finite, gap, greatest
 
@@ -92,9 +105,24 @@ class Model(Replay):
         self.leaf.know(below, SIGNS["!="])
 
     def series(self, modulus: list[Ratio], g: Ratio, k: Poly, roots: list[str]) -> list[Ratio]:
-        if g or len(modulus) < 2:
+        """If the roots are a constant apart, the series at each is geometric: interpolate."""
+        if not g and len(modulus) > 1:
+            return [ONE if self.leaf.holds(Ratio(k), ">") else ZERO]
+        zeros = [*map(self.proper, roots)]
+        gaps = [x - y for x, y in combinations(zeros, 2)]
+        is_split = len(zeros) == len(modulus) - 1 and self.case.is_whole(k)
+        if not (is_split and all(x.num.value() for x in gaps)):
             return super().series(modulus, g, k, roots)
-        return [ONE if self.leaf.holds(Ratio(k), ">") else ZERO]  # Only its first term is not 0.
+        found: Vector = {}
+        for z in zeros:
+            quotient = [ONE]  # Of the modulus by its factor at z, from the top, by Horner's rule.
+            for c in reversed(modulus[:-1]):
+                quotient.append(quotient[-1] * z + c)
+            require(not quotient.pop(), "series", "a root is no root of the modulus")
+            slope = math.prod((z - x for x in zeros if x - z), start=ONE)
+            weight = geometric(self.leaf, g * z, k) / slope
+            found = combine((ONE, found), (weight, dict(enumerate(reversed(quotient)))))
+        return [found.get(j, ZERO) for j in range(len(zeros))]
 
     def solved(self, matrix: list[Vector], entry: Vector, *, is_column: bool = False) -> Vector:
         """The caller knows that the powers of the matrix tend to 0."""

@@ -10,12 +10,14 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
-from . import moments, trajectories, trials
 from .chains import chain_from, dot, recurrent
 from .models import Model, Run
+from .moments import moment, variance
 from .occupancies import Measure
 from .polynomials import ONE, ZERO, Ratio, total
 from .rules import require
+from .trajectories import always_finite, covers, path, unichain
+from .trials import convex, discounted, expected, long_run, spread
 from .values import Value, added, gap, greatest, multiplied, negated, number
 
 
@@ -179,26 +181,22 @@ TERMS = {
     "Q": Term("Psa", 3, action_value),
     "surrogate": Term("PP", 2, surrogate),
     "gain": Term("Ps", 1, gain),
-    "avg": Term("Psa", 2, lambda _, run, *place: trials.long_run(run)(place)),
+    "avg": Term("Psa", 2, lambda _, run, *place: long_run(run)(place)),
     "bias": Term("Ps", 2, bias),
     "ends": Term("P", 1, ends),
     "reach": Term("Ps", 2, reach),
-    "d": Term("Psa", 2, lambda _, run, *place: trials.discounted(run)(place)),
-    "d_var": Term("Psa", 1, lambda m, run, *at: trials.spread(m, trials.discounted(run), at)),
-    "avg_var": Term("Psa", 1, lambda m, run, *at: trials.spread(m, trials.long_run(run), at)),
-    "trials": Term(
-        "fPnn", 3, lambda m, f, run, k, *cut: trials.expected(m, f, trials.discounted(run, *cut), k)
-    ),
-    "avg_trials": Term(
-        "fPn", 3, lambda m, f, run, k: trials.expected(m, f, trials.long_run(run), k)
-    ),
-    "convex": Term("fn", 2, trials.convex),
-    "moment": Term("PnP", 2, moments.moment),
-    "variance": Term("PP", 1, moments.variance),
-    "path": Term("P" + "ta" * 500, 2, trajectories.path),
-    "covers": Term("PP", 2, trajectories.covers),
-    "always_finite": Term("", 0, trajectories.always_finite),
-    "unichain": Term("", 0, trajectories.unichain),
+    "d": Term("Psa", 2, lambda _, run, *place: discounted(run)(place)),
+    "d_var": Term("Psa", 1, lambda m, run, *at: spread(m, discounted(run), at)),
+    "avg_var": Term("Psa", 1, lambda m, run, *at: spread(m, long_run(run), at)),
+    "trials": Term("fPnn", 3, lambda m, f, run, k, *cut: expected(m, f, discounted(run, *cut), k)),
+    "avg_trials": Term("fPn", 3, lambda m, f, run, k: expected(m, f, long_run(run), k)),
+    "convex": Term("fn", 2, convex),
+    "moment": Term("PnP", 2, moment),
+    "variance": Term("PP", 1, variance),
+    "path": Term("P" + "ta" * 500, 2, path),
+    "covers": Term("PP", 2, covers),
+    "always_finite": Term("", 0, always_finite),
+    "unichain": Term("", 0, unichain),
     "realizable": Term("P", 1, realizable),
     "conserves": Term("P", 1, conserves),
     "tv_mu": Term("PP", 2, distance),

@@ -5,6 +5,7 @@ every chance that is listed is positive all over the case.
 from __future__ import annotations
 
 from itertools import product
+from typing import Any
 
 from .graphs import closed_classes
 from .models import Model, Run

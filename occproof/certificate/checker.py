@@ -12,6 +12,7 @@ terms; syntax, values, bounds, optima, claims. `format1` is only for certificate
 from __future__ import annotations
 
 import json
+import math
 import sys
 from collections import Counter
 from collections.abc import Callable, Generator, Iterator
@@ -31,7 +32,7 @@ from .format1 import Equalities
 from .formulas import polynomial
 from .leaf import Leaf
 from .polynomials import symbol
-from .rules import Rejected, require
+from .rules import BUDGET, Rejected, budget, require
 from .signs import proved
 from .syntax import parse, shown
 
@@ -60,7 +61,8 @@ def replayed(
         replay = Equalities(
             certificate["mdp"], certificate["policies"], Leaf(own, leaf["witnesses"])
         )
-        lines = replay.tables(policy, leaf) if claim is None else replay.claim(claim)
+        with budget(BUDGET if certificate["format"] > 1 else math.inf):
+            lines = [*replay.tables(policy, leaf)] if claim is None else replay.claim(claim)
         yield from (f"    {line}" for line in lines)
         replay.leaf.finish()
         z, j = replay.fresh("z"), replay.fresh("j")
@@ -81,11 +83,9 @@ def point(certificate: Any, at: dict[str, str]) -> Case:
     integers = (case.values[name] for name, kind in kinds.items() if kind == "integer")
     require(all(map(case.is_whole, integers)), "point", "an integer parameter is no integer")
     plain = Evaluator(certificate, Leaf(case, []))
-    require(
-        all(plain.truth(parse(x)) for x in certificate["region"]),
-        "point",
-        "it lies outside the region",
-    )
+    with budget(BUDGET):
+        is_inside = all(plain.truth(parse(x)) for x in certificate["region"])
+    require(is_inside, "point", "it lies outside the region")
     return case
 
 

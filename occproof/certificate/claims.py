@@ -284,8 +284,8 @@ class Evaluator:
             case ("#compare", x, relation, y) if (side := self.resolved(x))[0][
                 0
             ] == "abscissa" and "abscissa" not in self.certificate["functions"]:
-                (_, subject), own = side
-                matrix, level = Matrix.of(own.operand(subject)), finite(self.number(y))
+                (_, subject), scope = side
+                matrix, level = Matrix.of(scope.operand(subject)), finite(self.number(y))
                 return matrix.abscissa_sign(leaf, level) in SIGNS[relation]
             case ("#compare", *parts):
                 sides = [*map(self.operand, parts[::2])]

@@ -63,6 +63,7 @@ class Replay:
         self.nonzero, self.powers = leaf.nonzero, leaf.powers
         self.measures: dict[Any, Measure] = {}
         self.kept: dict[int, Any] = {}
+        self.by_mode: dict[Any, dict[Any, list[int]]] = {}
         self.entered: list[Any] = []  # Each closed class that was met, with the chance of it.
         self.discount = self.chance(self.mdp["discount"])
         self.chance(f"1 - ({self.mdp['discount']})")
@@ -161,9 +162,19 @@ class Replay:
             (policy["modes"][mode] if "modes" in policy else policy["play"])[state].items()
         )
 
+    def switches(self, policy: Any, mode: Any) -> list[Any]:
+        """Return, in their order, the switches that are from this mode or from any."""
+        if (key := self.key(policy)) not in self.by_mode:
+            self.by_mode[key] = {}
+            for i, switch in enumerate(policy["switch"]):
+                self.by_mode[key].setdefault(switch.get("from"), []).append(i)
+        places = sorted(i for x in (mode, None) for i in self.by_mode[key].get(x, ()))
+        spend(len(places))
+        return [policy["switch"][i] for i in places]
+
     def next_modes(self, policy: Any, mode: Any, seen: dict[str, str], reward: str) -> Vector:
         if "modes" in policy:
-            for switch in policy["switch"]:
+            for switch in self.switches(policy, mode):
                 if all(switch.get(key, x) == x for key, x in {**seen, "from": mode}.items()) and (
                     "reward" not in switch
                     or self.is_zero(self.number(reward) - self.number(switch["reward"]))

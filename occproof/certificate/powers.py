@@ -13,17 +13,19 @@ from .rules import LARGEST, require
 
 def is_zero(leaf: Leaf, x: Ratio) -> bool:
     """Return whether x is 0 all over the case, or else nowhere, by what is known of symbols too."""
-    if not {*x.num.names()} <= leaf.case.box.keys():
-        if any(known and x.num.divides(known) for known in leaf.nonzero):
-            return False
-        for base, k, series in leaf.powers:
-            power = ONE + (base - ONE) * series
-            if power and x.num.divides(power.num) and leaf.holds(base, "!="):
-                return False
-            if x.num.divides(series.num) and leaf.holds(base, ">=") and leaf.holds(Ratio(k), ">"):
-                return False
-            if x.num.divides((ONE + base * series).num) and leaf.holds(base, ">="):
-                return False
+    if {*x.num.names()} <= leaf.case.box.keys():
+        return leaf.holds(x, "==")
+    if any(known and x.num.divides(known) for known in leaf.nonzero):
+        return False
+    for base, k, series in leaf.powers:
+        for factor, conditions in (
+            (ONE + (base - ONE) * series, [(base, "!=")]),
+            (series, [(base, ">="), (Ratio(k), ">")]),
+            (ONE + base * series, [(base, ">=")]),
+        ):  # The factor is not 0 under its conditions.
+            rest = x.num.over(factor.num) if factor.num.names() else None
+            if rest and all(leaf.holds(*own) for own in conditions):
+                return is_zero(leaf, Ratio(rest))
     return leaf.holds(x, "==")
 
 

@@ -14,7 +14,7 @@ from occproof.certificate.finding.model import ModelWriter
 from occproof.certificate.finding.trees import Finder, reason_of, tree
 from occproof.certificate.finding.witnesses import leaf_tables
 from occproof.certificate.occupancies import Replay
-from occproof.certificate.rules import Rejected, require
+from occproof.certificate.rules import BUDGET, Rejected, budget, require
 from occproof.claims.freedom import is_free
 from occproof.claims.verdict import by_evaluation, is_assumed
 from occproof.decide.piece import explore
@@ -87,8 +87,9 @@ def for_policy(problem: Problem, name: str) -> Certificate:
 
     def leaf(finder: Finder) -> Certificate:
         replay = Replay(model["mdp"], model["policies"], finder)
-        tables = leaf_tables(replay, name)
-        list(replay.tables(name, tables))
+        with budget(BUDGET):
+            tables = leaf_tables(replay, name)
+            list(replay.tables(name, tables))
         return tables
 
     found = tree(region(model, []), leaf, of_policy=True)

@@ -10,7 +10,7 @@ from occproof.certificate.finding.build import for_claim, for_policy, stated, st
 from occproof.certificate.finding.model import ModelWriter
 from occproof.certificate.rules import require
 from occproof.errors import InputError, Undecided, shortened
-from occproof.model.problem import Claim, Problem
+from occproof.model.problem import Claim, Example, Problem
 
 
 def subjects_of(problem: Problem) -> list[str | Claim]:
@@ -18,11 +18,17 @@ def subjects_of(problem: Problem) -> list[str | Claim]:
     return [*problem.policies, *problem.claims]
 
 
+def _example(problem: Problem, claim: Claim) -> Example:
+    from occproof.search.examples import example  # It loads NumPy and SciPy.
+
+    return example(problem, claim)
+
+
 def _entry(problem: Problem, subject: str | Claim) -> dict[str, Any]:
     with unlimited_digits():
         if isinstance(subject, str):
             return for_policy(problem, subject)
-        return for_claim(problem, subject)
+        return for_claim(problem, subject, _example)
 
 
 def certificate(
@@ -36,6 +42,10 @@ def certificate(
     for subject, result in zip(subjects, results, strict=True):
         if isinstance(result, InputError):
             raise result
+        if isinstance(result, dict) and (lemmas := result.get("using")):
+            proved = {x["name"] for x in found["claims"] if x["verdict"] == "proved"}
+            if missing := [name for name in lemmas if name not in proved]:
+                result = Undecided(f"it uses “{missing[0]}”, which is not covered")
         if isinstance(result, Undecided):
             name = (
                 f"the policy {subject}"

@@ -6,7 +6,8 @@ evidence for signs. They check each, and never search. The exit status is 0 for 
 rejected, 2 for unreadable, and with --complete, 3 unless every claim's verdict is established.
 
 Read them in this order: rules, polynomials, formulas, cases, signs, leaf; occupancies, models,
-terms; syntax, values, bounds, optima, claims. `format1` is only for certificates of that format.
+terms; syntax, values, bounds, optima, claims. Then, for theorems on every MDP: sums, steps,
+symbols, relations, translation, theorems, instances. `format1` is only for certificates of that format.
 """
 
 from __future__ import annotations
@@ -15,7 +16,7 @@ import json
 import math
 import sys
 from collections import Counter
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from types import ModuleType
@@ -30,11 +31,13 @@ from .cases import Case, leaves, region
 from .claims import Evaluator, as_tree
 from .format1 import Equalities
 from .formulas import polynomial
+from .instances import instance
 from .leaf import Leaf
 from .polynomials import symbol
 from .rules import BUDGET, Rejected, budget, require
 from .signs import proved
 from .syntax import parse, shown
+from .theorems import prove
 
 FORMAT = 2
 LARGEST_FILE = 256 * 2**20
@@ -98,16 +101,27 @@ def require_empty(case: Case, node: Any) -> None:
     )
 
 
-def established(certificate: Any, claim: Any) -> Iterator[str]:
+def outcome_at(certificate: Any, claim: Any, found: Any, leaf_on: Callable[[Case], Leaf]) -> str:
+    """Evaluate a claim at a point, in the instance that fills in whatever else is free."""
+    case = point(certificate, found["at"])
+    if "instance" in found:
+        certificate, case, ranges = instance(certificate, case, found["instance"])
+        that = "0 == 0" if claim["verdict"] == "proved" else claim["that"]  # Its cases prove it.
+        claim = {"that": that, "assume": [*ranges, *claim["assume"]]}
+    outcome = Evaluator(certificate, leaf := leaf_on(case)).outcome(claim)
+    leaf.finish()
+    return outcome
+
+
+def established(certificate: Any, claim: Any, earlier: Sequence[Any] = ()) -> Iterator[str]:
     """Check a claim's verdict, and yield how. Each has a point, so that none holds of nothing."""
     verdict, found = claim["verdict"], claim["point"]
-    leaf = Leaf(point(certificate, found["at"]), found["witnesses"])
-    outcome = Evaluator(certificate, leaf).outcome(claim)
+    outcome = outcome_at(certificate, claim, found, lambda case: Leaf(case, found["witnesses"]))
     require(outcome == AT_POINT[verdict], "point", f"the claim is {outcome} there")
-    leaf.finish()
-    where = ", ".join(f"{name} = {x}" for name, x in leaf.case.values.items())
-    yield f"  It is {outcome}" + (f" at {where}." if where else ".")
-    if verdict == "refuted" or not where:
+    where = ", ".join(f"{name} = {x}" for name, x in point(certificate, found["at"]).values.items())
+    words = f"  It is {outcome}" + (" in a written instance" if "instance" in found else "")
+    yield words + (f" at {where}." if where else ".")
+    if verdict == "refuted" or not (where or "instance" in found):
         return
     count = 0
     for case, node in leaves(region(certificate, []), claim["cases"]):
@@ -115,8 +129,11 @@ def established(certificate: Any, claim: Any) -> Iterator[str]:
             require_empty(case, node["empty"])
             continue
         leaf, count = Leaf(case, node["witnesses"]), count + 1
-        outcome = Evaluator(certificate, leaf).outcome(claim)
-        require(outcome in ALLOWED[verdict], "claim", f"it is {outcome} on one of its cases")
+        if "by" in claim:
+            prove(certificate, leaf, claim, [x for x in earlier if x["verdict"] == "proved"])
+        else:
+            outcome = Evaluator(certificate, leaf).outcome(claim)
+            require(outcome in ALLOWED[verdict], "claim", f"it is {outcome} on one of its cases")
         leaf.finish()
     words = "It is true wherever it is defined" if verdict == "undefined" else "It is true"
     yield f"  {words}, all over the region: {count} case(s)."
@@ -166,7 +183,7 @@ def check(
         extent = yield from replayed(certificate, region(certificate, []), tree, policy=name)
         policies[extent] += 1
         on_progress(policies.total() / total)
-    for claim in certificate["claims"]:
+    for k, claim in enumerate(certificate["claims"]):
         texts = [claim["that"], *claim["assume"]]
         if version == 1:
             yield f"Claim {', if '.join(texts)}"
@@ -174,7 +191,7 @@ def check(
             extent = yield from replayed(certificate, case, claim["cases"], claim=claim["that"])
         else:
             yield f"Claim {', if '.join(shown(parse(x)) for x in texts)}: {claim['verdict']}"
-            yield from established(certificate, claim)
+            yield from established(certificate, claim, certificate["claims"][:k])
             extent = "whole"
         claims[extent] += 1
         on_progress((policies.total() + claims.total()) / total)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from occproof.decide.trust import Rules
 from occproof.formulas.region import Region
@@ -119,3 +119,10 @@ class Problem:
                 return self.bound_policies[name], mdp
         assert isinstance(expr, Label)
         return self.policies[expr.text], mdp
+
+
+class Example(NamedTuple):
+    """Values of the parameters, and if more is free, a written case that fills that in."""
+
+    at: Mapping[str, Expr]
+    written: Problem | None

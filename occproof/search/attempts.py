@@ -31,7 +31,7 @@ class _Empty(Exception):
     """Nothing meets the claim's assumptions."""
 
 
-def _absurd(claim: Claim) -> Claim:
+def absurd(claim: Claim) -> Claim:
     """Return the claim that is false wherever this one's assumptions hold."""
     return replace(claim, that=_ABSURD, statement=parse(_ABSURD))
 
@@ -134,10 +134,10 @@ class Attempts:
             raise _Empty
         if not claim.assumptions and not problem.functions:
             return any(True for _ in problem.region.points_of(pieces))
-        search = Search(problem, _absurd(claim), shrinks=False)
+        search = Search(problem, absurd(claim), shrinks=False)
         if search.run(0) or search.run(1):
             return True
         with suppress(Undecided):
-            theorems([x._replace(claim=_absurd(x.claim)) for x in self._readings], 0)
+            theorems([x._replace(claim=absurd(x.claim)) for x in self._readings], 0)
             raise _Empty
         return search.run(2) is not None

@@ -2,26 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from functools import partial
 from itertools import islice
 from typing import Any
 
-from occproof.certificate import checker
-from occproof.certificate.cases import region
+from occproof.certificate import checker, theorems
+from occproof.certificate.cases import Case, region
 from occproof.certificate.claims import Evaluator
 from occproof.certificate.finding.model import ModelWriter
+from occproof.certificate.finding.theorems import instance
 from occproof.certificate.finding.trees import Finder, reason_of, tree
 from occproof.certificate.finding.witnesses import leaf_tables
 from occproof.certificate.occupancies import Replay
 from occproof.certificate.rules import BUDGET, Rejected, budget, require
-from occproof.claims.freedom import is_free
+from occproof.claims.freedom import is_free, mentions
 from occproof.claims.verdict import by_evaluation, is_assumed
 from occproof.decide.piece import explore
 from occproof.errors import Undecided, shortened
 from occproof.formulas.region import where
-from occproof.model.mdp import FiniteMDP
-from occproof.model.problem import Claim, Problem
+from occproof.model.mdp import FiniteMDP, GeneralMDP
+from occproof.model.policy import Free, within
+from occproof.model.problem import Claim, Example, Problem
 from occproof.model.spaces import NoMDP, require_finite
 from occproof.syntax.notation import text
 from occproof.syntax.parser import parse
@@ -30,6 +33,8 @@ from occproof.syntax.tree import Expr, Label, is_call
 Certificate = dict[str, Any]
 
 _POINTS_TRIED = 4
+_MANY = 9
+"""With so many parameters, a written case is first taken as an instance of a general theorem."""
 
 
 def statement(problem: Problem) -> tuple[Certificate, dict[str, str]]:
@@ -58,12 +63,16 @@ def statement(problem: Problem) -> tuple[Certificate, dict[str, str]]:
     mdp = (
         None
         if isinstance(problem.mdp, NoMDP)
+        else write.general(problem, problem.mdp)
+        if isinstance(problem.mdp, GeneralMDP)
         else write.mdp(require_finite(problem.mdp, "certificates cover finite MDPs only."))
     )
     variants = {
         name: write.variant(own, problem.reward_formulas.get(name))
-        for name, own in problem.variants.items()
         if isinstance(own, FiniteMDP)
+        else write.general(problem, own)
+        for name, own in problem.variants.items()
+        if isinstance(own, FiniteMDP | GeneralMDP)
     }
     names: Certificate = {"define": write.definitions(problem), "functions": write.entries()}
     names["utilities"] = {
@@ -84,6 +93,8 @@ def for_policy(problem: Problem, name: str) -> Certificate:
     model, left_out = statement(problem)
     if name in left_out:
         raise Undecided(left_out[name])
+    if "any" in model["mdp"] or any(isinstance(x, Free) for x in within(problem.policies[name])):
+        raise Undecided("it has no one occupancy, as it or its MDP is free")
 
     def leaf(finder: Finder) -> Certificate:
         replay = Replay(model["mdp"], model["policies"], finder)
@@ -133,10 +144,69 @@ def _point(problem: Problem, claim: Claim, model: Certificate) -> Certificate:
     raise Undecided(reason)
 
 
-def for_claim(problem: Problem, claim: Claim) -> Certificate:
-    if is_free(problem, [claim.statement, *claim.assumptions]):
-        raise Undecided("it is about every policy of a class, or every variant")
+def _example(problem: Problem, model: Certificate, entry: Certificate, own: Example) -> Certificate:
+    words = ModelWriter(problem.region).parameters
+    found: Certificate = {"at": {word: text(own.at[x.name]) for word, x in words.items()}}
+    found |= {"instance": instance(problem, own.written)} if own.written else {}
+    finders: list[Finder] = []
+
+    def leaf_on(case: Case) -> Finder:
+        finders.append(Finder(case))
+        return finders[-1]
+
+    try:
+        outcome = checker.outcome_at(model, entry, found, leaf_on)
+    except Rejected as error:
+        raise Undecided(reason_of(error)) from None
+    if outcome != checker.AT_POINT[entry["verdict"]]:
+        raise Undecided(f"it was expected to be {entry['verdict']}, but is {outcome} at a point")
+    return found | {"witnesses": finders[0].found}
+
+
+def _by_relations(problem: Problem, claim: Claim, model: Certificate) -> Certificate:
+    """Prove a claim for every MDP, or else with the relations of each written state."""
+    lemmas = [stated(x) for x in claim.using if x.expected == "proved"]
+
+    def proof(way: str) -> Certificate:
+        entry = stated(claim) | {"by": way}
+
+        def leaf(finder: Finder) -> Certificate:
+            theorems.prove(model, finder, entry, lemmas)
+            return {}
+
+        return {
+            "by": way,
+            "using": [x["name"] for x in lemmas],
+            "cases": tree(region(model, []), leaf),
+        }
+
+    if isinstance(problem.mdp, GeneralMDP) or not is_free(
+        problem, [claim.statement, *claim.assumptions]
+    ):
+        return proof("relations")
+    with suppress(Undecided):
+        return proof("relations")
+    return proof("listed relations")
+
+
+def for_claim(
+    problem: Problem, claim: Claim, example: Callable[[Problem, Claim], Example]
+) -> Certificate:
+    """`example` searches for an instance in which the claim has its expected verdict."""
     model, entry = statement(problem)[0], stated(claim)
+    exprs = [claim.statement, *claim.assumptions]
+    is_large = len(model["parameters"]) >= _MANY and mentions(problem, exprs).has_terms
+    if is_free(problem, exprs) or is_large:
+        try:
+            found = {"point": _example(problem, model, entry, example(problem, claim))}
+            return (
+                entry
+                | found
+                | ({} if claim.expected == "refuted" else _by_relations(problem, claim, model))
+            )
+        except Undecided:
+            if is_free(problem, exprs):
+                raise
 
     def leaf(finder: Finder) -> Certificate:
         outcome = Evaluator(model, finder).outcome(entry)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any, assert_never
 
 from occproof.algebra.atoms import Parameter
@@ -10,15 +11,17 @@ from occproof.algebra.scalar import ONE, ZERO
 from occproof.backends.finite.analysis import Analysis
 from occproof.backends.finite.policy_iteration import best_among
 from occproof.certificate.cases import is_name
+from occproof.claims.theorems import in_range
 from occproof.decide.piece import Piece, explore
 from occproof.errors import Undecided
 from occproof.formulas.evaluate import Evaluator
 from occproof.formulas.region import Region
-from occproof.model.mdp import FiniteMDP, Reward, Transition
+from occproof.model.mdp import FiniteMDP, GeneralMDP, Reward, Transition
 from occproof.model.policy import (
     Clocked,
     DecisionRule,
     FiniteStateController,
+    Free,
     FromFormula,
     Function,
     Improved,
@@ -35,7 +38,7 @@ from occproof.model.problem import Problem
 from occproof.syntax.binders import substituted
 from occproof.syntax.notation import text
 from occproof.syntax.parser import NAME, parse
-from occproof.syntax.tree import Call, Expr, Label, Name, multiplied, names_in
+from occproof.syntax.tree import Call, Expr, Label, Name, call, multiplied, names_in
 
 
 class ModelWriter:
@@ -88,17 +91,41 @@ class ModelWriter:
         }
         return {**self.mdp(replace(mdp, effects=effects)), "rewards": text(formula)}
 
+    def general(self, problem: Problem, mdp: GeneralMDP) -> dict[str, Any]:
+        """Write an MDP that has free parts. The first one has the free functions too."""
+        formula = problem.reward_formulas.get(mdp.variant)
+        found: dict[str, Any] = {
+            "any": sorted(part.value for part in mdp.free),
+            "ending": mdp.ending,
+            "discount": self.formula(mdp.discount),
+            **({} if mdp.horizon is None else {"horizon": self.formula(mdp.horizon)}),
+            **({} if formula is None else {"rewards": text(formula)}),
+        }
+        if mdp.written:
+            found["written"] = self.variant(mdp.written, formula)
+        elif not mdp.variant:
+            found["functions"] = [
+                {
+                    "name": f.name,
+                    "of": "".join(f.arguments),
+                    "range": [*map(text, in_range(f, partial(call, f.name)))],
+                    "integer": f.integer,
+                }
+                for f in problem.functions.values()
+            ]
+        return found
+
     def formula(self, expr: Expr) -> str:
         """Write an expression with the constants put in."""
         while names_in(expr) & self._constants.keys():
             expr = substituted(expr, self._constants)
         return text(expr)
 
-    def _law(self, law: Mapping[str, Expr]) -> dict[str, str]:
+    def law(self, law: Mapping[str, Expr]) -> dict[str, str]:
         return {key: self.formula(x) for key, x in law.items()}
 
     def _rule(self, rule: DecisionRule) -> dict[str, dict[str, str]]:
-        return {state: self._law(law) for state, law in rule.items()}
+        return {state: self.law(law) for state, law in rule.items()}
 
     def _outcomes(self, effect: Transition) -> list[dict[str, str]]:
         """Write the joint law of the next state and the reward."""
@@ -119,7 +146,7 @@ class ModelWriter:
         return {
             "discount": self.formula(mdp.discount),
             **({} if mdp.horizon is None else {"horizon": self.formula(mdp.horizon)}),
-            "start": self._law(mdp.start),
+            "start": self.law(mdp.start),
             "outcomes": outcomes,
         }
 
@@ -131,7 +158,7 @@ class ModelWriter:
             "reward": None if switch.reward is None else self.formula(switch.reward),
             "next": switch.next,
         }
-        return {**{key: x for key, x in keys.items() if x is not None}, "to": self._law(switch.to)}
+        return {**{key: x for key, x in keys.items() if x is not None}, "to": self.law(switch.to)}
 
     def _table(self, policy: Improved) -> DecisionRule:
         """Return the rows that SPIBB picks, if they are the same all over the region."""
@@ -165,12 +192,18 @@ class ModelWriter:
                 }
             case FiniteStateController(start, modes, switches):
                 return {
-                    "start": self._law(start),
+                    "start": self.law(start),
                     "modes": {m: self._rule(r) for m, r in modes.items()},
                     "switch": [*map(self._switch, switches)],
                 }
+            case Free(kind="uniform"):
+                return {"any": "uniform"}
+            case Free(kind=kind, smooth_in=moving):
+                return {"any": kind, "name": policy.name} | (
+                    {"smooth_in": moving} if moving else {}
+                )
             case Options(choose, inner, stops):
-                options = {x: [self._law(stops[x]), self.policy(own)] for x, own in inner.items()}
+                options = {x: [self.law(stops[x]), self.policy(own)] for x, own in inner.items()}
                 return {"choose": self._rule(choose), "options": options}
             case FromFormula(kind, typed):
                 return {kind: text(typed)}

@@ -7,7 +7,8 @@ from typing import Any
 
 from occproof import limits
 from occproof.certificate.cases import Case, branches
-from occproof.certificate.finding import evidence, optima, witnesses
+from occproof.certificate.finding import evidence, optima, theorems, witnesses
+from occproof.certificate.finding.steps import Prover
 from occproof.certificate.leaf import Leaf
 from occproof.certificate.rules import Rejected, Unsure, budget, require, spend
 from occproof.errors import Undecided
@@ -21,6 +22,8 @@ _FINDERS: dict[str, Callable[..., Node]] = {
     "optimum": lambda _, supremum: optima.optimum(supremum, Finder),
     "branch": lambda _, *context: optima.branch(Finder, *context),
     "bound": lambda _, program: optima.bound(program),
+    "reading": lambda leaf, *context: theorems.reading(leaf.case, Finder, *context),
+    "proof": lambda _, theory, known, goals: {"goals": Prover(theory, known).proofs(goals)},
     "sign": lambda leaf, poly, goals: {"evidence": evidence.evidence(leaf.case, poly, goals)},
 }
 """Each takes the leaf, and the context that the checker passes."""

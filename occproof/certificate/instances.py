@@ -1,0 +1,113 @@
+"""Fill in what a certificate leaves free, from a witness's tables, to make a written instance.
+
+Only the free parts are read from the witness. So a variant shares the others with the first MDP,
+and mixtures, formulas, discounts and horizons stay as they are stated.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+from .cases import Case, is_name
+from .formulas import Reader, polynomial
+from .models import FIRST
+from .polynomials import symbol
+from .rules import require
+
+
+def _number(text: str, moving: str | None = None) -> str:
+    """Return a rational number, or a rational function of one parameter: it is smooth."""
+    Reader(text, {moving: symbol(moving)} if moving else {}).whole()
+    return text
+
+
+def _law(law: Any, keys: Any, moving: str | None = None) -> dict[str, str]:
+    require(law and law.keys() <= {*keys}, "instance", "a law is on the wrong labels")
+    if not moving:  # Otherwise it is checked wherever it is evaluated.
+        chances = [polynomial(x, {}).value() or 0 for x in law.values()]
+        require(min(chances) >= 0 and sum(chances) == 1, "instance", "a law is no distribution")
+    return {key: _number(x, moving) for key, x in law.items()}
+
+
+def _mdp(stated: Any, own: Any, shared: Any, offers: Any) -> Any:
+    """`shared` is the MDP that has the parts which are not free."""
+
+    def outcomes(s: str, a: str) -> Any:
+        old = shared["outcomes"][s][a] if shared else []
+        if not {"transitions", "rewards"} & {*stated["any"]}:
+            return old
+        mean = " + ".join(f"({x['prob']})*({x['reward']})" for x in old)
+        reward = _number(own["rewards"][s][a]) if "rewards" in stated["any"] else mean
+        moves = [(x["next"], x["prob"]) for x in old]
+        if "transitions" in stated["any"]:
+            targets = [*offers, *([] if stated["ending"] is False else ["end"])]
+            moves = [*_law(own["transitions"][s][a], targets).items()]
+        return [{"next": t, "reward": reward, "prob": x} for t, x in moves]
+
+    return {
+        **{key: stated[key] for key in ("discount", "horizon", "rewards") if key in stated},
+        "start": _law(own["start"], offers) if "start" in stated["any"] else shared["start"],
+        "outcomes": {s: {a: outcomes(s, a) for a in row} for s, row in offers.items()},
+    }
+
+
+def _policy(stated: Any, chosen: Any, offers: Any) -> Any:
+    def rule(rows: Any, moving: str | None = None) -> Any:
+        return {s: _law(rows[s], row, moving) for s, row in offers.items()}
+
+    if "mix" in stated:
+        return {"mix": [[weight, _policy(x, chosen, offers)] for weight, x in stated["mix"]]}
+    if "markov" in stated:
+        return stated | {"markov": _policy(stated["markov"], chosen, offers)}
+    if stated.get("any") == "uniform":
+        return {"play": {s: dict.fromkeys(row, f"1/{len(row)}") for s, row in offers.items()}}
+    if "any" not in stated or stated["name"] not in chosen:
+        return stated
+    own, kind = chosen[stated["name"]], stated["any"]
+    if "play" in own:
+        rows = rule(own["play"], stated.get("smooth_in") if kind == "stationary" else None)
+        is_within = kind != "deterministic" or all(len(row) == 1 for row in rows.values())
+        require(is_within, "instance", "a policy is not deterministic")
+        return {"play": rows}
+    require(kind == "history", "instance", "a policy is not stationary")
+    modes = {mode: rule(rows) for mode, rows in own["modes"].items()}
+    switches = [x | {"to": _law(x["to"], modes)} for x in own["switch"]]
+    for x in switches:
+        _number(x.get("reward", "0"))
+    return {"start": _law(own["start"], modes), "modes": modes, "switch": switches}
+
+
+def instance(certificate: Any, case: Case, witness: Any) -> tuple[Any, Case, list[str]]:
+    """Return the instance, the point with its functions' values, and the ranges of those."""
+    first, tables = certificate["mdp"], witness["mdps"]
+    functions, values, ranges = dict(certificate["functions"]), dict(case.values), []
+    if "any" in first:
+        states, actions = witness["states"], witness["actions"]
+        labels = [*states, *actions]
+        is_plain = all(map(is_name, labels)) and len({*labels, "end"}) == len(labels) + 1
+        require(states and actions and is_plain, "instance", "its labels are not distinct words")
+        offers = dict.fromkeys(states, actions)
+        for k, own in enumerate(first["functions"]):
+            cells: list[list[str]] = [[]]
+            for sort in own["of"]:
+                cells = [[*x, y] for x in cells for y in (states if sort == "s" else actions)]
+            require(len(cells) == len(witness["functions"][k]), "instance", "a value is missing")
+            for cell, text in zip(cells, witness["functions"][k], strict=True):
+                values[name := f"{own['name']}({', '.join(cell)})"] = x = polynomial(text, {})
+                require(not own["integer"] or case.is_whole(x), "instance", f"{name} is no integer")
+                functions[own["name"]] = [*functions.get(own["name"], ()), [cell, name]]
+            ranges += own["range"]
+        first = _mdp(first, tables[FIRST], None, offers)
+    offers = {s: [*row] for s, row in first["outcomes"].items()}
+    variants = {
+        name: _mdp(x, tables.get(name), x.get("written", first), offers)
+        if "any" in x and (name in tables or not x["any"])
+        else x
+        for name, x in certificate["variants"].items()
+    }
+    policies = {
+        k: _policy(x, witness["policies"], offers) for k, x in certificate["policies"].items()
+    }
+    parts = {"mdp": first, "variants": variants, "policies": policies, "functions": functions}
+    return certificate | parts, replace(case, values=values), ranges

@@ -6,8 +6,9 @@ evidence for signs. They check each, and never search. The exit status is 0 for 
 rejected, 2 for unreadable, and with --complete, 3 unless every claim's verdict is established.
 
 Read them in this order: rules, polynomials, formulas, cases, signs, leaf; occupancies, models,
-terms; syntax, values, bounds, optima, claims. Then, for theorems on every MDP: sums, steps,
-symbols, relations, translation, theorems, instances. `format1` is only for certificates of that format.
+terms; syntax, values, bounds, optima, claims. Then, for theorems on every MDP: sums,
+steps, symbols, relations, translation, theorems, instances. `format1` is only for
+certificates of that format.
 """
 
 from __future__ import annotations

@@ -6,13 +6,13 @@ is a stationary policy's expected discounted number of visits to t from s.
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from .models import FIRST
 from .rules import require
 from .sums import NIL, SAME, SIZE, UNIT, Statement, Sum, added, atom, bound, fresh, implies, joined
-from .symbols import Facts, Member, Symbol, Symbols
+from .symbols import Facts, Member, Symbol, Symbols, Table
 
 STATIONARY = {
     "stationary",
@@ -64,10 +64,10 @@ class Relations(Symbols):
         own = [i for i in self.labels if i % 2] if state is None else self.offers[state]
         return [(a, *rest) for a in own for rest in self.places(sorts[1:], state)]
 
-    def over(self, sorts: str, term: Callable[..., Sum], state: int | None = None) -> Sum:
+    def over(self, sorts: str, term: Table, state: int | None = None) -> Sum:
         return added(term(*at).summed(self.variables(at)) for at in self.places(sorts, state))
 
-    def every(self, sorts: str, relation: str, term: Callable[..., Sum]) -> Statement:
+    def every(self, sorts: str, relation: str, term: Table) -> Statement:
         own = (bound("all", self.variables(x), (relation, term(*x))) for x in self.places(sorts))
         return joined("and", own)
 
@@ -108,7 +108,7 @@ class Relations(Symbols):
         return self.plain(self.mdps[mdp]["discount"])
 
     def start(self, mdp: str, s: int) -> Sum:
-        def define(f: Any, _: Symbol) -> Facts:
+        def define(f: Table, _: Symbol) -> Facts:
             yield "sign", self.every("s", ">=", f)
             yield "total", ("==", self.over("s", f) - UNIT)
 
@@ -119,7 +119,7 @@ class Relations(Symbols):
     def trans(self, mdp: str, s: int, a: int, *t: int) -> Sum:
         """Return P(t | s, a), or with no t, the chance that the episode ends."""
 
-        def define(f: Any, _: Symbol) -> Facts:
+        def define(f: Table, _: Symbol) -> Facts:
             def row(s: int, a: int) -> Sum:
                 return self.over("s", lambda t: self.trans(mdp, s, a, t)) + self.trans(mdp, s, a)
 
@@ -147,7 +147,7 @@ class Relations(Symbols):
         mdp = self.source(mdp, "rewards")
         text = self.mdps[mdp].get("rewards")
 
-        def define(r: Any, _: Symbol) -> Facts:
+        def define(r: Table, _: Symbol) -> Facts:
             if text:
                 yield (
                     "definition",
@@ -183,14 +183,14 @@ class Relations(Symbols):
         if kind == "play" and self.labels:
             return self.plain(policy["play"][self.labels[s]].get(self.labels[a], "0"))
 
-        def define(pi: Any, own: Symbol) -> Facts:
-            def mean(s: int, term: Any) -> Sum:
+        def define(pi: Table, own: Symbol) -> Facts:
+            def mean(s: int, term: Table) -> Sum:
                 return self.over("a", lambda b: term(s, b), s)
 
             def f(s: int, a: int) -> Sum:
                 return self.formula(policy[kind], s, a)
 
-            def gap(s: int, a: int, b: int = 0) -> Sum:
+            def gap(s: int, a: int) -> Sum:
                 if kind == "greedy":
                     return mean(s, lambda s, b: pi(s, b) * f(s, b)) - f(s, a)
                 if kind == "weights":
@@ -223,24 +223,24 @@ class Relations(Symbols):
 
     # Occupancies and values. These relations need a discount below 1, and no horizon.
 
-    def inflow(self, mdp: str, pairs: Any, t: int) -> Sum:
+    def inflow(self, mdp: str, pairs: Table, t: int) -> Sum:
         return self.discount(mdp) * self.over("sa", lambda *x: pairs(*x) * self.trans(mdp, *x, t))
 
-    def ahead(self, mdp: str, s: int, a: int, f: Any) -> Sum:
+    def ahead(self, mdp: str, s: int, a: int, f: Table) -> Sum:
         return self.discount(mdp) * self.over("s", lambda t: self.trans(mdp, s, a, t) * f(t))
 
-    def played(self, policy: Any, s: int, f: Any) -> Sum:
+    def played(self, policy: Any, s: int, f: Table) -> Sum:
         return self.over("a", lambda a: self.prob(policy, s, a) * f(a), s)
 
-    def from_start(self, mdp: str, f: Any) -> Sum:
+    def from_start(self, mdp: str, f: Table) -> Sum:
         return self.over("s", lambda s: self.start(mdp, s) * f(s))
 
     def visits(self, policy: Any, mdp: str, first: tuple[int, ...], *at: int) -> Sum:
-        """Return the visits to a state, or with memory to a pair, from the start or from `first`."""
+        """Return the visits to a state, or with memory to a pair, from the start or `first`."""
         sorts, is_stationary = "s" * len(first), kind_of(policy) in STATIONARY
         place, gamma = "s" if is_stationary else "sa", self.discount(mdp)
 
-        def define(g: Any, own: Symbol) -> Facts:
+        def define(g: Table, own: Symbol) -> Facts:
             def pairs(*x: int) -> Sum:
                 return g(*x[:-1]) * self.prob(policy, *x[-2:]) if is_stationary else g(*x)
 
@@ -298,7 +298,7 @@ class Relations(Symbols):
     def value(self, policy: Any, mdp: str, *at: int) -> Sum:
         """Return the value from the start, or from a state."""
 
-        def define(v: Any, own: Symbol) -> Facts:
+        def define(v: Table, own: Symbol) -> Facts:
             def earned(s: int, t: int) -> Sum:
                 mean = self.played(policy, t, lambda a: self.reward(mdp, t, a))
                 return self.visits(policy, mdp, (s,), t) * mean
@@ -323,12 +323,11 @@ class Relations(Symbols):
             return self.from_start(mdp, lambda s: self.value(policy, mdp, s))
         if kind_of(policy) in STATIONARY and not self.labels:
             self.value(policy, mdp, fresh(0))  # Its relations make for shorter proofs.
-        visits = (lambda *x: self.visits(policy, mdp, at, *x)) if at else None
-        pairs = visits or (lambda *x: self.mu(policy, mdp, *x))
+        pairs = partial(self.visits, policy, mdp, at) if at else partial(self.mu, policy, mdp)
         return self.over("sa", lambda s, a: pairs(s, a) * self.reward(mdp, s, a))
 
     def q(self, policy: Any, mdp: str, s: int, a: int) -> Sum:
-        def define(q: Any, _: Symbol) -> Facts:
+        def define(q: Table, _: Symbol) -> Facts:
             def bellman(s: int, a: int) -> Sum:
                 later = self.ahead(mdp, s, a, lambda t: self.value(policy, mdp, t))
                 return q(s, a) - self.reward(mdp, s, a) - later

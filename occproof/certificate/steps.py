@@ -74,7 +74,7 @@ class Known:
 
     def add_up(self, lines: list[Any]) -> None:
         """Terms that are at least 0, of which the first is positive, cannot add up to 0."""
-        terms = []
+        terms: list[Sum] = []
         for line in lines:
             x, relations = self.term(*line)
             if "==" not in relations or not terms:  # Any multiple of an equation is 0.

@@ -31,6 +31,7 @@ from .sums import (
 )
 
 Facts = Iterator[tuple[str, Statement]]
+Table = Callable[..., Sum]  # Something at any indices.
 SMOOTH = ("mu", "visits", "V", "Q", "reward", "sum", "slope")
 """These solve linear equations with one solution, so they are as smooth as what is in those."""
 

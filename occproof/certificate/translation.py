@@ -46,8 +46,13 @@ SORTS = {
     **dict.fromkeys(["prob", "Q"], ("Psa",)),
     **dict.fromkeys(["value", "finite", "sigma_finite", "realizable", "optimal"], ("P",)),
     **dict.fromkeys(["surrogate", "tv_mu", "equivalent"], ("PP",)),
-    "V": ("Ps",), "reward": ("sa",), "trans": ("sat",), "start": ("s",),
-    "best_value": ("", "s"), "conserves": ("P",), "always_finite": ("",),
+    "V": ("Ps",),
+    "reward": ("sa",),
+    "trans": ("sat",),
+    "start": ("s",),
+    "best_value": ("", "s"),
+    "conserves": ("P",),
+    "always_finite": ("",),
 }
 """The arguments of each term: P is a policy, s a state, a an action, and t a state or the end."""
 MOST_POWER = 8
@@ -162,7 +167,7 @@ class Translation(Relations):
 
     def place(self, tree: Tree, scope: Evaluator, sort: int | None = None) -> int:
         head, *parts = scope.resolved(tree)[0]
-        i: int = parts[0] if head == "#at" else self.indices.get((sort, scope.label(tree)), -1)
+        i: int = parts[0] if head == "#at" else self.indices.get((sort or 0, scope.label(tree)), -1)
         require(i >= 0 and sort in (None, i % 2), "scope", f"{shown(tree)[:80]} is no index")
         return i
 
@@ -270,7 +275,7 @@ class Translation(Relations):
     def members(self, clauses: Any, body: Tree, scope: Evaluator, read: Any) -> list[Any]:
         if not clauses:
             return [Member((), TRUE, read(body, scope))]
-        (names, domain, tests), found = clauses[0], []
+        (names, domain, tests), found = clauses[0], list[Member]()
         state = self.place(domain[1], scope, 0) if domain[0] == "actions" else None
         sorts = {"states": "s", "pairs": "sa", "actions": "a"}[domain[domain[0] == "#name"]]
         for at in self.places(sorts, state):
@@ -379,10 +384,10 @@ class Translation(Relations):
                 return joined("and", [self.compared(x - y, r) for x, r, y in links])
             case ("diff", x, by) if (name := scope.label(by)) in self.moving:
                 before, found = len(self.needs), of(x)
-                # It must be defined nearby too. So each need stays as it is, or is strict and smooth.
+                # It must be defined nearby too: each need is constant, or strict and smooth.
                 for relation, y in signs_in(("and", self.needs[before:])):
-                    is_open = relation == ">" or not self.varies(symbols_in((relation, y)), name)
-                    require(is_open, "slope", f"something need not stay defined as {name} moves")
+                    stays = relation == ">" or not self.varies(symbols_in((relation, y)), name)
+                    require(stays, "slope", f"something need not stay defined as {name} moves")
                     self.slope(y, name)
                 return self.slope(found, name)
         raise Rejected(f"scope: {shown(tree)[:80]} has no defining relation")

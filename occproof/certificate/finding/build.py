@@ -144,10 +144,15 @@ def _point(problem: Problem, claim: Claim, model: Certificate) -> Certificate:
     raise Undecided(reason)
 
 
-def _example(problem: Problem, model: Certificate, entry: Certificate, own: Example) -> Certificate:
+def _example(problem: Problem, claim: Claim, model: Certificate, own: Example) -> Certificate:
+    entry, exprs = stated(claim), [claim.statement, *claim.assumptions]
     words = ModelWriter(problem.region).parameters
     found: Certificate = {"at": {word: text(own.at[x.name]) for word, x in words.items()}}
-    found |= {"instance": instance(problem, own.written)} if own.written else {}
+    found |= (
+        {"instance": instance(problem, own.written)}
+        if own.written or is_free(problem, exprs)
+        else {}
+    )
     finders: list[Finder] = []
 
     def leaf_on(case: Case) -> Finder:
@@ -198,7 +203,7 @@ def for_claim(
     is_large = len(model["parameters"]) >= _MANY and mentions(problem, exprs).has_terms
     if is_free(problem, exprs) or is_large:
         try:
-            found = {"point": _example(problem, model, entry, example(problem, claim))}
+            found = {"point": _example(problem, claim, model, example(problem, claim))}
             return (
                 entry
                 | found

@@ -330,7 +330,9 @@ class Prover:
             return self._learn(context, bound("all", indices, lemma), by)
 
         def suppose(inner: Context, _: int, part: Any, contrary: Any) -> Proof:
-            return self._supposing(inner, [part], lambda y: self.refute(y, *contrary, GLANCE))
+            return self._supposing(
+                inner, [part], lambda y: self.refute(y, contrary[0], contrary[1], GLANCE)
+            )
 
         def exclude(inner: Context, k: int, part: Any, contrary: Any) -> Proof:
             if k < len(others):

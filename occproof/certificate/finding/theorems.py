@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from copy import deepcopy
 from itertools import product
 from typing import Any
 
@@ -34,7 +35,7 @@ def _moving(certificate: Any, texts: list[str]) -> list[str]:
     bodies |= {k: [x["rewards"]] for k, x in certificate["variants"].items() if "rewards" in x}
     for name, policy in certificate["policies"].items():
         bodies.setdefault(name, []).extend(policy[k] for k in ("greedy", "weights") if k in policy)
-    found, texts = {}, [*texts]
+    found, texts = dict[str, None](), [*texts]
     for node in (x for own in texts for x in nodes(parse(own))):  # `texts` grows.
         if isinstance(node, str):
             texts += bodies.pop(node, [])
@@ -53,14 +54,16 @@ def reading(
     empty: Node = {
         "listed": is_written and claim["by"] == "listed relations",
         "moving": moving,
-        "assumptions": [], "lemmas": [], "rewards": [],
+        "assumptions": [],
+        "lemmas": [],
+        "rewards": [],
     }
     candidates: list[tuple[str, Any]] = [("assumptions", k) for k in range(len(texts))]
     candidates += (("lemmas", x["name"]) for x in proved)
     if is_written and not empty["listed"]:
         bounds = [*["0", "1", "-1"], *{x for x in nodes(parse(claim["that"])) if x in case.values}]
         candidates += (("rewards", [r, x]) for r in (">=", "<=") for x in sorted(bounds))
-    found, doubts = {key: x if key in ("listed", "moving") else [] for key, x in empty.items()}, []
+    found, doubts = deepcopy(empty), list[Unsure]()
     for key, x in candidates:
         with suppress(Rejected, Undefined):
             theory = Translation(certificate, scratch(case), empty["listed"], moving)
@@ -75,8 +78,10 @@ def reading(
     return found
 
 
-def instance(problem: Problem, written: Problem) -> Node:
-    """Write the free parts of a problem, as a written case has them."""
+def instance(problem: Problem, written: Problem | None) -> Node:
+    """Write the free parts of a problem, as far as a written case has them."""
+    if written is None:
+        return {"mdps": {}, "policies": {}}
     write, first = ModelWriter(written.region), written.mdp
     assert isinstance(first, FiniteMDP)
     states, actions = [*first.effects], [*{a: None for _, a in first.pairs()}]
@@ -85,7 +90,7 @@ def instance(problem: Problem, written: Problem) -> Node:
         def by_pairs(entry: Callable[[Any], Any]) -> Node:
             return {s: {a: entry(x) for a, x in row.items()} for s, row in own.effects.items()}
 
-        parts = {
+        parts: dict[str, Callable[[], Any]] = {
             "start": lambda: write.law(own.start),
             "transitions": lambda: by_pairs(lambda x: write.law(x.moves)),
             "rewards": lambda: by_pairs(
@@ -116,7 +121,7 @@ def instance(problem: Problem, written: Problem) -> Node:
             for x in cells
         ]
 
-    mdps = {FIRST: (problem.mdp, first)}
+    mdps: dict[str, Any] = {FIRST: (problem.mdp, first)}
     mdps |= {name: (problem.variants[name], x) for name, x in written.variants.items()}
     free = (k for k, x in problem.policies.items() if isinstance(x, Free) and x.kind != "uniform")
     found: Node = {

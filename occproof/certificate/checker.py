@@ -102,24 +102,24 @@ def require_empty(case: Case, node: Any) -> None:
     )
 
 
-def outcome_at(certificate: Any, claim: Any, found: Any, leaf_on: Callable[[Case], Leaf]) -> str:
-    """Evaluate a claim at a point, in the instance that fills in whatever else is free."""
+def at_point(certificate: Any, claim: Any, found: Any) -> tuple[Any, Case, Any]:
+    """Return what to evaluate: a claim at a point, in the instance that fills in what is free."""
     case = point(certificate, found["at"])
-    if "instance" in found:
-        certificate, case, ranges = instance(certificate, case, found["instance"])
-        that = "0 == 0" if claim["verdict"] == "proved" else claim["that"]  # Its cases prove it.
-        claim = {"that": that, "assume": [*ranges, *claim["assume"]]}
-    outcome = Evaluator(certificate, leaf := leaf_on(case)).outcome(claim)
-    leaf.finish()
-    return outcome
+    if "instance" not in found:
+        return certificate, case, claim
+    written, case, ranges = instance(certificate, case, found["instance"])
+    that = "0 == 0" if claim["verdict"] == "proved" else claim["that"]  # Its cases prove it.
+    return written, case, {"that": that, "assume": [*ranges, *claim["assume"]]}
 
 
 def established(certificate: Any, claim: Any, earlier: Sequence[Any] = ()) -> Iterator[str]:
     """Check a claim's verdict, and yield how. Each has a point, so that none holds of nothing."""
     verdict, found = claim["verdict"], claim["point"]
-    outcome = outcome_at(certificate, claim, found, lambda case: Leaf(case, found["witnesses"]))
+    written, case, stated = at_point(certificate, claim, found)
+    outcome = Evaluator(written, leaf := Leaf(case, found["witnesses"])).outcome(stated)
     require(outcome == AT_POINT[verdict], "point", f"the claim is {outcome} there")
-    where = ", ".join(f"{name} = {x}" for name, x in point(certificate, found["at"]).values.items())
+    leaf.finish()
+    where = ", ".join(f"{name} = {case.values[name]}" for name in found["at"])
     words = f"  It is {outcome}" + (" in a written instance" if "instance" in found else "")
     yield words + (f" at {where}." if where else ".")
     if verdict == "refuted" or not (where or "instance" in found):

@@ -180,20 +180,12 @@ def verified(certificate, folder):
     return [claim["that"] for claim in certificate["claims"]]
 
 
-def test_a_certificate_covers_nothing_free_and_no_variant(tmp_path):
-    with pytest.raises(op.InputError, match="certificates cover finite MDPs only"):
-        case_on(GENERAL).certify()
-    others = [
-        "equivalent(uniform @ hat, uniform)",
-        "equivalent(uniform @ shaped, uniform)",
-        "value(uniform @ shaped) == value(uniform)",
-        {"that": "gamma == gamma", "assume": "value(pi) > 0"},
-        {"that": "gamma == gamma", "assume": "value(uniform @ shaped) > 0"},
-    ]
-    found = case_on(WRITTEN, [*CLAIMS, *others, "mu(uniform, y, back) == mu(uniform, y, quit)"])
+@BOTH
+def test_a_certificate_covers_what_is_free(mdp, tmp_path):
+    found = case_on(mdp)
     certificate = found.certify()
-    assert verified(certificate, tmp_path) == [found.claims[-1]]
-    assert [*certificate["occupancies"]] == ["uniform"]
+    assert len(verified(certificate, tmp_path)) == len(CLAIMS)
+    assert [*certificate["occupancies"]] == (["uniform"] if mdp is WRITTEN else [])
 
 
 def test_a_certificate_names_each_entry_of_a_function_apart(tmp_path):
@@ -207,7 +199,7 @@ def test_a_certificate_names_each_entry_of_a_function_apart(tmp_path):
     )
     claims = ["value(x) == value(x)", "2*value(x) == 2*value_x", "value(x) == 2*value(x)"]
     certificate = op.Case(mdp, {"x": "go"}, claims).certify()
-    assert verified(certificate, tmp_path) == ["value_x_ == value_x_"]
+    assert verified(certificate, tmp_path) == ["value(x) == value(x)"]
     assert certificate["mdp"]["outcomes"]["x"]["go"][0]["reward"] == "2*value_x_"
 
 

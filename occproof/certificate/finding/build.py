@@ -9,7 +9,7 @@ from itertools import islice
 from typing import Any
 
 from occproof.certificate import checker, theorems
-from occproof.certificate.cases import Case, region
+from occproof.certificate.cases import region
 from occproof.certificate.claims import Evaluator
 from occproof.certificate.finding.model import ModelWriter
 from occproof.certificate.finding.theorems import instance
@@ -153,19 +153,14 @@ def _example(problem: Problem, claim: Claim, model: Certificate, own: Example) -
         if own.written or is_free(problem, exprs)
         else {}
     )
-    finders: list[Finder] = []
-
-    def leaf_on(case: Case) -> Finder:
-        finders.append(Finder(case))
-        return finders[-1]
-
     try:
-        outcome = checker.outcome_at(model, entry, found, leaf_on)
+        written, case, statement = checker.at_point(model, entry, found)
+        outcome = Evaluator(written, finder := Finder(case)).outcome(statement)
     except Rejected as error:
         raise Undecided(reason_of(error)) from None
     if outcome != checker.AT_POINT[entry["verdict"]]:
         raise Undecided(f"it was expected to be {entry['verdict']}, but is {outcome} at a point")
-    return found | {"witnesses": finders[0].found}
+    return found | {"witnesses": finder.found}
 
 
 def _by_relations(problem: Problem, claim: Claim, model: Certificate) -> Certificate:

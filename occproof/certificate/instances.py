@@ -6,14 +6,16 @@ and mixtures, formulas, discounts and horizons stay as they are stated.
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
+from itertools import product
 from typing import Any
 
 from .cases import Case, is_name
 from .formulas import Reader, polynomial
 from .models import FIRST
 from .polynomials import symbol
-from .rules import require
+from .rules import BUDGET, budget, require, spend
 
 
 def _number(text: str, moving: str | None = None) -> str:
@@ -23,6 +25,7 @@ def _number(text: str, moving: str | None = None) -> str:
 
 
 def _law(law: Any, keys: Any, moving: str | None = None) -> dict[str, str]:
+    spend(20 + len(keys))
     require(law and law.keys() <= {*keys}, "instance", "a law is on the wrong labels")
     if not moving:  # Otherwise it is checked wherever it is evaluated.
         chances = [polynomial(x, {}).value() or 0 for x in law.values()]
@@ -34,6 +37,7 @@ def _mdp(stated: Any, own: Any, shared: Any, offers: Any) -> Any:
     """`shared` is the MDP that has the parts which are not free."""
 
     def outcomes(s: str, a: str) -> Any:
+        spend(20)
         old = shared["outcomes"][s][a] if shared else []
         if not {"transitions", "rewards"} & {*stated["any"]}:
             return old
@@ -56,6 +60,7 @@ def _policy(stated: Any, chosen: Any, offers: Any) -> Any:
     def rule(rows: Any, moving: str | None = None) -> Any:
         return {s: _law(rows[s], row, moving) for s, row in offers.items()}
 
+    spend(sum(map(len, offers.values())))
     if "mix" in stated:
         return {"mix": [[weight, _policy(x, chosen, offers)] for weight, x in stated["mix"]]}
     if "markov" in stated:
@@ -78,6 +83,7 @@ def _policy(stated: Any, chosen: Any, offers: Any) -> Any:
     return {"start": _law(own["start"], modes), "modes": modes, "switch": switches}
 
 
+@budget(BUDGET)
 def instance(certificate: Any, case: Case, witness: Any) -> tuple[Any, Case, list[str]]:
     """Return the instance, the point with its functions' values, and the ranges of those."""
     first, tables = certificate["mdp"], witness["mdps"]
@@ -87,16 +93,15 @@ def instance(certificate: Any, case: Case, witness: Any) -> tuple[Any, Case, lis
         labels = [*states, *actions]
         is_plain = all(map(is_name, labels)) and len({*labels, "end"}) == len(labels) + 1
         require(states and actions and is_plain, "instance", "its labels are not distinct words")
-        offers = dict.fromkeys(states, actions)
+        offers, functions = dict.fromkeys(states, actions), {}
         for k, own in enumerate(first["functions"]):
-            cells: list[list[str]] = [[]]
-            for sort in own["of"]:
-                cells = [[*x, y] for x in cells for y in (states if sort == "s" else actions)]
-            require(len(cells) == len(witness["functions"][k]), "instance", "a value is missing")
-            for cell, text in zip(cells, witness["functions"][k], strict=True):
+            axes = [states if sort == "s" else actions for sort in own["of"]]
+            is_whole = math.prod(map(len, axes)) == len(witness["functions"][k])
+            require(is_whole, "instance", "a function's value is missing")
+            for cell, text in zip(product(*axes), witness["functions"][k], strict=True):
                 values[name := f"{own['name']}({', '.join(cell)})"] = x = polynomial(text, {})
                 require(not own["integer"] or case.is_whole(x), "instance", f"{name} is no integer")
-                functions[own["name"]] = [*functions.get(own["name"], ()), [cell, name]]
+                functions.setdefault(own["name"], []).append([[*cell], name])
             ranges += own["range"]
         first = _mdp(first, tables[FIRST], None, offers)
     offers = {s: [*row] for s, row in first["outcomes"].items()}

@@ -14,7 +14,7 @@ from itertools import chain, count, groupby, islice, permutations, product
 from typing import Any
 
 from .polynomials import ONE, ZERO, Ratio, total
-from .rules import LARGEST, require
+from .rules import LARGEST, require, spend
 
 Factor = tuple[str, tuple[int, ...]]
 Product = tuple[Factor, ...]
@@ -60,6 +60,7 @@ def normal(factors: list[Factor]) -> Product:
         return factor[0], [max(i, -1) for i in factor[1]]
 
     def numbered(order: list[Factor]) -> Product:
+        spend(10 + 3 * len(order))
         summed = dict.fromkeys(i for _, at in order for i in at if i < 0)
         return tuple(_moved(order, {i: i % 2 - 2 * k - 2 for k, i in enumerate(summed)}))
 
@@ -75,6 +76,7 @@ class Sum(dict[Product, Ratio]):
     def of(terms: Iterable[tuple[Product, Ratio]]) -> Sum:
         alike: dict[Product, list[Ratio]] = {}
         for factors, x in terms:
+            spend(2)
             alike.setdefault(factors, []).append(x)
         return Sum({k: x for k, xs in alike.items() if (x := total(xs) if xs[1:] else xs[0])})
 
@@ -125,6 +127,7 @@ NIL, UNIT = scalar(ZERO), scalar(ONE)
 
 
 def signs_in(x: Statement) -> list[Statement]:
+    spend(2)
     if x[0] in ("all", "any"):
         return signs_in(x[2])
     return [y for part in x[1] for y in signs_in(part)] if x[0] in ("and", "or") else [x]
@@ -135,6 +138,7 @@ def symbols_in(x: Statement) -> set[str]:
 
 
 def free(x: Statement) -> set[int]:
+    spend(2)
     if x[0] in ("all", "any"):
         return free(x[2]) - {x[1]}
     if x[0] in ("and", "or"):
@@ -143,6 +147,7 @@ def free(x: Statement) -> set[int]:
 
 
 def renamed(x: Statement, new: Mapping[int, int]) -> Statement:
+    spend(2)
     if x[0] in ("all", "any"):  # A new bound index captures nothing.
         return x[0], (i := fresh(x[1])), renamed(x[2], {**new, x[1]: i})
     return x[0], tuple(renamed(y, new) for y in x[1]) if x[0] in ("and", "or") else x[1].renamed(
@@ -151,6 +156,7 @@ def renamed(x: Statement, new: Mapping[int, int]) -> Statement:
 
 
 def negation(x: Statement) -> Statement:
+    spend(2)
     if x[0] == "==":
         return "or", ((">", x[1]), (">", -x[1]))
     head = {"all": "any", "any": "all", "and": "or", "or": "and", ">": ">=", ">=": ">"}[x[0]]

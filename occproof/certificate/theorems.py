@@ -7,7 +7,7 @@ from typing import Any
 
 from .leaf import Leaf
 from .models import FIRST
-from .rules import Undefined, require
+from .rules import BUDGET, Undefined, budget, require
 from .steps import Known
 from .sums import FALSE, TRUE, Statement, fresh, implies, joined, negation, renamed
 from .translation import Translation
@@ -69,6 +69,7 @@ def standard(x: Statement, depth: int = 0) -> str:
     return repr((x[0], [standard(y, depth) for y in x[1]]) if x[0] in ("and", "or") else x)
 
 
+@budget(BUDGET)
 def prove(certificate: Any, leaf: Leaf, claim: Any, proved: Sequence[Any]) -> None:
     """Refute the negation of each goal in turn. `proved` has the claims that may be lemmas."""
     reading = leaf.witness("reading", certificate, claim, proved)

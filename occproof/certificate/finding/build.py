@@ -163,7 +163,7 @@ def _example(problem: Problem, claim: Claim, model: Certificate, own: Example) -
     return found | {"witnesses": finder.found}
 
 
-def _by_relations(problem: Problem, claim: Claim, model: Certificate) -> Certificate:
+def by_relations(problem: Problem, claim: Claim, model: Certificate) -> Certificate:
     """Prove a claim for every MDP, or else with the relations of each written state."""
     lemmas = [stated(x) for x in claim.using if x.expected == "proved"]
 
@@ -202,7 +202,7 @@ def for_claim(
             return (
                 entry
                 | found
-                | ({} if claim.expected == "refuted" else _by_relations(problem, claim, model))
+                | ({} if claim.expected == "refuted" else by_relations(problem, claim, model))
             )
         except Undecided:
             if is_free(problem, exprs):

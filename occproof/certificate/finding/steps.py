@@ -389,3 +389,7 @@ class Prover:
         for guess in self._lines.by_states(goal) if effort == 1 else ():
             self._learn(context, guess, effort=1)
         return self.refute(context, negation(goal), ("contrary",), effort)
+
+
+def proof(theory: Translation, known: Known, goals: Sequence[Statement]) -> Step:
+    return {"goals": Prover(theory, known).proofs(goals)}

@@ -7,15 +7,14 @@ from typing import Any
 
 from occproof import limits
 from occproof.certificate.cases import Case, branches
-from occproof.certificate.finding import evidence, optima, theorems, witnesses
-from occproof.certificate.finding.steps import Prover
+from occproof.certificate.finding import evidence, optima, steps, theorems, witnesses
 from occproof.certificate.leaf import Leaf
 from occproof.certificate.rules import Rejected, Unsure, budget, require, spend
 from occproof.errors import Undecided
 
 Node = dict[str, Any]
 
-_FINDERS: dict[str, Callable[..., Node]] = {
+_FINDERS: dict[str, Any] = {
     "solution": lambda _, *context: witnesses.solution(*context),
     "linear": lambda _, *context: witnesses.linear(*context),
     "series": lambda _, *context: witnesses.series(*context),
@@ -23,7 +22,7 @@ _FINDERS: dict[str, Callable[..., Node]] = {
     "branch": lambda _, *context: optima.branch(Finder, *context),
     "bound": lambda _, program: optima.bound(program),
     "reading": lambda leaf, *context: theorems.reading(leaf.case, Finder, *context),
-    "proof": lambda _, theory, known, goals: {"goals": Prover(theory, known).proofs(goals)},
+    "proof": lambda _, *context: steps.proof(*context),
     "sign": lambda leaf, poly, goals: {"evidence": evidence.evidence(leaf.case, poly, goals)},
 }
 """Each takes the leaf, and the context that the checker passes."""

@@ -154,6 +154,13 @@ class Program:
                 counted = self._payoff(form)[1]
                 self.choices = self._closed([k for k in self.choices if k not in counted])
 
+    def _is_sure_end(self, form: Form) -> bool:
+        """Return whether a constraint says that ends(P) >= 1."""
+        if [x.head for x in form.mentions] != ["ends"]:
+            return False
+        weight = form.mentions[0].weight
+        return not total([weight, form.constant]) and self.model.leaf.holds(weight, ">")
+
     def _keep_finite_charges(self) -> None:
         """Drop each choice after which a policy may never end, and never stop being charged."""
         cyclic, leaf = (
@@ -168,7 +175,8 @@ class Program:
             is_plain = not i or len(totals) < 2 or not any(sign for _, sign in signs)
             require(is_plain, "scope", "a constraint holds two terms that may be infinite")
             costly.update(k for k, sign in signs if sign < 0)
-        self.lasting = self._closed([k for k in cyclic if k not in costly])
+        must_end = any(map(self._is_sure_end, self.forms[1:]))
+        self.lasting = [] if must_end else self._closed([k for k in cyclic if k not in costly])
         while True:
             good = {k[0] for k in self.lasting} | {k[0] for k in self.choices if self.ending[k]}
             sources = self._sources(self.choices)
@@ -227,3 +235,20 @@ class Program:
         is_absurd = not prices[0] and leaf.holds(most, "<=") and leaf.holds(strict - most, ">")
         require(is_absurd, "bound", "the constraints are not shown to exclude every policy")
         return -math.inf
+
+    def require_paying_loop(self, loop: Mapping[Choice, Ratio]) -> None:
+        """Check visits that balance at each node, add to the objective, and hurt no constraint."""
+        leaf, is_endless = self.model.leaf, not self.is_discounted and self.horizon is None
+        require(is_endless and not self.goals, "loop", "it needs no discount, horizon or reach")
+        flows = ((node, ZERO - x) for (node, _), x in loop.items())
+        error = combine((ONE, gather(flows)), *((x, self.moves[k]) for k, x in loop.items()))
+        is_balanced = all(leaf.holds(x, "==") for x in error.values())
+        require(
+            is_balanced and all(leaf.holds(x, ">") for x in loop.values()),
+            "loop",
+            "it is no circulation",
+        )
+        for i, form in enumerate(self.forms):
+            summed = [x for x in form.mentions if x.head in TOTALS]
+            paid = total(x * self.reward(own, k) for own in summed for k, x in loop.items())
+            require(leaf.holds(paid, ">=" if i else ">"), "loop", "it does not pay")

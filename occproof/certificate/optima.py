@@ -164,6 +164,28 @@ class Supremum:
         require(is_near, "optimum", "its policy breaks a constraint")
         return value
 
+    def _unbounded(self, policy: Any, loop: Any) -> Value:
+        """A policy that comes to a loop may go round it any number of times, and then go on."""
+        require(self.kind == "policies", "loop", "only a policy with memory can leave it")
+        program = self.program({})
+        require(
+            not any(
+                x.head in ("V", "gain") and x.place for form in self.forms for x in form.mentions
+            ),
+            "loop",
+            "it needs the MDP's own start",
+        )
+        is_counted = self.worth(policy) != -math.inf
+        visits = (
+            TERMS["mu"].meaning(program.model, Run(program.model, policy), s) for s, _, _ in loop
+        )
+        is_entered = all(self.leaf.holds(gap(x, ZERO), ">") for x in visits)
+        require(is_counted and is_entered, "loop", "no policy that counts comes to it")
+        program.require_paying_loop(
+            {((s, 0, frozenset()), a): self.leaf.ratio(x) for s, a, x in loop}
+        )
+        return math.inf
+
     def program(self, fixed: Mapping[str, str]) -> Program:
         if not self.forms:
             raise NotLinear(_NOT_LINEAR)
@@ -173,7 +195,9 @@ class Supremum:
         found = self.leaf.witness("optimum", self)
         best: Value = -math.inf
         try:
-            if "inside" in found:
+            if "loop" in found:
+                best = self._unbounded(found["policy"], found["loop"])
+            elif "inside" in found:
                 best = self._approached(found["policy"], found["inside"])
             elif found["policy"] is not None:
                 best = self.worth(found["policy"])

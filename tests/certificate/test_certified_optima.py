@@ -27,13 +27,15 @@ that = "sup(value(P) for P in deterministic if mu(P, pit, dig) <= 1) == 1"
 that = "sup(gain(P @ paid) for P in policies if ends(P @ paid) > 1/2) == 1/2"
 [[claims]]
 that = "sup(value(P) for P in policies if mu(P, pit, dig) > 2) == -oo"
+[[claims]]
+that = "sup(value(P @ paid) for P in policies if ends(P @ paid) == 1) == oo"
 """
 
 
 @cache
 def good():
     certificate = from_text(MINE).certify()
-    assert len(certificate["claims"]) == 4
+    assert len(certificate["claims"]) == 5
     return certificate
 
 
@@ -66,6 +68,8 @@ FAULTS = [
     ("optimum", restated(0, "policies", "deterministic")),
     ("optimum", restated(2, "policies", "stationary")),
     ("optimum", lambda c: witness(c, 1, "branch").update(state="end")),
+    ("loop", lambda c: witness(c, 4, "optimum").update(loop=[["pit", "dig", "1"]])),
+    ("loop", restated(4, "== 1)", "== 1 and mu(P @ paid, pit, rest) <= 9)")),
     ("scope", restated(0, "sup(value(P)", "sup(value(P)^1")),
 ]
 

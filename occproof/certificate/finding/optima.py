@@ -144,6 +144,20 @@ class _Solved:
         outer = best(self.piece, process.restricted(process.lasting, resting), between).values
         return [inner.get(i, ZERO) + outer.get(i, ZERO) for i in range(len(v))]
 
+    def unbounded(self) -> Node:
+        """Return a loop that pays, and a policy that goes everywhere and then finishes."""
+        process, found = self.process, best(self.piece, self.process, self.payoffs[0])
+        loop = next(filter(None, map(found.loops.get, process.start)))
+        anywhere = {i: dict.fromkeys(own, fmpq(1, len(own))) for i, own in process.options.items()}
+        staying = {node: own[0] for rest in process.rests for node, own in rest.items()}
+        finishing = {i: {k: ONE} for i, k in (process.finishing | staying).items()}
+        early, late = (self._written(rule, True) for rule in (anywhere, finishing))
+        pairs = ((*self.program.choices[k], x) for k, x in loop.visits.items())
+        return {
+            "policy": {"phases": [[str(len(self.nodes)), early], [None, late]]},
+            "loop": [[node[0], action, spelt(x)] for node, action, x in pairs],
+        }
+
     def policy(self, parts: Parts, *, is_stationary: bool) -> Any:
         """Write a mixture. One with a finite occupancy may go as its Markov policy."""
         rules: list[Mapping[int, Mapping[int, Scalar]]] = [
@@ -246,6 +260,8 @@ def optimum(supremum: Supremum, scratch: Scratch) -> Node:
         return {"policy": None}
     if found.parts:
         return {"policy": own.policy(found.parts, is_stationary=is_stationary)}
+    if found.value is Infinite.PLUS and not is_stationary:
+        return own.unbounded()
     if not found.approach:
         raise Undecided("no policy attains the optimum")
     edge, inside = (own.policy(parts, is_stationary=False) for parts in found.approach)

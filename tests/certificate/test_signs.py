@@ -37,6 +37,9 @@ TRUE = [
     ("0 <= x <= y, 0 <= z <= 1", "y - x*z", ">="),
     ("x*(y^2 + z^2 + 1) > 0", "x", ">"),
     ("0 <= K < N", "N - K - 1", ">="),
+    ("K != 7", "2*K - 2*N - 1", "!="),
+    (SQUARE, "1/27 - x*y*(1 - x - y)", ">="),
+    (SQUARE, "1/27 - x*(1 - x)^2*y*(1 - y)", ">="),
     ("N != 7", "N^2 - N", ">="),
 ]
 """A region, a polynomial, and how it is related to 0. A capital is an integer."""
@@ -162,7 +165,7 @@ def edited(tree, source):
 def test_edited_evidence_is_right_if_it_is_accepted(conditions, text, relation):
     source, accepted = random.Random(text), 0
     good = found(*posed(conditions, text), relation)
-    loosened = re.sub("([<>]) ", r"\1= ", conditions.lower() if "N" in text else conditions)
+    loosened = re.sub("([<>]) ", r"\1= ", conditions.lower())
     for own in [(conditions, text), (conditions, f"{text} - 1/4"), (loosened, text.lower())]:
         case, poly = posed(*own)
         signs = signs_on_grid(case, poly)

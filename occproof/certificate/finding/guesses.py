@@ -12,7 +12,7 @@ from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx, fmpz_poly
 
 from occproof.certificate.cases import SIGNS, Case, End
 from occproof.certificate.polynomials import Poly, constant, symbol
-from occproof.decide.smtlib import Question, applied
+from occproof.decide.smtlib import Question, Term, applied
 
 RELATION = {frozenset(signs): relation for relation, signs in SIGNS.items()}
 
@@ -120,6 +120,19 @@ def is_met(case: Case, facts: Sequence[Fact]) -> bool | None:
         return True
     if sum(len(fact.poly) for fact in facts) > _SOLVER_TERMS:
         return None
+    return _question(case, facts)[0].solve(_SOLVER_SECONDS)
+
+
+def point_of(case: Case, facts: Sequence[Fact]) -> dict[str, Fraction] | None:
+    """Return the rational coordinates of a point of the box that meets the facts."""
+    question, terms = _question(case, facts)
+    if not question.solve(_SOLVER_SECONDS, terms.values()):
+        return None
+    values = {x: question.value(term) for x, term in terms.items()}
+    return {x: rational(c) for x, c in values.items() if isinstance(c, fmpq)}
+
+
+def _question(case: Case, facts: Sequence[Fact]) -> tuple[Question, dict[str, Term]]:
     question = Question()
     terms = {x: question.declare("Int" if x in case.integers else "Real") for x in names_in(facts)}
     for poly, signs, _ in [*facts, *(own for x in terms for own in bounds(case, x))]:
@@ -130,7 +143,7 @@ def is_met(case: Case, facts: Sequence[Fact]) -> bool | None:
         value, relation = applied("+", 0, *parts), RELATION.get(frozenset(signs))
         if relation:
             question.add([applied({"==": "=", "!=": "distinct"}.get(relation, relation), value, 0)])
-    return question.solve(_SOLVER_SECONDS)
+    return question, terms
 
 
 def between_roots(polys: Iterable[Poly]) -> list[Fraction]:

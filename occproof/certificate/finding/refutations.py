@@ -6,10 +6,11 @@ A step that does not apply returns None. Where none applies, the whole attempt i
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from itertools import combinations, product
 from typing import Any
 
@@ -25,6 +26,7 @@ from occproof.certificate.finding.guesses import (
     factors,
     is_met,
     names_in,
+    point_of,
     seen,
 )
 from occproof.certificate.polynomials import Poly, Ratio, constant, symbol
@@ -37,6 +39,7 @@ PLAIN: Evidence = {"of": "0", "evidence": None}
 """Enough for a case that is plainly empty."""
 
 _MOST_PAIRS = 12
+_MOST_CUTS = 24  # Of one side of the box.
 
 
 class Stuck(Exception):
@@ -115,17 +118,25 @@ class _State:
         places = (i for i, (poly, _) in enumerate(self.case.facts) if not gone.signs_by_facts(poly))
         return replace(self, off=self.off.union(places))
 
+    def is_met(self, facts: Sequence[Fact]) -> bool | None:
+        """A question that z3 cannot answer takes as long as many cases do."""
+        answer = is_met(self.case, facts)
+        self.budget.left -= 50 if answer is None else 1
+        return answer
+
     def pruned(self) -> _State:
         """Keep only the facts that z3 needs for a contradiction."""
         if self.case.is_plainly_empty() or not all(fact.signs for fact in self.live):
             return self
-        if (answer := is_met(self.case, kept := self.live)) is None:
+        if (answer := self.is_met(kept := self.live)) is None:
             return self
         if answer:
             raise Stuck
         for fact in sorted(kept, key=lambda fact: (-degree(fact.poly), -len(fact.poly))):
             rest = [other for other in kept if other is not fact]
-            kept = rest if is_met(self.case, rest) is False else kept
+            if (answer := self.is_met(rest)) is None:
+                break
+            kept = kept if answer else rest
         return self.without(fact for fact in self.live if fact not in kept)
 
     def split(self, poly: Poly, relations: Iterable[str], prune: bool = False) -> Evidence:
@@ -254,11 +265,19 @@ def _lowered(state: _State, fact: Fact, name: str) -> Evidence:
 
 
 def _integers(state: _State) -> Evidence | None:
-    """Use that a positive integer is at least 1."""
-    for fact in (fact for fact in state.live if fact.signs in ({1}, {-1})):
-        poly = Poly({m: Fraction(c) for m, c in _oriented(fact)[1].primitive().items()})
-        if state.case.is_whole(poly) and -1 in state.case.signs(poly - constant(1)):
-            return state.without([fact]).split(poly, ["<=", ">"])
+    """Round a bound on an integer, by a split between the integers on its two sides."""
+    case = state.case
+    for fact in (fact for fact in state.live if {*fact.poly.names()} <= case.integers):
+        varying = Poly({m: c for m, c in _oriented(fact)[1].items() if m})
+        if not varying or fact.signs == {-1, 1}:
+            continue
+        whole = Poly({m: Fraction(c) for m, c in varying.primitive().items()})
+        bound = -_oriented(fact)[1].get((), 0) * whole[min(whole)] / varying[min(whole)]
+        gap = whole - constant(math.floor(bound))
+        if bound.denominator > 1 and 1 in (signs := case.signs(gap)) and len(signs) > 1:
+            return state.split(gap, ["<=", ">"])
+        if bound.denominator == 1 and 0 not in fact.signs and -1 in case.signs(gap - constant(1)):
+            return state.without([fact]).split(gap, ["<=", ">"])
     return None
 
 
@@ -275,6 +294,7 @@ def _linear(state: _State) -> Evidence | None:
 
 
 def _combine(state: _State) -> Evidence | None:
+    state.budget.left -= 4
     found = (contradiction(state.case, state.live, extra) for extra in range(3))
     return next(filter(None, found), None)
 
@@ -325,9 +345,7 @@ def _discriminant(state: _State) -> Evidence | None:
             c, b, a = poly.in_powers_of(x)
             found = Fact(b * b - constant(4) * a * c, SIGNS[">="] if 0 in fact.signs else {1}, "")
             others = [own for own in state.live if own is not fact]
-            if -1 in (signs := state.case.signs(a)) and not is_met(
-                state.case, [*others, found, Fact(a, {-1}, "")]
-            ):
+            if -1 in (signs := state.case.signs(a)) and not state.is_met([*others, found, Fact(a, {-1}, "")]):
                 if signs != {-1}:
                     return state.split_fully(a)
                 terms = [[[str(poly.slope(x)), 2, None]], product_of(-4 * side, a, fact)]
@@ -363,15 +381,26 @@ def _straighten(state: _State) -> Evidence | None:
     return None
 
 
-def _order(state: _State) -> Evidence | None:
-    """Put the parameters of a nonlinear fact in order, which shows where they meet."""
-    if state.is_varied:
-        return None
-    for fact in (fact for fact in state.live if degree(fact.poly) > 1):
-        for x, y in combinations(fact.poly.names(), 2):
-            if {-1, 1} <= state.case.signs(gap := symbol(x) - symbol(y)):
-                return state.split(gap, ["<=", ">"])
+def _order(centre: Mapping[str, Fraction], state: _State) -> Evidence | None:
+    """Put the parameters in order of their distance from a point, where a fact may just fail.
+
+    Once those bounds are straightened, the greatest distance is a factor of the fact.
+    """
+    names = [] if state.is_varied else names_in(own for own in state.live if degree(own.poly) > 1)
+    offsets = [symbol(x) - constant(centre.get(x, 0)) for x in names]
+    distances = [-x if -1 in state.case.signs(x) else x for x in offsets]
+    for gap in [*offsets, *(x - y for x, y in combinations(distances, 2))]:
+        if {-1, 1} <= state.case.signs(gap):
+            return state.split(gap, ["<=", ">"])
     return None
+
+
+def _touching(state: _State) -> Evidence | None:
+    """Work around a rational point at which the facts would hold if none were strict."""
+    centre = point_of(state.case, [own._replace(signs=own.signs | {0}) for own in state.live])
+    if not centre:
+        return None
+    return replace(state, steps=(partial(_order, centre), _straighten, _bisect)).refuted()
 
 
 def _bisect(state: _State) -> Evidence | None:
@@ -382,7 +411,9 @@ def _bisect(state: _State) -> Evidence | None:
         names = [x for x in names if degree(poly, x) > 1 or x in case.integers] or names
     if not names:
         return None
-    name = min(names, key=lambda x: sum(poly.names() == [x] for poly, _ in case.facts))
+    cuts, name = min((sum(poly.names() == [x] for poly, _ in case.facts), x) for x in names)
+    if cuts > _MOST_CUTS:
+        return None
     low, high = case.box[name]
     if low and high:
         middle = (low[0] + high[0]) / 2
@@ -393,13 +424,14 @@ def _bisect(state: _State) -> Evidence | None:
     return state.split(symbol(name) - constant(middle), ["<=", ">"])
 
 
-_ALWAYS: Sequence[Step] = (_factor, _sturm, _equation, _sides, _integers, _linear)
+_ALWAYS: Sequence[Step] = (_factor, _sturm, _integers, _equation, _sides, _linear)
 _ELIMINATION = (_eliminate, _discriminant, _straighten, _bisect)
 _PLANS: Sequence[tuple[Sequence[Step], int]] = (
     ((_straighten, _bisect), 20),
     (_ELIMINATION, 60),
     ((_combine,), 20),
-    ((_order, _straighten, _bisect), 100),
+    ((_touching,), 300),
+    ((partial(_order, {}), _straighten, _bisect), 100),
     ((_straighten, _bisect), 300),
     (_ELIMINATION, 400),
 )

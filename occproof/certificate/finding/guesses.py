@@ -17,7 +17,7 @@ from occproof.decide.smtlib import Question, Term, applied
 RELATION = {frozenset(signs): relation for relation, signs in SIGNS.items()}
 
 _SAMPLES = 128
-_SOLVER_SECONDS = 0.3
+_SOLVER_SECONDS = 0.15
 _SOLVER_TERMS = 2000
 
 

@@ -102,7 +102,7 @@ class _State:
         self.budget.left -= 1 + sum(len(fact.poly) for fact in self.live) / 100
         if self.budget.left < 0 or self.depth > checked.DEEPEST - 10:
             raise Stuck
-        if seen(self.case, Poly(), (fact[:2] for fact in self.live)):
+        if self.is_sampled(self.live):
             raise _Inhabited if seen(self.case, Poly(), self.case.facts) else Stuck
         for step in (*_ALWAYS, *self.steps):
             if found := step(self):
@@ -124,17 +124,21 @@ class _State:
         self.budget.left -= 50 if answer is None else 1
         return answer
 
-    def pruned(self) -> _State:
-        """Keep only the facts that z3 needs for a contradiction."""
+    def is_sampled(self, facts: Sequence[Fact]) -> bool:
+        return bool(seen(self.case, Poly(), (fact[:2] for fact in facts)))
+
+    def pruned(self, *, by_samples: bool = False) -> _State:
+        """Keep only the facts that are needed for a contradiction, as z3 or the samples say."""
         if self.case.is_plainly_empty() or not all(fact.signs for fact in self.live):
             return self
-        if (answer := self.is_met(kept := self.live)) is None:
+        is_possible = self.is_sampled if by_samples else self.is_met
+        if self.budget.left < 0 or (answer := is_possible(kept := self.live)) is None:
             return self
         if answer:
             raise Stuck
         for fact in sorted(kept, key=lambda fact: (-degree(fact.poly), -len(fact.poly))):
             rest = [other for other in kept if other is not fact]
-            if (answer := self.is_met(rest)) is None:
+            if (answer := is_possible(rest)) is None:
                 break
             kept = kept if answer else rest
         return self.without(fact for fact in self.live if fact not in kept)
@@ -344,8 +348,8 @@ def _discriminant(state: _State) -> Evidence | None:
         for x in (x for x in poly.names() if degree(poly, x) == 2):
             c, b, a = poly.in_powers_of(x)
             found = Fact(b * b - constant(4) * a * c, SIGNS[">="] if 0 in fact.signs else {1}, "")
-            others = [own for own in state.live if own is not fact]
-            if -1 in (signs := state.case.signs(a)) and not state.is_met([*others, found, Fact(a, {-1}, "")]):
+            after = [*(own for own in state.live if own is not fact), found, Fact(a, {-1}, "")]
+            if -1 in (signs := state.case.signs(a)) and not state.is_met(after):
                 if signs != {-1}:
                     return state.split_fully(a)
                 terms = [[[str(poly.slope(x)), 2, None]], product_of(-4 * side, a, fact)]
@@ -426,30 +430,38 @@ def _bisect(state: _State) -> Evidence | None:
 
 _ALWAYS: Sequence[Step] = (_factor, _sturm, _integers, _equation, _sides, _linear)
 _ELIMINATION = (_eliminate, _discriminant, _straighten, _bisect)
-_PLANS: Sequence[tuple[Sequence[Step], int]] = (
-    ((_straighten, _bisect), 20),
-    (_ELIMINATION, 60),
+_Plans = Sequence[tuple[Sequence[Step], int]]
+"""The steps of each attempt, and about how many cases it may visit."""
+
+_QUICK: _Plans = (((_straighten, _bisect), 20), ((_eliminate, _straighten), 20))
+_THOROUGH: _Plans = (
     ((_combine,), 20),
+    (_ELIMINATION, 60),
     ((_touching,), 300),
     ((partial(_order, {}), _straighten, _bisect), 100),
     ((_straighten, _bisect), 300),
     (_ELIMINATION, 400),
 )
-"""The steps of each attempt, and about how many cases it may visit."""
+
+
+def _attempted(start: _State, plans: _Plans) -> Evidence | None:
+    for steps, size in plans:
+        try:
+            return replace(start, steps=steps, budget=_Budget(size)).refuted()
+        except _Inhabited:
+            raise
+        except (Stuck, Rejected):  # The checker's arithmetic refuses what is too large.
+            continue
+    return None
 
 
 def refutation(case: Case) -> Evidence | None:
     """Return evidence, for any polynomial, that it has no sign on the case. Or return None."""
-    start = _State(case, (), _Budget(0))
-    for i, (steps, size) in enumerate(_PLANS):
-        try:
-            start = start.pruned() if i == 1 else start  # The first is quicker than z3.
-        except Stuck:
-            break
-        try:
-            return replace(start, steps=steps, budget=_Budget(size)).refuted()
-        except _Inhabited:
-            break
-        except (Stuck, Rejected):  # The checker's arithmetic refuses what is too large.
-            continue
-    return None
+    start = _State(case, (), _Budget(math.inf))
+    try:
+        quick = _attempted(start.pruned(by_samples=True), _QUICK)
+        if not quick and len(start.live) > 1 and sum(len(own.poly) for own in start.live) > 30:
+            quick = _attempted(start, _THOROUGH[:1])  # z3 is slow on so many terms.
+        return quick or _attempted(start.pruned(), _THOROUGH)
+    except Stuck:
+        return None

@@ -356,6 +356,9 @@ class Evaluator:
         if not self.leaf.holds(exponent, ">="):
             return divided(self.leaf, ONE, self._power(base, ZERO - exponent))
         if exponent.num.names():
+            inverses = (x for x, *_ in self.leaf.powers if not x * base - ONE)
+            if all(x - base for x, *_ in self.leaf.powers) and (inverse := next(inverses, None)):
+                return divided(self.leaf, ONE, self._power(inverse, exponent))
             return ONE + (base - ONE) * geometric(self.leaf, base, exponent.num)
         return base.power(whole(exponent))
 
@@ -410,7 +413,12 @@ class Evaluator:
 
     def _whole(self, statement: Tree) -> bool:
         """A symbolic power shares its symbol with the phase that gives it, so run that first."""
-        parts = [x for x in nodes(statement) if isinstance(x, tuple) and x]
+        words, unread = [*nodes(statement)], dict(self.certificate["define"])
+        for word in words:  # The list grows by each abbreviation that is used.
+            forms = unread.pop(word, ()) if isinstance(word, str) else ()
+            words += [x for own in forms for x in nodes(parse(own["body"]))]
+        spend(len(words) + len(unread))
+        parts = [x for x in words if isinstance(x, tuple) and x]
         if any(x[0] == "^" and x[2][0] != "#number" for x in parts if len(x) == 3):
             policies = self.certificate["policies"]
             for x in parts:

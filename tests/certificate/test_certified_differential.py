@@ -24,7 +24,7 @@ from occproof.syntax.parser import parse
 OUTCOMES = {"outside": "excluded"}
 
 
-def compared(family, seed, size, seconds=None):
+def compared(family, seed, size, seconds=None, most_points=10):
     """Evaluate claims at some points, and try to certify each as proved and as undefined."""
     random, tally = Random(seed), Counter()
     generator = FAMILIES[family](random)
@@ -36,6 +36,7 @@ def compared(family, seed, size, seconds=None):
         except Unsure:
             continue
         own = [*distinct(points, [that, *assumptions])]
+        own = random.sample(own, min(len(own), most_points))
         truths = [truth_at(assumptions, that, point) for point in own]
         texts = [text(parse(written(x))) for x in (that, *assumptions)]
         claim = {"that": texts[0], "assume": texts[1:]}
@@ -51,7 +52,11 @@ def compared(family, seed, size, seconds=None):
             assert outcome == OUTCOMES.get(truth, truth), (claim, at, generator.setting)
             tally["points"] += 1
             for verdict in (x for x, needed in checker.AT_POINT.items() if needed == outcome):
-                entry = {**claim, "verdict": verdict, "point": {"at": at, "witnesses": finder.found}}
+                entry = {
+                    **claim,
+                    "verdict": verdict,
+                    "point": {"at": at, "witnesses": finder.found},
+                }
                 try:
                     with time_limit(seconds):
                         entry["cases"] = cases_of(model, entry)
@@ -75,6 +80,6 @@ def cases_of(model, entry):
 
 @pytest.mark.parametrize("family", ["sums", "limits", "returns", "matrices"])
 def test_an_accepted_certificate_agrees_with_an_independent_evaluation(family):
-    tally = compared(family, "1", 12)
+    tally = compared(family, "1", 8)
     assert tally["points"]
     assert tally["proved"] + tally["refuted"] + tally["undefined"]

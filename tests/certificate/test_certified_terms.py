@@ -1,10 +1,9 @@
-"""Each term is certified at a value that was found by hand, and spoilt certificates are rejected."""
+"""Each term is certified at a value found by hand, and spoilt certificates are rejected."""
 
 import copy
 from functools import cache
 
 import pytest
-import tomli_w
 
 from occproof.api.case import from_text
 from occproof.certificate import checker, claims
@@ -63,7 +62,7 @@ OUT_OF_SCOPE = ["trials(kinked, go, 1) >= 0", "sum(t, t, 0, n) >= n", "diff(abs(
 
 
 def certified(statements):
-    return from_text(FORK + tomli_w.dumps({"claims": [{"that": x} for x in statements]})).certify()
+    return from_text(FORK + "".join(f'[[claims]]\nthat = "{x}"\n' for x in statements)).certify()
 
 
 @cache
@@ -137,7 +136,7 @@ def test_a_statement_with_no_meaning_is_rejected(that, rule):
         ("all(1 > 0" + " for s in states" * 40 + ")", {}),
         ("(" * 5000 + "1" + ")" * 5000 + " > 0", {}),
         ("det(identity(200)) > 0", {}),
-        ("moment(go, 4000) > 0", {}),
+        ("moment(go, 10^9) > 0", {}),
     ],
     ids=["doubling", "circle", "sums", "binders", "brackets", "matrix", "moment"],
 )

@@ -214,6 +214,7 @@ class Evaluator:
     def either(self, tree: Tree) -> Value | bool | Matrix:
         tree, own = self.resolved(tree)
         found = own._evaluated(tree)
+        spend(len(found.num) + found.num.weight() if isinstance(found, Ratio) else 0)
         return found[0][0] if isinstance(found, Matrix) and [*map(len, found)] == [1] else found
 
     def _evaluated(self, tree: Tree) -> Value | bool | Matrix:

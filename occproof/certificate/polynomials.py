@@ -49,6 +49,7 @@ class Poly(dict[tuple[str, ...], Fraction]):
             return other * self
         if not other or other == _UNIT:
             return self if other else other
+        spend(self.weight() * len(other) + other.weight() * len(self))
         if len(other) == 1:
             ((n, b),) = other.items()
             require_small(len(self), len(n) + b.numerator.bit_length() // 64)
@@ -74,6 +75,11 @@ class Poly(dict[tuple[str, ...], Fraction]):
         terms = sorted(self.items(), key=lambda item: (len(item[0]), item[0]))
         words = "".join((" - " if c < 0 else " + ") + term(m, c) for m, c in terms)
         return f"-{words[3:]}" if words.startswith(" -") else words[3:] or "0"
+
+    def weight(self) -> int:
+        """Return the steps that long coefficients cost: a gcd is quadratic in their length."""
+        bits = (c.numerator.bit_length() + c.denominator.bit_length() for c in self.values())
+        return sum((x >> 10) ** 2 for x in bits)
 
     def names(self) -> list[str]:
         return sorted(set().union(*self))

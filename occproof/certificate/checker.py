@@ -5,8 +5,9 @@ the certificate's model, and take from it only witnesses: where to split the reg
 evidence for signs. They check each, and never search. The exit status is 0 for valid, 1 for
 rejected, 2 for unreadable, and with --complete, 3 unless every claim's verdict is established.
 
-Read them in this order: rules, polynomials, formulas, cases, signs, leaf; occupancies, models,
-terms; syntax, values, bounds, optima, claims. Then, for theorems on every MDP: sums,
+Read them in this order: rules, polynomials, formulas, cases, signs, leaf; powers, values, graphs,
+occupancies, models; chains, trajectories, moments, matrices, trials, terms; syntax, calculus,
+bounds, optima, claims. Then, for theorems on every MDP: sums,
 steps, symbols, relations, translation, theorems, instances. `format1` is only for
 certificates of that format.
 """

@@ -22,7 +22,7 @@ from .optima import best_value, optimum, require_known
 from .polynomials import ONE, ZERO, Ratio
 from .powers import geometric
 from .rules import BUDGET, LARGEST, Rejected, Undefined, budget, require, spend
-from .syntax import Tree, parse, shown
+from .syntax import PARAMETERS, Tree, parse, shown
 from .terms import ACROSS_VARIANTS, TERMS
 from .trials import Place, Utility
 from .values import Value, added, divided, finite, gap, greatest, multiplied, negated, number, whole
@@ -297,7 +297,7 @@ class Evaluator:
                     leaf.holds(gap(x, y), r)
                     for x, r, y in zip(sides, parts[1::2], sides[1:], strict=False)
                 )
-            case ("#for", "sup" | "inf" as head, body, clauses):
+            case ("#for", "sup" | "inf" as head, body, clauses) if clauses[0][1] != PARAMETERS:
                 return optimum(self, head, body, clauses)
             case ("best_value", *state) if len(state) < 2:
                 return best_value(self, *self.arguments("best_value", "s", state)[1])

@@ -16,6 +16,7 @@ from .rules import budget, require
 Tree = tuple[Any, ...]
 
 RELATIONS = ("==", "!=", "<=", ">=", "<", ">")
+PARAMETERS = ("#parameters",)  # The range of a binder that has no "in".
 KEYWORDS = ("and", "or", "not", "oo", "if", "else", "for", "in")
 
 
@@ -111,8 +112,7 @@ class _Parser:
         clauses = []
         while len(parts) == 1 and self.take("for"):
             names, tests = self.listed(self.name), []
-            self.expect("in")
-            domain = self.atom()
+            domain = self.atom() if self.take("in") else PARAMETERS
             while self.take("if"):
                 tests.append(self.either())
             clauses.append((tuple(names), domain, tuple(tests)))
@@ -182,7 +182,8 @@ def shown(tree: Tree, least: int = 0) -> str:
             words = f"[{', '.join(map(shown, entries))}]"
         case ("#for", name, body, clauses):
             ranges = (
-                f" for {', '.join(names)} in {shown(domain)}"
+                f" for {', '.join(names)}"
+                + ("" if domain == PARAMETERS else f" in {shown(domain)}")
                 + "".join(f" if {shown(x, 1)}" for x in tests)
                 for names, domain, tests in clauses
             )

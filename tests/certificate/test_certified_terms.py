@@ -33,7 +33,10 @@ brief.phases = [{ steps = 1, play.fork = "wait" }, { play.fork = "quit" }]
 [variants]
 plain.discount = 1
 short.horizon = 3
+[define]
+peak = "sup(p*(1 - p) for p if p < 1/3)"
 [utilities]
+spread = "sum(d[s]^2 for s in states if s != odd) + max(d[s, a] for s, a in pairs if p < 1)"
 f = "d[even]^2"
 kinked = "abs(d[even] - 1/8)"
 """
@@ -58,7 +61,12 @@ PROVED = [
     "inverse([[1, p], [0, 2]]) == [[1, -p/2], [0, 1/2]] and not psd([[p, 1], [1, p]])",
     "abscissa([[0, p], [-p, 0]]) == 0 and abscissa([[0, p], [p, 0]]) > p/2",
 ]
-OUT_OF_SCOPE = ["trials(kinked, go, 1) >= 0", "sum(t, t, 0, n) >= n", "diff(abs(p - 1/2), p) <= 1"]
+OUT_OF_SCOPE = [
+    "peak > 0",
+    "trials(kinked, go, 1) >= 0",
+    "sum(t, t, 0, n) >= n",
+    "diff(abs(p - 1/2), p) <= 1",
+]
 
 
 def certified(statements):

@@ -66,7 +66,7 @@ class _Writer(Substitution):
                     return self.under(binder, scope)
                 return self._written(binder, scope)
             case Call("compare", parts):
-                return self._compared([self(x, scope) for x in parts], guard)
+                return self._compared([self(x, scope) for x in parts], scope, guard)
             case Call("if", (chosen, test, other)):
                 own_test = self(test, scope, guard=True)
                 if own_test in (TRUE, FALSE):
@@ -91,13 +91,21 @@ class _Writer(Substitution):
                     break
         return _connected(head, kept)
 
-    def _compared(self, parts: Sequence[Expr], guard: bool) -> Expr:
+    def _compared(self, parts: Sequence[Expr], scope: Scope, guard: bool) -> Expr:
         """Settle `s == low` and `a != 2`, where one side is a label."""
         comparison, sides = Call("compare", tuple(parts)), parts[::2]
         if guard and all(isinstance(x, fmpq) for x in sides):
             return TRUE if Evaluator(point_at(), {}).truth(comparison) else FALSE
         is_equality = len(parts) == 3 and parts[1] in (Name("=="), Name("!="))
-        if not (is_equality and any(isinstance(x, Label) for x in sides) and self._labels):
+
+        def is_label(x: Expr) -> bool:
+            """A bare word is one too, beside a label that was written out as an integer."""
+            if not isinstance(x, Name) or not any(isinstance(y, fmpq) for y in sides):
+                return isinstance(x, Label)
+            is_number = x.text in self._problem.region.names or x in scope.values()
+            return not is_number and x.text in self._labels
+
+        if not (is_equality and any(map(is_label, sides)) and self._labels):
             return comparison
         for x in sides:
             if isinstance(x, Name) and x.text in self._problem.region.names:

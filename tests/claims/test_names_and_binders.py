@@ -126,3 +126,9 @@ def test_an_abbreviation_is_never_typeset_as_the_term_that_it_hides():
 def test_a_call_that_fits_neither_is_told_of_the_cases_own_abbreviation():
     with pytest.raises(InputError, match="V is defined with 1 argument"):
         outcome(OWN, "V(1, 2, 3) == 0")
+
+
+def test_a_bare_label_is_compared_with_one_that_is_an_integer():
+    mdp = {"discount": "1/2", "start": "0", "transitions": {"0": {"a": "u"}, "u": {"a": "0"}}}
+    assert outcome({"mdp": mdp}, "sum(mu(uniform, s) for s in states if s != u) == 4/3") == "proved"
+    assert outcome({"mdp": mdp}, "sum(1 if u == 0 else 0, u, 0, 3) == 1") == "proved"

@@ -87,7 +87,9 @@ def test_undefined_is_raised_only_where_the_manual_defines_something():
     operations |= {"matrices"}
     terms = {"analysis", "properties", "shares", "spaces", "formula_rows"}
     terms |= {"empirical", "objectives", "convexity", "returns"}
-    found = {path.stem for path in (ROOT / "occproof").rglob("*.py") if raises(path)}
+    # The stand-alone checker has an exception of that name too.
+    paths = (x for x in (ROOT / "occproof").rglob("*.py") if x.parent.name != "certificate")
+    found = {path.stem for path in paths if raises(path)}
     assert found == operations | terms
 
 

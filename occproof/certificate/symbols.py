@@ -79,7 +79,7 @@ class Symbols:
         return atom(self._names[key], *at)
 
     def function(self, kind: str, members: list[Member]) -> Sum:
-        """Return the max, min or abs of some members, or the inv, log or sum that is one's value.
+        """Return the max, min or abs of some members, or a function of one member's value.
 
         The kind "if" has the value of the one member whose condition holds.
         """
@@ -107,7 +107,12 @@ class Symbols:
             yield "definition", ("==", y - x)
         if kind == "inv":  # It is 0 where x is.
             yield "definition", ("or", (("==", x), ("==", y * x - UNIT)))
-        if kind in ("sum", "inv", "log"):
+            yield "sign", ("==", y * y * x - y)
+        if kind in ("exp", "sqrt"):  # A root is 0 where x is negative.
+            yield "sign", (">" if kind == "exp" else ">=", y)
+        if kind == "sqrt":
+            yield "definition", ("or", ((">", -x), ("==", y * y - x)))
+        if kind in ("sum", "inv", "log", "exp", "sqrt"):
             return
         cases = [bound("any", own, joined("and", [c, ("==", y - x)])) for own, c, x in members]
         empty = negation(joined("or", (bound("any", own, c) for own, c, _ in members)))
@@ -184,15 +189,18 @@ class Symbols:
             return NIL
         if own.kind == "parameter":
             return UNIT
-        if own.kind in ("inv", "log"):
+        if own.kind in ("inv", "log", "exp"):
             x, y = own.members[0].value.renamed(dict(zip(own.at, at, strict=True))), atom(name, *at)
-            outer = -y * y if own.kind == "inv" else self.function("inv", [Member((), TRUE, x)])
-            return outer * self.slope(x, by)
+            if own.kind == "log":
+                y = self.function("inv", [Member((), TRUE, x)])
+            return (-y * y if own.kind == "inv" else y) * self.slope(x, by)
         require(own.kind in SMOOTH or own.parameter, "slope", f"{name} need not have one in {by}")
 
         def of(fact: Statement) -> Statement:
             if fact[0] == "all":
                 return bound("all", [fact[1]], of(fact[2]))
+            if fact[0] == "and":
+                return joined("and", map(of, fact[1]))
             return ("==", self.slope(fact[1], by)) if fact[0] == "==" else TRUE
 
         def define(_: Any, new: Symbol) -> Facts:

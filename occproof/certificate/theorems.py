@@ -52,11 +52,11 @@ def problem(
     try:
         if (given := hypotheses(theory, claim, proved, reading)) == FALSE:
             return theory, given, []
-        goal, needs = theory.read(claim["that"])
+        goal, needs = theory.read(claim["that"], claim["verdict"] == "proved")
     except Undefined as reason:
         require(False, "claim", f"a number in it is undefined: {reason}")
     # A claim that is undefined somewhere has only to be true elsewhere.
-    distinct = {standard(x): x for x in needs if x != TRUE and claim["verdict"] == "proved"}
+    distinct = {standard(x): x for x in needs if x != TRUE and theory.is_proving}
     return theory, given, [*distinct.values(), goal]
 
 

@@ -16,7 +16,7 @@ from .cases import region
 from .claims import Evaluator
 from .leaf import Leaf
 from .models import FIRST
-from .polynomials import ONE, Ratio
+from .polynomials import ONE
 from .relations import Relations
 from .rules import Rejected, require
 from .sums import (
@@ -65,6 +65,7 @@ class Translation(Relations):
         self.certificate, self.leaf, self.moving = certificate, leaf, moving
         self.top = Evaluator(certificate, leaf)
         self.needs: list[Statement] = []
+        self.is_proving = False
         self._formulas: dict[Any, tuple[tuple[int, int], Sum, list[Statement]]] = {}
         self._valid: set[str] = set()
         declared = region(certificate, [])
@@ -73,10 +74,12 @@ class Translation(Relations):
             ties = [*others, *(x for x, _ in declared.facts if not x.keys() <= {(), (name,)})]
             is_free = name in declared.box.keys() - declared.integers and not certificate["assume"]
             is_alone = is_free and not any(name in x.names() for x in ties)
-            require(is_alone and not self.tables(FIRST), "slope", f"{name} cannot move alone")
+            is_seen = listed or not self.tables(FIRST)  # Written numbers may move with it.
+            require(is_alone and is_seen, "slope", f"{name} cannot move alone")
 
-    def read(self, text: str) -> tuple[Statement, list[Statement]]:
-        self.needs = []
+    def read(self, text: str, is_proving: bool = False) -> tuple[Statement, list[Statement]]:
+        """Return a statement and its needs. `is_proving` says that those will be proved."""
+        self.needs, self.is_proving = [], is_proving
         return self.truth(parse(text), self.top), self.needs
 
     def plain(self, text: str) -> Sum:
@@ -125,7 +128,7 @@ class Translation(Relations):
             is_alike = self.labels or all(x == offers[min(offers)] for x in offers.values())
             is_valid = offers == wanted and all(offers.values()) and "end" not in rows
             require(is_valid and is_alike, "model", "the states offer other actions")
-            self.require_law(tables["start"].items(), rows)
+            self.require_law(tables["start"].items(), [*rows, "end"] if self.labels else rows)
             for own in (x for row in rows.values() for x in row.values()):
                 self.require_law([(x["next"], x["prob"]) for x in own], [*rows, "end"])
                 for x in own:
@@ -289,11 +292,16 @@ class Translation(Relations):
     def either(self, tree: Tree, scope: Evaluator) -> Sum | Statement:
         tree, scope = scope.resolved(tree)
         head, *args = tree
-        if head in self.certificate["functions"]:
-            for labels, parameter in self.certificate["functions"][head]:
-                own = (scope.resolved(x)[0] for x in args)
-                if labels == [self.labels[x[1]] if x[0] == "#at" else str(x[1]) for x in own]:
-                    return scalar(Ratio(self.leaf.case.values[parameter]))
+        if entries := [
+            x for x in self.certificate["functions"].get(head, ()) if len(x[0]) == len(args)
+        ]:
+            labels = [
+                self.labels.get(x[1]) if x[0] == "#at" else str(x[1])
+                for x, _ in map(scope.resolved, args)
+            ]
+            parameter = next((name for own, name in entries if own == labels), None)
+            require(parameter, "scope", f"{head} has no such entry")
+            return self.operation(("#name", parameter), self.top)
         for own in self.mdps[FIRST].get("functions", ()):
             if (own["name"], len(own["of"])) == (head, len(args)):
                 at = [self.place(x, scope, "sa".index(own["of"][k])) for k, x in enumerate(args)]
@@ -334,9 +342,13 @@ class Translation(Relations):
                 return of(("*", *[base if k > 0 else ("#inv", base)] * abs(k)))
             case ("abs", x):
                 return self.absolute(of(x))
-            case ("log", x):
-                self.needs.append(self.compared(of(x), ">"))
-                return self.function("log", [Member((), TRUE, of(x))])
+            case ("log" | "exp" | "sqrt" as head, x):
+                if head != "exp":
+                    self.needs.append(self.compared(of(x), ">" if head == "log" else ">="))
+                return self.function(head, [Member((), TRUE, of(x))])
+            case ("defined", x) if self.is_proving:  # Its needs are enough, but not necessary.
+                self.either(x, scope)
+                return TRUE
             case ("max" | "min" as head, *members) if members:
                 return self.extremum(head, [Member((), TRUE, of(x)) for x in members])
             case ("#for", "max" | "min" as head, body, clauses):

@@ -55,6 +55,7 @@ class Context:
         self.signs: dict[Symbol, tuple[Path, tuple[int, ...]]] = dict(outer.signs if outer else {})
         self.clauses: list[tuple[Statement, tuple[int, ...], Path]] = []
         self.positive: list[tuple[sums.Sum, Path]] = []
+        self.strict: list[tuple[sums.Sum, tuple[int, ...], Path]] = []  # At all their indices.
         self.taken: tuple[Any, ...] = outer.taken if outer else ()
         if outer:
             self.clauses, self.positive = [*outer.clauses], [*outer.positive]
@@ -261,8 +262,11 @@ class Lines:
         if symbol not in context.signs or x[0] == ">":
             context.signs[symbol] = path, used
             facts.signs[symbol] = KnownSign(_REASON, x[0] == ">")
-        if x[0] == ">" and not used and context.is_supposed:
-            context.positive.append((x[1], path))
+        if x[0] == ">" and context.is_supposed:
+            if used:
+                context.strict.append((x[1], used, path))
+            else:
+                context.positive.append((x[1], path))
         return None
 
     def search(self, context: Context, x: sums.Sum, relation: str, attained: Any) -> _Search:

@@ -347,6 +347,17 @@ class Prover:
                 weighted *= -y[1]
             learnt((last[0] if last[0] == "==" else ">=", weighted), suppose)
 
+    def _add_margins(self, context: Context) -> None:
+        """What is positive at all indices is at least its least value, which is positive."""
+        while context.strict:
+            x, indices, path = context.strict.pop()
+            least, name = {i: fresh(i) for i in indices}, next(self._names)
+            margin, lines = x.renamed(least), self._lines
+            terms, words = lines.written((">", margin))[1:], [*map(lines.word, least.values())]
+            self._prelude.append({"least": terms, "fix": words, "as": name})
+            lines.assume(context, bound("all", indices, (">=", x - margin)), (name,))
+            lines.assume(context, (">", margin), tuple(least.get(i, i) for i in path))
+
     def _guesses(self, context: Context) -> Iterator[Statement]:
         for name, own in self._theory.table.items():
             y = sums.atom(name, *own.at)
@@ -354,6 +365,8 @@ class Prover:
                 yield bound("all", self._theory.variables(own.at), ("==", y - own.members[0].value))
             elif own.kind in ("max", "min", "inv"):
                 yield bound("all", own.at, (">=", y))
+            elif own.kind == "if":
+                yield from (bound("all", own.at, ("==", y - c)) for c in (sums.NIL, sums.UNIT))
         yield from self._lines.value_ranges(context)
 
     def proofs(self, goals: Sequence[Statement]) -> list[list[Step]]:
@@ -386,6 +399,8 @@ class Prover:
             self._learn(context, guess)
 
     def _goal(self, context: Context, goal: Statement, effort: int) -> Proof:
+        if effort == 1 and any(relation == ">" for relation, _ in sums.signs_in(goal)):
+            self._add_margins(context)
         for guess in self._lines.by_states(goal) if effort == 1 else ():
             self._learn(context, guess, effort=1)
         return self.refute(context, negation(goal), ("contrary",), effort)

@@ -12,6 +12,7 @@ from typing import Any
 
 from occproof.certificate import sums
 from occproof.certificate.finding.lines import Context, Lines, Path, Step
+from occproof.certificate.polynomials import ONE
 from occproof.certificate.steps import Known
 from occproof.certificate.sums import Statement, Sum, bound, free, fresh, negation, renamed
 from occproof.certificate.translation import Translation
@@ -339,13 +340,25 @@ class Prover:
                 return self.refute(inner, part[0], part[1], effort)
             return suppose(inner, k, part, contrary)
 
+        def vanishing(inner: Context, k: int, part: Any, contrary: Any) -> Proof:
+            if k == len(others):
+                return suppose(inner, k, part, contrary)
+
+            def then(own: Context) -> Proof:  # What is at least 0, and not positive, is 0.
+                is_zero = "==", part[0][1]
+                lemma = self._lemma(is_zero, lambda *y: self.refute(own, y[0], y[1], 0))
+                rest = lemma and suppose(own, k, (is_zero, (lemma["as"],)), contrary)
+                return [lemma, *rest] if lemma and rest else None
+
+            return self._supposing(inner, [part], then)
+
         if learnt(last, exclude) or last[0] not in ("==", ">=", ">") or not indices:
             return
         if all(y[0] == ">=" for y in others):
             weighted = last[1]
             for y in others:
                 weighted *= -y[1]
-            learnt((last[0] if last[0] == "==" else ">=", weighted), suppose)
+            learnt((last[0] if last[0] == "==" else ">=", weighted), vanishing)
 
     def _add_margins(self, context: Context) -> None:
         """What is positive at all indices is at least its least value, which is positive."""
@@ -357,6 +370,44 @@ class Prover:
             self._prelude.append({"least": terms, "fix": words, "as": name})
             lines.assume(context, bound("all", indices, (">=", x - margin)), (name,))
             lines.assume(context, (">", margin), tuple(least.get(i, i) for i in path))
+
+    def _by_one_solution(self, context: Context, goal: Statement) -> Proof:
+        """On a written MDP, prove μ(s) = x(s) from the fact that x has the flow equation of μ.
+
+        Multiply that equation by G(s, t), and take it from x(s) times G's first step.
+        """
+        lines, table, states = self._lines, self._theory.table, [*self._theory.offers]
+        gaps = [y for relation, y in sums.signs_in(goal) if relation == "=="]
+        if goal[0] != "and" or not len(goal[1]) == len(gaps) == len(states):
+            return None
+        own = (k for k, y in table.items() if y.kind == "mu" and "first state" in y.facts)
+        name = next((k for k in own if gaps[0].get(((k, (states[0],)),)) == ONE), None)
+        if name is None:
+            return None
+        [g] = (k for k in table[name].reads if table[k].kind == "visits")
+        x = [sums.atom(name, s) - gap for s, gap in zip(states, gaps, strict=True)]
+        lemmas = []
+        for _, flow in table[name].facts["flow"][1]:
+            for s, y in zip(states, x, strict=True):
+                flow = lines.replaced(flow, (name, (s,)), y)
+            lemmas.append(self._lemma(("==", flow), lambda *y: self.refute(context, y[0], y[1], 0)))
+        if not (steps := [y for y in lemmas if y]) or None in lemmas:
+            return None
+
+        def closing(t: int, side: int, path: Path) -> Proof:
+            sign = sums.UNIT if side else -sums.UNIT
+            found = [["1", lines.cited(path)], [f"{2 * side - 1}", [f"{name} first state", t]]]
+            for s, lemma in enumerate(steps):
+                kernel = lines.written(("==", -sign * sums.atom(g, states[s], states[t])))
+                found.append([*kernel[1], [lemma["as"]]])
+                step = [f"{g} first step", s * len(states) + t]
+                found += ([*term, step] for term in lines.written(("==", sign * x[s]))[1:])
+            return [{"lines": found}]
+
+        def at_state(t: int, y: Statement, path: Path) -> Proof:
+            return self._cases(y, path, lambda side, _, at: closing(t, side, at))
+
+        return steps + (self._cases(negation(goal), ("contrary",), at_state) or [])
 
     def _guesses(self, context: Context) -> Iterator[Statement]:
         for name, own in self._theory.table.items():
@@ -399,6 +450,8 @@ class Prover:
             self._learn(context, guess)
 
     def _goal(self, context: Context, goal: Statement, effort: int) -> Proof:
+        if not effort and (proof := self._by_one_solution(context, goal)):
+            return proof
         if effort == 1 and any(relation == ">" for relation, _ in sums.signs_in(goal)):
             self._add_margins(context)
         for guess in self._lines.by_states(goal) if effort == 1 else ():

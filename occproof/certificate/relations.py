@@ -41,6 +41,8 @@ class Relations(Symbols):
     def __init__(self, certificate: Any, listed: bool) -> None:
         super().__init__()
         self.mdps = {**certificate["variants"], FIRST: certificate["mdp"]}
+        is_clear = all(("any" in x) != ("outcomes" in x) for x in self.mdps.values())
+        require(is_clear and "rewards" not in certificate["mdp"], "model", "an MDP is stated twice")
         rows = certificate["mdp"]["outcomes"] if listed else {}
         self.indices = {(0, s): fresh(0) for s in rows}
         self.indices |= {(1, a): fresh(1) for row in rows.values() for a in row}

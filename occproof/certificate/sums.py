@@ -62,6 +62,7 @@ def normal(factors: list[Factor]) -> Product:
     def numbered(order: list[Factor]) -> Product:
         spend(10 + 3 * len(order))
         summed = dict.fromkeys(i for _, at in order for i in at if i < 0)
+        require(2 * len(summed) < APART, "size", "a product has too many indices")
         return tuple(_moved(order, {i: i % 2 - 2 * k - 2 for k, i in enumerate(summed)}))
 
     alike = (list(x) for _, x in groupby(sorted(factors + kept, key=shape), key=shape))

@@ -91,7 +91,7 @@ class Symbols:
             key = [
                 (renamed(y, new), [*new.values()]) for y, new in zip(wholes, places, strict=True)
             ]
-            if repr((kind, key)) in self._names:
+            if repr((kind, (len(at), key))) in self._names:
                 break
 
         def define(f: Any, own: Symbol) -> Facts:
@@ -99,7 +99,7 @@ class Symbols:
             for role, fact in self._facts(kind, f(*at), at, members):
                 yield role, bound("all", at, fact)
 
-        return self.symbol(kind, key, at, define)
+        return self.symbol(kind, (len(at), key), at, define)
 
     def _facts(self, kind: str, y: Sum, at: tuple[int, ...], members: list[Member]) -> Facts:
         x = members[0].value

@@ -55,6 +55,7 @@ SORTS = {
     "always_finite": ("",),
 }
 """The arguments of each term: P is a policy, s a state, a an action, and t a state or the end."""
+CLASSES = ("policies", "stationary", "deterministic")
 MOST_POWER = 8
 
 
@@ -353,6 +354,10 @@ class Translation(Relations):
                 return self.extremum(head, [Member((), TRUE, of(x)) for x in members])
             case ("#for", "max" | "min" as head, body, clauses):
                 return self.extremum(head, self.members(clauses, body, scope, self.number))
+            case ("#for", "sup", ("value", policy) as body, (((p,), ("#name", kind), ()),)) if (
+                policy == ("#name", p) and kind in CLASSES and scope.resolved(body)[0] == body
+            ):  # With a discount, each class has a policy that is best.
+                return self.term("best_value", [], scope)
             case ("#for", "sum", body, clauses):
                 members = self.members(clauses, body, scope, self.number)
                 return added((self.indicator(c) * x).summed(i) for i, c, x in members)

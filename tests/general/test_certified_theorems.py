@@ -54,6 +54,45 @@ def test_a_general_case_is_complete_and_is_about_its_file():
         require_about(from_text(CASE.replace("false", "true"))._problem, good())
 
 
+WRITTEN = """
+parameters = { gamma = "[0, 1)", p = "[0, 1]" }
+policies = { pi.any = "history" }
+[mdp]
+discount = "gamma"
+start = "x"
+transitions = { x = { stay = "x", go = { y = "p", end = "1 - p" } }, y.back = "x" }
+"""
+GENERAL = """
+parameters = { gamma = "[0, 1)", "q(s, a)" = "real" }
+mdp = { kind = "any", discount = "gamma" }
+policies = { pi.any = "history", b.any = "stationary" }
+"""
+
+
+@pytest.mark.parametrize(
+    ("setting", "that", "assume"),
+    [
+        (WRITTEN, "equivalent(pi, markov(pi)) and mu(pi, y) == gamma*p*mu(pi, x, go)", []),
+        (GENERAL, "value(pi) > 0", ["all(reward(s, a) > 0 for s, a in pairs)"]),
+        (GENERAL, "value(pi) <= sup(value(p) for p in stationary)", []),
+        (
+            GENERAL,
+            "all(max(q(s, a) for a in actions) <= max(q(t, a) for t, a in pairs) for s in states)",
+            [],
+        ),
+        (
+            GENERAL,
+            "sum(mu(b, s, a)*q(s, a) for s, a in pairs) >= 0",
+            ["all(q(s, a) >= 0 for s, a in pairs if prob(b, s, a) > 0)"],
+        ),
+    ],
+    ids=["listed", "strict", "sup", "two maxima", "conditional"],
+)
+def test_a_theorem_is_established(setting, that, assume):
+    case = from_text(f"{setting}[[claims]]\nthat = {that!r}\nassume = {assume}")
+    assert "Claims established: 1." in [*checker.check(json.loads(json.dumps(case.certify())))][-1]
+
+
 def only(k):
     """Return a copy with one claim, and that claim."""
     certificate = copy.deepcopy(good())

@@ -378,7 +378,7 @@ class Prover:
         """
         lines, table, states = self._lines, self._theory.table, [*self._theory.offers]
         gaps = [y for relation, y in sums.signs_in(goal) if relation == "=="]
-        if goal[0] != "and" or not len(goal[1]) == len(gaps) == len(states):
+        if not states or goal[0] != "and" or not len(goal[1]) == len(gaps) == len(states):
             return None
         own = (k for k, y in table.items() if y.kind == "mu" and "first state" in y.facts)
         name = next((k for k in own if gaps[0].get(((k, (states[0],)),)) == ONE), None)
@@ -460,4 +460,7 @@ class Prover:
 
 
 def proof(theory: Translation, known: Known, goals: Sequence[Statement]) -> Step:
-    return {"goals": Prover(theory, known).proofs(goals)}
+    try:
+        return {"goals": Prover(theory, known).proofs(goals)}
+    except Split:
+        raise Undecided("its lines were not found for a whole case of the parameters") from None

@@ -10,12 +10,18 @@ from occproof.certificate.finding.build import for_claim, for_policy, stated, st
 from occproof.certificate.finding.model import ModelWriter
 from occproof.certificate.rules import require
 from occproof.errors import InputError, Undecided, shortened
+from occproof.model.mdp import GeneralMDP
+from occproof.model.policy import Free
 from occproof.model.problem import Claim, Example, Problem
 
 
 def subjects_of(problem: Problem) -> list[str | Claim]:
-    """Return what a certificate is about: each policy, by name, and each claim."""
-    return [*problem.policies, *problem.claims]
+    """Return what a certificate is about: each written policy, by name, and each claim."""
+    is_general = isinstance(problem.mdp, GeneralMDP)
+    written = (
+        name for name, x in problem.policies.items() if not (is_general or isinstance(x, Free))
+    )
+    return [*written, *problem.claims]
 
 
 def _example(problem: Problem, claim: Claim) -> Example:

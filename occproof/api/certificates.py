@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from occproof.api.workers import Stopped, perform
-from occproof.certificate.checker import unlimited_digits
+from occproof.certificate.checker import omitted_claims, unlimited_digits
 from occproof.certificate.finding.build import for_claim, for_policy, stated, statement
 from occproof.certificate.finding.model import ModelWriter
 from occproof.certificate.rules import require
@@ -13,6 +13,7 @@ from occproof.errors import InputError, Undecided, shortened
 from occproof.model.mdp import GeneralMDP
 from occproof.model.policy import Free
 from occproof.model.problem import Claim, Example, Problem
+from occproof.syntax.notation import text
 
 
 def subjects_of(problem: Problem) -> list[str | Claim]:
@@ -95,14 +96,16 @@ def require_about(problem: Problem, found: Any) -> None:
     def written(claim: Claim) -> dict[str, Any]:
         if not is_first:
             return stated(claim)
-        that, *assume = map(write.formula, (claim.statement, *claim.assumptions))
+        that, *assume = (text(write.resolved(x)) for x in (claim.statement, *claim.assumptions))
         return {"name": claim.name, "that": that, "assume": assume}
 
     entries = [*found["claims"]]
-    omitted = [x["name"] for x in found["not covered"] if x.get("kind", "claim") == "claim"]
+    omitted = omitted_claims(found)
     for claim in problem.claims:
         own, name = written(claim), claim.name or claim.that
-        if entry := next((x for x in entries if all(x.get(key) == own[key] for key in own)), None):
+        matches = (x for x in entries if all(x.get(key) == own[key] for key in own))
+        is_possible = not is_first or claim.expected == "proved"  # Format 1 has only proofs.
+        if is_possible and (entry := next(matches, None)):
             entries.remove(entry)
         else:
             require(name in omitted, "case", f"it does not have the claim “{shortened(name)}”")

@@ -185,6 +185,7 @@ def branches(case: Case, node: Any) -> Iterator[tuple[str, Case]]:
         poly = polynomial(node["sign of"], names)
         require(case.signs(poly), "cases", "the case to split is empty")
         relations = node.get("into", ["<", "==", ">"])
+        require(len({*relations}) == len(relations), "cases", "a split has a branch twice")
         covered = set().union(*(SIGNS[relation] for relation in relations))
         require(covered == ALL, "cases", f"the signs of {poly} are not all covered")
         for relation in relations:

@@ -35,6 +35,7 @@ from .format1 import Equalities
 from .formulas import polynomial
 from .instances import instance
 from .leaf import Leaf
+from .models import FIRST
 from .polynomials import symbol
 from .rules import BUDGET, Rejected, budget, require
 from .signs import proved
@@ -156,6 +157,28 @@ def setting(certificate: Any) -> Iterator[str]:
         for own in forms:
             head = f"{name}({', '.join(own['arguments'])})" if own["arguments"] else name
             yield f"{head} stands for {shown(parse(own['body']))}"
+    for name, mdp in [(FIRST, certificate["mdp"] or {}), *certificate["variants"].items()]:
+        if mdp.get("any"):
+            ending = ", and its free moves never end it" if mdp["ending"] is False else ""
+            title = f"The variant {name}" if name else "The MDP"
+            yield f"{title} has any {', '.join(mdp['any'])}{ending}"
+        for own in mdp.get("functions", ()):
+            kind = "integer" if own["integer"] else "real"
+            ranges = "".join(f", with {shown(parse(x))}" for x in own["range"])
+            yield f"{own['name']}({', '.join(own['of'])}) is any {kind} function{ranges}"
+    for name, policy in certificate["policies"].items():
+        if "name" in policy:
+            same = "" if policy["name"] == name else f", the same as {policy['name']}"
+            smooth = f", smooth in {policy['smooth_in']}" if "smooth_in" in policy else ""
+            yield f"{name} is any {policy['any']} policy{smooth}{same}"
+
+
+def omitted_claims(certificate: Any) -> list[str]:
+    """Return the names of the claims that are left out. In format 1, only a name tells its kind."""
+    entries = certificate["not covered"]
+    if certificate["format"] == 1:
+        return [x["name"] for x in entries if not x["name"].startswith("the policy ")]
+    return [x["name"] for x in entries if x["kind"] != "policy"]
 
 
 def tally(noun: str, extents: Counter[str]) -> str:
@@ -204,11 +227,7 @@ def check(
         f"The certificate is valid. {tally('Claims', claims)}. {tally('Policies', policies)}. "
         f"Left out: {left_out}."
     )
-    omitted = (
-        x.get("kind", x["name"].startswith("the policy ") and "policy")
-        for x in certificate["not covered"]
-    )
-    return claims.keys() <= {"whole"} and all(kind == "policy" for kind in omitted)
+    return not omitted_claims(certificate) and claims.keys() <= {"whole"}
 
 
 @contextmanager

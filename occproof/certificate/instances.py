@@ -11,20 +11,24 @@ from dataclasses import replace
 from itertools import product
 from typing import Any
 
-from .cases import Case, is_name
+from .cases import Case, is_name, region
 from .formulas import Reader, polynomial
 from .models import FIRST
-from .polynomials import symbol
 from .rules import BUDGET, budget, require, spend
 
+Moving = tuple[str, Case] | None  # The parameter that a policy is smooth in, and the region.
 
-def _number(text: str, moving: str | None = None) -> str:
-    """Return a rational number, or a rational function of one parameter: it is smooth."""
-    Reader(text, {moving: symbol(moving)} if moving else {}).whole()
+
+def _number(text: str, moving: Moving = None) -> str:
+    """Return a rational number, or a rational function of one parameter that has no pole."""
+    reader = Reader(text, {moving[0]: moving[1].values[moving[0]]} if moving else {})
+    reader.whole()
+    has_pole = moving and any(0 in moving[1].signs(x) for x in reader.divisors)
+    require(not has_pole, "instance", f"{text[:80]} may be undefined")
     return text
 
 
-def _law(law: Any, keys: Any, moving: str | None = None) -> dict[str, str]:
+def _law(law: Any, keys: Any, moving: Moving = None) -> dict[str, str]:
     spend(20 + len(keys))
     require(law and law.keys() <= {*keys}, "instance", "a law is on the wrong labels")
     if not moving:  # Otherwise it is checked wherever it is evaluated.
@@ -56,22 +60,23 @@ def _mdp(stated: Any, own: Any, shared: Any, offers: Any) -> Any:
     }
 
 
-def _policy(stated: Any, chosen: Any, offers: Any) -> Any:
-    def rule(rows: Any, moving: str | None = None) -> Any:
+def _policy(stated: Any, chosen: Any, offers: Any, whole: Case) -> Any:
+    def rule(rows: Any, moving: Moving = None) -> Any:
         return {s: _law(rows[s], row, moving) for s, row in offers.items()}
 
     spend(sum(map(len, offers.values())))
     if "mix" in stated:
-        return {"mix": [[weight, _policy(x, chosen, offers)] for weight, x in stated["mix"]]}
+        return {"mix": [[weight, _policy(x, chosen, offers, whole)] for weight, x in stated["mix"]]}
     if "markov" in stated:
-        return stated | {"markov": _policy(stated["markov"], chosen, offers)}
+        return stated | {"markov": _policy(stated["markov"], chosen, offers, whole)}
     if stated.get("any") == "uniform":
         return {"play": {s: dict.fromkeys(row, f"1/{len(row)}") for s, row in offers.items()}}
     if "any" not in stated or stated["name"] not in chosen:
         return stated
     own, kind = chosen[stated["name"]], stated["any"]
     if "play" in own:
-        rows = rule(own["play"], stated.get("smooth_in") if kind == "stationary" else None)
+        is_smooth = kind == "stationary" and "smooth_in" in stated
+        rows = rule(own["play"], (stated["smooth_in"], whole) if is_smooth else None)
         is_within = kind != "deterministic" or all(len(row) == 1 for row in rows.values())
         require(is_within, "instance", "a policy is not deterministic")
         return {"play": rows}
@@ -111,8 +116,10 @@ def instance(certificate: Any, case: Case, witness: Any) -> tuple[Any, Case, lis
         else x
         for name, x in certificate["variants"].items()
     }
+    whole = region(certificate, [])
     policies = {
-        k: _policy(x, witness["policies"], offers) for k, x in certificate["policies"].items()
+        k: _policy(x, witness["policies"], offers, whole)
+        for k, x in certificate["policies"].items()
     }
     parts = {"mdp": first, "variants": variants, "policies": policies, "functions": functions}
     return certificate | parts, replace(case, values=values), ranges

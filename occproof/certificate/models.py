@@ -135,8 +135,10 @@ class Model(Replay):
         """A number is a formula, a formula with the pair that it is taken at, or a witness's."""
         if isinstance(text, Ratio):
             return text
-        parts = text if isinstance(text, tuple) else (text,)
-        return self.remembered(("number", text), lambda: finite(self.read(*parts)))
+        parts, known = text if isinstance(text, tuple) else (text,), len(self.entered)
+        found = self.remembered(("number", text), lambda: finite(self.read(*parts)))
+        del self.entered[known:]  # What a formula's own terms met is no part of the run around it.
+        return found
 
     def chance(self, text: Any) -> Ratio:
         x = self.number(text)

@@ -12,7 +12,7 @@ from typing import Any
 
 from .bounds import CRITERIA, Form, Mention, Program
 from .models import Run
-from .polynomials import ONE, ZERO, Ratio, total
+from .polynomials import ONE, ZERO, Ratio, Vector, total
 from .rules import Rejected, Undefined, require
 from .syntax import Tree
 from .terms import TERMS
@@ -130,6 +130,38 @@ class Supremum:
             case _:
                 raise NotLinear(_NOT_LINEAR)
 
+    def _table(self, policy: Any) -> Any:
+        """Read a witness's policy. Its numbers are no formulas, so that they cannot mention terms.
+
+        A body that is not linear may move a parameter, and the policy must not move with it.
+        """
+
+        def number(text: str) -> Ratio:
+            x: Ratio = self.leaf.ratio(text)
+            is_fixed = self.forms or not (x.num.names() or x.den.names())
+            require(is_fixed, "optimum", "its policy depends on a parameter")
+            return x
+
+        def law(table: Any) -> Vector:
+            return {key: number(x) for key, x in table.items()}
+
+        def rule(rows: Any) -> dict[str, Vector]:
+            return {state: law(row) for state, row in rows.items()}
+
+        if "play" in policy:
+            return {"play": rule(policy["play"])}
+        if kind := next((x for x in ("mix", "phases") if x in policy), None):
+            parts = policy[kind]
+            return {kind: [[x if x is None else number(x), self._table(y)] for x, y in parts]}
+        require("modes" in policy, "optimum", "its policy is no table")
+        switches = [
+            {key: x[key] for key in ("from", "state", "action", "next") if key in x}
+            | {"to": law(x["to"])}
+            for x in policy["switch"]
+        ]
+        modes = {mode: rule(rows) for mode, rows in policy["modes"].items()}
+        return {"start": law(policy["start"]), "modes": modes, "switch": switches}
+
     def worth(self, policy: Any) -> Value:
         """Return the body for a policy of the class, or -oo if it does not count."""
         if self.kind != "policies":
@@ -196,11 +228,11 @@ class Supremum:
         best: Value = -math.inf
         try:
             if "loop" in found:
-                best = self._unbounded(found["policy"], found["loop"])
+                best = self._unbounded(self._table(found["policy"]), found["loop"])
             elif "inside" in found:
-                best = self._approached(found["policy"], found["inside"])
+                best = self._approached(self._table(found["policy"]), self._table(found["inside"]))
             elif found["policy"] is not None:
-                best = self.worth(found["policy"])
+                best = self.worth(self._table(found["policy"]))
             if best != math.inf:
                 self._require_none_above(best, {})
         except Undefined as reason:  # That would pass for the optimum's being undefined.

@@ -10,6 +10,8 @@ from .leaf import Leaf
 from .polynomials import ONE, ZERO, Poly, Ratio, constant, symbol
 from .rules import LARGEST, require
 
+MOST_PARTS = 100  # Of a count: 3n + 2m has five.
+
 
 def is_zero(leaf: Leaf, x: Ratio) -> bool:
     """Return whether x is 0 all over the case, or else nowhere, by what is known of symbols too."""
@@ -36,8 +38,9 @@ def geometric(leaf: Leaf, base: Ratio, count: Poly) -> Ratio:
         return Ratio(count)
     if not base:
         return ONE if leaf.holds(Ratio(count), ">") else ZERO
-    found, left = ZERO, count
+    found, left, parts = ZERO, count, 0
     while left.names():
+        require((parts := parts + 1) <= MOST_PARTS, "size", f"{count} has too many parts")
         k, series = _part(leaf, base, left)
         found, left = series + (ONE + (base - ONE) * series) * found, left - k
     require((left.value() or 0) <= LARGEST, "size", f"a sum has over {LARGEST} terms")

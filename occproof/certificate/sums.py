@@ -100,6 +100,7 @@ class Sum(dict[Product, Ratio]):
 
     def summed(self, indices: Iterable[int]) -> Sum:
         new = {i: i % 2 - APART - 2 * k for k, i in enumerate(indices)}
+        require(2 * len(new) < APART, "size", "a sum has too many indices")
         return Sum.of((normal(_sized(_moved(p, new), new.values())), x) for p, x in self.items())
 
     def renamed(self, new: Mapping[int, int]) -> Sum:

@@ -17,6 +17,7 @@ Tree = tuple[Any, ...]
 
 RELATIONS = ("==", "!=", "<=", ">=", "<", ">")
 PARAMETERS = ("#parameters",)  # The range of a binder that has no "in".
+MOST_DIGITS = 100_000
 KEYWORDS = ("and", "or", "not", "oo", "if", "else", "for", "in")
 
 
@@ -100,6 +101,7 @@ class _Parser:
             self.expect(")")
             return inner
         if (token := self.tokens[-1]).isascii() and token.isdecimal():
+            require(len(token) <= MOST_DIGITS, "size", f"a number has over {MOST_DIGITS} digits")
             return "#number", Fraction(self.tokens.pop())
         if token.startswith("'") and len(token) > 1:
             return "#label", self.tokens.pop()[1:-1].replace("''", "'")

@@ -17,7 +17,7 @@ from .claims import Evaluator
 from .leaf import Leaf
 from .models import FIRST
 from .polynomials import ONE
-from .relations import Relations
+from .relations import Relations, kind_of
 from .rules import Rejected, require
 from .sums import (
     FALSE,
@@ -101,9 +101,9 @@ class Translation(Relations):
     @contextmanager
     def where(self, condition: Statement, indices: Any = ()) -> Iterator[None]:
         """What is translated inside is evaluated at all `indices` that meet the condition."""
-        outer, self.needs = self.needs, []
+        k = len(self.needs)
         yield
-        self.needs = outer + [bound("all", indices, implies(condition, x)) for x in self.needs]
+        self.needs[k:] = [bound("all", indices, implies(condition, x)) for x in self.needs[k:]]
 
     def compared(self, x: Sum, relation: str) -> Statement:
         if (c := x.value()) is not None:
@@ -147,6 +147,8 @@ class Translation(Relations):
         has_horizon = "horizon" in own or "horizon" in (self.tables(mdp) or ())
         require(is_below and not has_horizon, "discount", "a policy's relations need one below 1")
         self.discount(mdp)
+        if policy:
+            kind_of(policy)
         if "mix" in policy:
             self.require_law([(0, weight) for weight, _ in policy["mix"]])
             for _, part in policy["mix"]:
@@ -279,6 +281,7 @@ class Translation(Relations):
     def members(self, clauses: Any, body: Tree, scope: Evaluator, read: Any) -> list[Any]:
         if not clauses:
             return [Member((), TRUE, read(body, scope))]
+        self.require_mdp(FIRST)
         (names, domain, tests), found = clauses[0], list[Member]()
         state = self.place(domain[1], scope, 0) if domain[0] == "actions" else None
         sorts = {"states": "s", "pairs": "sa", "actions": "a"}[domain[domain[0] == "#name"]]
@@ -302,7 +305,7 @@ class Translation(Relations):
             ]
             parameter = next((name for own, name in entries if own == labels), None)
             require(parameter, "scope", f"{head} has no such entry")
-            return self.operation(("#name", parameter), self.top)
+            return self.either(("#name", parameter), self.top)
         for own in self.mdps[FIRST].get("functions", ()):
             if (own["name"], len(own["of"])) == (head, len(args)):
                 at = [self.place(x, scope, "sa".index(own["of"][k])) for k, x in enumerate(args)]

@@ -256,7 +256,7 @@ def test_formulas_nest_up_to_the_limit():
         build(chain(limits.POLICY_DEPTH + 1))
 
 
-def test_python_exports_derives_and_leaves_them_out_of_certificates(tmp_path):
+def test_python_exports_derives_and_certifies_them(tmp_path):
     gamma = op.real("gamma", "(0, 1)")
     moves = {"seed": {"sell": op.END, "grow": "tree"}, "tree": {"sell": op.END}}
     rewards = {"seed": {"sell": 1}, "tree": {"sell": 3}}
@@ -270,5 +270,6 @@ def test_python_exports_derives_and_leaves_them_out_of_certificates(tmp_path):
     derivation = str(case.derive("step"))
     assert "that maximise" in derivation
     assert re.search(r"the formula gives\s+.\(sell \| seed\) = 1/2", derivation)
-    assert "certificates have no policy with 'greedy'" in str(certificate := case.certify())
-    assert not certificate["claims"]
+    certificate = case.certify()
+    assert [x["verdict"] for x in certificate["claims"]] == ["proved"]
+    assert {x["kind"] for x in certificate["not covered"]} == {"policy"}

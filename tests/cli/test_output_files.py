@@ -85,16 +85,14 @@ def test_a_missing_folder_is_noticed_first(cli, saved, tmp_path, command):
 
 
 def test_a_certificate_that_is_cut_short_replaces_nothing(cli, saved):
-    # Its sides have some 900,000 terms each, and the checker multiplies them in plain Python.
-    power = "(a + b + c + d + e + f + g + h)^20"
-    names = "".join(f'parameters.{x} = "(0, 1)"\n' for x in "abcdefgh")
-    case = saved(f'{names}{LOOP}\n[[claims]]\nthat = "{power} == {power}"')
+    # The checker adds the terms one by one, in plain Python, until its steps are spent.
+    case = saved(f'{LOOP}\n[[claims]]\nthat = "sum(1, i, 0, 10^12) > 0"')
     old = saved("a good certificate", "old.json")
-    done = cli("certify", case, "-o", old, "--timeout", 1)
+    done = cli("certify", case, "-o", old, "--timeout", 0.3)
     assert (done.returncode, "was kept" in done.stderr) == (3, True)
     assert old.read_text() == "a good certificate"
     new = old.with_name("new.json")
-    assert cli("certify", case, "-o", new, "--timeout", 1).returncode == 3
+    assert cli("certify", case, "-o", new, "--timeout", 0.3).returncode == 3
     assert "time limit" in json.loads(new.read_text())["not covered"][-1]["reason"]
 
 
@@ -105,10 +103,10 @@ def test_the_last_line_counts_what_is_established():
     def tally():
         return [*checker.check(proof)][-1].removeprefix("The certificate is valid. ")
 
-    assert tally() == "Claims established: 2. Policies established: 1. Left out: 1."
-    proof["claims"][0]["cases"] = {"not covered": "it was dropped"}
-    assert tally() == "Claims established: 1. Policies established: 1. Left out: 2."
-    proof["parameters"]["p"] = "real"
-    whole, gap = proof["claims"][1]["cases"], {"not covered": "it was dropped"}
-    proof["claims"][1]["cases"] = {"sign of": "p", "<": whole, "==": gap, ">": whole}
-    assert tally().startswith("Claims established: 0 (1 more only in part).")
+    assert tally() == "Claims established: 3. Policies established: 1. Left out: 0."
+    whole, gap = proof["occupancies"]["uniform"], {"not covered": "it was dropped"}
+    proof["occupancies"]["uniform"] = gap
+    assert tally() == "Claims established: 3. Policies established: 0. Left out: 1."
+    proof["parameters"]["p"], proof["claims"] = "real", []
+    proof["occupancies"]["uniform"] = {"sign of": "p", "<": whole, "==": gap, ">": whole}
+    assert "Policies established: 0 (1 more only in part)." in tally()

@@ -11,7 +11,7 @@ from typing import Any
 from occproof.certificate import checker, theorems
 from occproof.certificate.cases import region
 from occproof.certificate.claims import Evaluator
-from occproof.certificate.finding.model import ModelWriter
+from occproof.certificate.finding.model import ModelWriter, quoted
 from occproof.certificate.finding.theorems import instance
 from occproof.certificate.finding.trees import Finder, reason_of, tree
 from occproof.certificate.finding.witnesses import leaf_tables
@@ -76,7 +76,7 @@ def statement(problem: Problem) -> tuple[Certificate, dict[str, str]]:
     }
     names: Certificate = {"define": write.definitions(problem), "functions": write.entries()}
     names["utilities"] = {
-        name: text(x)
+        name: quoted(x)
         for name, x in problem.utilities.items()
         if not (isinstance(x, Label) or is_call(x, "kl"))
     }
@@ -85,7 +85,7 @@ def statement(problem: Problem) -> tuple[Certificate, dict[str, str]]:
 
 def stated(claim: Claim) -> Certificate:
     """Return a claim as a certificate states it."""
-    that, *assume = (text(parse(x)) for x in (claim.that, *claim.assume))
+    that, *assume = (quoted(parse(x)) for x in (claim.that, *claim.assume))
     return {"name": claim.name, "that": that, "assume": assume, "verdict": claim.expected}
 
 

@@ -36,9 +36,18 @@ from occproof.model.policy import (
 )
 from occproof.model.problem import Problem
 from occproof.syntax.binders import substituted
-from occproof.syntax.notation import text
+from occproof.syntax.notation import Notation, text
 from occproof.syntax.parser import NAME, parse
 from occproof.syntax.tree import Call, Expr, Label, Name, call, multiplied, names_in
+
+
+class _Quoting(Notation):
+    def label(self, label: str) -> str:
+        return "'" + label.replace("'", "''") + "'"
+
+
+quoted = _Quoting()
+"""Write a formula with each label in quotes: bare, it might be read as a name or a number."""
 
 
 class ModelWriter:
@@ -69,7 +78,7 @@ class ModelWriter:
         }
         for own in problem.definitions.values():
             found.setdefault(own.name, []).append(
-                {"arguments": [*own.arguments], "body": text(own.body)}
+                {"arguments": [*own.arguments], "body": quoted(own.body)}
             )
         return found
 
@@ -89,7 +98,7 @@ class ModelWriter:
         effects = {
             s: {a: Transition(x.moves) for a, x in row.items()} for s, row in mdp.effects.items()
         }
-        return {**self.mdp(replace(mdp, effects=effects)), "rewards": text(formula)}
+        return {**self.mdp(replace(mdp, effects=effects)), "rewards": quoted(formula)}
 
     def general(self, problem: Problem, mdp: GeneralMDP) -> dict[str, Any]:
         """Write an MDP that has free parts. The first one has the free functions too."""
@@ -99,7 +108,7 @@ class ModelWriter:
             "ending": mdp.ending,
             "discount": self.formula(mdp.discount),
             **({} if mdp.horizon is None else {"horizon": self.formula(mdp.horizon)}),
-            **({} if formula is None else {"rewards": text(formula)}),
+            **({} if formula is None else {"rewards": quoted(formula)}),
         }
         if mdp.written:
             found["written"] = self.variant(mdp.written, formula)
@@ -115,11 +124,14 @@ class ModelWriter:
             ]
         return found
 
-    def formula(self, expr: Expr) -> str:
-        """Write an expression with the constants put in."""
+    def resolved(self, expr: Expr) -> Expr:
+        """Put the constants in."""
         while names_in(expr) & self._constants.keys():
             expr = substituted(expr, self._constants)
-        return text(expr)
+        return expr
+
+    def formula(self, expr: Expr) -> str:
+        return quoted(self.resolved(expr))
 
     def law(self, law: Mapping[str, Expr]) -> dict[str, str]:
         return {key: self.formula(x) for key, x in law.items()}
@@ -206,7 +218,7 @@ class ModelWriter:
                 options = {x: [self.law(stops[x]), self.policy(own)] for x, own in inner.items()}
                 return {"choose": self._rule(choose), "options": options}
             case FromFormula(kind, typed):
-                return {kind: text(typed)}
+                return {kind: quoted(typed)}
             case Improved():
                 return {"play": self._rule(self._table(policy))}
             case Schedule() | Clocked() | Function() | Unspecified():

@@ -148,6 +148,8 @@ def setting(certificate: Any) -> Iterator[str]:
     names = [*certificate["define"], *certificate["functions"]]
     require(all(parse(x) == ("#name", x) for x in names), "format", "an operator is redefined")
     for name, entries in certificate["functions"].items():
+        is_single = len({(*labels,) for labels, _ in entries}) == len(entries)
+        require(is_single, "format", f"{name} has an entry twice")
         for labels, parameter in entries:
             yield f"{shown((name, *map(as_tree, labels)))} stands for {parameter}"
     for name, formula in certificate.get("utilities", {}).items():

@@ -275,9 +275,12 @@ class Relations(Symbols):
                 yield "first step", self.every("ss", "==", first_step)
             if is_stationary != bool(first) and len(self.offers) <= MOST_STATES:
                 yield "first state", self.every(place, "==", first_state)
-            if not is_stationary:
-                rewards = self.over("sa", lambda s, a: self.reward(mdp, s, a))
-                own.reads = {name for factors in rewards for name, _ in factors}
+            if not is_stationary:  # It may act on each reward, even if the mean stays the same.
+                pairs_seen = self.places("sa")
+                seen = [self.reward(mdp, *x) for x in pairs_seen]
+                for x in (x for y in pairs_seen if self.labels for x in self.outcomes(mdp, *y)):
+                    seen += [self.plain(x["reward"]), self.plain(x["prob"])]
+                own.reads = {name for x in seen for factors in x for name, _ in factors}
 
         if not is_stationary:  # A history holds rewards, so no two variants share these.
             return self.symbol("history", (policy, mdp, sorts), [*first, *at], define)

@@ -199,7 +199,8 @@ class Notation:
 
     def label(self, label: str) -> str:
         """Write a label, in quotes unless the parser reads it bare."""
-        plain = (NAME.fullmatch(label) and label not in KEYWORDS) or label.isdecimal()
+        is_integer = label.isascii() and label.isdecimal() and (label == "0" or label[0] != "0")
+        plain = (NAME.fullmatch(label) and label not in KEYWORDS) or is_integer
         return label if plain else "'" + printable(label).replace("'", "''") + "'"
 
     def product(self, factors: tuple[Expr, ...]) -> str:

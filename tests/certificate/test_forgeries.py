@@ -205,3 +205,44 @@ def test_a_huge_claim_is_refused(that):
     entry |= {"that": that, "point": {"at": {"n": "0"}} | leaf, "cases": leaf}
     with pytest.raises(Rejected, match=r"^size"):
         list(checker.check(certificate | {"claims": [entry]}))
+
+
+@pytest.mark.parametrize(
+    "first",
+    [
+        'l = [{next = "v", reward = 1, prob = "x/2"}, {next = "v", reward = -1, prob = "x/2"}, '
+        '{next = "v", reward = 0, prob = "1 - x"}]',
+        'l = [{next = "v", reward = "x", prob = 1}], r = [{next = "v", reward = "-x", prob = 1}]',
+    ],
+    ids=["within a mean", "across pairs"],
+)
+def test_a_free_policy_sees_rewards_that_cancel(first):
+    # Some policy plays l at v just when its first reward was above 1/2.
+    head = f"""
+    parameters.x = "(0, 1)"
+    policies.pi.any = "history"
+    [mdp]
+    discount = "1/2"
+    start = "u"
+    transitions.u = {{ {first} }}
+    transitions.v = {{ l = "end", r = "end" }}
+    """
+    found = from_text(f'{head}\n[[claims]]\nthat = "diff(mu(pi, v, l), x) == 0"').certify()
+    assert not found["claims"]
+
+
+def test_entries_at_01_and_at_1_are_two():
+    head = """
+    parameters."phi(s)" = "[0, 1]"
+    [mdp]
+    discount = "1/2"
+    start = "01"
+    transitions = { 01.a = "1", 1.a = "end" }
+    rewards = { 01.a = "phi('01')" }
+    """
+    claims = "".join(f"\n[[claims]]\nthat = \"reward('01', a) == phi({x})\"" for x in ("1", "'01'"))
+    found = from_text(head + claims).certify()
+    assert [x["that"] for x in found["claims"]] == ["reward('01', a) == phi('01')"]
+    found["functions"]["phi"][0][0] = ["1"]
+    with pytest.raises(Rejected, match="an entry twice"):
+        list(checker.check(found))

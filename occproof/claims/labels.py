@@ -26,7 +26,7 @@ from occproof.formulas.evaluate import Evaluator
 from occproof.model.problem import Problem
 from occproof.model.spaces import comparable_labels, require_finite
 from occproof.syntax.binders import Binder, Clause, Scope, Substitution, binder_of, substituted
-from occproof.syntax.notation import text
+from occproof.syntax.notation import is_numeral, text
 from occproof.syntax.tree import FALSE, TRUE, Call, Expr, Label, Name, call
 
 
@@ -37,8 +37,7 @@ def over_labels(expr: Expr, problem: Problem, renamed: Mapping[str, str]) -> Exp
 
 def _as_expr(label: str) -> Expr:
     """A label that is an integer may also be used as one."""
-    is_integer = label.isascii() and label.isdecimal() and (label == "0" or label[0] != "0")
-    return fmpq(fmpz(label)) if is_integer else Label(label)
+    return fmpq(fmpz(label)) if is_numeral(label) else Label(label)
 
 
 def _as_label(expr: Expr) -> str:

@@ -56,6 +56,11 @@ def binding(expr: Expr) -> int:
     return levels.get(expr.head, ATOM) if isinstance(expr, Call) else ATOM
 
 
+def is_numeral(label: str) -> bool:
+    """Return whether a label is an integer, written as that integer is: 1 is, and 01 is not."""
+    return label.isascii() and label.isdecimal() and (label == "0" or label[0] != "0")
+
+
 class Notation:
     """The layout that all notations share, in the spelling of case files."""
 
@@ -199,8 +204,7 @@ class Notation:
 
     def label(self, label: str) -> str:
         """Write a label, in quotes unless the parser reads it bare."""
-        is_integer = label.isascii() and label.isdecimal() and (label == "0" or label[0] != "0")
-        plain = (NAME.fullmatch(label) and label not in KEYWORDS) or is_integer
+        plain = (NAME.fullmatch(label) and label not in KEYWORDS) or is_numeral(label)
         return label if plain else "'" + printable(label).replace("'", "''") + "'"
 
     def product(self, factors: tuple[Expr, ...]) -> str:

@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any, TypeVar, overload
 
 from occproof.api.building import MDP, policy_tables, with_declarations
-from occproof.api.certificates import certificate
 from occproof.api.data import (
     claim_table,
     listed,
@@ -261,6 +260,8 @@ class Case:
 
     def certify(self, *, timeout: float | None = None, jobs: int = 1) -> dict[str, Any]:
         """Return a certificate, as data for `json.dump`. It lists what it does not cover."""
+        from occproof.api.certificates import certificate
+
         return certificate(self._problem, timeout, jobs)[0]
 
     def to_toml(self, *, markov: Sequence[str] = ()) -> str:

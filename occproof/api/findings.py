@@ -10,7 +10,6 @@ from occproof.claims.verdict import Decision, undecided
 from occproof.errors import InputError, Undecided
 from occproof.explain.accounts import failed, heading
 from occproof.explain.claims import diagram, equivalence, verdicts
-from occproof.explain.dispatch import explain
 from occproof.explain.freedom import is_free_policy
 from occproof.explain.setting import setting
 from occproof.formats.claims import read_claim
@@ -60,6 +59,8 @@ def as_account(name: str, found: PolicyDerivation | InputError | Undecided) -> P
 def derived(problem: Problem, name: str, *, full: bool, figures: bool = True) -> PolicyDerivation:
     """Derive μ^π̃ = μ^π: in closed form, or from the defining relations if the policy is free."""
     if not is_free_policy(problem, name):
+        from occproof.explain.dispatch import explain
+
         return explain(problem, name, full=full, figures=figures)
     if own := problem.definitions.keys() & {("equivalent", 2), ("markov", 1)}:
         reason = f"the case defines its own {min(own)[0]}, so the equivalence cannot be stated"

@@ -19,7 +19,7 @@ from typing import Any, TypeVar
 import pebble
 
 from occproof.errors import InputError, shortened
-from occproof.offline.table import on_progress
+from occproof.progress import on_progress
 
 T = TypeVar("T")
 
@@ -142,6 +142,8 @@ def _end_with_parent(line: Connection) -> None:
 def _end(*_: object) -> None:
     """End this process at once, with any that it started, such as Storm's."""
     try:
+        if sys.platform != "win32":
+            os.waitpid(-1, os.WNOHANG)  # This raises if there is no child, and spares the import.
         import psutil
 
         for child in psutil.Process().children(recursive=True):

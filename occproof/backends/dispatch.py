@@ -3,10 +3,8 @@
 from typing import Any, assert_never
 
 from occproof.backends.finite_backend import FiniteBackend
-from occproof.backends.interval.analysis import IntervalAnalysis
 from occproof.backends.protocol import Backend
 from occproof.backends.timevarying.varying import VaryingAnalysis
-from occproof.backends.walk.analysis import WalkAnalysis
 from occproof.errors import Undecided
 from occproof.formulas.evaluate import Evaluator
 from occproof.model.mdp import NO_ONE_VALUE, FiniteMDP, GeneralMDP
@@ -26,8 +24,12 @@ def backend_for(mdp: Model, values: Evaluator) -> Backend[Any, Any]:
         case IntervalMDP() if mdp.horizon is not None:
             raise Undecided(NO_HORIZON)
         case Walk():
+            from occproof.backends.walk.analysis import WalkAnalysis
+
             return WalkAnalysis(values, mdp)
         case IntervalMDP():
+            from occproof.backends.interval.analysis import IntervalAnalysis
+
             return IntervalAnalysis(values, mdp)
         case _:
             assert_never(mdp)

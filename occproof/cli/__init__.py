@@ -1,9 +1,8 @@
-"""The command line."""
+"""The command line. Each command imports the engines that it uses, so that `--help` loads none."""
 
 import io
 import signal
 import sys
-from importlib.metadata import version
 from typing import Annotated
 
 import typer
@@ -33,6 +32,8 @@ app.command("estimate")(commands.estimate)
 
 
 def _show_version(wanted: bool) -> None:
+    from importlib.metadata import version
+
     if wanted:
         typer.echo(f"occproof {version('occproof')}")
         raise typer.Exit

@@ -1,18 +1,17 @@
 """The commands that answer questions about a case."""
 
+from __future__ import annotations
+
 import shutil
 from collections import Counter
 from dataclasses import asdict
 from decimal import Decimal, localcontext
 from fractions import Fraction
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
-from flint import fmpz
 
-from occproof.api.case import Case, check_all
-from occproof.api.results import Result
 from occproof.api.workers import within
 from occproof.cli.files import write
 from occproof.cli.inputs import many_cases, one_case
@@ -38,10 +37,10 @@ from occproof.cli.output import (
     summary,
 )
 from occproof.errors import InputError, Undecided
-from occproof.render.figures import image
-from occproof.render.symbols import spelling
-from occproof.syntax.notation import printable
-from occproof.syntax.parser import parse
+
+if TYPE_CHECKING:
+    from occproof.api.case import Case
+    from occproof.api.results import Result
 
 
 def _one_form(latex: bool, as_json: bool) -> None:
@@ -69,6 +68,9 @@ def derive(
 
     If the MDP or a policy is free, write out the proof of each claim.
     """
+    from occproof.render.figures import image
+    from occproof.render.symbols import spelling
+
     _one_form(latex, as_json)
     if plot and plot.suffix.lower() not in (".pdf", ".png", ".svg"):
         raise InputError(f"--plot {plot}: the name must end in .pdf, .png or .svg.")
@@ -101,6 +103,8 @@ def evaluate(
     jobs: Annotated[int, typer.Option(hidden=True, min=1)] = 1,
 ) -> None:
     """Print one closed form, piecewise where it must be, or where a statement is true."""
+    from occproof.syntax.parser import parse
+
     _one_form(latex, as_json)
     case = one_case(path, settings, timeout, output)
     about = {"path": str(path), "expression": expression}
@@ -131,6 +135,8 @@ def evaluate(
 
 def _decimal(x: Fraction) -> str:
     """Write out in full a fraction whose decimal expansion ends."""
+    from flint import fmpz
+
     with localcontext(prec=len(str(fmpz(x.numerator))) + 4 * len(str(fmpz(x.denominator)))):
         return f"{Decimal(x.numerator) / x.denominator:f}"
 
@@ -173,6 +179,8 @@ def export(
 
 def _heading(case: Case) -> list[str]:
     """Return the lines above a case's results: its path and title, and its notes."""
+    from occproof.syntax.notation import printable
+
     title = printable(": ".join(filter(None, [case.path, case.title])))
     return [title, *(f"  {note}" for note in case.notes)]
 
@@ -185,6 +193,8 @@ def check(
     jobs: Jobs = 1,
 ) -> None:
     """Decide each claim: proved, refuted with an exact witness, or undecided with the reason."""
+    from occproof.api.case import Case, check_all
+
     loaded = many_cases(paths, settings, timeout)
     errors = [each for each in loaded if isinstance(each, InputError)]
     unread = [each for each in loaded if isinstance(each, Undecided)]

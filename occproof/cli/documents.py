@@ -1,31 +1,34 @@
 """The commands that write documents."""
 
+from __future__ import annotations
+
 import os
 import shutil
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from occproof.api.case import Case
-from occproof.api.findings import Findings, examine, tasks_of
-from occproof.api.results import Report, Result
 from occproof.cli.files import require_writable, spare, write
 from occproof.cli.inputs import many_cases
 from occproof.cli.options import DEFAULT_TIMEOUT, CasePaths, Jobs, Settings, Timeout
 from occproof.cli.output import exit_status, progress, summary
 from occproof.errors import InputError, Undecided
-from occproof.render import html, latex
 from occproof.render.pdf import TeXFailure, compiled
-from occproof.syntax.notation import printable
+
+if TYPE_CHECKING:
+    from occproof.api.findings import Findings
 
 _CORES = min(os.cpu_count() or 1, 8)
 
 
 def _conclude(cases: Sequence[Findings], gaps: Sequence[str] = ()) -> typer.Exit:
     """Print what is not as expected, and a tally. `gaps` names what else is undecided."""
+    from occproof.api.results import Result
+    from occproof.syntax.notation import printable
+
     counts: Counter[str] = Counter()
     gaps = list(gaps)
     for case in cases:
@@ -43,6 +46,8 @@ def _conclude(cases: Sequence[Findings], gaps: Sequence[str] = ()) -> typer.Exit
 
 
 def _save(path: Path, content: str | bytes) -> None:
+    from occproof.syntax.notation import printable
+
     write(path, content)
     typer.echo(printable(f"Wrote {path}"))
 
@@ -57,6 +62,11 @@ def report(
     jobs: Jobs = 1,
 ) -> None:
     """Write each case's MDP, verdicts and derivations, as one HTML page, LaTeX or PDF."""
+    from occproof.api.case import Case
+    from occproof.api.findings import examine, tasks_of
+    from occproof.api.results import Report
+    from occproof.render import html, latex
+
     kind = output.suffix.lower()
     if kind not in (".tex", ".pdf", ".html", ".htm"):
         raise InputError(f"{output}: the name must end in .html, .tex or .pdf.")
@@ -93,8 +103,10 @@ def reproduce(
     jobs: Jobs = _CORES,
 ) -> None:
     """Check the bundled cases, and write a LaTeX companion to each of the two papers."""
+    from occproof.api.findings import examine, tasks_of
     from occproof.companion import figures, papers
     from occproof.companion.writer import Companion
+    from occproof.syntax.notation import printable
 
     try:
         output.mkdir(parents=True, exist_ok=True)

@@ -1,20 +1,25 @@
 """Read cases under the time limit, and see to it that no output would replace what they read."""
 
+from __future__ import annotations
+
+import gc
 import os
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from occproof.api.case import Case, from_text, time_to_read, unread
 from occproof.api.workers import perform
 from occproof.cli.files import require_writable, spare
 from occproof.cli.options import values_of
 from occproof.cli.output import progress
 from occproof.errors import InputError, Undecided, unknown
-from occproof.formats.case import OutOfRange
-from occproof.formats.toml import read_text
 from occproof.gc_pause import no_collection
+
+if TYPE_CHECKING:
+    from occproof.api.case import Case
+    from occproof.formats.case import OutOfRange
 
 
 @dataclass(frozen=True)
@@ -47,6 +52,9 @@ def _note_opening(event: str, arguments: tuple[object, ...]) -> None:
 
 def _read(source: tuple[Path, str], settings: tuple[Mapping[str, str], bool]) -> _Reading:
     """Validate a file's text. `settings` holds values, and whether it must know all of them."""
+    from occproof.api.case import from_text
+    from occproof.formats.case import OutOfRange
+
     (path, text), (values, needs_all) = source, settings
     files = _files_opened_from_here_on()
     case = from_text(text, str(path))
@@ -64,6 +72,12 @@ def _readings(
     output: Path | None,
 ) -> list[_Reading | InputError | Undecided]:
     """Read each file in a worker, and refuse an `output` that any of them reads."""
+    with no_collection():
+        from occproof.api.case import time_to_read, unread
+        from occproof.formats.toml import read_text
+
+        gc.freeze()  # Modules last to the end, so neither a worker nor the exit need scan them.
+
     require_writable(output)
     spare(output, paths)
     found: dict[Path, _Reading | InputError | Undecided] = {}

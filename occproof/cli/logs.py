@@ -5,13 +5,11 @@ from typing import Annotated
 
 import typer
 
-from occproof.api.logs import Log, as_csv
 from occproof.api.workers import within
 from occproof.cli.files import write
 from occproof.cli.inputs import one_case
 from occproof.cli.options import CasePath, Json, Output, Settings, Timeout
 from occproof.cli.output import print_json, progress
-from occproof.syntax.notation import printable, text
 
 
 def sample(
@@ -25,6 +23,8 @@ def sample(
     timeout: Timeout = 0,
 ) -> None:
     """Draw a log of trajectories, as CSV."""
+    from occproof.api.logs import as_csv
+
     case = one_case(path, settings, timeout, output)
 
     def drawn() -> str:
@@ -35,14 +35,6 @@ def sample(
     write(output, table)
 
 
-def _counted(path: Path, discount: str) -> tuple[int, list[tuple[str, str, str, str]]]:
-    """Return the number of episodes, and each pair with its count and its occupancy."""
-    log = Log(path)
-    visits = log._visits(discount)
-    rows = [(*pair, str(n), text(visits[pair])) for pair, n in sorted(log.counts.items())]
-    return log.episodes, rows
-
-
 def count(
     path: Annotated[Path, typer.Argument(metavar="LOG", help="A CSV file of trajectories.")],
     discount: Annotated[str, typer.Option(metavar="NUMBER", help="For the occupancy.")] = "1",
@@ -50,8 +42,17 @@ def count(
     timeout: Timeout = 0,
 ) -> None:
     """Print each pair's count in a log, and its empirical discounted occupancy."""
+    from occproof.api.logs import Log
+    from occproof.syntax.notation import printable, text
+
+    def counted() -> tuple[int, list[tuple[str, str, str, str]]]:
+        log = Log(path)
+        visits = log._visits(discount)
+        rows = [(*pair, str(n), text(visits[pair])) for pair, n in sorted(log.counts.items())]
+        return log.episodes, rows
+
     with progress("Counting"):
-        episodes, rows = within(timeout, lambda: _counted(path, discount))
+        episodes, rows = within(timeout, counted)
     header = ("state", "action", "count", "occupancy")
     if as_json:
         print_json(episodes=episodes, pairs=[dict(zip(header, row, strict=True)) for row in rows])

@@ -9,8 +9,7 @@ from contextlib import contextmanager
 import typer
 
 from occproof.errors import InputError, Undecided
-from occproof.offline.table import on_progress
-from occproof.syntax.notation import printable
+from occproof.progress import on_progress
 
 UNEXPECTED, BAD_INPUT, UNDECIDED = 1, 2, 3
 JSON_FORMAT = 1
@@ -18,11 +17,15 @@ JSON_FORMAT = 1
 
 def complain(error: InputError) -> None:
     """Print each fault on a line of standard error."""
+    from occproof.syntax.notation import printable
+
     for fault in error.faults:
         typer.echo(printable(fault), err=True)
 
 
 def say_undecided(reason: Undecided) -> None:
+    from occproof.syntax.notation import printable
+
     typer.echo(printable(f"undecided: {reason}."), err=True)
 
 

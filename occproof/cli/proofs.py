@@ -8,16 +8,13 @@ from typing import Annotated
 
 import typer
 
-from occproof.api.certificates import certificate, require_about, subjects_of
 from occproof.api.workers import within
-from occproof.certificate import checker
 from occproof.cli.files import holds_something, require_writable, write
 from occproof.cli.inputs import one_case
 from occproof.cli.options import DEFAULT_TIMEOUT, CasePath, Jobs, Output, Settings, Timeout
 from occproof.cli.output import UNDECIDED, UNEXPECTED, progress
 from occproof.errors import Undecided
-from occproof.offline.table import on_progress
-from occproof.syntax.notation import printable
+from occproof.progress import on_progress
 
 Complete = Annotated[
     bool, typer.Option("--complete", help="Exit with 3 unless each claim's verdict is established.")
@@ -36,6 +33,9 @@ def certify(
 
     If some of the work is cut short, the exit status is 3, and an existing file is kept.
     """
+    from occproof.api.certificates import certificate, subjects_of
+    from occproof.syntax.notation import printable
+
     case = one_case(path, settings, timeout, output)
     with progress("Certifying", len(subjects_of(case._problem))) as advance:
         found, stopped = certificate(case._problem, timeout, jobs, advance)
@@ -63,6 +63,10 @@ def verify(
     settings: Settings = None,
 ) -> None:
     """Replay a certificate, and print what it establishes. Exit status 1 means rejected."""
+    from occproof.api.certificates import require_about
+    from occproof.certificate import checker
+    from occproof.syntax.notation import printable
+
     problem = case and one_case(case, settings, DEFAULT_TIMEOUT, None)._problem
     about = partial(require_about, problem) if problem else lambda _: None
     with progress("Verifying"):
@@ -98,6 +102,7 @@ def falsify(
 
     Exit status: 1 if one is found; 3 if none is, which proves nothing.
     """
+    from occproof.syntax.notation import printable
     from occproof.testing.falsify import Search, falsify
 
     require_writable(output)

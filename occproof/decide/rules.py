@@ -30,7 +30,8 @@ class Rule(Enum):
     )
     SCIPY = (
         "The strongly connected components of a graph are those that SciPy finds.",
-        "It is trusted where cycles decide what is infinite. It uses integers alone.",
+        "It is trusted where cycles decide what is infinite. It uses integers alone. "
+        "A small graph is searched without it.",
     )
     STORM = (
         "A PRISM or JANI model has the states, transitions and rewards that Storm builds.",

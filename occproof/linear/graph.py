@@ -9,6 +9,9 @@ from occproof.decide.rules import Rule
 
 Graph = Sequence[Collection[int]]
 
+_FEW_NODES = 50
+"""A graph with no more is searched far sooner than SciPy is imported."""
+
 
 def components(graph: Graph) -> list[list[int]]:
     """Return the strongly connected components, each before those that it leads to.
@@ -18,8 +21,8 @@ def components(graph: Graph) -> list[list[int]]:
     >>> components([[1, 1, 2], [2, 2], []])
     [[0], [1], [2]]
     """
-    if len(graph) <= 1:
-        return [[0]] if graph else []
+    if len(graph) <= _FEW_NODES:
+        return _by_kosaraju(graph)
     import numpy as np
     from scipy.sparse import csr_array
     from scipy.sparse.csgraph import connected_components
@@ -41,6 +44,34 @@ def components(graph: Graph) -> list[list[int]]:
         if source != sink:
             order.add(sink, source)
     return [members[label] for label in order.static_order()]
+
+
+def _by_kosaraju(graph: Graph) -> list[list[int]]:
+    """Return the components by two searches, in the order that SciPy's search gives."""
+    finished: list[int] = []
+    unplaced: set[int] = set()
+    sources: list[list[int]] = [[] for _ in graph]
+
+    def visit(node: int) -> None:
+        if node not in unplaced:
+            unplaced.add(node)
+            for target in sorted(graph[node], reverse=True):
+                sources[target].append(node)
+                visit(target)
+            finished.append(node)
+
+    for node in range(len(graph)):
+        visit(node)
+    found = []
+    for root in reversed(finished):
+        if root in unplaced:  # No other unplaced component leads to that of the last to finish.
+            unplaced.remove(root)
+            members = [root]
+            for node in members:  # The list grows as nodes are found.
+                members += (new := unplaced.intersection(sources[node]))
+                unplaced -= new
+            found.append(sorted(members))
+    return found
 
 
 def reachable(graph: Graph, sources: Iterable[int]) -> set[int]:

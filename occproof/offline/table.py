@@ -3,9 +3,8 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from contextvars import ContextVar
 from itertools import islice
 from pathlib import Path
 from typing import TextIO
@@ -17,10 +16,8 @@ from occproof.errors import InputError, shortened
 from occproof.model.mdp import END
 from occproof.offline.labels import QUOTED, awkward, counted, plain_label, quoted, unquoted
 from occproof.offline.log import COLUMNS, Counts, Row, refuse_too_many
+from occproof.progress import on_progress
 from occproof.syntax.parser import exact_decimal
-
-on_progress: ContextVar[Callable[[float], None]] = ContextVar("on_progress", default=lambda _: None)
-"""Is told which share of a file has been read."""
 
 _DELIMITERS = ",;\t|"
 _LINES_ABOVE_THE_HEADER = 50

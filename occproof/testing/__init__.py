@@ -17,3 +17,7 @@ def __getattr__(name: str) -> Any:
     from occproof.testing import strategies
 
     return getattr(strategies, name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

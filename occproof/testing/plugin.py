@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from occproof.api.case import check_one, load, workers_for
-from occproof.api.results import Result
 from occproof.api.workers import require_limits
 from occproof.errors import InputError, Undecided
-from occproof.syntax.notation import printable
+
+if TYPE_CHECKING:
+    from occproof.api.results import Result
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -65,6 +65,9 @@ class CaseFile(pytest.File):
     """One worker serves a file's claims, so that its model is solved once."""
 
     def collect(self) -> Iterator[pytest.Item]:
+        from occproof.api.case import check_one, load, workers_for
+        from occproof.syntax.notation import printable
+
         timeout = _timeout(self.config)
         try:
             case = load(self.path, timeout=timeout)

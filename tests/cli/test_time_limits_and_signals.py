@@ -17,7 +17,7 @@ from helpers import LOOP
 
 import occproof as op
 from occproof.api.workers import Stopped, within
-from occproof.offline.table import on_progress
+from occproof.progress import on_progress
 
 HARD = "a^7 + b^7 + c^7 + d^7 + e^7 + f^7 + 1 >= 7*a*b*c*d*e*f"
 HARD_CASE = "".join(f'parameters.{x} = "(0, 1)"\n' for x in "abcdef") + (

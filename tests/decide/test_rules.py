@@ -143,12 +143,15 @@ def test_arb(p, q):
         assert low <= mpmath.log(y) / mpmath.exp(y) + mpmath.cbrt(y * y) <= high < low + 1e-30
 
 
-def test_scipy(rng):
-    for _ in range(50):
-        edges = rng.random((8, 8)) < 0.2
+@pytest.mark.parametrize("size", [8, 50, 51])
+def test_scipy(rng, size):
+    for _ in range(20):
+        edges = rng.random((size, size)) < 1.5 / size
         mutual = paths(edges) & paths(edges).T
         found = components([np.flatnonzero(row).tolist() for row in edges])
         assert sorted(map(tuple, found)) == sorted({tuple(np.flatnonzero(row)) for row in mutual})
+        places = {node: i for i, block in enumerate(found) for node in block}
+        assert all(places[i] <= places[j] for i, j in np.argwhere(edges))
 
 
 def test_storm(saved):

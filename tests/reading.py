@@ -112,7 +112,16 @@ def equations(derivation, names):
     """Yield the chains of equal sides in the case that holds here, each with its least index."""
     occupancy = re.search(r"Here (\w+) stands for occupancy", derivation)
     holds, least = True, 0
-    for line in derivation[derivation.index("\nThe policy ") :].splitlines():
+    words = derivation[derivation.index("\nThe policy ") :]
+    # Letters are defined after their first use, and for all the cases.
+    defined = re.findall(r"\nwhere\n\n((?:    .*\n)+)", words + "\n")
+    pending = [as_typed(x.strip()).args[::2] for block in defined for x in block.splitlines()]
+    while pending:
+        letters = {letter.text for letter, _ in pending}
+        ready = next(x for x in pending if not names_in(x[1]) & letters)
+        pending.remove(ready)
+        yield ready, 0
+    for line in re.sub(r"\nwhere\n\n(    .*\n)+", "", words + "\n").splitlines():
         if case := re.fullmatch(r"Case \d+: (.*)", line):
             conditions = re.split(r"(?:, | and )(?![^(]*\))", case[1])
             holds = all(value(as_typed(x), names) for x in conditions)

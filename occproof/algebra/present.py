@@ -103,7 +103,7 @@ def ordered_terms(x: RationalFunction) -> list[tuple[fmpq, Exponents]]:
     ]
 
 
-def _sum(terms: Sequence[Expr]) -> Expr:
+def sum_for_reading(terms: Sequence[Expr]) -> Expr:
     """Add, with a positive term in front if there is one."""
     front = next((i for i, term in enumerate(terms) if not is_negative(term)), 0)
     return added([terms[front], *terms[:front], *terms[front + 1 :]])
@@ -112,7 +112,7 @@ def _sum(terms: Sequence[Expr]) -> Expr:
 def _expanded(x: RationalFunction, shift: Exponents | None = None) -> Expr:
     """Write a polynomial term by term, divided by the monomial `shift`."""
     shift = shift or {}
-    return _sum(
+    return sum_for_reading(
         [
             _term(c, {a: exponents.get(a, 0) - shift.get(a, 0) for a in {**exponents, **shift}})
             for c, exponents in ordered_terms(x)
@@ -291,4 +291,4 @@ def _grouped(x: RationalFunction) -> Iterator[Expr]:
     for key in sorted(above, key=lambda key: (key != lowered, key[::-1])):
         term = above[key] / scale * monomial(special, key) / monomial(special, lowered)
         terms.append(term if isinstance(term, fmpq) else _factored(term))
-    yield _sum(terms)
+    yield sum_for_reading(terms)

@@ -4,11 +4,29 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from occproof.syntax.notation import text
-from occproof.syntax.tree import Call, Expr, Label, Name, Quantity, call, compare
+from occproof.syntax.tree import Call, Expr, Label, Name, Quantity, call, compare, is_call
 
 Notation = Callable[..., Expr]
 
 AVERAGE = Quantity("#avg")
+NAMED_POLICY = "#π:named policy"
+
+LETTERS = {
+    "mu": ("#μ", "occupancy"),
+    "trans": ("#P", "the chance of a transition"),
+    "reward": ("#r", "reward"),
+    "value": ("#ρ", "the value of a policy"),
+    "V": ("#V", "the value of a state"),
+    "Q": ("#Q", "the value of an action"),
+    "d": ("#d", "a distribution of visits"),
+    "prob": (NAMED_POLICY, "the chance that the policy below it gives to an action"),
+    "gain": ("#gain", "the gain of a policy"),
+    "bias": ("#bias", "the bias of a state"),
+    "variance": ("#Var", "variance"),
+    "reach": ("#Pr", "probability"),
+    "start": ("#S", "the state at a time"),
+}
+"""By term, the letters that are used without being introduced, and what each stands for."""
 
 
 def named(name: str) -> Notation:
@@ -47,10 +65,12 @@ def same_occupancy(first: Expr, second: Expr) -> Expr:
 
 
 def action_probability(policy: Expr, state: Expr, action: Expr) -> Expr:
-    """π(a | s), or Pr^name(a | s) for a policy that has no letter."""
+    """π(a | s), or π_name(a | s) for a policy that has no letter."""
     if isinstance(policy, Quantity):
         return replace(policy, args=(action,), given=state)
-    return Quantity("#Pr", (action,), state, upper=policy)
+    if is_call(policy, "markov") and isinstance(inner := policy.args[0], Label):
+        return Quantity(NAMED_POLICY, (action,), state, lower=inner, tilde=True)
+    return Quantity(NAMED_POLICY, (action,), state, lower=policy)
 
 
 def transition(state: Expr, action: Expr, target: Expr) -> Expr:

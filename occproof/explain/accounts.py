@@ -7,7 +7,7 @@ from occproof.decide.piece import Piece, explore
 from occproof.errors import Undecided, Undefined
 from occproof.explain.policies import policy_in_words
 from occproof.explain.terms import policy_symbol
-from occproof.explain.vocabulary import PI, with_names
+from occproof.explain.vocabulary import PI
 from occproof.formulas.piecewise import local_conditions
 from occproof.model.derivation import Heading, Part, PolicyDerivation, Step, listed, say
 from occproof.model.problem import Problem
@@ -37,7 +37,7 @@ def account(name: str, cases: Sequence[Case], about: Iterable[Step] = ()) -> Pol
     for number, (part, own) in enumerate(cases, 1):
         if len(cases) > 1:
             steps.append(Heading(2, (f"Case {number}: ", *listed(part.conditions))))
-        steps += with_names(own)
+        steps += own
     return PolicyDerivation(name, tuple(steps), tuple(part for part, _ in cases))
 
 

@@ -8,7 +8,7 @@ from flint import fmpq
 from occproof.claims.sorts import Sort
 from occproof.claims.terms import SIGNATURES, TERMS
 from occproof.model.problem import Problem
-from occproof.model.users_names import POLICY_LETTERS
+from occproof.model.users_names import is_policy_letter
 from occproof.syntax.binders import Scope, Substitution
 from occproof.syntax.tree import OVER, Call, Expr, Label, Name, Quantity, call, compare
 
@@ -19,7 +19,7 @@ _OF_THE_MDP = ("start", "trans", "reward", "best_value")
 def policy_symbol(policy: Expr) -> Expr:
     """Write a policy as its letter or its name, and markov(π) as π̃."""
     match policy:
-        case Name(name) | Label(name) if name in POLICY_LETTERS:
+        case Name(name) | Label(name) if is_policy_letter(name):
             return Quantity(name)
         case Call("markov", (inner,)):
             own = policy_symbol(inner)

@@ -12,7 +12,7 @@ from occproof.claims.calculus import peak
 from occproof.claims.evaluator import ClaimEvaluator
 from occproof.decide.piece import Piece
 from occproof.errors import shortened
-from occproof.explain.vocabulary import PI, rows_of, with_names
+from occproof.explain.vocabulary import PI, rows_of
 from occproof.formulas.piecewise import closed_forms, piecewise
 from occproof.model.derivation import Heading, Step, equal, say
 from occproof.model.mdp import END, FiniteMDP
@@ -54,7 +54,8 @@ def values_of(problem: Problem, mdp: FiniteMDP, name: str) -> Iterator[Step]:
         )
         return rows_of(_v(state), found)
 
-    yield from with_names([step for state in mdp.effects for step in value(state)], "#D:of values")
+    for state in mdp.effects:
+        yield from value(state)
 
 
 def _bellman_equations(mdp: FiniteMDP, policy: Stationary) -> Iterator[Step]:

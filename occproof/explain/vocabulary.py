@@ -1,6 +1,5 @@
-"""The letters of a derivation, and the naming of formulas that recur in it."""
+"""The letters of a derivation, and its closed forms."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
@@ -14,27 +13,20 @@ from occproof.calculus.index import Index
 from occproof.decide.piece import Piece
 from occproof.errors import Undecided, Undefined
 from occproof.formulas.piecewise import Branch
-from occproof.model.derivation import Equation, Step, equal, listed, say
+from occproof.model.derivation import Step, equal, listed, say
 from occproof.syntax.binders import substituted
-from occproof.syntax.names import bound_names, printed
-from occproof.syntax.notation import text
+from occproof.syntax.names import printed
 from occproof.syntax.tree import (
-    Call,
     Expr,
     Label,
     Name,
     Quantity,
     compare,
-    is_call,
-    names_in,
-    walk,
 )
 
 PI = Quantity("#π")
 TILDE = Quantity("#π", tilde=True)
 ANY_STATE, ANY_ACTION = Name("#s"), Name("#a")
-
-_WORTH_A_NAME = 28
 
 
 def _labels(place: Sequence[str | Expr]) -> tuple[Expr, ...]:
@@ -107,45 +99,3 @@ def tilde(state: str | Expr, action: str | Expr) -> Quantity:
     """Return π̃(action | state)."""
     given, *args = _labels([state, action])
     return Quantity("#π", tuple(args), given, tilde=True)
-
-
-def _divisors(expr: Expr) -> Iterator[Expr]:
-    """Yield the factors of every denominator, without their exponents."""
-    for node in walk(expr):
-        if is_call(node, "inv"):
-            below = node.args[0]
-            for factor in below.args if is_call(below, "*") else [below]:
-                yield factor.args[0] if is_call(factor, "^") else factor
-
-
-def with_names(steps: Sequence[Step], letter: str = "#D") -> list[Step]:
-    """Name each long denominator that occurs more than once, just before its first use."""
-    sides = [side for step in steps if isinstance(step, Equation) for side in step.sides]
-    long = {x for side in sides for x in _divisors(side) if len(text(x)) >= _WORTH_A_NAME}
-    # A formula in the index of a sum has no meaning outside that sum.
-    indices = {name for side in sides if long for name in bound_names(side)}
-    long = {x for x in long if names_in(x) & indices <= bound_names(x)}
-    if not long:
-        return list(steps)
-    uses = Counter(node for side in sides for node in walk(side) if node in long)
-    shared = {x for x, times in uses.items() if times > 1}
-    names: dict[Expr, Expr] = {}
-    result: list[Step] = []
-
-    def shortened(expr: Expr) -> Expr:
-        if expr in names:
-            return names[expr]
-        inner = (
-            Call(expr.head, tuple(map(shortened, expr.args))) if isinstance(expr, Call) else expr
-        )
-        if expr not in shared:
-            return inner
-        names[expr] = Quantity(letter, lower=fmpq(len(names) + 1) if len(shared) > 1 else None)
-        result.append(Equation((names[expr], inner), ("for short",)))
-        return names[expr]
-
-    for step in steps:
-        if isinstance(step, Equation):
-            step = Equation(tuple(map(shortened, step.sides)), step.reason)
-        result.append(step)
-    return result

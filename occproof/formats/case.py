@@ -12,7 +12,7 @@ from occproof.decide import trust
 from occproof.errors import InputError, Undecided, unknown
 from occproof.formats.claims import read_claims
 from occproof.formats.diagnostics import Diagnostics
-from occproof.formats.extras import read_definitions, read_spellings
+from occproof.formats.extras import read_definitions, with_symbols
 from occproof.formats.finite import read_finite
 from occproof.formats.functions import (
     Functions,
@@ -109,7 +109,7 @@ def _built(data: Mapping[str, Any], folder: Path, narrowed: bool) -> Problem:
         if from_formulas := read_formula_policies(document.policies, problem, faults):
             policies = read_policies(document.policies, mdp, reader, logs, from_formulas)
             problem = replace(problem, policies=policies)
-        problem = replace(problem, spellings=read_spellings(document.latex, problem, faults))
+        problem = with_symbols(document.latex, problem, faults)
         claims = read_claims(document.claims, problem, faults)
     parts = [mdp, *problem.variants.values(), *policies.values()]
     has_free_part = any(isinstance(part, GeneralMDP | Free) for part in parts)

@@ -1,16 +1,21 @@
 """Read a case's abbreviations, and its LaTeX for symbols."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
+from itertools import chain, count
 
+from occproof.claims.notation import LETTERS
+from occproof.claims.terms import TERMS
 from occproof.errors import InputError, unknown
 from occproof.formats.diagnostics import Diagnostics
 from occproof.formats.parameters import expression
 from occproof.formats.reader import label
 from occproof.model.problem import Definition, Problem
 from occproof.model.spaces import as_finite
-from occproof.model.spelling import Spelling, read_spelling, usual_spelling
+from occproof.model.spelling import Spelling, as_name, read_spelling, usual_spelling
 from occproof.model.users_names import told_apart, users_names
+from occproof.syntax.letters import look
 from occproof.syntax.parser import parse
 from occproof.syntax.tree import Call, Expr, Name, matrix_of, walk
 
@@ -69,21 +74,39 @@ def read_definitions(
     return found
 
 
-def read_spellings(
-    table: Mapping[str, str], problem: Problem, faults: Diagnostics
-) -> dict[str, Spelling]:
+def with_symbols(table: Mapping[str, str], problem: Problem, faults: Diagnostics) -> Problem:
+    """Read `[latex]`. A key is a name of the case if there is one, and otherwise a term."""
     mdp = problem.mdp
     found: dict[str, Spelling] = {}
-    known = [*problem.region.names, *problem.policies, *problem.variants]
+    known = [*problem.region.names, *problem.policies, *problem.variants, *problem.utilities]
     known += [name for name, _ in (*problem.definitions, *problem.functions)]
     if table and not mdp.has_real_states:  # There, s and a are not names that the case chose.
         known += [*mdp.labels, *mdp.variables]
     for name, words in table.items():
         with faults.at("latex", name):
             if label(name) not in known:
-                raise InputError(unknown("name", name, dict.fromkeys(known)))
+                _require_own_symbol(name, known)
             own = found[label(name)] = read_spelling(words)
-            others = (x for x in known if x != label(name) and (x in found or x not in table))
+            others = (x for x in (*known, *found) if x != label(name))
+            others = (x for x in others if x in found or x not in table)
             if twins := [x for x in others if own == (found.get(x) or usual_spelling(x))]:
                 raise InputError(f"that is already the symbol of {twins[0]}.")
-    return found | told_apart(users_names(problem), found)
+    names = users_names(problem)
+    taken, terms = {*map(look, names.all)}, {}
+    for term, own in {x: found.pop(x) for x in [*found] if x not in known}.items():
+        # Plain text has no fonts or accents. If that would mix two things up, it has the term.
+        plain = as_name(own, bare=True)
+        choices = chain([plain] if plain.isalnum() else [], (term + "_" * k for k in count()))
+        terms[term] = next(x for x in choices if look(x) not in taken)
+        taken.add(look(terms[term]))
+        found[terms[term]] = own
+    return replace(problem, spellings=found | told_apart(names, found), term_names=terms)
+
+
+def _require_own_symbol(term: str, known: Iterable[str]) -> None:
+    if term not in TERMS:
+        raise InputError(unknown("name", term, dict.fromkeys([*known, *TERMS])))
+    if TERMS[term].notation and term not in LETTERS:
+        raise InputError(
+            f"{term} is written with the symbols of other things, so it has none of its own."
+        )

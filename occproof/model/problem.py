@@ -80,6 +80,8 @@ class Problem:
     data: Mapping[str, Any] | None = None
     """If a policy or an MDP is free, the case as a file that needs no other."""
     spellings: Spellings = field(default_factory=dict)
+    term_names: Mapping[str, str] = field(default_factory=dict)
+    """For each term that was given a symbol, the name that is printed, and is in `spellings`."""
     validated_by: Rules = frozenset()
     """What was cited in reading the model, and in proving that its numbers are probabilities."""
     bound_policies: Mapping[str, Policy] = field(default_factory=dict)

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from occproof.errors import InputError, shortened
-from occproof.syntax.letters import GREEK
+from occproof.syntax.letters import GREEK, LETTERS
 
 SIGNS = GREEK | {
     "epsilon": "ϵ", "varepsilon": "ε", "vartheta": "ϑ", "phi": "ϕ", "varphi": "φ", "varrho": "ϱ",
@@ -41,7 +41,7 @@ def label_key(label: str) -> str:
 
 def is_literal(label: str) -> bool:
     """s_1 is a label of its own beside s1, and gamma is no letter here."""
-    return "_" in label or label in GREEK
+    return "_" in label or label in LETTERS
 
 
 def as_name(own: Spelling, *, bare: bool) -> str:
@@ -61,6 +61,8 @@ def names_of_symbols(spellings: Spellings) -> set[str]:
 
 def usual_spelling(name: str) -> Spelling | None:
     """Return the symbol of a name that is one letter."""
+    if LETTERS.get(name) == "ε":
+        return Spelling("{", (Spelling("varepsilon"),))
     return Spelling("{", (Spelling(name),)) if len(name) == 1 or name in GREEK else None
 
 

@@ -22,7 +22,9 @@ class UsersNames(NamedTuple):
         return self.numbers | self.letters | self.labels
 
 
-POLICY_LETTERS = frozenset({"pi", "π", "beta"})
+def is_policy_letter(name: str) -> bool:
+    """Return whether a policy is set as a letter, as are pi, pi_old, pi2 and beta."""
+    return look(name)[0] == "π" or name == "beta"
 
 
 def users_names(problem: Problem) -> UsersNames:
@@ -30,8 +32,8 @@ def users_names(problem: Problem) -> UsersNames:
     numbers = {*problem.region.names, *(name for name, count in problem.definitions if not count)}
     letters = {*problem.utilities, *(name for name, count in problem.definitions if count)}
     letters |= {name for name, _ in problem.functions}
-    letters |= policies & POLICY_LETTERS
-    labels = {*problem.variants, *(policies - POLICY_LETTERS)}
+    letters |= {*filter(is_policy_letter, policies)}
+    labels = {*problem.variants, *(x for x in policies if not is_policy_letter(x))}
     labels.update(mdp.labels)
     numbers.update(mdp.variables)
     for policy in (part for whole in problem.policies.values() for part in within(whole)):

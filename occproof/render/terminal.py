@@ -20,7 +20,7 @@ from occproof.model.derivation import (
     Step,
 )
 from occproof.render.symbols import decimal, spelling_of
-from occproof.syntax.letters import GREEK
+from occproof.syntax.letters import LETTERS
 from occproof.syntax.notation import ATOM, PRODUCT, SUM, Notation, printable, text
 from occproof.syntax.tree import OVER, Call, is_call
 
@@ -42,10 +42,10 @@ class Pretty(Notation):
     prefixes = True
 
     def name(self, name: str) -> str:
-        return _as_word(name) or GREEK.get(name, name)
+        return _as_word(name) or LETTERS.get(name, name)
 
     def letter(self, letter: str) -> str:
-        return _as_word(letter, is_label=True) or GREEK.get(letter, letter)
+        return _as_word(letter, is_label=True) or LETTERS.get(letter, letter)
 
     def label(self, label: str) -> str:
         if label == _TRANSPOSED:

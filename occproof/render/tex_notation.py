@@ -18,7 +18,7 @@ _SIGNS = {letter: f"\\{name}" for name, letter in GREEK.items()} | {
     "≤": r"\le", "≥": r"\ge", "≠": r"\ne", "∞": r"\infty", "×": r"\times", "·": r"\cdot",
     "→": r"\to", "−": "-", "∈": r"\in", "≈": r"\approx", "±": r"\pm", "…": r"\ldots",
     "\\": r"\backslash", "~": r"\sim", "^": r"\wedge", "<": "<", ">": ">", "|": "|",
-    "†": r"\dagger", "⊤": r"\top",
+    "ε": r"\varepsilon", "†": r"\dagger", "⊤": r"\top",
 }  # fmt: skip
 _MARKS = {"’": "'", "‘": "`", "“": "``", "”": "''", "–": "--", "—": "---", '"': "''"}
 _ACCENTS = {

@@ -13,6 +13,8 @@ def _letter(name: str) -> str:
 
 
 GREEK = {name: _letter(name) for name in _NAMES.split()}
+LETTERS = GREEK | {"eps": "ε"}
+"""The names that are printed as a letter."""
 
 
 def stem_and_script(name: str) -> tuple[str, str] | None:
@@ -22,8 +24,8 @@ def stem_and_script(name: str) -> tuple[str, str] | None:
     (('γ', '0'), None)
     """
     match = re.fullmatch(r"([^\W\d_]+)(?:_?([0-9]+)|_([^\W_]+))?", name)
-    if match and (len(match[1]) == 1 or match[1] in GREEK):
-        return GREEK.get(match[1], match[1]), match[2] or match[3] or ""
+    if match and (len(match[1]) == 1 or match[1] in LETTERS):
+        return LETTERS.get(match[1], match[1]), match[2] or match[3] or ""
     return None
 
 
@@ -35,4 +37,4 @@ def look(name: str) -> tuple[str, str]:
     """
     name = unicodedata.normalize("NFKC", name)
     stem, script = stem_and_script(name) or (name, "")
-    return stem, GREEK.get(script, script)
+    return stem, LETTERS.get(script, script)

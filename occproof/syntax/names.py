@@ -17,10 +17,11 @@ from occproof.syntax.tree import Call, Expr, Label, Name, Quantity
 _INDICES = "ijlmhk"
 _SECOND_CHOICES = {
     **dict.fromkeys(_INDICES, _INDICES),
-    "t": "τjl", "ζ": "ξωzη", "ι": _INDICES, "s": "zyx", "a": "bce", "x": "yzuvwXYZU", "D": "BCEG",
+    "t": "τjl", "ζ": "ξωzη", "ι": _INDICES, "s": "zyx", "a": "bch", "x": "yzuvwXYZU", "D": "BCEG",
     "μ": "mνM", "π": "φψχ", "P": "Tp", "r": "R", "V": "WUv", "Q": "qG", "ρ": "J", "d": "qδ",
     "f": "hgFφ", "g": "bhG", "c": "κC", "K": "MN", "H": "T", "T": "H", "L": "ΛM", "N": "MC",
     "u": "pU", "v": "yx", "w": "Wω", "α": "βω", "ν": "ηξ", "δ": "εη", "γ": "βλ", "S": "XZY",
+    "Z": "WYCB",
 }  # fmt: skip
 
 
@@ -52,6 +53,13 @@ def nodes(expr: Expr) -> Iterator[Expr]:
         elif isinstance(node, Quantity):
             scripts = (x for x in (node.given, node.upper, node.lower) if x is not None)
             stack += [*reversed(node.args), *scripts]
+
+
+def rewritten(expr: Expr, change: Callable[[Expr], Expr]) -> Expr:
+    """Apply `change` to every call and quantity, from the inside out. Scripts stay."""
+    if not isinstance(expr, Call | Quantity):
+        return expr
+    return change(replace(expr, args=tuple(rewritten(x, change) for x in expr.args)))
 
 
 def name_of(node: Expr) -> str | None:

@@ -218,6 +218,8 @@ class World:
             return self.trans(m, *(self(y, at) for y in x.given.args), *args)
         if x.given is not None:
             policy = x.upper or Quantity(x.letter, tilde=x.tilde)
+            if letter == "#named policy":
+                policy = Call("markov", (x.lower,)) if x.tilde else x.lower
             return self.of_policy("prob", policy, self(x.given, at), *args)
         if letter == "#r":
             return self.reward(m, *args)

@@ -21,7 +21,7 @@ from occproof.syntax.notation import EVERY
 from occproof.syntax.tree import Call, Expr, Label, Name, Quantity, call, is_call, names_in
 
 NOUNS = {STATE: "state", ACTION: "action"}
-_INDICES = {STATE: "stuxyz", ACTION: "abceh"}
+_INDICES = {STATE: "stuxyz", ACTION: "abch"}
 _OF_A_POLICY = {
     **dict.fromkeys(["mu", "occupancy"], "#μ"),
     **dict.fromkeys(["V", "values"], "#V"),

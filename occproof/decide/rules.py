@@ -245,6 +245,28 @@ class Rule(Enum):
         "occupancy from that state; and V(s) is the sum of mean reward times the latter.",
         "Condition on the first state.",
     )
+    SUM_OVER_TIME = (
+        "With a discount below 1, μ(s, a) is the sum over n of γⁿ times the chance of (s, a) at "
+        "time n, and the expected return is the sum of γⁿE[Rₙ]. Under a stationary policy that "
+        "chance is the chance of s times π(s, a).",
+        "These are the definitions, with the expectation taken term by term, as each series "
+        "converges absolutely.",
+    )
+    MEAN_REWARD = (
+        "Under any policy, E[Rₙ] is the sum over pairs of the chance of (s, a) at time n times "
+        "r(s, a).",
+        "Given all that came before, a step's reward has the mean of its pair.",
+    )
+    EMPIRICAL_MEAN = (
+        "The expected empirical occupancy of K trials is that of one: (1 − γ) times the sum over "
+        "n of γⁿ times the chance of the pair at time n, or, in the average setting and for a "
+        "stationary policy, the Cesàro limit of those chances.",
+        "The trials have one law. Bounded convergence takes the expectation inside the limit.",
+    )
+    LINEAR_EXPECTATION = (
+        "A bounded random vector X has E[c + ⟨b, X⟩] = c + ⟨b, E[X]⟩.",
+        "An expectation is an integral.",
+    )
     MIXTURE = (
         "A mixture's occupancy is the weighted sum of its parts'.",
         "Condition on the part that is drawn.",

@@ -3,6 +3,9 @@
 An index is an integer, even for a state and odd for an action. A negative one is summed over in
 its product, and any other is free. Both ranges are finite and not empty.
 
+An index whose size is `TIME` or more is a time 0, 1, 2, … instead. Every symbol with such an index
+has an absolutely convergent sum over it, so those sums too may be multiplied and exchanged.
+
 Two sums with the same normal form are equal, whatever the symbols stand for. That is all that a
 proof trusts here; that equal products get the same form only helps the search.
 """
@@ -19,7 +22,7 @@ from occproof import limits
 from occproof.algebra.scalar import ONE, ZERO, Scalar
 from occproof.errors import TooLarge
 
-STATE, ACTION = 0, 1
+STATE, ACTION, TIME = 0, 1, 2**60
 Index = int
 
 APART = 1000
@@ -30,7 +33,12 @@ _indices, _symbols = count(APART), count()
 
 
 def sort_of(index: Index) -> int:
-    return index % 2
+    return index % 2 if -TIME < index < TIME else TIME
+
+
+def _summed(index: Index, place: int) -> Index:
+    """Return the summed index of the same sort that has this place, counted from 0."""
+    return (index % 2 if -TIME < index < TIME else -TIME) - 2 * place - 2
 
 
 def fresh(sort: int) -> Index:
@@ -78,7 +86,10 @@ def renamed(factors: Iterable[Factor], new: Mapping[Index, Index]) -> list[Facto
 def with_sizes(factors: list[Factor], summed: Iterable[Index]) -> list[Factor]:
     """Return the factors, and the size of the range of each `summed` index that they lack."""
     used = indices_of(factors)
-    return factors + [(SIZE[sort_of(index)], ()) for index in summed if index not in used]
+    sorts = [sort_of(index) for index in summed if index not in used]
+    if TIME in sorts:
+        raise TooLarge("a sum over all times diverges")
+    return factors + [(SIZE[sort], ()) for sort in sorts]
 
 
 def _without_deltas(factors: list[Factor]) -> list[Factor]:
@@ -102,7 +113,7 @@ def _numbered(factors: Iterable[Factor]) -> Product:
         [
             (
                 symbol,
-                tuple([i if i >= 0 else new.setdefault(i, i % 2 - 2 * len(new) - 2) for i in own]),
+                tuple([i if i >= 0 else new.setdefault(i, _summed(i, len(new))) for i in own]),
             )
             for symbol, own in factors
         ]
@@ -181,7 +192,7 @@ class Sum:
 
     def summed(self, *indices: Index) -> Sum:
         """Return the sum over all values of some free indices."""
-        new = {i: sort_of(i) - 2 * (APART + 1 + place) for place, i in enumerate(indices)}
+        new = {i: _summed(i, APART + place) for place, i in enumerate(indices)}
         return Sum.of((normal(with_sizes(renamed(f, new), new.values())), x) for f, x in self)
 
     def renamed(self, new: Mapping[Index, Index]) -> Sum:

@@ -39,6 +39,11 @@ class Terms:
         located: Sequence[tuple[Policy, Model]],
         places: Sequence[Index],
     ) -> Sum | Statement:
+        found: Sum | Statement = method(self, mdp, *self.runs(mdp, located), *places)
+        return found
+
+    def runs(self, mdp: MDP, located: Sequence[tuple[Policy, Model]]) -> list[Run]:
+        """Return some policies in their MDPs, after requiring that both are defined."""
         runs = [Run(x, home) for x, home in located if isinstance(home, FiniteMDP | GeneralMDP)]
         for own in [run.mdp for run in runs] or [mdp]:
             self._require_rewards(own)
@@ -47,8 +52,7 @@ class Terms:
                 # This translates its formula, or else evaluates it, if nothing in it is free.
                 self._theory.prob(part, *self._domain.pairs()[0])
                 self._need(self._theory.formula_policies.needs.get(part, TRUE))
-        found: Sum | Statement = method(self, mdp, *runs, *places)
-        return found
+        return runs
 
     def _require_rewards(self, mdp: MDP) -> None:
         """A variant is undefined if the formula for one of its rewards is."""
@@ -56,14 +60,14 @@ class Terms:
             for s, a in self._domain.pairs():
                 self._tables.reward(mdp, s, a)
 
-    def _require_rows(self, policy: Policy, mdp: MDP, *, from_start: bool) -> None:
+    def require_rows(self, policy: Policy, mdp: MDP, *, from_start: bool) -> None:
         """A Markov policy needs all its rows, unless it runs from the start of its own MDP.
 
         There a lemma will show that its occupancy is the same whatever the missing rows are.
         """
         if not isinstance(policy, Markovianized):
             for part in parts_of(policy):
-                self._require_rows(part, mdp, from_start=from_start and isinstance(policy, Mix))
+                self.require_rows(part, mdp, from_start=from_start and isinstance(policy, Mix))
             return
         home, dynamics = self._home(policy), (Part.START, Part.TRANSITIONS)
         if not from_start or self._tables.key(mdp, *dynamics) != self._tables.key(home, *dynamics):
@@ -74,7 +78,7 @@ class Terms:
         """Return the MDP of a Markov policy, after requiring that its occupancy is defined."""
         home = policy.finite_home or self._tables.first
         self._require_rewards(home)
-        self._require_rows(policy.of, home, from_start=True)
+        self.require_rows(policy.of, home, from_start=True)
         return home
 
     def _has_row(self, policy: Markovianized, s: Index) -> Statement:
@@ -94,7 +98,7 @@ class Terms:
     # Numbers
 
     def mu(self, _: MDP, run: Run, *place: Index) -> Sum:
-        self._require_rows(*run, from_start=True)
+        self.require_rows(*run, from_start=True)
         if not place:
             return self._domain.over_states(lambda s: self._theory.visits(*run, s))
         return (self._theory.visits if len(place) == 1 else self._theory.occupancy)(*run, *place)
@@ -108,15 +112,15 @@ class Terms:
         return self._theory.prob(run.policy, s, a)
 
     def value(self, _: MDP, run: Run) -> Sum:
-        self._require_rows(*run, from_start=True)
+        self.require_rows(*run, from_start=True)
         return self._theory.total_value(*run)
 
     def state_value(self, _: MDP, run: Run, s: Index) -> Sum:
-        self._require_rows(*run, from_start=False)
+        self.require_rows(*run, from_start=False)
         return self._theory.value(*run, s)
 
     def action_value(self, _: MDP, run: Run, s: Index, a: Index) -> Sum:
-        self._require_rows(*run, from_start=False)
+        self.require_rows(*run, from_start=False)
         return self._theory.action_value(*run, s, a)
 
     def surrogate(self, mdp: MDP, new: Run, old: Run) -> Sum:
@@ -124,7 +128,7 @@ class Terms:
             advantage = self.action_value(mdp, old, s, a) - self.state_value(mdp, old, s)
             return self.mu(mdp, old, s) * self._theory.prob(new.policy, s, a) * advantage
 
-        self._require_rows(*new, from_start=False)
+        self.require_rows(*new, from_start=False)
         return self._domain.over_pairs(term)
 
     def tv_mu(self, mdp: MDP, first: Run, second: Run) -> Sum:

@@ -18,7 +18,7 @@ from occproof.general.hypotheses import assume
 from occproof.general.meanings import PLACES, Named
 from occproof.general.proofs import Reason, Relation
 from occproof.general.tables import MDP, Tables
-from occproof.general.tensors import ACTION, SIZE, STATE, Index, Sum, Symbol, added, constant
+from occproof.general.tensors import ACTION, SIZE, STATE, TIME, Index, Sum, Symbol, added, constant, fresh
 from occproof.general.vocabulary import Outside
 from occproof.model.mdp import GeneralMDP, Part
 from occproof.model.policy import (
@@ -168,7 +168,7 @@ class Theory:
         home, name = policy.finite_home or self.tables.first, self._name(policy)
         reason = Reason(("the definition of ", _policy(name)), (Rule.MARKOV_POLICY,))
         for s, a in self._domain.pairs():
-            x = self.occupancy(policy.of, home, s, a) - self.visits(policy.of, home, s) * pi(s, a)
+            x = self._as_defined(policy.of, home, s, a) - self.visits(policy.of, home, s) * pi(s, a)
             if x:
                 self._state(pi, [s, a], x, reason)
         self._derivatives.rough[pi] = "a Markov policy"
@@ -226,6 +226,38 @@ class Theory:
         name = self._name(policy, mdp)
         key = "mu", policy, self.tables.key(mdp, Part.START, Part.TRANSITIONS)
         return self._symbol(key, [STATE], call("mu", name, _S), define)(s)
+
+    def at_time(self, policy: Policy, mdp: MDP, n: Index, s: Index, a: Index) -> Sum:
+        """Return γⁿ times the chance of (s, a) at time n. Its sum over n is at most 1/(1 − γ)."""
+        name, by_rows = self._name(policy, mdp), is_stationary(policy)
+        sorts = [STATE] if by_rows else [STATE, ACTION]
+
+        def define(now: Symbol) -> None:
+            n, at = fresh(TIME), [*map(fresh, sorts)]
+            whole = (self.visits if by_rows else self.occupancy)(policy, mdp, *at)
+            words = "the definition of ", call("occupancy", name)
+            self._state(
+                now, at, whole - now(n, *at).summed(n), Reason(words, (Rule.SUM_OVER_TIME,))
+            )
+
+        time, state, action = PLACES[:3]
+        event = ("being in ", state) if by_rows else ("playing ", action, " in ", state)
+        words = (" is the discounted chance of ", *event, " at time ", time)
+        if by_rows:
+            words += (", where a stationary policy then draws its action from its row",)
+        meaning = Named(call("occupancy at time", name, *PLACES[: len(sorts) + 1]), words)
+        now = self._symbol(("at time", policy, mdp), [TIME, *sorts], meaning, define)
+        return now(n, s) * self.prob(policy, s, a) if by_rows else now(n, s, a)
+
+    def _as_defined(self, policy: Policy, mdp: MDP, s: Index, a: Index) -> Sum:
+        """Return μ(s, a), without taking for granted that a stationary π has μ(s) π(a | s).
+
+        That would be to assume that π is its own Markov policy, which a claim may be about.
+        """
+        if not is_stationary(policy) or self._domain.labels or self._vocabulary.varied:
+            return self.occupancy(policy, mdp, s, a)
+        n = fresh(TIME)
+        return self.at_time(policy, mdp, n, s, a).summed(n)
 
     def _mixed(self, policy: Mix, of_part: Callable[[Policy], Sum]) -> Sum:
         self.tables.cited.add(Rule.MIXTURE)

@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Literal, TypeVar
 
 from flint import fmpq
@@ -19,6 +20,7 @@ from occproof.formulas.evaluate import why_undefined
 from occproof.general import functions
 from occproof.general.derivatives import Derivatives
 from occproof.general.domains import Domain, Listed
+from occproof.general.expectations import COORDINATE, Expectations, Point, is_affine
 from occproof.general.hypotheses import indicator
 from occproof.general.meanings import PLACES, Member, Named
 from occproof.general.padding import Padding
@@ -35,15 +37,16 @@ from occproof.general.statements import (
 )
 from occproof.general.tables import MDP, Tables
 from occproof.general.tensors import ACTION, STATE, Index, Sum, added, fresh, multiplied
-from occproof.general.terms import MEANINGS, STATEMENTS, Terms
+from occproof.general.terms import MEANINGS, STATEMENTS, Run, Terms
 from occproof.general.theory import Theory
 from occproof.general.vocabulary import Outside, Vocabulary
 from occproof.model.mdp import END, FiniteMDP, GeneralMDP
-from occproof.model.policy import FromFormula
+from occproof.model.policy import FromFormula, name_of
 from occproof.model.problem import FUNCTION_AT, Problem
 from occproof.syntax.binders import Binder, Clause, binder_of, substituted
 from occproof.syntax.notation import text
 from occproof.syntax.tree import Call, Expr, Label, Name, call, is_call, names_in, walk
+from occproof.trials.objectives import count_of
 
 _T = TypeVar("_T")
 
@@ -56,6 +59,8 @@ class _Context:
     scope: Mapping[str, Index] = field(default_factory=dict)
     smooth_in: tuple[str, ...] = ()
     """The parameters by which the expression may be differentiated."""
+    point: Point | None = None
+    """Within a utility, the values of its variables."""
 
 
 class Translator:
@@ -68,6 +73,7 @@ class Translator:
         tables = Tables(vocabulary, self.domain, first, self._reward_formula)
         self.theory = Theory(tables, self._derivatives, self._score)
         self._terms = Terms(self.theory, self._need)
+        self._expectations = Expectations(self.theory)
         self._padding = Padding(vocabulary, isinstance(first, GeneralMDP) and first.ragged)
         self._needs: list[Statement] = []
         self._of_rewards: list[Statement] = []
@@ -204,6 +210,14 @@ class Translator:
                 return self._derivatives.of(x, name)
             case Call(head, (Label(name), *args)) if head == FUNCTION_AT:
                 return self._function(name, self._places(args, context))
+            case Call("moment", (policy, fmpq() as order)) if order == 1:
+                run = self._run(policy, context, from_start=True)
+                return self._expectations.expected_return(*run)
+            case Call("trials" | "avg_trials", (_, _, _)):
+                return self._objective(expr, context)
+            case Call(head, args) if head == COORDINATE and (point := context.point):
+                s, *action = self._places(args, context)
+                return point(s, *action) if action else self.domain.over_actions(s, partial(point, s))
             case Call(head) if head in MEANINGS:
                 value = self._term(expr, context)
                 assert isinstance(value, Sum)
@@ -328,6 +342,35 @@ class Translator:
         if expr.head in ("mu", "d", "prob"):
             self._padding.weighted(places)
         return self._terms.meaning(meaning, context.mdp, runs, places)
+
+    def _run(self, name: Expr, context: _Context, *, from_start: bool) -> Run:
+        located = self._problem.located(name, context.mdp)
+        [run] = self._terms.runs(context.mdp, [located])
+        self._terms.require_rows(*run, from_start=from_start)
+        return run
+
+    def _objective(self, expr: Call, context: _Context) -> Sum:
+        """Translate f_∞ for a formula f, or f_K for an affine one."""
+        utility, policy, count = expr.args
+        formula = self._problem.utilities.get(utility.text) if isinstance(utility, Label) else None
+        if formula is None or isinstance(formula, Label) or is_call(formula, "kl"):
+            raise _outside(expr)
+        if self.domain.labels or (settled := self._settled(count, context)) is None:
+            raise _outside(expr)
+        try:
+            trials = count_of(self.vocabulary.piece, self.vocabulary.oracle.number(settled), "trials")
+        except Undefined as reason:
+            raise Outside(why_undefined(reason)) from None
+        if trials is not None and not is_affine(formula):
+            raise Outside(f"{text(utility)} is not written as a linear utility")
+        is_average = expr.head == "avg_trials"
+        run = self._run(policy, context, from_start=not is_average)
+        point = self._expectations.occupancy(*run, is_average=is_average)
+        if trials is not None:
+            point = self._expectations.mean_estimate(*run, count, is_average=is_average)
+        value = self._number(formula, _Context(run.mdp, point=point))
+        term = call(expr.head, utility, name_of(*run), count)
+        return self._expectations.objective(term, value, is_finite=trials is not None)
 
     # Statements
 

@@ -8,10 +8,10 @@ from itertools import count
 
 from flint import fmpq
 
-from occproof.claims.notation import action_probability
+from occproof.claims.notation import AVERAGE, action_probability
 from occproof.explain.terms import policy_symbol, typeset
 from occproof.general.meanings import PLACES
-from occproof.general.tensors import ACTION, STATE, Index, sort_of
+from occproof.general.tensors import ACTION, STATE, TIME, Index, sort_of
 from occproof.model.derivation import Prose
 from occproof.model.problem import FUNCTION_AT, Problem
 from occproof.model.users_names import users_names
@@ -20,8 +20,8 @@ from occproof.syntax.letters import look
 from occproof.syntax.notation import EVERY
 from occproof.syntax.tree import Call, Expr, Label, Name, Quantity, call, is_call, names_in
 
-NOUNS = {STATE: "state", ACTION: "action"}
-_INDICES = {STATE: "stuxyz", ACTION: "abch"}
+NOUNS = {STATE: "state", ACTION: "action", TIME: "time"}
+_INDICES = {STATE: "stuxyz", ACTION: "abch", TIME: "nkj"}
 _OF_A_POLICY = {
     **dict.fromkeys(["mu", "occupancy"], "#μ"),
     **dict.fromkeys(["V", "values"], "#V"),
@@ -100,6 +100,12 @@ def quantity(expr: Expr, places: Sequence[Expr], scope: Scope) -> Expr:
             return action_probability(_policy(policy), state, action)
         case Call(head, (policy, *rest)) if head in _OF_A_POLICY and (rest or head != "mu"):
             return Quantity(_OF_A_POLICY[head], tuple(rest), upper=_above(policy))
+        case Call("occupancy at time" | "reward at time", (policy, time, *rest)):
+            letter = "#μ" if rest else "#R"
+            return Quantity(letter, tuple(rest), lower=time, upper=_above(policy))
+        case Call("mean estimate" | "mean average estimate" as head, (policy, count, *rest)):
+            lower = call("list", AVERAGE, count) if "average" in head else count
+            return Quantity("#m", tuple(rest), lower=lower, upper=_above(policy))
         case Call("function", (Name(name),)):
             return Quantity(name)
         case Call(head, (Label(name), *rest)) if head == FUNCTION_AT:

@@ -69,6 +69,7 @@ class Terms:
             for part in parts_of(policy):
                 self.require_rows(part, mdp, from_start=from_start and isinstance(policy, Mix))
             return
+        self._theory.run.add(policy)
         home, dynamics = self._home(policy), (Part.START, Part.TRANSITIONS)
         if not from_start or self._tables.key(mdp, *dynamics) != self._tables.key(home, *dynamics):
             for s in self._domain.states():

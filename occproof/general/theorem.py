@@ -73,15 +73,14 @@ def prove(
     facts, prover = Facts(vocabulary.facts), Prover(vocabulary)
     known = [(translator.hypothesis(x.statement), x.reason) for x in usable]
     needs, statement = translator.goal(claim)
-    lemmas = [
-        _markov_lemma(translator.theory, prover, *x) for x in translator.theory.markov_policies
-    ]
+    theory = translator.theory
+    lemmas = [_markov_lemma(theory, prover, *x) for x in theory.markov_policies if x[0] in theory.run]
     for own, reason in known:
         assume(vocabulary, facts, own, reason)
     found: list[Proof] = []
 
     def conclude(inner: Facts) -> Proof | None:
-        pending = _learn_weights(prover, inner, translator.theory.formula_policies.pending, 0)
+        pending = _learn_weights(prover, inner, theory.formula_policies.pending, 0)
         _learn(prover, vocabulary, inner)
         _learn_weights(prover, inner, pending, min(effort, 1))
         for goal, failure in ((needs, "it could not be shown to be defined"), (statement, "")):
@@ -93,7 +92,7 @@ def prove(
     whole = prover.with_witnesses(facts, conclude)
     assert whole is not None
     everything = Parts((*found, *(lemma.proof for lemma in lemmas)))
-    trust.cite(*translator.theory.tables.cited)
+    trust.cite(*theory.tables.cited)
     for step in combinations_in(everything):
         trust.cite(*(rule for reason in reasons_of(step) for rule in reason.rules))
     definedness = None if needs == TRUE else Lemma(needs, found[0])

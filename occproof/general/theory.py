@@ -60,6 +60,8 @@ class Theory:
         self._vocabulary, self._domain = tables.vocabulary, tables.domain
         self.markov_policies: list[tuple[Markovianized, MDP]] = []
         """Those that were met, each with its home. Their occupancy there awaits a lemma."""
+        self.run: set[Policy] = set()
+        """The Markov policies that are run. Of the others, only the rows are read."""
         self._optima: dict[Hashable, Optimal] = {}
 
     def _symbol(
@@ -244,7 +246,7 @@ class Theory:
         event = ("being in ", state) if by_rows else ("playing ", action, " in ", state)
         words = (" is the discounted chance of ", *event, " at time ", time)
         if by_rows:
-            words += (", where a stationary policy then draws its action from its row",)
+            words += (". As the policy is stationary, its row there gives the next action",)
         meaning = Named(call("occupancy at time", name, *PLACES[: len(sorts) + 1]), words)
         now = self._symbol(("at time", policy, mdp), [TIME, *sorts], meaning, define)
         return now(n, s) * self.prob(policy, s, a) if by_rows else now(n, s, a)

@@ -131,7 +131,8 @@ class Translator:
         """What is translated inside is evaluated at all `indices` that meet the condition."""
         outer, self._needs = self._needs, []
         yield
-        self._needs = [*outer, *(for_all(indices, implies(condition, x)) for x in self._needs)]
+        inner = (x for x in self._needs if x != condition)
+        self._needs = [*outer, *(for_all(indices, implies(condition, x)) for x in inner)]
 
     # Parts in which nothing is free
 

@@ -2,13 +2,26 @@
 
 import tomllib
 from pathlib import Path
+from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
 from occproof.api.case import load
 from occproof.api.findings import Findings
+from occproof.explain.terms import typeset
+from occproof.model.derivation import Prose
+from occproof.syntax.parser import parse
 
 _HERE = Path(__file__).parent
+
+Keys = dict[str, tuple[str, ...]]
+"""Some claims, by their cases. A claim's key is its whole name, as in `using`."""
+
+
+def prose(words: str) -> Prose:
+    """Split words at dollar signs, and typeset the formulas between them."""
+    parts = enumerate(" ".join(words.split()).split("$"))
+    return tuple(typeset(parse(x), "sanxKHf") if i % 2 else x for i, x in parts)
 
 
 class _Entry(BaseModel):
@@ -27,12 +40,22 @@ class Item(_Entry):
     """Other mentions that count."""
 
 
+class Theorem(_Entry):
+    """A claim on every finite MDP."""
+
+    case: str
+    claim: str
+    items: dict[str, str]
+    """The items that it bears on, each with a few words on how much of it is proved."""
+    covers: str
+
+
 class Erratum(_Entry):
     item: str
     finding: str
     correction: str
-    claims: dict[str, tuple[str, ...]] = {}
-    """Names, by case. With none, the erratum is only argued."""
+    claims: Keys = {}
+    """With none, the erratum is only argued."""
 
 
 class Model(_Entry):
@@ -53,13 +76,18 @@ class Plate(_Entry):
     discounts: tuple[str, ...] = ()
 
 
-class Grid(_Entry):
-    """A table whose cell is the claims that name its row and its column."""
+class Cell(_Entry):
+    """What a table says, if each of these claims is proved."""
 
+    says: Literal["equal", "differ"]
+    claims: Keys
+
+
+class Grid(_Entry):
     name: str
     caption: str
-    rows: tuple[str, ...]
-    columns: tuple[str, ...]
+    cells: dict[str, dict[str, Cell]]
+    """By row, and then by column."""
 
 
 class Paper(_Entry):
@@ -68,6 +96,9 @@ class Paper(_Entry):
     authors: str
     notation: str
     instances: tuple[str, ...]
+    scope: str
+    """What all of its theorems cover."""
+    theorems: tuple[Theorem, ...]
     items: tuple[Item, ...]
     errata: tuple[Erratum, ...]
     table: Grid | None = None
@@ -82,7 +113,7 @@ def both() -> list[Paper]:
 
 
 def bundled_cases() -> dict[str, Findings]:
-    """Return the cases on written MDPs that come with occproof, by the stems of their files."""
+    """Return the cases that come with occproof, but for cases/theorems, by the stems of their files."""
     # A wheel holds them inside the package, and a checkout beside it.
     folder = next(x for x in (_HERE.parent / "cases", _HERE.parents[1] / "cases") if x.is_dir())
     paths = (path for path in sorted(folder.rglob("*.toml")) if path.parent.name != "theorems")

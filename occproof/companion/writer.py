@@ -1,4 +1,4 @@
-"""A paper's companion, from the findings on its instances."""
+"""A paper's companion, from the findings on its cases."""
 
 import re
 from collections import Counter
@@ -9,17 +9,27 @@ from typing import NamedTuple
 
 from occproof.api.findings import Findings
 from occproof.claims.verdict import Decision
+from occproof.companion import general
 from occproof.companion.figures import Panel, panels_in
-from occproof.companion.papers import Erratum, Grid, Item, Paper
-from occproof.explain.claims import VERDICTS, meanings, statement, words_of
+from occproof.companion.papers import Cell, Erratum, Item, Keys, Paper, prose
+from occproof.explain.claims import meanings, statement, words_of
 from occproof.explain.naming import named
-from occproof.explain.terms import typeset
 from occproof.model.derivation import Figure, Heading, Prose, Step, say
 from occproof.model.problem import Claim
 from occproof.render import layout
 from occproof.render.latex import derivation_latex
-from occproof.syntax.parser import parse
 
+_VERDICTS = (
+    "It has two kinds of proof. A general proof holds for every finite MDP, within the limits that "
+    "are stated above it, and is printed in full. “Proved on instance n” means true at every point "
+    "of the parameter region, in that one MDP, and proves no general theorem. Refuted means false, "
+    "and undefined means without a value, at an exact point that was solved afresh."
+)
+_LINES = (
+    "Each line of a proof is known to be 0, or at least 0, and their left sides add up to the "
+    "conclusion's. occproof found the lines and checked that sum exactly. It takes the following "
+    "rules as given, and each proof names those that it relies on."
+)
 _SOURCE = (
     "The findings concern a text that was converted from the paper's PDF. The authors' own PDF and "
     "later versions were not compared, so a slip of one symbol may be the conversion's. No novelty "
@@ -31,12 +41,6 @@ class Checked(NamedTuple):
     case: str
     claim: Claim
     decision: Decision
-
-
-def _prose(words: str) -> Prose:
-    """Split words at dollar signs, and typeset the formulas between them."""
-    parts = enumerate(" ".join(words.split()).split("$"))
-    return tuple(typeset(parse(x), "sanxKHf") if i % 2 else x for i, x in parts)
 
 
 def _mentions(claim: Claim, names: Iterable[str]) -> bool:
@@ -53,7 +57,7 @@ def _tally(checked: Sequence[Checked]) -> str:
     words = Counter(
         f"{x.word} (not as expected)" if x.status == "unexpected" else x.word for _, _, x in checked
     )
-    return ", ".join(f"{count} {word}" for word, count in sorted(words.items())) or "unchecked"
+    return ", ".join(f"{count} {word}" for word, count in sorted(words.items()))
 
 
 class Companion:
@@ -65,10 +69,27 @@ class Companion:
         self._checked = [
             Checked(name, *each) for name in paper.instances for each in cases[name].decisions
         ]
+        self._proofs = [
+            general.Proof(x, cases[x.case].problem, claim, decision)
+            for x in paper.theorems
+            for _, claim, decision in self._named({x.case: (x.claim,)})
+        ]
 
-    def _of_erratum(self, erratum: Erratum) -> list[Checked]:
-        by_name = {(x.case, x.claim.name): x for x in self._checked}
-        return [by_name[case, name] for case, names in erratum.claims.items() for name in names]
+    def _named(self, keys: Keys) -> list[Checked]:
+        found = {
+            (case, claim.name): Checked(case, claim, decision)
+            for case in keys
+            for claim, decision in self._cases[case].decisions
+        }
+        return [found[case, name] for case, names in keys.items() for name in names]
+
+    def _in_general(self, item: Item) -> dict[int, str]:
+        """Return how much of an item each general proof covers, by the proofs' numbers."""
+        return {
+            i: x.theorem.items[item.name] if x.holds else x.decision.word
+            for i, x in enumerate(self._proofs, 1)
+            if item.name in x.theorem.items
+        }
 
     def _errata_of(self, item: Item) -> dict[int, Erratum]:
         """Return the errata of an item, by their numbers."""
@@ -76,9 +97,7 @@ class Companion:
 
     def _of_item(self, item: Item) -> list[Checked]:
         """Return the claims that mention an item, or belong to its errata."""
-        faulted = [
-            x for erratum in self._errata_of(item).values() for x in self._of_erratum(erratum)
-        ]
+        faulted = [x for own in self._errata_of(item).values() for x in self._named(own.claims)]
         names = item.name, *item.also
         return [x for x in self._checked if x in faulted or _mentions(x.claim, names)]
 
@@ -89,7 +108,8 @@ class Companion:
             problem, number = self._cases[case].problem, self._number[case]
             found = statement(problem, claim, decision)
             found = replace(found, verdict=f"{found.verdict} on instance {number}")
-            *before, last = named(problem, [*meanings(problem, claim), found])
+            steps = map(general.in_the_papers_letters, [*meanings(problem, claim), found])
+            *before, last = named(problem, steps)
             if new := [x for x in before if x not in said]:
                 yield from (say(f"On instance {number}:"), *new)
                 said.update(new)
@@ -99,14 +119,11 @@ class Companion:
         paper = self._paper
         yield derivation_latex(
             [
-                say(
-                    f"This document checks the paper of {paper.authors} on small instances, in "
-                    "exact arithmetic. ", *VERDICTS.words,
-                ),
+                say(f"This document checks the paper of {paper.authors} exactly. ", _VERDICTS),
                 say(_SOURCE),
-                say(*_prose(paper.notation)),
+                say(*prose(paper.notation)),
             ]
-        )  # fmt: skip
+        )
         yield layout.CONTENTS
         yield layout.section("Summary", new_page=True)
         rows = []
@@ -114,60 +131,70 @@ class Companion:
             checked = self._of_item(item)
             errata = (str(i) if x.claims else f"{i}†" for i, x in self._errata_of(item).items())
             instances = _numbers(self._number[x.case] for x in checked)
-            rows.append([(x,) for x in (item.name, _tally(checked), instances, ", ".join(errata))])
-        yield layout.table(["In the paper", "Claims", "On instances", "Errata"], rows)
+            proofs = [f"{i}: {words}" for i, words in self._in_general(item).items()] or [""]
+            tally = _tally(checked) or ("" if any(proofs) else "unchecked")
+            rows.append([item.name, proofs[0], tally, instances, ", ".join(errata)])
+            rows += (["", x, "", "", ""] for x in proofs[1:])
+        head = ["In the paper", "General proof", "On instances", "Instances", "Errata"]
+        yield layout.table(head, [[(x,) for x in row] for row in rows])
         yield derivation_latex(
             [
                 say(
-                    "Each refuted claim belongs to an erratum, and is a statement as printed or as "
-                    "it might be read; its name says which. An erratum marked † is argued "
+                    "A general proof is for every finite MDP, under the conditions after its number. "
+                    "Each refuted or undefined claim belongs to an erratum, and is a statement as "
+                    "printed or as it might be read; its name says which. An erratum marked † is argued "
                     "in words, and is not checked. The ranges of the parameters, the MDPs and the "
                     "policies are given with each instance, at the end."
                 )
             ]
         )
 
+    def _general(self) -> Iterator[Step]:
+        yield from (say(*prose(self._paper.scope)), say(_LINES), *general.rules(self._proofs))
+        yield from general.written_out(self._proofs, self._paper.folder)
+
     def _items(self) -> Iterator[Step]:
-        in_errata = [x for erratum in self._paper.errata for x in self._of_erratum(erratum)]
+        in_errata = [x for erratum in self._paper.errata for x in self._named(erratum.claims)]
         for item in self._paper.items:
             errata, checked = self._errata_of(item), self._of_item(item)
             noun = "errata" if len(errata) > 1 else "erratum"
             see = f" See {noun} {_numbers(errata)}." if errata else ""
-            unchecked = () if checked else (" Unchecked: ", *_prose(item.unchecked))
+            unchecked = (" Unchecked: ", *prose(item.unchecked)) if item.unchecked else ()
+            proofs = (f" General proof {i}: {x}." for i, x in self._in_general(item).items())
             yield Heading(2, (item.name,))
-            yield say(*_prose(item.says), *unchecked, see)
+            yield say(*prose(item.says), *unchecked, *proofs, see)
             yield from self._statements(x for x in checked if x not in in_errata)
 
     def _errata(self) -> Iterator[Step]:
         for number, erratum in enumerate(self._paper.errata, 1):
             argued = "" if erratum.claims else " † (argued, not checked)"
             yield Heading(2, (f"Erratum {number}: {erratum.item}{argued}",))
-            yield say(*_prose(erratum.finding))
-            yield say("Correction: ", *_prose(erratum.correction))
-            yield from self._statements(self._of_erratum(erratum))
+            yield say(*prose(erratum.finding))
+            yield say("Correction: ", *prose(erratum.correction))
+            yield from self._statements(self._named(erratum.claims))
 
-    def _cell(self, grid: Grid, row: str, column: str) -> Prose:
-        """Say whether a cell's objectives are equal or differ, and on which instances."""
-        found = [
-            x for x in self._checked if _mentions(x.claim, [f"{grid.name}: {row} and {column}"])
-        ]
-        if not found or any(x.decision.status != "ok" for x in found):
+    def _cell(self, cell: Cell) -> Prose:
+        """Say whether a cell's objectives are equal or differ, and what shows it."""
+        found = self._named(cell.claims)
+        if any(x.decision.word != "proved" for x in found):
             return ("not settled",)
-        gaps = [x for x in found if _mentions(x.claim, ["where they differ"])]
-        where = _numbers(self._number[x.case] for x in gaps or found)
-        noun = "instances" if "," in where else "instance"
-        return (f"{'differ' if gaps else 'equal'} ({noun} {where})",)
+        claims = [x.claim for x in found]
+        numbers = [i for i, x in enumerate(self._proofs, 1) if x.claim in claims]
+        noun = "general proof" if numbers else "instance"
+        where = _numbers(numbers or (self._number[x.case] for x in found))
+        return (f"{cell.says} ({noun}{'s' if ',' in where else ''} {where})",)
 
     def _results(self) -> Iterator[str]:
         paper = self._paper
         if grid := paper.table:
             yield layout.section(f"{grid.name} and the figures", new_page=True)
-            yield derivation_latex([say(*_prose(grid.caption))])
-            rows = [[(x,), *(self._cell(grid, x, y) for y in grid.columns)] for x in grid.rows]
-            yield layout.table(["", *grid.columns], rows)
-        yield derivation_latex([say(*_prose(x)) for x in paper.about_figures])
+            yield derivation_latex([say(*prose(grid.caption))])
+            columns = [*next(iter(grid.cells.values()))]
+            rows = [[(x,), *(self._cell(own[y]) for y in columns)] for x, own in grid.cells.items()]
+            yield layout.table(["", *columns], rows)
+        yield derivation_latex([say(*prose(x)) for x in paper.about_figures])
         for plate in paper.figures:
-            panels, caption = panels_in(paper, plate), _prose(plate.caption)
+            panels, caption = panels_in(paper, plate), prose(plate.caption)
             if any(panel not in self._drawn for panel in panels):
                 yield derivation_latex([say(*caption, " It was not drawn within the time limit.")])
                 continue
@@ -194,7 +221,9 @@ class Companion:
     def latex(self) -> str:
         blocks = [
             *self._overview(),
-            layout.section("Errata"),
+            layout.section("General proofs: every finite MDP", new_page=True),
+            derivation_latex([*self._general()]),
+            layout.section("Errata", new_page=True),
             derivation_latex([*self._errata()]),
             layout.section("Statements and examples"),
             derivation_latex([*self._items()]),

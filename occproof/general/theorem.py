@@ -74,7 +74,9 @@ def prove(
     known = [(translator.hypothesis(x.statement), x.reason) for x in usable]
     needs, statement = translator.goal(claim)
     theory = translator.theory
-    lemmas = [_markov_lemma(theory, prover, *x) for x in theory.markov_policies if x[0] in theory.run]
+    lemmas = [
+        _markov_lemma(theory, prover, *x) for x in theory.markov_policies if x[0] in theory.run
+    ]
     for own, reason in known:
         assume(vocabulary, facts, own, reason)
     found: list[Proof] = []

@@ -18,7 +18,18 @@ from occproof.general.hypotheses import assume
 from occproof.general.meanings import PLACES, Named
 from occproof.general.proofs import Reason, Relation
 from occproof.general.tables import MDP, Tables
-from occproof.general.tensors import ACTION, SIZE, STATE, TIME, Index, Sum, Symbol, added, constant, fresh
+from occproof.general.tensors import (
+    ACTION,
+    SIZE,
+    STATE,
+    TIME,
+    Index,
+    Sum,
+    Symbol,
+    added,
+    constant,
+    fresh,
+)
 from occproof.general.vocabulary import Outside
 from occproof.model.mdp import GeneralMDP, Part
 from occproof.model.policy import (

@@ -218,7 +218,9 @@ class Translator:
                 return self._objective(expr, context)
             case Call(head, args) if head == COORDINATE and (point := context.point):
                 s, *action = self._places(args, context)
-                return point(s, *action) if action else self.domain.over_actions(s, partial(point, s))
+                return (
+                    point(s, *action) if action else self.domain.over_actions(s, partial(point, s))
+                )
             case Call(head) if head in MEANINGS:
                 value = self._term(expr, context)
                 assert isinstance(value, Sum)
@@ -359,7 +361,9 @@ class Translator:
         if self.domain.labels or (settled := self._settled(count, context)) is None:
             raise _outside(expr)
         try:
-            trials = count_of(self.vocabulary.piece, self.vocabulary.oracle.number(settled), "trials")
+            trials = count_of(
+                self.vocabulary.piece, self.vocabulary.oracle.number(settled), "trials"
+            )
         except Undefined as reason:
             raise Outside(why_undefined(reason)) from None
         if trials is not None and not is_affine(formula):

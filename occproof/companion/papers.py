@@ -1,6 +1,7 @@
 """What each companion covers, read from the TOML files here, and the cases that it rests on."""
 
 import tomllib
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
@@ -21,7 +22,7 @@ Keys = dict[str, tuple[str, ...]]
 def prose(words: str) -> Prose:
     """Split words at dollar signs, and typeset the formulas between them."""
     parts = enumerate(" ".join(words.split()).split("$"))
-    return tuple(typeset(parse(x), "sanxKHf") if i % 2 else x for i, x in parts)
+    return tuple(typeset(parse(x), "santxKHf") if i % 2 else x for i, x in parts)
 
 
 class _Entry(BaseModel):
@@ -113,8 +114,13 @@ def both() -> list[Paper]:
 
 
 def bundled_cases() -> dict[str, Findings]:
-    """Return the cases that come with occproof, but for cases/theorems, by the stems of their files."""
+    """Return the cases that come with occproof, outside cases/theorems, by their files' stems.
+
+    Only the instances of a paper have policies to derive.
+    """
     # A wheel holds them inside the package, and a checkout beside it.
     folder = next(x for x in (_HERE.parent / "cases", _HERE.parents[1] / "cases") if x.is_dir())
     paths = (path for path in sorted(folder.rglob("*.toml")) if path.parent.name != "theorems")
-    return {path.stem: load(path)._findings() for path in paths}
+    cases = {path.stem: load(path)._findings() for path in paths}
+    printed = {name for paper in both() for name in paper.instances}
+    return {name: x if name in printed else replace(x, policies=()) for name, x in cases.items()}

@@ -131,7 +131,7 @@ class Companion:
             checked = self._of_item(item)
             errata = (str(i) if x.claims else f"{i}†" for i, x in self._errata_of(item).items())
             instances = _numbers(self._number[x.case] for x in checked)
-            proofs = [f"{i}: {words}" for i, words in self._in_general(item).items()] or [""]
+            proofs = [f"{i} ({words})" for i, words in self._in_general(item).items()] or [""]
             tally = _tally(checked) or ("" if any(proofs) else "unchecked")
             rows.append([item.name, proofs[0], tally, instances, ", ".join(errata)])
             rows += (["", x, "", "", ""] for x in proofs[1:])
@@ -140,11 +140,11 @@ class Companion:
         yield derivation_latex(
             [
                 say(
-                    "A general proof is for every finite MDP, under the conditions after its number. "
-                    "Each refuted or undefined claim belongs to an erratum, and is a statement as "
-                    "printed or as it might be read; its name says which. An erratum marked † is argued "
-                    "in words, and is not checked. The ranges of the parameters, the MDPs and the "
-                    "policies are given with each instance, at the end."
+                    "A general proof is for every finite MDP, within the limits noted beside its "
+                    "number. Each refuted claim belongs to an erratum, and is a statement as "
+                    "printed or as it might be read; its name says which. An erratum marked † is "
+                    "argued in words, and is not checked. The ranges of the parameters, the MDPs "
+                    "and the policies are given with each instance, at the end."
                 )
             ]
         )
@@ -160,7 +160,7 @@ class Companion:
             noun = "errata" if len(errata) > 1 else "erratum"
             see = f" See {noun} {_numbers(errata)}." if errata else ""
             unchecked = (" Unchecked: ", *prose(item.unchecked)) if item.unchecked else ()
-            proofs = (f" General proof {i}: {x}." for i, x in self._in_general(item).items())
+            proofs = (f" See general proof {i} ({x})." for i, x in self._in_general(item).items())
             yield Heading(2, (item.name,))
             yield say(*prose(item.says), *unchecked, *proofs, see)
             yield from self._statements(x for x in checked if x not in in_errata)

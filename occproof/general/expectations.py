@@ -1,7 +1,7 @@
 """Expectations over trajectories: the return, and the utility of some trials.
 
 Each is a symbol of its own, with only the relations that its definition gives. That the expected
-return is Σ μ(s, a) r(s, a), or that a linear utility ignores the number of trials, is left to prove.
+return is Σ μ(s, a) r(s, a), or that a linear utility ignores the number of trials, must be proved.
 """
 
 from collections.abc import Callable, Hashable, Sequence

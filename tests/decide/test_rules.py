@@ -644,6 +644,72 @@ def test_first_state(rng):
         assert returns == approx((afresh[0] * rewards).sum())
 
 
+def trajectories(moves, steps, reward=lambda s, a: [(0, 1)]):
+    """Return the chance of each list of (state, action, reward), if actions read past rewards."""
+    going, done = {((), 0): 1.0}, Counter()
+    for _ in range(steps):
+        later = Counter()
+        for (past, s), x in going.items():
+            a = int(s + sum(k * (t + r) for k, (t, _, r) in enumerate(past, 1))) % 2
+            for r, y in reward(s, a):
+                longer = (*past, (s, a, r))
+                done[longer] += x * y * (1 - moves[s, a].sum())
+                later.update({(longer, t): x * y * z for t, z in enumerate(moves[s, a]) if z})
+        going = later
+    for (past, _), x in going.items():
+        done[past] += x
+    return done
+
+
+def chances_at(n, paths):
+    now = np.zeros((3, 2))
+    for path, x in paths.items():
+        if n < len(path):
+            now[path[n][:2]] += x
+    return now
+
+
+def visits_of(path, discount):
+    visits = np.zeros((3, 2))
+    for n, (s, a, _) in enumerate(path):
+        visits[s, a] += discount**n
+    return visits
+
+
+def test_sum_over_time(rng):
+    for moves in random_mdps(rng, 5):
+        paths, rule = trajectories(moves, 4), laws(rng, 3, 2)
+        mu = sum(x * visits_of(path, 1 / 3) for path, x in paths.items())
+        assert mu == approx(sum(chances_at(n, paths) / 3**n for n in range(4)))
+        states = (START @ np.linalg.matrix_power(chain(moves, rule), n) / 3**n for n in range(30))
+        assert occupancy(moves, rule, 1 / 3) == approx(sum(states)[:, None] * rule)
+
+
+def test_mean_reward(rng):
+    for moves in random_mdps(rng, 5):
+        means = rng.integers(-3, 4, (3, 2))
+        paths = trajectories(
+            moves, 3, lambda s, a, r=means: [(r[s, a] - 1, 2 / 3), (r[s, a] + 2, 1 / 3)]
+        )
+        for n in range(3):
+            earned = sum(x * path[n][2] for path, x in paths.items() if n < len(path))
+            assert earned == approx((chances_at(n, paths) * means).sum())
+
+
+def test_empirical_mean(rng):
+    for moves in random_mdps(rng, 5):
+        paths = trajectories(moves, 3)
+        for discount in (1 / 3, 1):  # The second is a Cesàro sum, cut after three steps.
+            two = product([(visits_of(path, discount), x) for path, x in paths.items()], repeat=2)
+            mean = sum(x * y * (first + second) / 2 for (first, x), (second, y) in two)
+            assert mean == approx(sum(discount**n * chances_at(n, paths) for n in range(3)))
+
+
+def test_linear_expectation(rng):
+    chances, points, weights = laws(rng, 9), rng.random((9, 4)), rng.normal(size=4)
+    assert chances @ (3 + points @ weights) == approx(3 + (chances @ points) @ weights)
+
+
 def test_mixture(rng):
     for moves in random_mdps(rng, 10):
         weight, first, second = rng.random(), laws(rng, 3, 2), laws(rng, 3, 2)

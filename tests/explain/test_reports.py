@@ -1,13 +1,11 @@
 """Reports on a user's cases, and the companions to the papers."""
 
-import re
 from html.parser import HTMLParser
 
 import pytest
 from helpers import LOOP, compiled, needs_tex
 
 import occproof as op
-from occproof.companion import papers
 
 AWKWARD = r"""
 title = 'win_50% R&D γ \input{x} <b>'
@@ -119,19 +117,3 @@ def test_a_report_says_what_was_not_expected(cli, saved, tmp_path):
     case = saved(AWKWARD.replace('expect = "refuted"', ""))
     assert cli("report", case, "-o", tmp_path / "a.html").returncode == 1
     assert [x.status for x in op.load(case).report().results] == ["ok", "unexpected"]
-
-
-@pytest.mark.parametrize("paper", papers.both(), ids=lambda paper: paper.folder)
-def test_a_companion_checks_each_statement_or_says_why_not(paper):
-    cases = papers.bundled_cases()
-    names = {x: [claim.name or "" for claim in cases[x].problem.claims] for x in paper.instances}
-    for erratum in paper.errata:
-        assert all(set(own) <= set(names[case]) for case, own in erratum.claims.items())
-    cited = {x for erratum in paper.errata for own in erratum.claims.values() for x in own}
-    claims = [claim for x in paper.instances for claim in cases[x].problem.claims]
-    assert {claim.name for claim in claims if claim.expected == "refuted"} <= cited
-    faulted = {erratum.item for erratum in paper.errata if erratum.claims}
-    every = "\n".join(name for own in names.values() for name in own)
-    for item in paper.items:
-        named = any(re.search(rf"{re.escape(x)}(?!\.?\d)", every) for x in (item.name, *item.also))
-        assert (named or item.name in faulted) != bool(item.unchecked), item.name

@@ -19,15 +19,20 @@ TRANSCENDENTAL = {
     "number-of-trials/imitation": 6,
     "number-of-trials/imitation-noisy": 3,
     "number-of-trials/quadratic": 3,
+    "number-of-trials/running-mean": 1,
+    "number-of-trials/steep-utilities": 2,
     "textbook/policy-gradient": 3,
     "textbook/side-lemmas": 8,
     "theorems/baseline": 1,
 }
 OTHERS = {
     "examples/memory": 3,
+    "number-of-trials/every-gumdp": 3,
     "occupancy-measures/doubling-epochs": 4,
+    "occupancy-measures/every-markovian-policy": 1,
+    "occupancy-measures/every-policy": 2,
     "occupancy-measures/fading-stop": 3,
-    "occupancy-measures/loop-then-stop": 1,
+    "occupancy-measures/loop-then-stop": 2,
     "textbook/side-lemmas": 1,
 }
 

@@ -623,7 +623,7 @@ PLANTS = {
     "start-ignored": (tables.Tables, "key", _start_plays_no_part),
     "no-endings": (tables.Tables, "ending", lambda *_: constant(0)),
     "always-defined": (translate.Translator, "_need", lambda *_: None),
-    "no-missing-rows": (terms.Terms, "_require_rows", lambda *_, **__: None),
+    "no-missing-rows": (terms.Terms, "require_rows", lambda *_, **__: None),
     "kinks-ignored": (translate.Translator, "_require_constant", lambda *_: None),
     "weak-is-strict": (Facts, "is_positive", Facts.is_nonnegative),
 }

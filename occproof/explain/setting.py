@@ -13,7 +13,7 @@ from occproof.explain.terms import typeset_in
 from occproof.model.derivation import Heading, Prose, Step, equal, joined, listed, say
 from occproof.model.mdp import END, FiniteMDP, GeneralMDP, Pair, Transition
 from occproof.model.policy import VALUE, Home, Unsupported
-from occproof.model.problem import FUNCTION_AT, Definition, Problem
+from occproof.model.problem import Definition, Problem, with_functions
 from occproof.model.spaces import ACTION, STATE, IntervalMDP, NoMDP
 from occproof.model.walk import OTHERS, Walk, position_of
 from occproof.syntax.binders import substituted
@@ -87,17 +87,7 @@ def utility_in_words(problem: Problem, name: str) -> Step:
             against = f" is the KL divergence from the occupancy of the policy “{text(policy)}”."
             return say(Quantity(name), against)
         case formula:
-            return equal(Quantity(name, (Quantity("#d"),)), _with_functions(formula))
-
-
-def _with_functions(expr: Expr) -> Expr:
-    """Write each function parameter in a checked formula as it was typed."""
-    match expr:
-        case Call(head, (Label(name), *places)) if head == FUNCTION_AT:
-            return Quantity(name, tuple(places))
-        case Call(head, args):
-            return Call(head, tuple(map(_with_functions, args)))
-    return expr
+            return equal(Quantity(name, (Quantity("#d"),)), with_functions(formula, Quantity))
 
 
 def _entries(pair: Pair, effect: Transition) -> Iterator[Step]:

@@ -1,6 +1,6 @@
 """A whole case: parameters, an MDP, named policies and claims, all validated."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
@@ -18,6 +18,16 @@ Expectation = Literal["proved", "refuted", "undefined"]
 
 FUNCTION_AT = "function at"
 """The head of a function parameter on a general MDP. Its first argument is the function's name."""
+
+
+def with_functions(expr: Expr, write: Callable[[str, tuple[Expr, ...]], Expr] = Call) -> Expr:
+    """Return a checked formula with each function parameter under its own name, as it was typed."""
+    match expr:
+        case Call(head, (Label(name), *places)) if head == FUNCTION_AT:
+            return write(name, tuple(places))
+        case Call(head, args):
+            return Call(head, tuple(with_functions(x, write) for x in args))
+    return expr
 
 
 @dataclass(frozen=True)

@@ -32,7 +32,7 @@ OTHERS = {
     "occupancy-measures/every-markovian-policy": 1,
     "occupancy-measures/every-policy": 2,
     "occupancy-measures/fading-stop": 3,
-    "occupancy-measures/loop-then-stop": 2,
+    "occupancy-measures/loop-then-stop": 1,
     "textbook/side-lemmas": 1,
 }
 

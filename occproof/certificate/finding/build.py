@@ -24,7 +24,7 @@ from occproof.errors import Undecided, shortened
 from occproof.formulas.region import where
 from occproof.model.mdp import FiniteMDP, GeneralMDP
 from occproof.model.policy import Free, within
-from occproof.model.problem import Claim, Example, Problem
+from occproof.model.problem import Claim, Example, Problem, with_functions
 from occproof.model.spaces import NoMDP, require_finite
 from occproof.syntax.notation import text
 from occproof.syntax.parser import parse
@@ -76,7 +76,7 @@ def statement(problem: Problem) -> tuple[Certificate, dict[str, str]]:
     }
     names: Certificate = {"define": write.definitions(problem), "functions": write.entries()}
     names["utilities"] = {
-        name: quoted(x)
+        name: quoted(with_functions(x))
         for name, x in problem.utilities.items()
         if not (isinstance(x, Label) or is_call(x, "kl"))
     }

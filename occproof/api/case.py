@@ -245,9 +245,19 @@ class Case:
             names = [name for name in names if not is_free_policy(problem, name)]
         return Findings(problem, names, self.path)
 
-    def report(self, *, timeout: float | None = None, jobs: int = 1) -> Report:
-        """Return the setting with a diagram, each claim with its verdict, and each derivation."""
-        examine([found := self._findings()], timeout, jobs)
+    def _for_report(self, *, claims: bool) -> Findings:
+        """With `claims`, no policy is derived."""
+        found = replace(self._findings(), workings=[], stationary_markov=False)
+        return replace(found, policies=()) if claims else found
+
+    def report(
+        self, *, claims: bool = False, timeout: float | None = None, jobs: int = 1
+    ) -> Report:
+        """Return the claims with their setting and their working, and then each derivation.
+
+        With `claims`, the derivations are left out.
+        """
+        examine([found := self._for_report(claims=claims)], timeout, jobs)
         return Report(found, self._symbols)
 
     def sample(

@@ -4,16 +4,18 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
-from occproof.api.workers import OutOfTime, perform
+from occproof.api.workers import OutOfTime, Workers
 from occproof.claims.advice import when_out_of_time
 from occproof.claims.verdict import Decision, undecided
 from occproof.errors import InputError, Undecided
 from occproof.explain.accounts import failed, heading
-from occproof.explain.claims import diagram, equivalence, verdicts
+from occproof.explain.claims import equivalence, verdicts
 from occproof.explain.freedom import is_free_policy
 from occproof.explain.setting import setting
+from occproof.explain.tables import diagram
 from occproof.formats.claims import read_claim
 from occproof.model.derivation import PolicyDerivation, Step
+from occproof.model.policy import is_stationary
 from occproof.model.problem import Claim, Problem
 from occproof.search.deciding import decide
 from occproof.syntax.notation import text
@@ -31,6 +33,10 @@ class Findings:
     accounts: list[PolicyDerivation] = field(default_factory=list)
     full: bool = False
     """Whether nothing is to be summarised."""
+    workings: list[list[Step]] | None = None
+    """If it is a list, `examine` puts there the working of each claim."""
+    stationary_markov: bool = True
+    """Whether π̃ is derived for a stationary policy, which is its own."""
 
     def opening(self, decisions: Sequence[tuple[Claim, Decision]], *key: Step) -> Iterator[Step]:
         """Yield the setting with its diagram, and these claims after a `key` to their notation."""
@@ -56,12 +62,15 @@ def as_account(name: str, found: PolicyDerivation | InputError | Undecided) -> P
     return found
 
 
-def derived(problem: Problem, name: str, *, full: bool, figures: bool = True) -> PolicyDerivation:
+def derived(
+    problem: Problem, name: str, *, full: bool, figures: bool = True, stationary_markov: bool = True
+) -> PolicyDerivation:
     """Derive μ^π̃ = μ^π: in closed form, or from the defining relations if the policy is free."""
     if not is_free_policy(problem, name):
         from occproof.explain.dispatch import explain
 
-        return explain(problem, name, full=full, figures=figures)
+        markov = stationary_markov or not is_stationary(problem.policies[name])
+        return explain(problem, name, full=full, figures=figures, markov=markov)
     if own := problem.definitions.keys() & {("equivalent", 2), ("markov", 1)}:
         reason = f"the case defines its own {min(own)[0]}, so the equivalence cannot be stated"
         return as_account(name, Undecided(reason))
@@ -70,12 +79,10 @@ def derived(problem: Problem, name: str, *, full: bool, figures: bool = True) ->
     return equivalence(problem, name, claim, decide(problem, claim, explained=True), full=full)
 
 
-def _work(
-    problem: Problem, subject: Claim | str, *, full: bool, figures: bool
-) -> Decision | PolicyDerivation:
+def _work(problem: Problem, subject: Claim | str, **options: bool) -> Decision | PolicyDerivation:
     if isinstance(subject, Claim):
         return decide(problem, subject, explained=True)
-    return derived(problem, subject, full=full, figures=figures)
+    return derived(problem, subject, **options)
 
 
 def tasks_of(cases: Sequence[Findings]) -> list[tuple[int, Claim | str]]:
@@ -93,16 +100,48 @@ def examine(
     figures: bool = True,
 ) -> None:
     """Decide the claims and derive the policies of `cases`, calling `advance` after each."""
-    tasks, problems = tasks_of(cases), [case.problem for case in cases]
-    work = partial(_work, full=any(case.full for case in cases), figures=figures)
-    results = perform(work, problems, tasks, timeout, jobs)
-    for (i, subject), found in zip(tasks, results, strict=True):
-        if isinstance(found, InputError):
-            raise found.at(cases[i].path)
-        if isinstance(subject, Claim):
-            assert not isinstance(found, PolicyDerivation)
-            cases[i].decisions.append((subject, as_decision(cases[i].problem, subject, found)))
-        else:
-            assert not isinstance(found, Decision)
-            cases[i].accounts.append(as_account(subject, found))
-        advance()
+    tasks = tasks_of(cases)
+    work = partial(
+        _work,
+        full=any(case.full for case in cases),
+        figures=figures,
+        stationary_markov=any(case.stationary_markov for case in cases),
+    )
+    with Workers([case.problem for case in cases], timeout, jobs) as workers:
+        for (i, subject), found in zip(tasks, workers.perform(work, tasks), strict=True):
+            if isinstance(found, InputError):
+                raise found.at(cases[i].path)
+            if isinstance(subject, Claim):
+                assert not isinstance(found, PolicyDerivation)
+                cases[i].decisions.append((subject, as_decision(cases[i].problem, subject, found)))
+            else:
+                assert not isinstance(found, Decision)
+                cases[i].accounts.append(as_account(subject, found))
+            advance()
+        for number, case in enumerate(cases):
+            if case.workings is not None:
+                case.workings.extend(_workings(case, number, workers))
+
+
+def _written(
+    problem: Problem, task: tuple[Callable[..., list[Step]], Claim, Decision]
+) -> list[Step]:
+    write, claim, decision = task
+    return write(problem, claim, decision)
+
+
+def _workings(case: Findings, number: int, workers: Workers[Problem]) -> list[list[Step]]:
+    """Write each claim's working, and its plot. Each is a task apart, so neither costs a verdict."""
+    from occproof.explain.working.claims import PARTS, has_working, left_out
+
+    found: list[list[Step]] = [[] for _ in case.decisions]
+    jobs = [
+        (steps, name, (write, claim, decision))
+        for steps, (claim, decision) in zip(found, case.decisions, strict=True)
+        if has_working(case.problem, claim, decision)
+        for name, write in PARTS.items()
+    ]
+    results = workers.perform(_written, [(number, task) for _, _, task in jobs])
+    for (steps, name, _), own in zip(jobs, results, strict=True):
+        steps += [left_out(name, own)] if isinstance(own, Exception) else own
+    return found

@@ -11,7 +11,6 @@ from occproof.api.data import Symbols
 from occproof.api.findings import Findings
 from occproof.claims.verdict import Decision, Verdict
 from occproof.errors import InputError
-from occproof.explain.claims import notation
 from occproof.model.derivation import Figure, Heading, Place, PolicyDerivation, Step, listed, say
 from occproof.model.problem import Claim
 from occproof.model.spelling import Spellings
@@ -47,6 +46,8 @@ class Result:
         self._decision = decision = _with_fresh_names(decision)
         self.name: str | None = claim.name
         self.that: str = claim.that
+        self.assume: tuple[str, ...] = claim.assume
+        """The assumptions under which it was decided, beside the ranges of the parameters."""
         self.expected: str = claim.expected
         self.verdict: Verdict = decision.verdict
         self.status: str = decision.status
@@ -82,6 +83,7 @@ class Result:
         return {
             "name": self.name,
             "that": self.that,
+            "assume": list(self.assume),
             "expected": self.expected,
             "verdict": self.verdict.value,
             "status": self.status,
@@ -106,6 +108,7 @@ class Result:
         reason = f"at {point}: {self.reason}" if point else self.reason
         lines = [
             f"{self._decision.word:10} {title}{note}",
+            *(f"{'':10} assuming {' '.join(x.split())}" for x in self.assume),
             *([f"{'':10} {reason}"] if reason else []),
             *(f"{'':12} {x}".rstrip() for x in (self.counterexample or "").split("\n")[:-1]),
         ]
@@ -117,7 +120,8 @@ class Result:
         point = [compare(Name(name), "==", x) for name, x in (self._decision.witness or {}).items()]
         at = (" at ", *listed(point)) if point else ()
         reason = f": {self.reason}" if self.reason else ""
-        sentence = say(f"{self.that} is {self.verdict.value}", *at, reason, ".")
+        given = f", assuming {' and '.join(self.assume)}," if self.assume else ""
+        sentence = say(f"{self.that}{given} is {self.verdict.value}", *at, reason, ".")
         with spelling(told_apart(UsersNames({*(self._decision.witness or ())}, set(), set()), {})):
             return derivation_markdown([sentence])
 
@@ -208,10 +212,17 @@ class Derivation:
 
 
 class Report(Derivation):
-    """A case's derivations, after a diagram of its MDP and the verdicts on its claims."""
+    """A case's claims, with their setting and their working, and then its derivations."""
 
     def __init__(self, found: Findings, symbols: Symbols | None = None) -> None:
-        opening = [*found.opening(found.decisions, notation(found.problem))]
+        from occproof.explain.report import report
+
+        has_derivations = bool(found.accounts)
+        opening = [
+            *report(
+                found.problem, found.decisions, found.workings, has_derivations, full=found.full
+            )
+        ]
         if found.path and not found.problem.title:
             opening.insert(0, Heading(0, (Path(found.path).stem,)))
         super().__init__(opening, found.accounts, found.problem.spellings)

@@ -57,11 +57,14 @@ def report(
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="FILE", help="A .html, .tex or .pdf file.")
     ],
+    claims: Annotated[
+        bool, typer.Option("--claims", help="Only the setting, the claims and their working.")
+    ] = False,
     settings: Settings = None,
     timeout: Timeout = DEFAULT_TIMEOUT,
     jobs: Jobs = 1,
 ) -> None:
-    """Write each case's MDP, verdicts and derivations, as one HTML page, LaTeX or PDF."""
+    """Write each case's claims, their working and its derivations, as one HTML page, LaTeX or PDF."""
     from occproof.api.case import Case
     from occproof.api.findings import examine, tasks_of
     from occproof.api.results import Report
@@ -77,7 +80,7 @@ def report(
         raise InputError(*faults)
     if unread := [x for x in loaded if isinstance(x, Undecided)]:
         raise unread[0]
-    cases = [case._findings() for case in loaded if isinstance(case, Case)]
+    cases = [case._for_report(claims=claims) for case in loaded if isinstance(case, Case)]
     with progress("Reporting", len(tasks_of(cases))) as advance:
         examine(cases, timeout, jobs, advance)
         reports = [*map(Report, cases)]

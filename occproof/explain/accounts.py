@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from itertools import takewhile
 
 from occproof.decide.piece import Piece, explore
 from occproof.errors import Undecided, Undefined
@@ -15,6 +16,7 @@ from occproof.syntax.tree import Expr, Label
 
 Case = tuple[Part, list[Step]]
 
+MARKOV = Heading(3, ("Markov policy",))
 NAMES_OF_PI = ("pi", "π")
 """A policy with one of these names needs no other letter in its section."""
 
@@ -41,7 +43,15 @@ def account(name: str, cases: Sequence[Case], about: Iterable[Step] = ()) -> Pol
     return PolicyDerivation(name, tuple(steps), tuple(part for part, _ in cases))
 
 
-def by_pieces(problem: Problem, name: str, write: Callable[[Piece], Case]) -> PolicyDerivation:
+def before_markov(case: Case) -> Case:
+    """Return a case without its steps on π̃, which begin at the heading `MARKOV`."""
+    part, steps = case
+    return part, [*takewhile(lambda step: step != MARKOV, steps)]
+
+
+def by_pieces(
+    problem: Problem, name: str, write: Callable[[Piece], Case], *, markov: bool = True
+) -> PolicyDerivation:
     """Run `write` on each piece that it needs, and fill in that piece's conditions."""
     region, cases = problem.region, []
     for piece, found in (x for whole in region.pieces for x in explore(whole, write)):
@@ -50,4 +60,5 @@ def by_pieces(problem: Problem, name: str, write: Callable[[Piece], Case]) -> Po
             cases.append(failed(conditions, found))
         else:
             cases.append((replace(found[0], conditions=conditions), found[1]))
+    cases = cases if markov else [*map(before_markov, cases)]
     return account(name, cases, policy_in_words(problem, name))

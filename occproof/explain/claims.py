@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
-from occproof.algebra.scalar import ONE
 from occproof.claims.verdict import Decision
 from occproof.explain.accounts import heading
 from occproof.explain.freedom import is_general, ranging_over
@@ -14,10 +13,8 @@ from occproof.explain.proofs.lemmas import Lemmas
 from occproof.explain.proofs.letters import Scope
 from occproof.explain.setting import abbreviation, utility_in_words
 from occproof.explain.terms import typeset_in
-from occproof.explain.vocabulary import ANY_ACTION, ANY_STATE, PI, mu
 from occproof.general.tensors import ACTION, STATE
 from occproof.model.derivation import (
-    Diagram,
     Display,
     Heading,
     Listing,
@@ -30,16 +27,13 @@ from occproof.model.derivation import (
     listed,
     say,
 )
-from occproof.model.mdp import END
 from occproof.model.problem import Claim, Problem
-from occproof.model.spaces import NoMDP, as_finite
-from occproof.syntax.notation import text
+from occproof.model.spaces import NoMDP
 from occproof.syntax.parser import parse
 from occproof.syntax.tree import (
     Call,
     Label,
     Name,
-    Quantity,
     call,
     compare,
     is_call,
@@ -47,7 +41,6 @@ from occproof.syntax.tree import (
     walk,
 )
 
-_MOST_NODES, _MOST_MOVES, _LONGEST_NAME, _LONGEST_CHANCE = 6, 16, 14, 14
 _MOST_LINES = 150
 
 
@@ -67,17 +60,10 @@ _GENERAL_VERDICTS = (
 )
 
 
-def notation(problem: Problem) -> Step:
+def meaning_of_verdicts(problem: Problem) -> Step:
     if isinstance(problem.mdp, NoMDP):
         return _VERDICTS_WITH_NO_MDP
-    verdicts = (_GENERAL_VERDICTS,) if is_general(problem) else VERDICTS.words
-    policy = Quantity("pi") if "pi" in problem.policies else PI
-    pair, mass = mu(ANY_STATE, ANY_ACTION, of=policy), call("abs", mu(of=policy))
-    value, markov = Quantity("#ρ", upper=policy), replace(policy, tilde=True)
-    return say(
-        "The occupancy of a policy is ", pair, ", with the whole mass ", mass, ". Its value is ",
-        value, ", and its Markov policy is ", markov, ". ", *verdicts,
-    )  # fmt: skip
+    return say(_GENERAL_VERDICTS) if is_general(problem) else VERDICTS
 
 
 def _relevant(problem: Problem, claim: Claim, witness: Collection[str]) -> list[str]:
@@ -141,7 +127,7 @@ def verdicts(
     if has_proofs or is_general(problem):
         # Named apart, the keys can have the same letters for indices as the claims.
         yield from named(problem, opening)
-        yield from named(problem, [_key_to_proofs(problem)] if has_proofs else [])
+        yield from named(problem, [key_to_proofs(problem)] if has_proofs else [])
         opening = []
     lemmas, pending = Lemmas(), (decision for _, decision in decisions)
     for step in named(problem, [*opening, *(statement(problem, *each) for each in decisions)]):
@@ -155,7 +141,7 @@ def equivalence(
 ) -> PolicyDerivation:
     """Return the verdict on the `claim` μ^π̃ = μ^π, as the derivation for a free policy."""
     stated = statement(problem, claim, replace(decision, status="ok"))
-    key = [_key_to_proofs(problem)] if decision.proof else []
+    key = [key_to_proofs(problem)] if decision.proof else []
     steps = (
         *named(problem, [heading(name), *key]),
         *named(problem, [stated]),
@@ -165,7 +151,7 @@ def equivalence(
     return PolicyDerivation(name, steps, (outcome,))
 
 
-def _key_to_proofs(problem: Problem) -> Step:
+def key_to_proofs(problem: Problem) -> Step:
     scope = Scope.of(problem, {})
     states, actions = (call("list", *islice(scope.letters(x), 3)) for x in (STATE, ACTION))
     return say(
@@ -192,26 +178,3 @@ def meanings(problem: Problem, claim: Claim) -> Iterator[Step]:
     used = words_of(problem, claim)
     yield from (abbreviation(problem, x) for x in problem.definitions.values() if x.name in used)
     yield from (utility_in_words(problem, x) for x in problem.utilities if x in used)
-
-
-def diagram(problem: Problem) -> Iterator[Diagram]:
-    mdp = as_finite(problem.mdp)
-    if mdp is None or len(mdp.effects) > _MOST_NODES:
-        return
-    arrows: dict[tuple[str, str], list[Prose]] = {}
-    for state, action in mdp.pairs():
-        for target, x in mdp.effects[state][action].moves.items():
-            chance: Prose = (
-                () if x == ONE else (": ", x if len(text(x)) <= _LONGEST_CHANCE else "…")
-            )
-            arrows.setdefault((state, target), []).append((Label(action), *chance))
-    names = [label for pair in mdp.pairs() for label in pair]
-    if sum(map(len, arrows.values())) > _MOST_MOVES or max(map(len, names)) > _LONGEST_NAME:
-        return
-    labels = {
-        ends: tuple(own) if any(len(x) > 1 for x in own) or len(own) > 2 else (joined(own, ", "),)
-        for ends, own in arrows.items()
-    }
-    if max(map(len, labels.values())) <= 4:
-        nodes = [*mdp.effects, *[END] * any(target == END for _, target in arrows)]
-        yield Diagram(tuple(nodes), tuple(mdp.start), labels)

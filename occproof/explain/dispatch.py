@@ -21,13 +21,16 @@ from occproof.model.walk import Walk
 
 
 def explain(
-    problem: Problem, name: str, *, full: bool = False, figures: bool = True
+    problem: Problem, name: str, *, full: bool = False, figures: bool = True, markov: bool = True
 ) -> PolicyDerivation:
-    """`figures` is for those of utilities, which take seconds to compute."""
+    """`figures` is for those of utilities, which take seconds to compute.
+
+    Without `markov`, the steps on π̃ are not written.
+    """
     own = {PI.letter: name} if name in NAMES_OF_PI else {}
     match mdp := problem.mdp:
         case FiniteMDP():
-            account = _of_finite(problem, mdp, name, full=full, figures=figures)
+            account = _of_finite(problem, mdp, name, full=full, figures=figures, markov=markov)
         case GeneralMDP():
             raise Undecided(NO_ONE_VALUE)
         case NoMDP():
@@ -35,9 +38,9 @@ def explain(
         case Walk() | IntervalMDP() if mdp.horizon is not None:
             raise Undecided("under a horizon, a derivation is written only for a finite MDP")
         case Walk():
-            account = explain_walk(problem, mdp, name)
+            account = explain_walk(problem, mdp, name, markov=markov)
         case IntervalMDP():
-            account = explain_interval(problem, mdp, name)
+            account = explain_interval(problem, mdp, name, markov=markov)
             own |= {S.name: STATE, A.name: ACTION}
         case _:
             assert_never(mdp)
@@ -45,10 +48,10 @@ def explain(
 
 
 def _of_finite(
-    problem: Problem, mdp: FiniteMDP, name: str, *, full: bool, figures: bool
+    problem: Problem, mdp: FiniteMDP, name: str, *, full: bool, figures: bool, markov: bool
 ) -> PolicyDerivation:
     """Derive the occupancy, then the values of states, then what the utilities need."""
-    found = explain_finite(problem, mdp, name, full=full)
+    found = explain_finite(problem, mdp, name, full=full, markov=markov)
     more = [*values_of(problem, mdp, name)]
     if problem.utilities and mdp.horizon is None:
         more += long_run(problem, mdp, name)

@@ -22,7 +22,7 @@ from occproof.claims.evaluator import ClaimEvaluator
 from occproof.claims.notation import action_probability
 from occproof.decide.piece import Piece, explore
 from occproof.errors import Undecided, Undefined
-from occproof.explain.accounts import account, failed
+from occproof.explain.accounts import MARKOV, account, before_markov, failed
 from occproof.explain.policies import policy_in_words
 from occproof.explain.rounds import RoundsWriter, shares
 from occproof.explain.stages import Show, StageWriter
@@ -130,7 +130,7 @@ def _compared(analysis: VaryingAnalysis, policy: Policy) -> tuple[str, str]:
 
 
 def explain_finite(
-    problem: Problem, mdp: FiniteMDP, name: str, *, full: bool = False
+    problem: Problem, mdp: FiniteMDP, name: str, *, full: bool = False, markov: bool = True
 ) -> PolicyDerivation:
     """Derive a policy's occupancy on each piece. With `full`, nothing is summarised."""
     region, policy = problem.region, problem.policies[name]
@@ -147,6 +147,7 @@ def explain_finite(
             cases += _Writer(problem, policy, work, full).cases(
                 piece, full or number < _CASES_IN_FULL
             )
+    cases = cases if markov else [*map(before_markov, cases)]
     return account(name, cases, policy_in_words(problem, name))
 
 
@@ -257,7 +258,7 @@ class _Writer:
         if with_proof:
             steps = [*self._proof(show, rows, bool(unsure))]
         else:
-            steps = [*self._occupancy(show, []), *self._markov(rows, bool(unsure))]
+            steps = [*self._occupancy(show, []), MARKOV, *self._markov(rows, bool(unsure))]
             if self._work.equivalence:
                 steps += self._comparison()
             elif not measure.infinite:
@@ -280,7 +281,7 @@ class _Writer:
         yield Heading(3, ("Occupancy",))
         yield from self._occupancy(show, writers)
         yield from self._work.shares
-        yield Heading(3, ("Markov policy",))
+        yield MARKOV
         yield from self._markov(rows, unsure)
         if self._work.equivalence:
             yield from self._comparison()

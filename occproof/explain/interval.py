@@ -27,7 +27,7 @@ from occproof.backends.interval.layers import Layers
 from occproof.calculus.index import Index
 from occproof.decide.piece import Piece
 from occproof.errors import Undecided
-from occproof.explain.accounts import Case, by_pieces
+from occproof.explain.accounts import MARKOV, Case, by_pieces
 from occproof.explain.figures import at_a_point, plotted
 from occproof.explain.vocabulary import PI, SAME, TILDE, in_terms_of, mu, of_stage, tilde
 from occproof.formulas import extended
@@ -53,9 +53,13 @@ _MOST_ROWS = 12
 _PLOTTED = 240
 
 
-def explain_interval(problem: Problem, mdp: IntervalMDP, name: str) -> PolicyDerivation:
+def explain_interval(
+    problem: Problem, mdp: IntervalMDP, name: str, *, markov: bool = True
+) -> PolicyDerivation:
     policy = problem.policies[name]
-    return by_pieces(problem, name, lambda piece: _Writer(problem, mdp, policy, piece).case())
+    return by_pieces(
+        problem, name, lambda piece: _Writer(problem, mdp, policy, piece).case(), markov=markov
+    )
 
 
 def _between(name: Name, low: Value, high: Value) -> Expr:
@@ -93,7 +97,7 @@ class _Writer:
         if any(x.states.cells for x in own.layers) or any(x.base.cells for x in own.drifts):
             steps += at_a_point(self._problem, self._piece, self._policy, self._figure)
         found = self._analysis.sigma_finite(self._policy)
-        steps.append(Heading(3, ("Markov policy",)))
+        steps.append(MARKOV)
         if not found.outcome:
             return Part((), "undefined", found.remark), [*steps, *self._no_cover(own)]
         if self._analysis.discount() == ONE and own.drifts:

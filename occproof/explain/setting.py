@@ -8,7 +8,8 @@ from flint import fmpq
 from occproof.algebra.scalar import ONE
 from occproof.explain.freedom import any_mdp, free_parts, free_things
 from occproof.explain.naming import named
-from occproof.explain.policies import MOST_PAIRS, draw_in_words, law_in_words, position_in_words
+from occproof.explain.policies import draw_in_words, law_in_words, position_in_words
+from occproof.explain.tables import MOST_ROWS, transitions
 from occproof.explain.terms import typeset_in
 from occproof.model.derivation import Heading, Prose, Step, equal, joined, listed, say
 from occproof.model.mdp import END, FiniteMDP, GeneralMDP, Pair, Transition
@@ -21,16 +22,19 @@ from occproof.syntax.notation import text
 from occproof.syntax.tree import Call, Expr, Label, Name, Quantity, added, call, compare, multiplied
 
 
-def setting(problem: Problem, pictures: Iterable[Step] = ()) -> list[Step]:
-    return named(problem, _setting(problem, pictures))
-
-
-def _setting(problem: Problem, pictures: Iterable[Step]) -> Iterator[Step]:
-    region, mdp = problem.region, problem.mdp
+def title(problem: Problem) -> Iterator[Step]:
     if problem.title:
         yield Heading(0, (problem.title,))
     if problem.source:
         yield say(f"Source: {problem.source}")
+
+
+def setting(problem: Problem, pictures: Iterable[Step] = ()) -> list[Step]:
+    return [*title(problem), *named(problem, untitled_setting(problem, pictures))]
+
+
+def untitled_setting(problem: Problem, pictures: Iterable[Step]) -> Iterator[Step]:
+    region, mdp = problem.region, problem.mdp
     yield Heading(1, ("Setting",))
     yield from map(say, problem.notes)
     integers: list[Expr] = [Name(p.name) for p in region.parameters if p.integer]
@@ -90,16 +94,6 @@ def utility_in_words(problem: Problem, name: str) -> Step:
             return equal(Quantity(name, (Quantity("#d"),)), with_functions(formula, Quantity))
 
 
-def _entries(pair: Pair, effect: Transition) -> Iterator[Step]:
-    given = call("list", *map(Label, pair))
-    for target, chance in effect.moves.items():
-        yield equal(Quantity("#P", (Label(target),), given), chance)
-    for value, chance, tied in effect.rewards:
-        when = () if tied is None else ("on the way to ", Label(tied))
-        likely = () if chance == ONE else (", with chance " if when else "with chance ", chance)
-        yield equal(Quantity("#r", given.args), value, reason=(*when, *likely))
-
-
 def _variant(problem: Problem, name: str, variant: Home) -> Iterator[Step]:
     mdp, formula = problem.mdp, problem.reward_formulas.get(name)
     words: Prose = (Label(name), " is a variant of the MDP", *free_parts(variant), ".")
@@ -132,8 +126,10 @@ def _variant(problem: Problem, name: str, variant: Home) -> Iterator[Step]:
     if changes:
         words += (f" It changes {len(changes)} {'pairs' if len(changes) > 1 else 'pair'}.",)
     yield say(*words)
-    for pair in [*changes][:MOST_PAIRS]:
-        yield from _entries(pair, changes[pair])
+    if 0 < len(changes) <= MOST_ROWS:
+        assert isinstance(mdp, FiniteMDP)
+        paid = (x.rewards or mdp.effects[s][a].rewards for (s, a), x in changes.items())
+        yield transitions(changes, with_rewards=formula is None and any(paid))
     if formula is not None:
         reward = Quantity("#r", (Name("s"), Name("a")), upper=Label(name))
         yield equal(
@@ -192,11 +188,11 @@ def _interval(mdp: IntervalMDP, opening: Prose) -> Iterator[Step]:
 
 def _finite(mdp: FiniteMDP, opening: Prose) -> Iterator[Step]:
     pairs = mdp.pairs()
-    if len(pairs) > MOST_PAIRS:
+    if len(pairs) > MOST_ROWS:
         yield say(*opening, f". The MDP has {len(mdp.effects)} states and {len(pairs)} pairs.")
         return
+    effects = {(s, a): mdp.effects[s][a] for s, a in pairs}
     yield say(
         *opening, ", and an episode starts in ", *law_in_words(mdp.start), ". The transitions are"
     )
-    for state, action in pairs:
-        yield from _entries((state, action), mdp.effects[state][action])
+    yield transitions(effects, with_rewards=any(x.rewards for x in effects.values()))

@@ -16,7 +16,7 @@ from occproof.backends.walk.spans import LAP, in_words
 from occproof.calculus.index import Index
 from occproof.decide.piece import Piece, Split
 from occproof.errors import Undecided, Undefined
-from occproof.explain.accounts import Case, by_pieces
+from occproof.explain.accounts import MARKOV, Case, by_pieces
 from occproof.explain.figures import at_a_point, plotted
 from occproof.explain.vocabulary import (
     PI,
@@ -54,9 +54,13 @@ Entry = tuple[Expr, str, Expr, Prose]
 """A position, an action, the value there, and for which positions that holds."""
 
 
-def explain_walk(problem: Problem, walk: Walk, name: str) -> PolicyDerivation:
+def explain_walk(
+    problem: Problem, walk: Walk, name: str, *, markov: bool = True
+) -> PolicyDerivation:
     policy = problem.policies[name]
-    return by_pieces(problem, name, lambda piece: _Writer(problem, walk, policy, piece).case())
+    return by_pieces(
+        problem, name, lambda piece: _Writer(problem, walk, policy, piece).case(), markov=markov
+    )
 
 
 class _Writer:
@@ -205,7 +209,7 @@ class _Writer:
     def case(self) -> Case:
         own = self._analysis.occupancy(self._policy)
         steps = [Heading(3, ("Occupancy",)), *self._how(own), *self._table(own.profile, mu)]
-        steps += [say("Every other pair has occupancy 0."), Heading(3, ("Markov policy",))]
+        steps += [say("Every other pair has occupancy 0."), MARKOV]
         occupancy = self._values(own.profile)
         if (n := own.profile.first_infinite()) is not None:
             steps.append(

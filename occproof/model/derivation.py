@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from enum import Enum
 
 from occproof.syntax.notation import CHOICE, NOT, printable
 from occproof.syntax.tree import Expr
@@ -49,20 +50,42 @@ class Listing:
 
 
 @dataclass(frozen=True)
+class Table:
+    head: tuple[Prose, ...]
+    rows: tuple[tuple[Prose, ...], ...]
+
+
+class Mark(Enum):
+    """What a plot says of a claim at one point."""
+
+    HOLDS = "holds"
+    FAILS = "fails"
+    UNDEFINED = "undefined"
+    UNDECIDED = "undecided"
+    EXCLUDED = "not assumed"
+    WITNESS = "witness"
+
+
+@dataclass(frozen=True)
 class Curve:
     label: Expr
     points: tuple[tuple[float, float], ...]
     """Rounded for display. A nan is a gap."""
     marks: bool = False
+    verdict: Mark | None = None
+    """If there is one, each point has its mark, and the points are not joined."""
 
 
 @dataclass(frozen=True)
 class Figure:
     caption: Prose
     x_label: Expr
-    y_label: Expr
+    y_label: Expr | None
+    """None for marks along one axis."""
     curves: tuple[Curve, ...]
     log_x: bool = False
+    is_plane: bool = False
+    """Whether both axes are parameters."""
 
 
 @dataclass(frozen=True)
@@ -71,6 +94,7 @@ class Diagram:
     starts: tuple[str, ...]
     arrows: Mapping[tuple[str, str], tuple[Prose, ...]]
     """The lines of each label, by source and target."""
+    caption: Prose = ()
 
 
 @dataclass(frozen=True)
@@ -86,6 +110,13 @@ class Statement:
     remark: Prose
     ranging: Prose = ()
     """What it leaves free beside the parameters, such as "every finite MDP"."""
+    number: int | None = None
+
+    @property
+    def lead(self) -> str:
+        """The words in bold before it."""
+        number = "" if self.number is None else f"Claim {self.number}. "
+        return f"{number}{self.verdict.capitalize()}."
 
     @property
     def head(self) -> Prose:
@@ -100,7 +131,7 @@ class Statement:
         return NOT if len(self.formulas) > 1 else CHOICE
 
 
-Step = Heading | Paragraph | Equation | Display | Listing | Figure | Diagram | Statement
+Step = Heading | Paragraph | Equation | Display | Listing | Table | Figure | Diagram | Statement
 Place = tuple[str, ...]
 """A state, or a state and an action."""
 
@@ -145,11 +176,15 @@ def with_formulas(step: Step, change: Callable[[Expr], Expr]) -> Step:
             return Display(change(formula), tuple(map(change, supposing)))
         case Listing():
             return step
-        case Figure(caption, x_label, y_label, curves, log_x):
+        case Figure(caption, x_label, y_label, curves, log_x, is_plane):
+            y_label = None if y_label is None else change(y_label)
             curves = tuple(replace(curve, label=change(curve.label)) for curve in curves)
-            return Figure(prose(caption), change(x_label), change(y_label), curves, log_x)
-        case Diagram(arrows=arrows):
-            return replace(step, arrows={k: tuple(map(prose, x)) for k, x in arrows.items()})
+            return Figure(prose(caption), change(x_label), y_label, curves, log_x, is_plane)
+        case Table(head, rows):
+            return Table(tuple(map(prose, head)), tuple(tuple(map(prose, row)) for row in rows))
+        case Diagram(arrows=arrows, caption=caption):
+            arrows = {ends: tuple(map(prose, lines)) for ends, lines in arrows.items()}
+            return replace(step, arrows=arrows, caption=prose(caption))
         case Statement(given=given, formulas=formulas, remark=remark):
             formulas = tuple(map(change, formulas))
             step = replace(step, ranging=prose(step.ranging), given=prose(given))

@@ -1,18 +1,26 @@
-"""Lay a small MDP out on a polygon. Points are complex numbers, in centimetres."""
+"""Lay an MDP out: first its states, then arrows, then labels.
+
+Points are complex numbers, in centimetres.
+"""
 
 import cmath
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from math import hypot, pi, sin
 
 from occproof.model.derivation import Diagram, Prose
-from occproof.model.mdp import END
+from occproof.model.mdp import END, Pair
 from occproof.render.widths import inline_width
 from occproof.syntax.tree import Label
 
 _LETTER, _LINE, _RADIUS = 0.175, 0.42, 0.45
 _PLACES = (0.5, 0.38, 0.62, 0.28, 0.72)
+_BENDS = (0, 24, -24, 42, -42)
+_SIDES = (2.6, 3.2, 3.8, 4.5, 5.3, 6.2, 7.2)
+_ON_A_POLYGON = 6
+_LARGEST = 30
+"""Past this width or height, the labels would be too small to read on a page."""
 
 Bezier = tuple[complex, complex, complex, complex]
 Box = tuple[complex, complex]
@@ -77,40 +85,97 @@ def _places(curve: Bezier, half: complex, is_loop: bool, has_twin: bool) -> Iter
             yield _along(curve, t) + side * clearance, half
 
 
-def _drawn(diagram: Diagram, side: float) -> tuple[int, Drawing]:
-    """Return the number of collisions, and the drawing. The first state is on the left."""
-    count = len(diagram.nodes)
+def _polygon(names: Sequence[str]) -> dict[str, complex]:
+    """Put the states round a polygon with sides of about 1. The first is on the left."""
+    count = len(names)
     first = 1j if count == 1 else -1 if count < 4 else _turned(-1, -180 / count)
-    ways = {name: _turned(first, -360 * i / count) for i, name in enumerate(diagram.nodes)}
-    radius = side / 2 / sin(pi / max(count, 2))
+    radius = 1 / 2 / sin(pi / max(count, 2))
+    ways = {name: _turned(first, -360 * i / count) * radius for i, name in enumerate(names)}
+    squash = 0.85 if count > 2 else 1
+    return {name: complex(z.real * 1.2, z.imag * squash) for name, z in ways.items()}
+
+
+def _by_springs(diagram: Diagram, power: float) -> dict[str, complex]:
+    """Place the states by Kamada and Kawai's method, which starts from a circle and is not random.
+
+    Two states would like to be (steps between them)^power apart. A power below 1 curls a chain up.
+    """
+    import networkx as nx
+
+    graph = nx.Graph()
+    graph.add_nodes_from(diagram.nodes)
+    graph.add_edges_from(diagram.arrows)
+    steps = dict(nx.shortest_path_length(graph))
+    apart = 1 + max(x for row in steps.values() for x in row.values())
+    lengths = {s: {t: steps[s].get(t, apart) ** power for t in graph} for s in graph}
+    points = {s: complex(*xy) for s, xy in nx.kamada_kawai_layout(graph, lengths).items()}
+    gaps = sorted(min(abs(z - points[t]) for t in graph if t != s) for s, z in points.items())
+    # Turn the long axis, or else the first arrow, to lie across the page.
+    spread = sum(z * z for z in points.values())
+    is_long = abs(spread) > sum(abs(z) ** 2 for z in points.values()) / 5
+    edges = (points[t] - points[s] for s, t in diagram.arrows if s != t)
+    axis = cmath.sqrt(spread) if is_long else next(edges, 1)
+    points = {s: z * abs(axis) / axis / gaps[len(gaps) // 2] for s, z in points.items()}
+    flip = -1 if points[diagram.nodes[0]].real > 0 else 1
+    return {s: complex(round(flip * z.real, 3), round(0.85 * z.imag, 3)) for s, z in points.items()}
+
+
+def _clearest(centre: complex, others: Sequence[complex]) -> complex:
+    """Return the direction from a node that is furthest from these, or else the most outward."""
+    outward = centre or 1j
+    ways = [_turned(outward, 15 * k) for k in sorted(range(-11, 13), key=abs)]
+    return max(ways, key=lambda way: min([1.9, *(abs(cmath.phase(way / z)) for z in others if z)]))
+
+
+def _dots(curve: Bezier) -> list[Box]:
+    return [(_along(curve, k / 24), 0j) for k in range(25)]
+
+
+def _routed(diagram: Diagram, nodes: Mapping[str, Box]) -> tuple[int, dict[Pair, Bezier]]:
+    """Return the arrows between different states, bent round others, and how many hit one."""
+    collisions, curves = 0, {}
+    for s, t in diagram.arrows:
+        if s != t:
+            others = [(z, half * 1.15) for name, (z, half) in nodes.items() if name not in (s, t)]
+            bends = (16, 30, 45) if (t, s) in diagram.arrows else _BENDS
+            options = [_arrow(nodes[s], nodes[t], 0, bend) for bend in bends]
+            clear = (
+                c for c in options if not any(_overlap(x, y) for x in _dots(c) for y in others)
+            )
+            curves[s, t] = (found := next(clear, None)) or options[0]
+            collisions += found is None
+    return collisions, curves
+
+
+def _drawn(diagram: Diagram, points: Mapping[str, complex], side: float) -> tuple[int, Drawing]:
+    """Return the number of collisions, and the drawing."""
     nodes = {
-        name: (
-            complex(way.real * 1.2, way.imag * (0.85 if count > 2 else 1)) * radius,
-            complex(max(_half_size([(Label(name),)]).real + 0.22, _RADIUS), _RADIUS),
-        )
-        for name, way in ways.items()
+        name: (z * side, complex(max(_half_size([(Label(name),)]).real + 0.22, _RADIUS), _RADIUS))
+        for name, z in points.items()
     }
-    curves = {
-        (s, t): _arrow(nodes[s], nodes[t], ways[s], 16 if (t, s) in diagram.arrows else 0)
-        for s, t in diagram.arrows
-    }
-    arrows = [*curves.values()]
-    for name in diagram.starts:
-        if name in nodes:
-            beside_the_loop = -75 if (name, name) in curves else 0
-            way = _turned(ways[name], 90 if count == 1 else beside_the_loop)
-            tip = _rim(nodes[name], way)
-            arrows.append((tip + 0.6 * way, tip + 0.4 * way, tip + 0.2 * way, tip))
-    taken = [*nodes.values(), *((_along(c, k / 24), 0j) for c in arrows for k in range(25))]
+    collisions, curves = _routed(diagram, nodes)
+    entries: list[Bezier] = []
+    for name, node in nodes.items():
+        used = [
+            c[0 if s == name else 3] - node[0] for (s, t), c in curves.items() if name in (s, t)
+        ]
+        if (name, name) in diagram.arrows:
+            used.append(way := _clearest(node[0], used))
+            curves[name, name] = _arrow(node, node, way, 0)
+        if name in diagram.starts:
+            way = _clearest(node[0], used)
+            tip = _rim(node, way)
+            entries.append((tip + 0.6 * way, tip + 0.4 * way, tip + 0.2 * way, tip))
+    arrows = [*curves.values(), *entries]
+    taken = [*nodes.values(), *(dot for curve in arrows for dot in _dots(curve))]
     labels: list[tuple[complex, Prose]] = [(nodes[name][0], (Label(name),)) for name in nodes]
-    collisions = sum(_overlap(*pair) for pair in combinations(nodes.values(), 2))
-    for (s, t), lines in diagram.arrows.items():
-        boxes = _places(curves[s, t], _half_size(lines), s == t, (t, s) in curves)
-        hits, box = min(
-            ((sum(_overlap(box, other) for other in taken), box) for box in boxes),
-            key=lambda found: found[0],
-        )
-        collisions += hits
+    collisions += sum(_overlap(*pair) for pair in combinations(nodes.values(), 2))
+    # A loop's label has only one place, so it goes first.
+    for (s, t), lines in sorted(diagram.arrows.items(), key=lambda own: own[0][0] != own[0][1]):
+        boxes = [*_places(curves[s, t], _half_size(lines), s == t, (t, s) in curves)]
+        free = next((x for x in boxes if not any(_overlap(x, other) for other in taken)), None)
+        box = free or min(boxes, key=lambda x: sum(_overlap(x, other) for other in taken))
+        collisions += free is None
         taken.append(box)
         top = box[0] + 1j * (box[1].imag - _LINE / 2)
         labels += [(top - 1j * _LINE * i, line) for i, line in enumerate(lines)]
@@ -122,7 +187,24 @@ def _drawn(diagram: Diagram, side: float) -> tuple[int, Drawing]:
     return collisions, Drawing(ellipses, arrows, labels, low, high)
 
 
-def laid_out(diagram: Diagram) -> Drawing:
-    """Return the smallest drawing with the fewest collisions."""
-    found = (_drawn(diagram, side) for side in (2.6, 3.2, 3.8, 4.5, 5.3, 6.2, 7.2))
-    return min(found, key=lambda own: own[0])[1]
+def _extent(drawing: Drawing) -> float:
+    size = drawing.high - drawing.low
+    return max(size.real, size.imag)
+
+
+def laid_out(diagram: Diagram) -> Drawing | None:
+    """Return a drawing with the fewest collisions, or None if none could be read."""
+    placings = [_polygon(diagram.nodes)]
+    if len(diagram.nodes) > _ON_A_POLYGON:
+        placings = [_by_springs(diagram, 1), _by_springs(diagram, 0.7), *placings]
+    found: list[tuple[int, Drawing]] = []
+    for points in placings:
+        for side in _SIDES:
+            collisions, drawing = _drawn(diagram, points, side)
+            if _extent(drawing) > _LARGEST:
+                break
+            if not collisions and _extent(drawing) <= _LARGEST * 0.8:
+                return drawing
+            if collisions <= max(2, len(diagram.arrows) // 8):
+                found.append((collisions, drawing))
+    return min(found, key=lambda own: (own[0], _extent(own[1])))[1] if found else None

@@ -14,6 +14,7 @@ from occproof.model.derivation import (
     Prose,
     Statement,
     Step,
+    Table,
 )
 from occproof.render import html_notation
 from occproof.render.diagram import Drawing, laid_out
@@ -40,6 +41,11 @@ h1 { font-size: 1.6em } h2 { font-size: 1.25em } h3 { font-size: 1.1em }
 .unexpected { background: #fdebe3 }
 pre { margin-left: 1.5em; font-size: 80%; white-space: pre-wrap }
 figure { margin: 1em 0; text-align: center } img, svg { max-width: 100%; height: auto }
+.table { overflow-x: auto }
+table { margin: 0.5em auto; border-collapse: collapse; border: solid; border-width: 2px 0 }
+th, td { padding: 0.15em 0.7em; text-align: left; vertical-align: baseline;
+  overflow-wrap: break-word }
+th { border-bottom: 1px solid }
 figcaption { font-size: 90% }
 """
 _WIDEST_STACK = 56
@@ -55,9 +61,7 @@ def _formula(expr: Expr, at_least: int = SUM) -> str:
     return (html if width(expr) <= _WIDEST_STACK else breakable_html)(expr, at_least)
 
 
-def diagram_svg(diagram: Diagram) -> str:
-    drawing: Drawing = laid_out(diagram)
-
+def diagram_svg(drawing: Drawing) -> str:
     def at(z: complex) -> str:
         return f"{z.real * _PIXELS:.1f} {-z.imag * _PIXELS:.1f}"
 
@@ -91,11 +95,20 @@ def diagram_svg(diagram: Diagram) -> str:
 
 def _statement(step: Statement) -> Iterator[str]:
     yield f'<div class="claim {step.verdict} {step.status}">'
-    yield f"<p><b>{step.verdict.title()}.</b> {_prose(step.head)}</p>"
+    yield f"<p><b>{step.lead}</b> {_prose(step.head)}</p>"
     for i, formula in enumerate(step.formulas):
         joint = "and " if i else ""
         yield f'<div class="equation">{joint}{_formula(formula, step.binding)}</div>'
     yield f"<p>{_prose(step.remark)}</p></div>" if step.remark else "</div>"
+
+
+def _table(table: Table) -> Iterator[str]:
+    def line(row: Sequence[Prose], tag: str) -> str:
+        return "<tr>" + "".join(f"<{tag}>{_prose(cell)}</{tag}>" for cell in row) + "</tr>"
+
+    yield f'<div class="table"><table><thead>{line(table.head, "th")}</thead><tbody>'
+    yield from (line(row, "td") for row in table.rows)
+    yield "</tbody></table></div>"
 
 
 def body_html(steps: Sequence[Step]) -> str:
@@ -122,8 +135,13 @@ def body_html(steps: Sequence[Step]) -> str:
                     f'src="data:image/svg+xml;base64,{picture}">'
                     f"<figcaption>{_prose(caption)}</figcaption></figure>"
                 )
-            case Diagram():
-                parts.append(f"<figure>{diagram_svg(step)}</figure>")
+            case Table():
+                parts += _table(step)
+            case Diagram(caption=caption) if drawing := laid_out(step):
+                parts.append(
+                    f"<figure>{diagram_svg(drawing)}"
+                    f"<figcaption>{_prose(caption)}</figcaption></figure>"
+                )
             case Statement():
                 parts += _statement(step)
     return "\n".join(parts)

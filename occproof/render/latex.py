@@ -17,11 +17,13 @@ from occproof.model.derivation import (
     Prose,
     Statement,
     Step,
+    Table,
 )
-from occproof.render.diagram import laid_out
+from occproof.render.diagram import Drawing, laid_out
 from occproof.render.figures import figure_latex
+from occproof.render.tables import table_latex
 from occproof.render.tex_notation import breakable_tex, escaped, proof_line, tex
-from occproof.render.widths import width
+from occproof.render.widths import inline_width, width
 from occproof.syntax.notation import SUM
 from occproof.syntax.tree import Expr, is_call
 
@@ -37,7 +39,6 @@ _HEADINGS = [r"\section*", r"\subsection*", r"\subsubsection*", r"\paragraph*"]
 
 # About how many characters fit on a line of a one-column paper, and on its left side.
 _LINE, _LEFT = 62, 24
-_CENTIMETRES = 12
 _CODES = {"'": 13, "`": 18}  # In the typewriter font, these are the upright ones.
 _HANGING = (
     r"\raggedright\leftskip=4.5em \parindent=-2em \parskip=4pt \lineskiplimit=3pt \lineskip=4pt"
@@ -134,9 +135,11 @@ def _listing(listing: Listing) -> str:
     return f"\\par\\nopagebreak\\smallskip\\begingroup{style}\n{lines}\n\\endgroup"
 
 
-def _tikz(diagram: Diagram) -> str:
-    drawing = laid_out(diagram)
+def _captioned(picture: str, caption: Prose) -> str:
+    return f"\\begin{{center}}\n{picture}\\\\*\n{{\\small {prose(caption)}\\par}}\n\\end{{center}}"
 
+
+def _tikz(drawing: Drawing) -> str:
     def at(z: complex) -> str:
         return f"({z.real:.2f},{z.imag:.2f})"
 
@@ -152,8 +155,7 @@ def _tikz(diagram: Diagram) -> str:
     ]
     lines += [f"\\node at {at(centre)} {{\\small {prose(own)}}};" for centre, own in drawing.labels]
     picture = "\n".join(["\\begin{tikzpicture}", *lines, "\\end{tikzpicture}"])
-    is_wide = (drawing.high - drawing.low).real > _CENTIMETRES
-    return f"\\resizebox{{\\linewidth}}{{!}}{{{picture}}}" if is_wide else picture
+    return rf"\resizebox{{\ifdim\width>\linewidth\linewidth\else\width\fi}}{{!}}{{{picture}}}"
 
 
 def _latex(block: Step | list[str] | tuple[str, ...]) -> str:
@@ -165,14 +167,15 @@ def _latex(block: Step | list[str] | tuple[str, ...]) -> str:
         case Paragraph(words):
             return f"\n{prose(words)}"
         case Figure(caption):
-            drawing = f"{figure_latex(block)}\\\\*\n{{\\small {prose(caption)}}}"
-            return f"\\begin{{center}}\n{drawing}\n\\end{{center}}"
+            return _captioned(figure_latex(block), caption)
         case Listing():
             return _listing(block)
-        case Diagram():
-            return f"\\begin{{center}}\n{_tikz(block)}\n\\end{{center}}"
+        case Table():
+            return table_latex(block, prose, inline_width, _LINE)
+        case Diagram(caption=caption):
+            return _captioned(_tikz(drawing), caption) if (drawing := laid_out(block)) else ""
         case Statement():
-            head = f"\\textbf{{{block.verdict.capitalize()}.}} {prose(block.head)}"
+            head = f"\\textbf{{{escaped(block.lead)}}} {prose(block.head)}"
             fit = sum(width(x) + 6 for x in block.formulas) <= _LINE
             parts = (flowing(x, block.binding) for x in block.formulas)
             formulas = _hanging(*parts, joint="\\quad and\\quad\n" if fit else "\\par\nand ")

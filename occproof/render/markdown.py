@@ -5,7 +5,17 @@ from base64 import b64encode
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from occproof.model.derivation import Diagram, Figure, Heading, Listing, Paragraph, Statement, Step
+from occproof.model.derivation import (
+    Diagram,
+    Figure,
+    Heading,
+    Listing,
+    Paragraph,
+    Statement,
+    Step,
+    Table,
+)
+from occproof.render.diagram import laid_out
 from occproof.render.figures import image
 from occproof.render.html import diagram_svg
 from occproof.render.latex import blocks, flowing, prose
@@ -28,6 +38,15 @@ def _fenced(listing: Listing) -> str:
     return "\n".join([f"{fence}toml", *listing.lines, fence])
 
 
+def _table(table: Table) -> str:
+    rows = [
+        [prose(cell, _inert).replace("|", r"\vert ") for cell in row]
+        for row in (table.head, *table.rows)
+    ]
+    rows.insert(1, [":--"] * len(table.head))
+    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+
+
 def _parts(steps: Sequence[Step]) -> Iterator[str]:
     for block in blocks(steps):
         match block:
@@ -38,11 +57,14 @@ def _parts(steps: Sequence[Step]) -> Iterator[str]:
             case Figure(caption):
                 picture = b64encode(image([block], "png", captions=False)).decode()
                 yield from (f"![](data:image/png;base64,{picture})", prose(caption, _inert))
-            case Diagram():
-                picture = b64encode(diagram_svg(block).encode()).decode()
+            case Table():
+                yield _table(block)
+            case Diagram(caption=caption) if drawing := laid_out(block):
+                picture = b64encode(diagram_svg(drawing).encode()).decode()
                 yield f'<img alt="The MDP" src="data:image/svg+xml;base64,{picture}">'
+                yield prose(caption, _inert)
             case Statement():
-                yield f"**{block.verdict.title()}.** {prose(block.head, _inert)}"
+                yield f"**{block.lead}** {prose(block.head, _inert)}"
                 formulas = (f"$\\displaystyle {flowing(x, block.binding)}$" for x in block.formulas)
                 yield "> " + " and ".join(formulas)
                 yield prose(block.remark, _inert)

@@ -3,6 +3,7 @@
 import re
 import textwrap
 from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 
 from flint import fmpq
 
@@ -18,8 +19,10 @@ from occproof.model.derivation import (
     Prose,
     Statement,
     Step,
+    Table,
 )
 from occproof.render.symbols import decimal, spelling_of
+from occproof.render.tables import shared
 from occproof.syntax.letters import LETTERS
 from occproof.syntax.notation import ATOM, PRODUCT, SUM, Notation, printable, text
 from occproof.syntax.tree import OVER, Call, is_call
@@ -144,6 +147,16 @@ def _equation(equation: Equation, width: int) -> Iterator[str]:
         yield from _wrapped(line, width, " " * 10)
 
 
+def _table(table: Table, width: int) -> Iterator[str]:
+    rows = [[*map(_unbreakable, row)] for row in (table.head, *table.rows)]
+    wanted = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    widths = shared(wanted, width - 4 - 2 * len(wanted))
+    rows.insert(1, ["-" * x for x in widths])
+    for row in rows:
+        for line in zip_longest(*map(_wrapped, row, widths), fillvalue=""):
+            yield ("    " + "  ".join(map(str.ljust, line, widths))).rstrip()
+
+
 def derivation_text(steps: Sequence[Step], width: int = 100) -> str:
     lines: list[str] = []
     steps = [step for step in steps if not isinstance(step, Diagram)]
@@ -156,6 +169,8 @@ def derivation_text(steps: Sequence[Step], width: int = 100) -> str:
             lines += _wrapped(f"    {_glued(pretty(step.formula))}", width, " " * 10)
         elif isinstance(step, Listing):
             lines += [f"    {line}".rstrip() for line in step.lines]
+        elif isinstance(step, Table):
+            lines += _table(step, width)
         elif isinstance(step, Figure):
             lines += _wrapped(
                 f"[Figure, drawn by --plot or --latex: {_unbreakable(step.caption)}]", width
@@ -166,7 +181,7 @@ def derivation_text(steps: Sequence[Step], width: int = 100) -> str:
             lines += [*title, rule] if rule else [f"## {' '.join(title)}"]
         elif isinstance(step, Statement):
             formula = " and ".join(_glued(pretty(x, step.binding)) for x in step.formulas)
-            lines += _wrapped(f"{step.verdict.title()}. {_unbreakable(step.head)}", width)
+            lines += _wrapped(f"{step.lead} {_unbreakable(step.head)}", width)
             lines += _wrapped(f"    {formula}", width, " " * 10)
             lines += _wrapped(_unbreakable(step.remark), width)
         elif not isinstance(step, Diagram):

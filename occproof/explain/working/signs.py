@@ -1,0 +1,126 @@
+"""The step that settles a comparison: the difference of its sides, and why that has its sign.
+
+Each sign that is stated is proved again here, on a piece of which nothing is known yet, so that
+the reason which is printed is the one that proved it.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from math import prod
+
+from flint import fmpq
+
+from occproof.algebra import enclosure
+from occproof.algebra.atoms import parameters_in
+from occproof.algebra.interval import RELATIONS, Signs
+from occproof.algebra.present import to_expr
+from occproof.algebra.scalar import ONE, ZERO, Scalar, factored, is_costly
+from occproof.decide.piece import Piece, Proved, Refuted, SignClaim, Split
+from occproof.errors import Undecided
+from occproof.explain.working.domain import is_printable
+from occproof.model.derivation import Prose, Step, equal, say
+from occproof.syntax.tree import Call, Expr, Quantity, call, compare
+
+_REST = Quantity("#F:unsettled factor")
+
+Factor = tuple[Scalar, int]
+
+
+def _reason(piece: Piece, x: Scalar, signs: Signs) -> str | None:
+    """Return how it is proved that a polynomial has one of these signs, if it is."""
+    with suppress(Undecided, Split):
+        for prover in piece.provers:
+            match prover(SignClaim(piece, x, signs)):
+                case Proved(reason):
+                    return reason
+                case Refuted():
+                    break
+    return None
+
+
+def _oriented(piece: Piece, factor: Scalar, k: int, signs: Signs) -> Scalar | None:
+    """Return ±factor, if bounds show that its k-th power has one of these signs."""
+    # As a denominator, a factor is known not to be 0.
+    return next(
+        (x for x in (factor, -factor) if piece.known_by_bounds(x**k, signs)),
+        None,
+    )
+
+
+def _product(constant: fmpq, factors: Sequence[tuple[Expr, int]]) -> Expr:
+    """Write a quotient of powers, and leave the sign of each where it is."""
+
+    def side(number: int, sign: int) -> list[Expr]:
+        own = [(x, fmpq(k * sign)) for x, k in factors if k * sign > 0]
+        powers = [x if k == 1 else call("^", x, k) for x, k in own]
+        return powers if number == 1 and powers else [fmpq(number), *powers]
+
+    def joined(parts: Sequence[Expr]) -> Expr:
+        return parts[0] if len(parts) == 1 else Call("*", tuple(parts))
+
+    above, below = side(int(constant.p), 1), side(int(constant.q), -1)
+    return joined(above if below == [ONE] else [*above, call("inv", joined(below))])
+
+
+def _by_factors(piece: Piece, name: Expr, x: Scalar, relation: str) -> list[Step] | None:
+    """Set apart the factors whose signs are plain, and prove the sign of the rest."""
+    signs, (constant, factors) = RELATIONS[relation], factored(x)
+    plain: list[Factor] = []
+    others: list[Factor] = []
+    for factor, k in factors:
+        if (own := _oriented(piece, factor, k, signs)) is not None:
+            plain.append((own, k))
+            constant = -constant if own != factor and k % 2 else constant
+        elif k < 0:
+            return None
+        else:
+            others.append((factor, k))
+    rest = prod((factor**k for factor, k in others), start=constant / abs(constant))
+    shown = sorted(((to_expr(factor), k) for factor, k in plain), key=lambda own: len(str(own)))
+    quality = {">=": "at least 0", ">": "positive", "!=": "other than 0"}[relation]
+    bounds = f"{quality}, by the conditions on the parameters"
+    conclusion: Prose = ("So ", compare(name, relation, ZERO), ".")
+    if not others:
+        if constant < 0 and relation != "!=":
+            return None
+        whole = _product(constant, shown)
+        opening = [equal(name, whole)] if is_printable(whole) else []
+        return [*opening, say(f"Each factor is {bounds}. ", *conclusion)]
+    if not (reason := _reason(piece, rest, signs)):
+        return None
+    written = to_expr(rest)
+    if not is_printable(whole := _product(abs(constant), [*shown, (written, 1)])):
+        return [say("The difference is too long to print. Its sign is proved by ", reason, ".")]
+    if not plain:
+        return [equal(name, to_expr(x)), say(f"This is {quality}, by {reason}.")]
+    whole = _product(abs(constant), [*shown, (_REST, 1)])
+    return [
+        equal(name, whole),
+        equal(_REST, written),
+        say(
+            compare(_REST, relation, ZERO), f", by {reason}. Each other factor is {bounds}. ",
+            *conclusion,
+        ),
+    ]  # fmt: skip
+
+
+def settled(piece: Piece, name: Expr, x: Scalar, relation: str) -> Iterator[Step]:
+    """Show why `name`, whose value is `x`, is related to 0 by ==, !=, >= or > on a piece."""
+    written, claimed = to_expr(x), compare(name, relation, ZERO)
+    sides = [written] if is_printable(written) else []
+    if isinstance(x, fmpq):
+        yield equal(name, x) if sides else say(claimed, ", in exact arithmetic.")
+        return
+    if not parameters_in(x) and enclosure.strict_sign(x, 64):
+        yield equal(name, *(() if is_costly(x) else sides), enclosure.displayed(x))
+        yield say("A proved enclosure of this number does not hold 0. So ", claimed, ".")
+        return
+    fresh = piece.reshaped()
+    if relation != "==" and not is_costly(x) and (steps := _by_factors(fresh, name, x, relation)):
+        yield from steps
+        return
+    yield from (equal(name, own) for own in sides)
+    yield say(
+        claimed, " was decided exactly, by way of what the verdict relies on. It has no short "
+        "argument to print.",
+    )  # fmt: skip

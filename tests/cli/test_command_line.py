@@ -38,6 +38,7 @@ def test_json_has_the_witness_and_both_sides(cli, saved):
         {
             "name": None,
             "that": "p < 1",
+            "assume": [],
             "expected": "proved",
             "verdict": "refuted",
             "status": "unexpected",
@@ -49,6 +50,12 @@ def test_json_has_the_witness_and_both_sides(cli, saved):
             "counterexample": None,
         }
     ]
+
+
+def test_a_verdict_is_shown_with_its_assumptions(cli, saved):
+    path = saved(claims('that = "p < 1"\nassume = ["p <= 1/2", "n > 0"]'))
+    lines = [*map(str.strip, cli("check", path).stdout.splitlines())]
+    assert {"proved     p < 1", "assuming p <= 1/2", "assuming n > 0"} <= set(lines)
 
 
 def test_set_skips_what_it_empties_and_what_it_mends(cli, saved):

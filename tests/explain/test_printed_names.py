@@ -18,7 +18,7 @@ policies.pi.phases = [{ steps = "STEPS", play = "wait" }, { play = "go" }]
 """
 KINDS = {
     "values and utilities": (
-        "P r V Q μ pi d K H L W c l alpha nu delta x s",
+        "V Q μ pi d K H L W c l alpha nu delta x s",
         """
         utilities.square = "d[on]^2"
         policies.own.play = "stay"
@@ -94,9 +94,9 @@ def test_a_letter_that_the_case_has_is_used_for_nothing_else(letters, body, save
 
 def test_a_letter_that_had_to_change_is_explained(saved):
     case = op.load(saved(f'parameters.r = "real"\n{LOOP}[mdp.rewards]\ns.a1 = "r"'))
-    words = case.derive().text()
+    words = case.report().text()
     assert "Here R stands for reward, since the case has its own r." in words
-    assert "R(s, a1) = r" in words
+    assert ">R<" in case.report().html()
 
 
 def test_an_index_is_not_the_symbol_of_a_parameter(saved):

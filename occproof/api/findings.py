@@ -131,7 +131,7 @@ def _written(
 
 
 def _workings(case: Findings, number: int, workers: Workers[Problem]) -> list[list[Step]]:
-    """Write each claim's working, and its plot. Each is a task apart, so neither costs a verdict."""
+    """Write each working and each plot as a task apart, so that neither can cost a verdict."""
     from occproof.explain.working.claims import PARTS, has_working, left_out
 
     found: list[list[Step]] = [[] for _ in case.decisions]

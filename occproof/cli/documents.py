@@ -64,7 +64,7 @@ def report(
     timeout: Timeout = DEFAULT_TIMEOUT,
     jobs: Jobs = 1,
 ) -> None:
-    """Write each case's claims, their working and its derivations, as one HTML page, LaTeX or PDF."""
+    """Write each case's claims, working and derivations, as one HTML page, LaTeX or PDF."""
     from occproof.api.case import Case
     from occproof.api.findings import examine, tasks_of
     from occproof.api.results import Report

@@ -10,6 +10,8 @@ from occproof.model.problem import Problem
 from occproof.syntax.parser import parse
 from occproof.syntax.tree import Call, Expr, Name, Quantity, walk
 
+_NORMALISED = "times 1 minus the discount"
+_UNDER_A_HORIZON = "over the sum of the discounts of the times that count"
 _UTILITY = "the utility $f$"
 _MEAN = "the mean of the empirical distributions of $K$ independent episodes of $P$"
 _WEIGHTED = "the per-decision importance-sampling estimate of $value(P)$ from one episode of $B$"
@@ -69,9 +71,8 @@ DEFINITIONS = [
     f"$moment(P, k, B)$ is the expected power $k$ of {_WEIGHTED}.",
     "$variance(P)$ is the variance of the discounted sum of one episode's rewards under $P$.",
     f"$variance(P, B)$ is the variance of {_WEIGHTED}.",
-    "$d(P, s)$ is $mu(P, s)$, normalised: it is divided by the sum of the discounts of all times.",
-    "$d(P, s, a)$ is $mu(P, s, a)$, normalised: it is divided by the sum of the discounts of all "
-    "times.",
+    f"$d(P, s)$ is the normalised occupancy: $mu(P, s)$ {_NORMALISED}.",
+    f"$d(P, s, a)$ is the normalised occupancy: $mu(P, s, a)$ {_NORMALISED}.",
     "$avg(P, s)$ is the expected long-run share of the time that $P$ spends in $s$.",
     "$avg(P, s, a)$ is the expected long-run share of the time that $P$ plays $a$ in $s$.",
     "$d_var(P, s)$ is the variance of one episode's normalised discounted visits to $s$.",
@@ -137,6 +138,8 @@ def _in_prose(problem: Problem, definition: str) -> Prose:
             return policies.get(x.text, Name(f"#{x.text}"))
         return Call(x.head, tuple(map(ours, x.args))) if isinstance(x, Call) else x
 
+    if any(mdp.horizon is not None for mdp in (problem.mdp, *problem.variants.values())):
+        definition = definition.replace(_NORMALISED, _UNDER_A_HORIZON)
     parts = enumerate(definition.split("$"))
     return tuple(typeset(ours(parse(x)), letters) if i % 2 else x for i, x in parts if x)
 

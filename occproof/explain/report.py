@@ -10,10 +10,10 @@ from occproof.explain.claims import evidence, key_to_proofs, meaning_of_verdicts
 from occproof.explain.freedom import is_free_policy
 from occproof.explain.glossary import glossary
 from occproof.explain.naming import named
-from occproof.explain.policies import MOST_PAIRS, what_it_does
+from occproof.explain.policies import what_it_does
 from occproof.explain.proofs.lemmas import Lemmas
 from occproof.explain.setting import title, untitled_setting, utility_in_words
-from occproof.explain.tables import diagram
+from occproof.explain.tables import MOST_ROWS, decision_rule, diagram
 from occproof.explain.terms import policy_symbol, typeset_in
 from occproof.explain.working.statements import LEFT, RIGHT
 from occproof.model.derivation import (
@@ -26,6 +26,7 @@ from occproof.model.derivation import (
     listed,
     say,
 )
+from occproof.model.policy import Stationary
 from occproof.model.problem import Claim, Problem
 from occproof.model.spaces import as_finite
 from occproof.syntax.names import nodes, printed
@@ -34,6 +35,7 @@ from occproof.syntax.tree import Label, Quantity
 
 Decisions = Sequence[tuple[Claim, Decision]]
 
+_SHORT_SENTENCE = 16
 _IN_DERIVATIONS = [("mu", 2), ("mu", 3)]
 _TERMS_BY_LETTER = {
     "μ": [("mu", 3)],
@@ -57,17 +59,28 @@ def _summary(problem: Problem, decisions: Decisions) -> Iterator[Step]:
     yield meaning_of_verdicts(problem)
 
 
+def _policy(problem: Problem, name: str) -> Iterator[Step]:
+    subject: Prose = "The policy ", policy_symbol(Label(name))
+    policy, mdp = problem.policies[name], as_finite(problem.mdp)
+    doing = what_it_does(problem, name)
+    if mdp and len(doing) > _SHORT_SENTENCE:
+        if len(mdp.pairs()) > MOST_ROWS:
+            yield say(*subject, " is too long to spell out, and is given in the case file.")
+            return
+        if isinstance(policy, Stationary):
+            choices = {s: law for s, law in policy.rule.items() if len(mdp.effects[s]) > 1}
+            yield from (say(*subject, " is stationary, and plays"), decision_rule(choices))
+            return
+    yield say(*subject, " ", *doing, ".")
+
+
 def _named_things(problem: Problem, decisions: Decisions) -> Iterator[Step]:
     """Describe the written policies and the utilities that the claims use."""
     exprs = [x for claim, _ in decisions for x in (claim.statement, *claim.assumptions)]
-    used, mdp = mentions(problem, exprs), as_finite(problem.mdp)
+    used = mentions(problem, exprs)
     for name in problem.policies:
         if name in used.policies and (name == "uniform" or not is_free_policy(problem, name)):
-            is_long = mdp and len(mdp.pairs()) > MOST_PAIRS
-            doing = what_it_does(problem, name)
-            if is_long and len(doing) > MOST_PAIRS:
-                doing = ("is too long to spell out, and is given in the case file",)
-            yield say("The policy ", policy_symbol(Label(name)), " ", *doing, ".")
+            yield from _policy(problem, name)
     yield from (utility_in_words(problem, x) for x in problem.utilities if x in used.utilities)
 
 
@@ -115,6 +128,8 @@ def _claims(
         yield step
         if isinstance(step, Statement):
             (claim, decision), working = next(pending)
+            if decision.optima and not (decision.proof or decision.counterexample):
+                yield say("Over policies, the optimum is")
             yield from (*evidence(problem, decision, lemmas, full=full), *working)
             yield from _reliance(claim, decision, decisions)
 

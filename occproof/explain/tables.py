@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from occproof.algebra.scalar import ONE, ZERO
 from occproof.model.derivation import Diagram, Prose, Table, joined
-from occproof.model.mdp import END, Pair, Transition
+from occproof.model.mdp import END, Distribution, Pair, Transition
 from occproof.model.problem import Problem
 from occproof.model.spaces import as_finite
 from occproof.syntax.notation import text
@@ -15,10 +15,10 @@ _MOST_NODES, _MOST_MOVES, _MOST_LINES, _LONGEST = 20, 60, 4, 14
 _REWARD = Quantity("#r")
 
 
-def _moves(effect: Transition) -> Prose:
-    if [*effect.moves.values()] == [ONE]:
-        return (Label(*effect.moves),)
-    return joined(((Label(target), ": ", x) for target, x in effect.moves.items()), "; ")
+def _law(law: Distribution) -> Prose:
+    if [*law.values()] == [ONE]:
+        return (Label(*law),)
+    return joined(((Label(key), ": ", x) for key, x in law.items()), "; ")
 
 
 def _rewards(effect: Transition) -> Prose:
@@ -40,10 +40,16 @@ def transitions(effects: Mapping[Pair, Transition], *, with_rewards: bool) -> Ta
     rows, last = [], None
     for (state, action), effect in effects.items():
         place: Prose = () if state == last else (Label(state),)
-        row = place, (Label(action),), _moves(effect), _rewards(effect)
+        row = place, (Label(action),), _law(effect.moves), _rewards(effect)
         rows.append(row[: len(head)])
         last = state
     return Table(tuple((x,) for x in head), tuple(rows))
+
+
+def decision_rule(rule: Mapping[str, Distribution]) -> Table:
+    is_random = any(len(law) > 1 for law in rule.values())
+    head = ("State",), ("Action: chance" if is_random else "Action",)
+    return Table(head, tuple(((Label(state),), _law(law)) for state, law in rule.items()))
 
 
 def _if_short(*values: Expr) -> Prose:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum
 
-from occproof.syntax.notation import CHOICE, NOT, printable
+from occproof.syntax.notation import AND, CHOICE, NOT, binding, printable
 from occproof.syntax.tree import Expr
 
 Prose = tuple[str | Expr, ...]
@@ -222,5 +222,6 @@ def joined(items: Iterable[Prose], joint: str, last: str | None = None) -> Prose
 
 
 def listed(items: Sequence[Expr]) -> Prose:
-    """Return "a", "a and b", or "a, b and c"."""
-    return joined(((item,) for item in items), ", ", " and ")
+    """Return "a", "a and b", or "a, b and c". An item with an "or" of its own is bracketed."""
+    own = (("(", x, ")") if len(items) > 1 and binding(x) < AND else (x,) for x in items)
+    return joined(own, ", ", " and ")

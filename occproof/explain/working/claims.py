@@ -1,6 +1,5 @@
 """What is written under a claim, by its verdict."""
 
-
 from occproof.claims.freedom import is_free, mentions
 from occproof.claims.verdict import Decision, Verdict
 from occproof.decide import trust

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 from occproof.claims.checker import ClaimChecker
@@ -42,6 +42,7 @@ class Domain:
 
     problem: Problem
     region: Region
+    _forms: dict[Expr, list[Branch]] = field(default_factory=dict)
 
     @staticmethod
     def of(problem: Problem, claim: Claim) -> Domain:
@@ -65,8 +66,10 @@ class Domain:
         return typeset_in(self.problem, typed)
 
     def branches(self, typed: Expr) -> list[Branch]:
-        checked = self.checked(typed)
-        return piecewise(self.region, lambda piece: self.on(piece).either(checked))
+        if typed not in self._forms:
+            checked = self.checked(typed)
+            self._forms[typed] = piecewise(self.region, lambda x: self.on(x).either(checked))
+        return self._forms[typed]
 
 
 def parameters_of(problem: Problem, claim: Claim) -> list[str]:

@@ -127,11 +127,12 @@ def _on_a_line(
     return points, added([LEFT, negated(RIGHT)]), (note,) if len(heights) < len(marks) else ()
 
 
-def _caption(problem: Problem, axes: Sequence[_Axis], witness: Piece) -> Prose:
+def _caption(problem: Problem, claim: Claim, axes: Sequence[_Axis], witness: Piece) -> Prose:
     names = [axis.parameter.name for axis in axes]
     behind = problem.region.evaluator(witness).parameters_behind
-    # Another parameter matters only if a condition ties it to an axis.
+    # Another parameter matters only if the claim or a condition ties it to an axis.
     groups = [{p.name for p in behind(names_in(x))} for x in problem.region.conditions]
+    groups.append({*parameters_of(problem, claim)})
     tied = {name for group in groups if group & {*names} for name in group} - {*names}
     fixed = [
         compare(Name(name), "==", x)
@@ -152,7 +153,10 @@ def _caption(problem: Problem, axes: Sequence[_Axis], witness: Piece) -> Prose:
 def failures(domain: Domain, claim: Claim, witness: Piece) -> Iterator[Figure]:
     """Yield the plot, if the claim holds an inequality and depends on one or two parameters."""
     problem, nodes = domain.problem, [*walk(claim.statement)]
-    used = parameters_of(problem, claim)
+    hulls = {p.name: _hull(domain.region.pieces, p) for p in problem.region.parameters}
+    # A parameter that the assumptions fix needs no axis.
+    pinned = {name for name, x in hulls.items() if x.low is not None and x.low == x.high}
+    used = [name for name in parameters_of(problem, claim) if name not in pinned]
     if len(used) not in _STEPS or _ORDERS.isdisjoint(nodes):
         return
     is_dear = any(isinstance(x, Call) and x.head in _DEAR for x in nodes)
@@ -179,5 +183,5 @@ def failures(domain: Domain, claim: Claim, witness: Piece) -> Iterator[Figure]:
         for mark in Mark
         if (own := tuple(point for kind, point in points if kind is mark))
     )
-    caption = (*_caption(problem, axes, witness), *note)
+    caption = (*_caption(problem, claim, axes, witness), *note)
     yield Figure(caption, Name(used[0]), label, curves, is_plane=len(axes) == 2)

@@ -14,7 +14,7 @@ from occproof.algebra import enclosure
 from occproof.algebra.atoms import parameters_in
 from occproof.algebra.interval import RELATIONS, Signs
 from occproof.algebra.present import to_expr
-from occproof.algebra.scalar import ONE, ZERO, Scalar, factored, is_costly
+from occproof.algebra.scalar import ONE, ZERO, Scalar, factored, is_costly, raised
 from occproof.decide.piece import Piece, Proved, Refuted, SignClaim, Split
 from occproof.errors import Undecided
 from occproof.explain.working.domain import is_printable
@@ -22,6 +22,8 @@ from occproof.model.derivation import Prose, Step, equal, say
 from occproof.syntax.tree import Call, Expr, Quantity, call, compare
 
 _REST = Quantity("#F:unsettled factor")
+_METHODS = {"z3": "the solver z3, which finds no exception", "its": "monotonicity: {}"}
+"""Words to follow "by", keyed by the first word of a prover's reason."""
 
 Factor = tuple[Scalar, int]
 
@@ -32,7 +34,7 @@ def _reason(piece: Piece, x: Scalar, signs: Signs) -> str | None:
         for prover in piece.provers:
             match prover(SignClaim(piece, x, signs)):
                 case Proved(reason):
-                    return reason
+                    return _METHODS.get(reason.split()[0], "{}").format(reason)
                 case Refuted():
                     break
     return None
@@ -42,7 +44,7 @@ def _oriented(piece: Piece, factor: Scalar, k: int, signs: Signs) -> Scalar | No
     """Return ±factor, if bounds show that its k-th power has one of these signs."""
     # As a denominator, a factor is known not to be 0.
     return next(
-        (x for x in (factor, -factor) if piece.known_by_bounds(x**k, signs)),
+        (x for x in (factor, -factor) if piece.known_by_bounds(raised(x, k), signs)),
         None,
     )
 
@@ -75,10 +77,10 @@ def _by_factors(piece: Piece, name: Expr, x: Scalar, relation: str) -> list[Step
             return None
         else:
             others.append((factor, k))
-    rest = prod((factor**k for factor, k in others), start=constant / abs(constant))
+    rest = prod((raised(factor, k) for factor, k in others), start=constant / abs(constant))
     shown = sorted(((to_expr(factor), k) for factor, k in plain), key=lambda own: len(str(own)))
     quality = {">=": "at least 0", ">": "positive", "!=": "other than 0"}[relation]
-    bounds = f"{quality}, by the conditions on the parameters"
+    bounds = f"{quality}, by exact bounds on it over the region"
     conclusion: Prose = ("So ", compare(name, relation, ZERO), ".")
     if not others:
         if constant < 0 and relation != "!=":
@@ -120,6 +122,9 @@ def settled(piece: Piece, name: Expr, x: Scalar, relation: str) -> Iterator[Step
         yield from steps
         return
     yield from (equal(name, own) for own in sides)
+    if fresh.known_by_bounds(x, RELATIONS[relation]):
+        yield say("So ", claimed, ", by the conditions that hold there.")
+        return
     yield say(
         claimed, " was decided exactly, by way of what the verdict relies on. It has no short "
         "argument to print.",

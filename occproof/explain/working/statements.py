@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
+from flint import fmpq
+
 from occproof.algebra import enclosure
 from occproof.algebra.present import to_expr
 from occproof.algebra.scalar import Infinite, Value
@@ -39,6 +41,7 @@ LEFT, RIGHT = Quantity("#LHS"), Quantity("#RHS")
 
 _OPPOSITE = {"==": "!=", "!=": "==", "<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 _MOST_COMPARISONS, _SHORT = 6, 40
+_RATIONAL = {"compare", "+", "*", "neg", "inv", "mod"}
 _PAIR = ("state of the pair", "action of the pair")
 
 
@@ -99,6 +102,14 @@ def _terms(domain: Domain, typed: Expr) -> Iterator[Expr]:
             yield from (x for part in typed.args for x in _terms(domain, part))
 
 
+def _is_rational(expr: Expr) -> bool:
+    if is_call(expr, "^"):
+        return isinstance(expr.args[1], fmpq) and _is_rational(expr.args[0])
+    if isinstance(expr, Call):
+        return expr.head in _RATIONAL and all(map(_is_rational, expr.args))
+    return True
+
+
 def _where(branches: Sequence[Branch], outcome: Expr) -> Prose:
     """Return where a statement has an outcome, if that is known and is short."""
     parts = [x.conditions for x in branches if x.value == outcome]
@@ -106,7 +117,9 @@ def _where(branches: Sequence[Branch], outcome: Expr) -> Prose:
         return ()
     if len(parts) == len(branches):
         return ("throughout",)
-    if not is_short([x for own in parts for x in own]):
+    conditions = [x for own in parts for x in own]
+    # A condition with a logarithm or the like would only say the claim again.
+    if not is_short(conditions) or not all(map(_is_rational, conditions)):
         return ()
     return "just where ", *joined(map(listed, parts), "; or where ")
 
@@ -241,13 +254,16 @@ class Writer:
             return [] if isinstance(x, Infinite) or isinstance(y, Infinite) else [x - y]
 
         leaves = [x for whole in domain.region.pieces for x in closed_forms(whole, difference)]
-        if relation == "==" and all(found == [0] for _, found in leaves):
-            yield say("Their difference reduces to 0, which settles it.")
-            return
+        count = len(leaves)
+        if relation == "==":
+            leaves = [leaf for leaf in leaves if leaf[1] != [0]]
+            if len(leaves) < count:
+                ending = "except as follows" if leaves else "which settles it"
+                yield say(f"Their difference reduces to 0, {ending}.")
         # One with no known point may be empty, and then any formula at all would do on it.
         leaves.sort(key=lambda leaf: not leaf[0].samples)
         for number, (piece, found) in enumerate(islice(leaves, MOST_PARTS)):
-            conditions = local_conditions(domain.region, piece) if len(leaves) > 1 else ()
+            conditions = local_conditions(domain.region, piece) if count > 1 else ()
             place: Prose = ("Where ", *listed(conditions), ", ") if conditions else ("Then ",)
             if not is_short(conditions):
                 place = (f"In case {number + 1} of {len(leaves)}, whose conditions are long, ",)
@@ -263,7 +279,7 @@ class Writer:
             yield say(f"The other {len(leaves) - MOST_PARTS} cases were decided in the same way.")
 
     def _predicate(self, typed: Expr) -> Iterator[Step]:
-        """Give the test that settled a statement which is not taken apart, in the engine's words."""
+        """Give the test that settled a whole statement, in the engine's words."""
         domain, checked = self._domain, self._domain.checked(typed)
 
         def account(piece: Piece) -> Prose:

@@ -49,8 +49,8 @@ DEFINITIONS = [
     "time that grows.",
     "$atom(P, x)$ is the occupancy of the single state $x$ under $P$.",
     "$density(P, x)$ is the density of the occupancy of $P$ at the state $x$.",
-    "$density(P, x, y)$ is the density of the occupancy of $P$ at the state $x$ and action $y$.",
-    "$mass(P, x, y)$ is the occupancy under $P$ of the states strictly between $x$ and $y$.",
+    "$density(P, x, a)$ is the density of the occupancy of $P$ at the state $x$ and action $a$.",
+    "$mass(P, x, w)$ is the occupancy under $P$ of the states strictly between $x$ and $w$.",
     "$equivalent(P, B)$ says that the two policies have the same occupancy: the same expected "
     "discounted visits to each set of states and actions.",
     "$finite(P)$ says that the expected discounted number of steps of $P$ is finite.",
@@ -96,8 +96,8 @@ DEFINITIONS = [
     "$radius(M)$ is the greatest modulus of an eigenvalue of the matrix $M$.",
     "$psd(M)$ says that the matrix $M$ is symmetric and positive semidefinite.",
     "$defined(x)$ says that $x$ has a value.",
-    "$diff(x, y)$ is the partial derivative of $x$ in the parameter $y$.",
-    "$x @ y$ is $x$ in the variant $y$ of the MDP. A policy that is so marked is run there.",
+    "$diff(x, w)$ is the partial derivative of $x$ in the parameter $w$.",
+    "$x @ w$ is $x$ in the variant $w$ of the MDP. A policy that is so marked is run there.",
 ]
 
 Key = tuple[str, int]

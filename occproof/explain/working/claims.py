@@ -40,7 +40,8 @@ def working(problem: Problem, claim: Claim, decision: Decision) -> list[Step]:
     try:
         if decision.verdict is Verdict.PROVED:
             return named(problem, writer.holding(typed))
-        return named(problem, writer.failing(typed, witness_of(problem, decision)))
+        witness = witness_of(problem, decision)
+        return named(problem, writer.failing(typed, witness, is_assuming=bool(claim.assume)))
     except InputError:
         # A part may name a pair that is missing, if the test before it rules that out.
         return [say("It was evaluated as a whole, since its parts cannot be read apart.")]

@@ -19,10 +19,11 @@ from occproof.formulas.region import Region, where
 from occproof.model.derivation import Prose, Step, equal, listed, say
 from occproof.model.problem import Claim, Problem
 from occproof.syntax.notation import text
-from occproof.syntax.tree import UNDEFINED, Expr, names_within
+from occproof.syntax.tree import MATRIX, UNDEFINED, Call, Expr, names_within, walk
 
 MOST_PARTS = 6
 _LONGEST_FORM, _LONGEST_CONDITION = 1200, 160
+_PRINTED_HEADS = {"product", "root", "rootsum", "list", MATRIX}
 
 
 @dataclass(frozen=True)
@@ -101,8 +102,14 @@ def is_short(conditions: Sequence[Expr]) -> bool:
     return sum(len(text(x)) for x in conditions) <= _LONGEST_CONDITION
 
 
+def is_closed(form: Expr) -> bool:
+    """Return whether a formula is free of engines' own names for values with no closed form."""
+    heads = {x.head for x in walk(form) if isinstance(x, Call)} - _PRINTED_HEADS
+    return all(is_arithmetic(Call(head, ())) for head in heads)
+
+
 def is_printable(form: Expr) -> bool:
-    return len(text(form)) <= _LONGEST_FORM
+    return is_closed(form) and len(text(form)) <= _LONGEST_FORM
 
 
 def equations(names: Sequence[Expr], branches: Sequence[Branch]) -> Iterator[Step]:
@@ -118,6 +125,9 @@ def equations(names: Sequence[Expr], branches: Sequence[Branch]) -> Iterator[Ste
             yield say("No closed form was found for ", names[-1], *place, ".")
         elif branch.value == UNDEFINED:
             yield say(*subject, " is undefined", *place, ".")
+        elif not is_closed(branch.value):
+            ball = f" A proved enclosure is {branch.reason}." if branch.reason else ""
+            yield say(*subject, " has no closed form", *place, f".{ball}")
         elif not is_printable(branch.value):
             yield say(*subject, " has a long closed form", *place, ", which occproof eval prints.")
         else:

@@ -15,8 +15,10 @@ from occproof.algebra.atoms import parameters_in
 from occproof.algebra.interval import RELATIONS, Signs
 from occproof.algebra.present import to_expr
 from occproof.algebra.scalar import ONE, ZERO, Scalar, factored, is_costly, raised
+from occproof.decide import trust
 from occproof.decide.piece import Piece, Proved, Refuted, SignClaim, Split
-from occproof.errors import Undecided
+from occproof.decide.rules import Rule
+from occproof.errors import Undecided, in_a_list
 from occproof.explain.working.domain import is_printable
 from occproof.model.derivation import Prose, Step, equal, say
 from occproof.syntax.tree import Call, Expr, Quantity, call, compare
@@ -106,6 +108,20 @@ def _by_factors(piece: Piece, name: Expr, x: Scalar, relation: str) -> list[Step
     ]  # fmt: skip
 
 
+def _away_from_zero(x: Scalar) -> Expr | None:
+    """Return an enclosure of a constant that shows its sign."""
+    for bits in (64, 512):
+        around = enclosure.bounds(x, bits)
+        if around.low is not None and around.high is not None and around.low * around.high > 0:
+            is_narrow = around.high - around.low < abs(around.low) / 10**12
+            return (
+                call("rounded", around.low)
+                if is_narrow
+                else call("between", around.low, around.high)
+            )
+    return None
+
+
 def settled(piece: Piece, name: Expr, x: Scalar, relation: str) -> Iterator[Step]:
     """Show why `name`, whose value is `x`, is related to 0 by ==, !=, >= or > on a piece."""
     written, claimed = to_expr(x), compare(name, relation, ZERO)
@@ -113,8 +129,8 @@ def settled(piece: Piece, name: Expr, x: Scalar, relation: str) -> Iterator[Step
     if isinstance(x, fmpq):
         yield equal(name, x) if sides else say(claimed, ", in exact arithmetic.")
         return
-    if not parameters_in(x) and enclosure.strict_sign(x, 64):
-        yield equal(name, *(() if is_costly(x) else sides), enclosure.displayed(x))
+    if not parameters_in(x) and (ball := _away_from_zero(x)):
+        yield equal(name, *(() if is_costly(x) else sides), ball)
         yield say("A proved enclosure of this number does not hold 0. So ", claimed, ".")
         return
     fresh = piece.reshaped()
@@ -125,7 +141,9 @@ def settled(piece: Piece, name: Expr, x: Scalar, relation: str) -> Iterator[Step
     if fresh.known_by_bounds(x, RELATIONS[relation]):
         yield say("So ", claimed, ", by the conditions that hold there.")
         return
-    yield say(
-        claimed, " was decided exactly, by way of what the verdict relies on. It has no short "
-        "argument to print.",
-    )  # fmt: skip
+    is_proved, rules = trust.traced(lambda: piece.try_prove(x, RELATIONS[relation]))
+    if is_proved and rules:
+        names = in_a_list([rule.label for rule in Rule if rule in rules], "and")
+        yield say(claimed, f" follows from {names}. There is no shorter argument to print.")
+    else:
+        yield say(claimed, " was decided exactly, case by case, with no short argument to print.")

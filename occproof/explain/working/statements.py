@@ -13,12 +13,19 @@ from occproof.claims.labels import over_labels
 from occproof.claims.shapes import is_matrix
 from occproof.decide.piece import Piece, explore
 from occproof.explain.plans import is_optimum
-from occproof.explain.working.domain import MOST_PARTS, Domain, equations, is_printable, is_short
+from occproof.explain.working.domain import (
+    MOST_PARTS,
+    Domain,
+    equations,
+    is_closed,
+    is_printable,
+    is_short,
+)
 from occproof.explain.working.signs import settled
 from occproof.formulas.checker import is_arithmetic
 from occproof.formulas.evaluate import Evidence
 from occproof.formulas.piecewise import Branch, closed_forms, local_conditions
-from occproof.model.derivation import Display, Prose, Step, joined, listed, say
+from occproof.model.derivation import Display, Equation, Prose, Step, joined, listed, say
 from occproof.model.mdp import FiniteMDP
 from occproof.syntax.binders import Binder, Clause, binder_of, substituted
 from occproof.syntax.notation import text
@@ -41,7 +48,7 @@ LEFT, RIGHT = Quantity("#LHS"), Quantity("#RHS")
 
 _OPPOSITE = {"==": "!=", "!=": "==", "<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 _MOST_COMPARISONS, _SHORT = 6, 40
-_RATIONAL = {"compare", "+", "*", "neg", "inv", "mod"}
+_ALGEBRAIC = {"compare", "+", "*", "neg", "inv", "mod", "sqrt", "oo", "undefined"}
 _PAIR = ("state of the pair", "action of the pair")
 
 
@@ -102,11 +109,11 @@ def _terms(domain: Domain, typed: Expr) -> Iterator[Expr]:
             yield from (x for part in typed.args for x in _terms(domain, part))
 
 
-def _is_rational(expr: Expr) -> bool:
+def _is_algebraic(expr: Expr) -> bool:
     if is_call(expr, "^"):
-        return isinstance(expr.args[1], fmpq) and _is_rational(expr.args[0])
+        return isinstance(expr.args[1], fmpq) and _is_algebraic(expr.args[0])
     if isinstance(expr, Call):
-        return expr.head in _RATIONAL and all(map(_is_rational, expr.args))
+        return expr.head in _ALGEBRAIC and all(map(_is_algebraic, expr.args))
     return True
 
 
@@ -119,7 +126,7 @@ def _where(branches: Sequence[Branch], outcome: Expr) -> Prose:
         return ("throughout",)
     conditions = [x for own in parts for x in own]
     # A condition with a logarithm or the like would only say the claim again.
-    if not is_short(conditions) or not all(map(_is_rational, conditions)):
+    if not is_short(conditions) or not all(map(_is_algebraic, conditions)):
         return ()
     return "just where ", *joined(map(listed, parts), "; or where ")
 
@@ -148,7 +155,7 @@ class Writer:
         if len(shown) < len(parts):
             yield say(f"The other {len(parts) - len(shown)} parts were decided in the same way.")
 
-    def failing(self, typed: Expr, witness: Piece | None) -> Iterator[Step]:
+    def failing(self, typed: Expr, witness: Piece | None, *, is_assuming: bool) -> Iterator[Step]:
         """Write out a part of a statement that fails at the witness, and say where all fails."""
         domain = self._domain
         parts = [*conjuncts(domain, typed)]
@@ -163,11 +170,21 @@ class Writer:
             if part != typed:
                 yield from (say("A part that fails there is"), Display(domain.shown(part)))
             yield from self._sides(part, every=any(x.box for x in domain.region.pieces))
-        if any(piece.box for piece in domain.region.pieces):
+        if any(piece.box for piece in domain.region.pieces) and self._are_simple(parts):
             branches = domain.branches(typed)
+            opening = "Under its assumptions, the" if is_assuming else "The"
             for word, outcome in (("false", FALSE), ("undefined", UNDEFINED)):
                 if place := _where(branches, outcome):
-                    yield say(f"The claim is {word} ", *place, ".")
+                    yield say(f"{opening} claim is {word} ", *place, ".")
+
+    def _are_simple(self, parts: Sequence[Expr]) -> bool:
+        """Return whether all that is compared is short and algebraic, and so quick to solve."""
+        nodes = (x for part in parts for x in (part.args if is_call(part, "or") else [part]))
+        sides = (side for x in nodes if is_call(x, "compare") for side in x.args[::2])
+        forms = (x.value for side in sides for x in self._domain.branches(side))
+        return len(parts) <= _MOST_COMPARISONS and all(
+            x is not None and len(text(x)) <= 4 * _SHORT and _is_algebraic(x) for x in forms
+        )
 
     def _identity(self, typed: Expr) -> list[Step]:
         """Return an equation between two short sides, through the closed form of both."""
@@ -175,7 +192,9 @@ class Writer:
         match typed:
             case Call("compare", (left, Name("=="), right)) if len(text(typed)) <= 4 * _SHORT:
                 first, second = domain.branches(left), domain.branches(right)
-                if first == second and all(x.value is not None for x in first):
+                if first == second and all(
+                    x.value is not None and is_closed(x.value) for x in first
+                ):
                     sides = (domain.shown(x) for x in (left, right) if self._is_telling(x, first))
                     return [*equations([*sides] or [domain.shown(left)], first)]
         return []
@@ -226,7 +245,9 @@ class Writer:
             for name, side, own in zip((LEFT, RIGHT), (left, right), forms, strict=False):
                 is_named = side in terms and len(text(side)) <= _SHORT
                 steps += equations([name, domain.shown(side)] if is_named else [name], own)
-        yield from [say("In closed form,"), *steps] if steps else ()
+        if steps and isinstance(steps[0], Equation):
+            yield say("In closed form,")
+        yield from steps
 
     def _comparison(self, comparison: Call) -> Iterator[Step]:
         domain, (left, relation, right) = self._domain, comparison.args
@@ -236,7 +257,7 @@ class Writer:
         if any(x.value is None for x in (*first, *second)):
             yield say("The comparison was decided exactly, with no closed form.")
         elif first == second:
-            yield say("The two sides have the same closed form, which settles it.")
+            yield say("The two sides reduce to the same formula, which settles it.")
         elif is_matrix(domain.checked(left)):
             yield from self._predicate(comparison)
         elif relation.text in ("<", "<="):
@@ -266,11 +287,15 @@ class Writer:
             conditions = local_conditions(domain.region, piece) if count > 1 else ()
             place: Prose = ("Where ", *listed(conditions), ", ") if conditions else ("Then ",)
             if not is_short(conditions):
-                place = (f"In case {number + 1} of {len(leaves)}, whose conditions are long, ",)
+                place = f"In case {number + 1} of {len(leaves)}, whose conditions are long", ", "
             match found:
                 case [x] if not isinstance(x, bool | Infinite):
-                    yield say(*place, "the difference is")
-                    yield from settled(piece, name, x, relation)
+                    steps = [*settled(piece, name, x, relation)]
+                    if isinstance(steps[0], Equation):
+                        yield say(*place, "the difference is")
+                    elif conditions:
+                        yield say(*place[:-1], ":")
+                    yield from steps
                 case []:
                     yield say(*place, "a side is infinite, and the two are compared as such.")
                 case _:

@@ -102,7 +102,7 @@ def test_two_names_never_share_a_symbol(saved):
 def test_a_claim_is_typeset_with_its_own_meaning(that, shown, saved):
     more = f"[latex]\npi = '\\pi_\\theta'\n[policies.pi]\nplay = 'a1'\n[[claims]]\nthat = '{that}'"
     more += '\n[define]\n"r(s, a)" = "reward(s, a) + 1"\n"d(x, y)" = "y - x"'
-    claim = op.load(saved(LOOP + more)).report().latex().split(r"\textbf{Proved.}")[1]
+    claim = op.load(saved(LOOP + more)).report(claims=True).latex().split("Claim 1. Proved.")[1]
     assert shown in claim.split("samepage")[0]
 
 

@@ -70,7 +70,7 @@ def test_a_lemma_of_two_claims_is_proved_once():
 
 def test_no_abbreviation_is_divided_by_what_may_be_zero():
     case = CASE + 'define.later = "gamma*value(pi)"' + TWO_CLAIMS
-    assert "later" not in words(from_text(case).derive()).partition("Claims")[2]
+    assert "later" not in words(from_text(case).derive()).partition("Working")[2]
 
 
 @pytest.mark.parametrize(("source", "flags"), [(CASE, []), (CASE + TWO_CLAIMS, ["--policy", "pi"])])

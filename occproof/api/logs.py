@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
+from fractions import Fraction
 from math import isnan
 from os import PathLike
 from pathlib import Path
@@ -16,7 +17,7 @@ from occproof.errors import InputError
 from occproof.formats.parameters import expression
 from occproof.formulas.checker import Checker
 from occproof.offline.labels import Verbatim, counted
-from occproof.offline.log import COLUMNS, Row
+from occproof.offline.log import COLUMNS, Ratio, Row, ratio
 from occproof.offline.table import as_csv, read_csv
 from occproof.syntax.notation import text
 from occproof.syntax.tree import Expr, call, names_in
@@ -31,6 +32,15 @@ def _label(cell: object) -> str:
     return "" if cell is None or (isinstance(cell, float) and isnan(cell)) else str(cell)
 
 
+def _reward(cell: object) -> Ratio:
+    if type(cell) is int or type(cell) is Fraction:
+        return cell.as_integer_ratio()
+    reward = expression(plain(cell, {}))
+    if not isinstance(reward, fmpq):
+        raise InputError(f"the reward {text(reward)!r} is not a number.")
+    return ratio(reward)
+
+
 def _rows(rows: Iterable[Any]) -> Iterator[Row]:
     """Read rows, each a sequence of five entries or a mapping by the names of the columns."""
     for number, row in enumerate(rows, 1):
@@ -43,13 +53,11 @@ def _rows(rows: Iterable[Any]) -> Iterator[Row]:
                 or len(cells := list(row)) != len(COLUMNS)
             ):
                 raise InputError(f"expected the five entries {', '.join(COLUMNS)}.")
-            reward = expression(plain(cells.pop(3), {}))
-            if not isinstance(reward, fmpq):
-                raise InputError(f"the reward {text(reward)!r} is not a number.")
+            reward = _reward(cells.pop(3))
         except InputError as error:
             raise error.at(f"row {number}") from None
         episode, state, action, target = map(_label, cells)
-        yield Row(number, episode, state, action, reward, target)
+        yield number, episode, state, action, reward, target
 
 
 class Log:

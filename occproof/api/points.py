@@ -144,7 +144,7 @@ def sampled_rows(
             sample_rows(values.analysis(mdp), policy, episodes, horizon, seed),
             limits.SAMPLED_ROWS + 1,
         )
-        return [(int(e), s, a, fraction(r), t) for _, e, s, a, r, t in drawn]
+        return [(e, s, a, fraction(r), t) for e, s, a, r, t in drawn]
 
     if len(found := at_the_point(problem, rows)) > limits.SAMPLED_ROWS:
         raise too_many

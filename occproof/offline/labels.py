@@ -3,11 +3,14 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from functools import lru_cache
+from operator import itemgetter
 
 from occproof.errors import InputError, shortened
+from occproof.gc_pause import no_collection
 from occproof.model.mdp import END
-from occproof.offline.log import Counts, Row
+from occproof.offline.log import REMEMBERED, Counts, Row
 
 _WHOLE = re.compile(r"(-?[0-9]+)[.,]0+")
 _INVISIBLE = re.compile("[\\u00ad\\u200b\\u200e\\u200f\\u2060\\ufeff]")
@@ -70,6 +73,7 @@ def quoted(label: str) -> str:
     return f"'{''.join(letters)}'"
 
 
+@lru_cache(maxsize=REMEMBERED)
 def unquoted(cell: str) -> str:
     """Undo `quoted`. Any other cell stays as it is."""
     words = cell.strip()
@@ -96,7 +100,7 @@ class _Labels:
     """The labels of the states, or of the actions."""
 
     def __init__(self) -> None:
-        self._of_cell: dict[str, str] = {}
+        self.of_cell: dict[str, str] = {}
         self.verbatim: set[str] = set()
 
     def read(self, cell: str, number: int, column: str) -> str:
@@ -104,8 +108,8 @@ class _Labels:
         if type(cell) is Verbatim:
             self.verbatim.add(label := str(cell))
             return label
-        if (found := self._of_cell.get(cell)) is None:
-            found = self._of_cell[cell] = _nonempty(plain_label(cell), number, column)
+        if (found := self.of_cell.get(cell)) is None:
+            found = self.of_cell[cell] = _nonempty(plain_label(cell), number, column)
         return found
 
     def as_typed(self) -> dict[str, str]:
@@ -113,9 +117,9 @@ class _Labels:
 
         Among labels such as 0.5 or 0,1, the zero of 1.0 or 1,0 was meant.
         """
-        if not any(map(_BROKEN.fullmatch, self._of_cell.values())):
+        if not any(map(_BROKEN.fullmatch, self.of_cell.values())):
             return {}
-        typed = {label: _visible(cell) for cell, label in reversed(self._of_cell.items())}
+        typed = {label: _visible(cell) for cell, label in reversed(self.of_cell.items())}
         return {
             label: own for label, own in typed.items() if self.verbatim.isdisjoint([label, own])
         }
@@ -131,9 +135,13 @@ def _nonempty(label: str, number: int, column: str) -> str:
 def _refuse_slips(counts: Counts, verbatim: dict[str, set[str]]) -> None:
     """Refuse two spellings of what is likely one word, unless both are verbatim."""
     spellings: dict[tuple[str, str | None], str] = {}
+    met = {"action": set[str](), "state": {END}}
     for (state, action), number in counts.first_rows.items():
-        states = [state, *(target for target, _ in counts.outcomes[state, action] if target != END)]
+        states = dict.fromkeys([state, *map(itemgetter(0), counts.outcomes[state, action])])
         for kind, label in [("action", action), *(("state", own) for own in states)]:
+            if label in met[kind]:
+                continue
+            met[kind].add(label)
             other = spellings.setdefault((kind, word := _folded(label)), label)
             if word and other != label and not {label, other} <= verbatim[kind]:
                 raise InputError(
@@ -142,20 +150,25 @@ def _refuse_slips(counts: Counts, verbatim: dict[str, set[str]]) -> None:
                 )
 
 
+def _cleaned(rows: Iterable[Row], states: _Labels, actions: _Labels) -> Iterator[Row]:
+    """Yield the rows with their labels. A cell that was read before is only looked up."""
+    named = lru_cache(maxsize=REMEMBERED)(_episode)
+    known_state, known_action = states.of_cell.get, actions.of_cell.get
+    for number, episode, state, action, reward, target in rows:
+        name = named(episode) or _nonempty("", number, "episode")
+        s, a, t = known_state(state), known_action(action), known_state(target)
+        if not (s and a and t and type(state) is type(action) is type(target) is str):
+            s = states.read(state, number, "state")
+            a = actions.read(action, number, "action")
+            t = states.read(target, number, "next")
+        yield number, name, s, a, reward, t
+
+
 def counted(rows: Iterable[Row]) -> Counts:
     """Count rows whose labels are as they were typed, or are `Verbatim`."""
     states, actions = _Labels(), _Labels()
-    cleaned = (
-        Row(
-            number,
-            _nonempty(_episode(episode), number, "episode"),
-            states.read(state, number, "state"),
-            actions.read(action, number, "action"),
-            reward,
-            states.read(target, number, "next"),
-        )
-        for number, episode, state, action, reward, target in rows
-    )
-    counts = Counts.of(cleaned).renamed(states.as_typed(), actions.as_typed())
+    with no_collection():
+        counts = Counts.of(_cleaned(rows, states, actions))
+        counts = counts.renamed(states.as_typed(), actions.as_typed())
     _refuse_slips(counts, {"state": states.verbatim, "action": actions.verbatim})
     return counts

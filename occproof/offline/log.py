@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sized
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from functools import cached_property, lru_cache
+from itertools import islice
+from typing import Any
 
 from flint import fmpq, fmpz
 
@@ -17,17 +19,21 @@ from occproof.model.policy import DecisionRule, Improved, uniform_distribution
 from occproof.syntax.tree import Expr, added, call, compare, multiplied, sum_of
 
 COLUMNS = ("episode", "state", "action", "reward", "next")
+REMEMBERED = 2**14
+"""So many spellings are kept, of what may differ in every row."""
+_BATCH = 2**19
+"""So many rows are sorted by pair and then counted, which is far quicker than one by one."""
 
 
-class Row(NamedTuple):
-    """One step of an episode. `number` is its row in the file, for errors."""
+Ratio = tuple[int, int]
+"""A reward in lowest terms, with a positive denominator. FLINT's rationals are slow to hash."""
 
-    number: int
-    episode: str
-    state: str
-    action: str
-    reward: fmpq
-    next: str
+Row = tuple[int, str, str, str, Ratio, str]
+"""One step of an episode: its row in the file, for errors, and then the `COLUMNS`."""
+
+
+def ratio(x: fmpq) -> Ratio:
+    return int(x.p), int(x.q)
 
 
 def refuse_too_many(states: Sized) -> None:
@@ -44,7 +50,7 @@ class Counts:
     """
 
     starts: Counter[str] = field(default_factory=Counter)
-    outcomes: dict[Pair, Counter[tuple[str, fmpq]]] = field(default_factory=dict)
+    outcomes: dict[Pair, Counter[tuple[str, Ratio]]] = field(default_factory=dict)
     times: dict[Pair, Counter[int]] = field(default_factory=dict)
     first_rows: dict[Pair, int] = field(default_factory=dict)
 
@@ -54,13 +60,33 @@ class Counts:
 
         The rows of each episode are in order of time, and episodes may be interleaved.
         """
-        counts, latest = Counts(), dict[str, tuple[int, int, str]]()
+        counts, latest, rows = Counts(), dict[str, tuple[int, int, str]](), iter(rows)
+        while steps := counts._by_pair(islice(rows, _BATCH), latest):
+            for pair, own in steps.items():
+                counts.times[pair].update(own[::3])
+                counts.outcomes[pair].update(zip(own[1::3], own[2::3], strict=True))
+        if not latest:
+            raise InputError("the log has no rows.")
+        return counts
+
+    def _by_pair(
+        self, rows: Iterable[Row], latest: dict[str, tuple[int, int, str]]
+    ) -> dict[Pair, list[Any]]:
+        """Return each pair's time, next state and reward in each of its rows, in one flat list.
+
+        `latest` holds each episode's last row, its number of steps, and the state that it is in.
+        """
+        steps: dict[Pair, list[Any]] = {}
         for number, episode, state, action, reward, target in rows:
-            before, time, expected = latest.get(episode, (0, -1, state))
-            if state in (END, "*"):
-                raise InputError(
-                    f"row {number}: {state!r} has a meaning of its own, and is no state."
-                )
+            before, time, expected = latest.get(episode) or (0, 0, state)
+            if (own := steps.get(pair := (state, action))) is None:
+                if state in (END, "*"):
+                    raise InputError(
+                        f"row {number}: {state!r} has a meaning of its own, and is no state."
+                    )
+                own = steps[pair] = []
+                if self.first_rows.setdefault(pair, number) == number:
+                    self.times[pair], self.outcomes[pair] = Counter(), Counter()
             if state != expected:
                 went = "ended" if expected == END else f"went to {shortened(expected)!r}"
                 raise InputError(
@@ -68,19 +94,10 @@ class Counts:
                     f"in row {before} it {went}."
                 )
             latest[episode] = number, time + 1, target
-            if (pair := (state, action)) not in counts.times:
-                counts.times[pair], counts.outcomes[pair], counts.first_rows[pair] = (
-                    Counter(),
-                    Counter(),
-                    number,
-                )
-            counts.times[pair][time + 1] += 1
-            counts.outcomes[pair][target, reward] += 1
-            if time < 0:
-                counts.starts[state] += 1
-        if not latest:
-            raise InputError("the log has no rows.")
-        return counts
+            own += time, target, reward
+            if not time:
+                self.starts[state] += 1
+        return steps
 
     def renamed(self, states: Mapping[str, str], actions: Mapping[str, str]) -> Counts:
         """Return the counts under new labels, which must stay distinct. Others are kept."""
@@ -120,23 +137,33 @@ class Counts:
             above, previous = above * discount.p ** (previous - t) + n * below, t
         return fmpq(above, below)
 
-    def model(self, discount: Expr) -> FiniteMDP:
-        """Return the maximum-likelihood MDP. A state that is never left ends the episode."""
+    @cached_property
+    def _effects(self) -> dict[str, dict[str, Transition]]:
         effects: dict[str, dict[str, Transition]] = {state: {} for state, _ in self.outcomes}
         refuse_too_many(effects)
+        value = lru_cache(maxsize=REMEMBERED)(fmpq)
         for (state, action), seen in self.outcomes.items():
-            joint, moves, whole = Counter[tuple[str, fmpq]](), Counter[str](), seen.total()
-            for (target, reward), n in seen.items():
-                joint[target if target in effects else END, reward] += n
-                moves[target if target in effects else END] += n
-            rewards = tuple(
-                Reward(reward, fmpq(n, whole), target) for (target, reward), n in joint.items()
-            )
+            joint = seen
+            if any(target not in effects and target != END for target, _ in seen):
+                joint = Counter()
+                for (target, reward), n in seen.items():
+                    joint[target if target in effects else END, reward] += n
+            moves: dict[str, int] = {}
+            for (target, _), n in joint.items():
+                moves[target] = moves.get(target, 0) + n
+            whole = seen.total()
+            chances = {n: fmpq(n, whole) for n in {*joint.values(), *moves.values()}}
             effects[state][action] = Transition(
-                {t: fmpq(n, whole) for t, n in moves.items()}, rewards
+                {target: chances[n] for target, n in moves.items()},
+                tuple(Reward(value(*r), chances[n], target) for (target, r), n in joint.items()),
             )
+        return effects
+
+    def model(self, discount: Expr) -> FiniteMDP:
+        """Return the maximum-likelihood MDP. A state that is never left ends the episode."""
         episodes = self.starts.total()
-        return FiniteMDP(discount, {s: fmpq(n, episodes) for s, n in self.starts.items()}, effects)
+        start = {state: fmpq(n, episodes) for state, n in self.starts.items()}
+        return FiniteMDP(discount, start, self._effects)
 
     def clone(self, mdp: FiniteMDP, discount: Expr) -> DecisionRule:
         """Return each action's share of the weight (first paper, Eq. 8); uniform where none."""

@@ -17,7 +17,6 @@ from occproof.linear.vector import gathered
 from occproof.model.mdp import END
 from occproof.model.policy import Policy
 from occproof.offline.labels import Verbatim, awkward
-from occproof.offline.log import Row
 
 T = TypeVar("T")
 
@@ -43,14 +42,14 @@ def _drawn(random: Random, law: Mapping[T, Scalar]) -> T:
 
 def sample_rows(
     analysis: Analysis, policy: Policy, episodes: int, horizon: int, seed: int
-) -> Iterator[Row]:
+) -> Iterator[tuple[int, str, str, fmpq, str]]:
     """Yield the rows of a log. One seed always gives the same.
 
     An episode is cut after `horizon` steps, or at the MDP's own horizon. One that ends before its
     first has no row. A label that a log would not read back as it is comes as `Verbatim`.
     """
     analysis.require_defined(policy)
-    tables, random, number = analysis.tables(), Random(seed), 1
+    tables, random = analysis.tables(), Random(seed)
     if (own := tables.horizon()) is not None:
         horizon = min(horizon, int(_rational(own)))
     controller, effects = compiled(tables, policy), tables.mdp.effects
@@ -65,9 +64,8 @@ def sample_rows(
             target, reward = _drawn(
                 random, gathered(((t, r), x) for t, r, x in tables.outcomes(state, action))
             )
-            yield Row(
-                number := number + 1,
-                str(episode),
+            yield (
+                episode,
                 states.get(state, state),
                 actions.get(action, action),
                 _rational(reward),

@@ -6,16 +6,16 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
+from math import gcd
+from operator import itemgetter
 from pathlib import Path
 from typing import TextIO
-
-from flint import fmpq
 
 from occproof import limits
 from occproof.errors import InputError, shortened
 from occproof.model.mdp import END
 from occproof.offline.labels import QUOTED, awkward, counted, plain_label, quoted, unquoted
-from occproof.offline.log import COLUMNS, Counts, Row, refuse_too_many
+from occproof.offline.log import COLUMNS, REMEMBERED, Counts, Ratio, Row, ratio, refuse_too_many
 from occproof.progress import on_progress
 from occproof.syntax.parser import exact_decimal
 
@@ -25,8 +25,11 @@ _SHORTEST_ROW = len("1,s,a,0,s")
 _ROWS_A_REPORT = 20_000
 _OPEN_QUOTE = "a quote is left open, and takes in the rows below."
 _COMMA = "Is a comma in a number not quoted?"
-_NUMBER = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][+-]?[0-9]+)?")
-_GROUPED = re.compile(r"[+-]?[1-9][0-9]{0,2}([.,])[0-9]{3}")
+_DIGITS_OF_AN_INT = 640
+"""Python reads so many, however its limit is set."""
+_NUMBER = re.compile(r"(?=[+-]?[.,]?[0-9])([+-]?[0-9]*+)([.,]?)([0-9]*)([eE][+-]?[0-9]+)?")
+_FRACTION = re.compile(r"([+-]?[0-9]+) ?/ ?([0-9]*[1-9][0-9]*)")
+_GROUPED = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 
 
 def _heading(cell: str) -> str:
@@ -53,34 +56,40 @@ def _header(file: TextIO) -> tuple[str, int]:
 
 
 class _Rewards:
-    """Reads the rewards of one file exactly, and each spelling once."""
+    """Reads the rewards of one file exactly. `known` keeps the first spellings that it meets."""
 
     def __init__(self, delimiter: str) -> None:
         self._usual = {",": ".", ";": ","}.get(delimiter, ".")
         self._marks: set[str] = set()
         self._doubtful: dict[str, str] = {}
-        self._read: dict[str, fmpq] = {}
+        self.known: dict[str, Ratio] = {}
 
-    def __call__(self, cell: str, number: int) -> fmpq:
-        if (found := self._read.get(cell)) is None:
-            try:
-                found = self._read[cell] = self._value(cell.strip().replace("−", "-"), number)
-            except InputError as error:
-                raise error.at(f"row {number}") from None
+    def read(self, cell: str, number: int) -> Ratio:
+        try:
+            found = self._value(cell.strip().replace("−", "-"), number)
+        except InputError as error:
+            raise error.at(f"row {number}") from None
+        if len(self.known) < REMEMBERED:
+            self.known[cell] = found
         return found
 
-    def _value(self, words: str, number: int) -> fmpq:
-        if fraction := re.fullmatch(r"([+-]?[0-9]+) ?/ ?([0-9]*[1-9][0-9]*)", words):
-            return exact_decimal(fraction[1]) / exact_decimal(fraction[2])
-        if not _NUMBER.fullmatch(words):
+    def _value(self, words: str, number: int) -> Ratio:
+        if not (decimal := _NUMBER.fullmatch(words)):
+            if fraction := _FRACTION.fullmatch(words):
+                return ratio(exact_decimal(fraction[1]) / exact_decimal(fraction[2]))
             raise InputError(
                 f"the reward {shortened(words)!r} is not a number such as 2, -0.5 or 1/3."
             )
-        if grouped := _GROUPED.fullmatch(words):
-            self._doubtful.setdefault(grouped[1], f"row {number}: the reward {words!r}")
-        else:
-            self._marks.update(set(words) & {".", ","})
-        return exact_decimal(words.replace(",", "."))
+        whole, mark, decimals, exponent = decimal.groups("")
+        if len(decimals) == 3 and _GROUPED.fullmatch(words):
+            self._doubtful.setdefault(mark, f"row {number}: the reward {words!r}")
+        elif mark:
+            self._marks.add(mark)
+        if exponent or len(words) > _DIGITS_OF_AN_INT:
+            return ratio(exact_decimal(words.replace(",", ".")))
+        above, below = int(whole + decimals), 10 ** len(decimals)
+        shared = gcd(above, below)
+        return above // shared, below // shared
 
     def confirm(self) -> None:
         """After the last row, refuse a reward such as 1,000 whose mark may group thousands.
@@ -98,7 +107,7 @@ class _Rewards:
 
 def _records(file: TextIO, delimiter: str, above: int) -> Iterator[tuple[int, list[str]]]:
     """Yield the header and each row after it. A stray quote must not swallow the rows below."""
-    reader = csv.reader(iter(file.readline, ""), delimiter=delimiter, skipinitialspace=True)
+    reader = csv.reader(file, delimiter=delimiter, skipinitialspace=True)
     for _ in islice(reader, above):
         pass
     number, read = above, reader.line_num
@@ -138,9 +147,11 @@ class _Commas:
         at = self._at
         if len(cells) < self._shortest[0]:
             self._shortest = len(cells), "number" if self._is_needed else self._kind(cells, at)
-        if at < len(cells) and cells[at].isdecimal() and cells[at - 1].lstrip("+-−").isdecimal():
-            length = max(i + 1 for i, cell in enumerate(cells) if cell)
-            self._suspects.setdefault(self._kind(cells, at + 1), (number, length))
+        is_split = (
+            at < len(cells) and cells[at].isdecimal() and cells[at - 1].lstrip("+-−").isdecimal()
+        )
+        if is_split and (kind := self._kind(cells, at + 1)) not in self._suspects:
+            self._suspects[kind] = number, max(i + 1 for i, cell in enumerate(cells) if cell)
 
     def confirm(self) -> None:
         """After the last row, refuse a suspect that is longer than the shortest row."""
@@ -155,26 +166,34 @@ def _rows(file: TextIO, size: int) -> Iterator[Row]:
     delimiter, above = _header(file)
     records = _records(file, delimiter, above)
     header = [*map(_heading, next(records)[1])]
-    columns, rewards = [header.index(name) for name in COLUMNS], _Rewards(delimiter)
-    width, commas = len(header), _Commas(header)
+    columns, rewards = itemgetter(*map(header.index, COLUMNS)), _Rewards(delimiter)
+    width, commas, known = len(header), _Commas(header), rewards.known.get
     has_room = delimiter == "," and width > len(COLUMNS)
     mark = header.index(QUOTED) if QUOTED in header else None
     for number, cells in records:
         if number % _ROWS_A_REPORT == 0:
             on_progress.get()(file.buffer.tell() / size)
-        if (length := len(cells)) != width:
+        typed = cells
+        if len(cells) != width:
             if any(cell.strip() for cell in cells[width:]):
                 raise InputError(f"row {number} has more cells than the header. {_COMMA}")
-            cells += [""] * (width - length)
-        episode, state, action, reward, target = (cells[i] for i in columns)
+            cells = cells + [""] * (width - len(cells))
+        episode, state, action, reward, target = columns(cells)
         if not state.strip() and not any(cell.strip() for cell in cells):
             continue
         if has_room:
-            commas.see(number, cells[:length])
+            commas.see(number, typed)
         if mark is not None and _heading(cells[mark]) == "yes":
-            state, action, target = map(unquoted, (state, action, target))
-        if len(reward) != len("reward") or [*map(_heading, cells)] != header:
-            yield Row(number, episode, state, action, rewards(reward, number), target)
+            state, action, target = unquoted(state), unquoted(action), unquoted(target)
+        if (value := known(reward)) is None:
+            if (
+                len(reward) == len("reward")
+                and reward.isalpha()
+                and [*map(_heading, cells)] == header
+            ):
+                continue
+            value = rewards.read(reward, number)
+        yield number, episode, state, action, value, target
     commas.confirm()
     rewards.confirm()
 

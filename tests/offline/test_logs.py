@@ -1,6 +1,7 @@
 """Logs, and what is learnt from them. The expected values are worked by hand."""
 
 import json
+from collections import Counter
 from fractions import Fraction as F
 
 import pytest
@@ -87,6 +88,22 @@ def test_rows_of_unequal_length_are_read_unless_a_comma_may_explain_them(saved):
     split = "episode,state,action,reward,next,note\n1,1,a,2,5,2\n2,1,a,3,2"
     with pytest.raises(op.InputError, match="row 2 has more cells than other rows"):
         op.Log(saved(split, "log.csv"))
+
+
+def test_each_spelling_of_a_reward_is_exact_and_equal_ones_are_one_outcome(saved, monkeypatch):
+    monkeypatch.setattr("occproof.offline.table.REMEMBERED", 2)
+    spellings = ["0.5", ".50", "+5e-1", "2/4", "-.25", "-1/4", "3.", "003", "-0", "1." + "3" * 700]
+    rows = [(str(i), "s", "a", x, "end") for i, x in enumerate(spellings * 2)]
+    found = op.Log(saved(written([TABLE[0], *rows]), "log.csv"))._counts.outcomes["s", "a"]
+    assert found == Counter(("end", F(x).as_integer_ratio()) for x in spellings * 2)
+
+
+@pytest.mark.parametrize("batch", [1, 2, 3])
+def test_an_episode_goes_on_from_one_batch_of_rows_to_the_next(batch, monkeypatch):
+    monkeypatch.setattr("occproof.offline.log._BATCH", batch)
+    assert op.Log(ROWS).occupancy("1/2")["ward", "treat"] == F(7, 8)
+    with pytest.raises(op.InputError, match=r"row 6: episode 1 .* in row 2 it ended"):
+        op.Log([*ROWS, ROWS[0]])
 
 
 def test_a_zero_after_the_point_stays_only_beside_other_decimals():

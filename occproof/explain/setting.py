@@ -19,7 +19,18 @@ from occproof.model.spaces import ACTION, STATE, IntervalMDP, NoMDP
 from occproof.model.walk import OTHERS, Walk, position_of
 from occproof.syntax.binders import substituted
 from occproof.syntax.notation import text
-from occproof.syntax.tree import Call, Expr, Label, Name, Quantity, added, call, compare, multiplied
+from occproof.syntax.tree import (
+    Call,
+    Expr,
+    Label,
+    Name,
+    Quantity,
+    added,
+    call,
+    compare,
+    multiplied,
+    names_within,
+)
 
 
 def title(problem: Problem) -> Iterator[Step]:
@@ -44,6 +55,9 @@ def untitled_setting(problem: Problem, pictures: Iterable[Step]) -> Iterator[Ste
         whole = (*listed(integers), kind) if integers else ()
         joint = ["; "] if conditions and integers else []
         yield say("Throughout, ", *listed(conditions), *joint, *whole, ".")
+    bounded = names_within(region.conditions)
+    if free := [Name(p.name) for p in region.parameters if not p.integer and p.name not in bounded]:
+        yield say(*listed(free), " may be any real", " numbers." if free[1:] else " number.")
     opening: Prose = "The discount is ", mdp.discount
     if mdp.horizon is not None:
         opening = *_horizon(mdp.horizon), " ", *opening

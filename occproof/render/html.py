@@ -16,26 +16,24 @@ from occproof.model.derivation import (
     Step,
     Table,
 )
-from occproof.render import html_notation
+from occproof.render import mathml
 from occproof.render.diagram import Drawing, laid_out
 from occproof.render.figures import image
-from occproof.render.html_notation import breakable_html, escaped, html
+from occproof.render.mathml import escaped, flat, math, stacked
 from occproof.render.terminal import words
-from occproof.render.widths import width
-from occproof.syntax.notation import CHOICE, SUM
-from occproof.syntax.tree import Expr
+from occproof.syntax.notation import SUM
 
 _STYLE = """
 body { max-width: 46em; margin: 2em auto; padding: 0 1em; color: #1a1a1a; background: #fff;
-  font: 18px/1.5 "STIX Two Text", Cambria, "Times New Roman", "DejaVu Serif", serif;
+  font: 18px/1.5 "STIX Two Text", Cambria, "Latin Modern Roman", "Times New Roman", serif;
   overflow-wrap: anywhere }
 h1, h2, h3, h4 { line-height: 1.25; margin: 1.5em 0 0.5em }
 h1 { font-size: 1.6em } h2 { font-size: 1.25em } h3 { font-size: 1.1em }
 .equation { margin: 0 0 0 1.5em; text-indent: -2em; overflow: auto hidden;
   padding: 0.25em 0 0.25em 2em }
-.equation * { text-indent: 0 }
+.equation * { text-indent: 0 } .equation > math { margin: 0.15em 0 }
 .reason { color: #555; margin-left: 1.5em }
-.claim { border-left: 4px solid #777; padding: 0.1em 0.8em; margin: 0.9em 0; background: #f7f7f7 }
+.claim { border-left: 4px solid #777; padding: 0.1em 0.8em; margin: 1.6em 0 0.8em; background: #f7f7f7 }
 .claim p { margin: 0.3em 0 }
 .proved { border-color: #009e73 } .refuted, .undefined { border-color: #d55e00 }
 .unexpected { background: #fdebe3 }
@@ -47,18 +45,18 @@ th, td { padding: 0.15em 0.7em; text-align: left; vertical-align: baseline;
   overflow-wrap: break-word }
 th { border-bottom: 1px solid }
 figcaption { font-size: 90% }
+p { margin: 0.6em 0 }
 """
-_WIDEST_STACK = 56
+_MATHML = "http://www.w3.org/1998/Math/MathML"
 _PIXELS = 44  # To a centimetre of a diagram.
 
 
 def _prose(prose: Prose) -> str:
-    return "".join(escaped(x) if isinstance(x, str) else breakable_html(x) for x in prose)
+    return "".join(escaped(x) if isinstance(x, str) else math(flat(x)) for x in prose)
 
 
-def _formula(expr: Expr, at_least: int = SUM) -> str:
-    """Write a formula with stacked fractions, unless it is too wide for a line."""
-    return (html if width(expr) <= _WIDEST_STACK else breakable_html)(expr, at_least)
+def _displayed(written: str, note: str = "") -> str:
+    return f'<div class="equation">{math(written, display=True)}{note}</div>'
 
 
 def diagram_svg(drawing: Drawing) -> str:
@@ -78,10 +76,12 @@ def diagram_svg(drawing: Drawing) -> str:
         parts.append(f'<path d="{path}" fill="none" marker-end="url(#tip)"/>')
     for centre, prose in drawing.labels:
         x, y = at(centre + complex(-4, 0.3)).split()
+        # The drawing may be an image of its own, which is XML.
+        label = _prose(prose).replace("<wbr>", "").replace("<math", f'<math xmlns="{_MATHML}"')
         parts.append(
             f'<foreignObject x="{x}" y="{y}" width="{8 * _PIXELS}" height="{0.7 * _PIXELS}">'
             '<div xmlns="http://www.w3.org/1999/xhtml" style="text-align: center; '
-            f'font-size: 15px; line-height: {0.6 * _PIXELS}px">{_prose(prose)}</div>'
+            f'font-size: 15px; line-height: {0.6 * _PIXELS}px">{label}</div>'
             "</foreignObject>"
         )
     corner = at(complex(drawing.low.real, drawing.high.imag))
@@ -97,8 +97,7 @@ def _statement(step: Statement) -> Iterator[str]:
     yield f'<div class="claim {step.verdict} {step.status}">'
     yield f"<p><b>{step.lead}</b> {_prose(step.head)}</p>"
     for i, formula in enumerate(step.formulas):
-        joint = "and " if i else ""
-        yield f'<div class="equation">{joint}{_formula(formula, step.binding)}</div>'
+        yield _displayed((stacked.word("and") if i else "") + stacked(formula, step.binding))
     yield f"<p>{_prose(step.remark)}</p></div>" if step.remark else "</div>"
 
 
@@ -122,10 +121,10 @@ def body_html(steps: Sequence[Step]) -> str:
             case Equation(sides, reason):
                 note = f' <span class="reason">({_prose(reason)})</span>' if reason else ""
                 parts.append(
-                    f'<div class="equation">{" = ".join(map(_formula, sides))}{note}</div>'
+                    _displayed(stacked.word("==").join(stacked(x, SUM) for x in sides), note)
                 )
             case Display(formula):
-                parts.append(f'<div class="equation">{_formula(formula, CHOICE)}</div>')
+                parts.append(_displayed(stacked(formula)))
             case Listing():
                 parts.append("<pre>" + "\n".join(map(escaped, step.lines)) + "</pre>")
             case Figure(caption):
@@ -152,6 +151,6 @@ def page(title: str, body: str) -> str:
     return (
         '<!DOCTYPE html>\n<html lang="en">\n<head>\n<meta charset="utf-8">\n'
         '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
-        f"<title>{escaped(title)}</title>\n<style>{_STYLE}{html_notation.STYLE}</style>\n"
+        f"<title>{escaped(title)}</title>\n<style>{_STYLE}{mathml.STYLE}</style>\n"
         f"</head>\n<body>\n{body}\n</body>\n</html>"
     )

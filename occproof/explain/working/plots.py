@@ -172,7 +172,8 @@ def failures(domain: Domain, claim: Claim, witness: Piece) -> Iterator[Figure]:
             found.append((verdict[0], [*map(float, at), verdict[1]]))
     if not (verdict := _verdict(problem, claim, witness)) or len(found) < 2:
         return
-    found.append((Mark.WITNESS, [*(plotted(witness.values[p]) for p in parameters), verdict[1]]))
+    place = [*(plotted(witness.values[p]) for p in parameters), verdict[1]]
+    found += [(verdict[0], place), (Mark.WITNESS, place)]  # It may be off the grid.
     marks = [(mark, x, y) for mark, (x, y, *_) in found]
     if len(axes) == 1:
         points, label, note = _on_a_line(claim, marks)
@@ -181,7 +182,7 @@ def failures(domain: Domain, claim: Claim, witness: Piece) -> Iterator[Figure]:
     curves = tuple(
         Curve(Label(mark.value), own, verdict=mark)
         for mark in Mark
-        if (own := tuple(point for kind, point in points if kind is mark))
+        if (own := tuple(dict.fromkeys(point for kind, point in points if kind is mark)))
     )
     caption = (*_caption(problem, claim, axes, witness), *note)
     yield Figure(caption, Name(used[0]), label, curves, is_plane=len(axes) == 2)

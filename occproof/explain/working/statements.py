@@ -169,7 +169,8 @@ class Writer:
         if is_call(part, "compare"):
             if part != typed:
                 yield from (say("A part that fails there is"), Display(domain.shown(part)))
-            yield from self._sides(part, every=any(x.box for x in domain.region.pieces))
+            if any(_terms(domain, part)):  # Otherwise it is in closed form as it stands.
+                yield from self._sides(part, every=any(x.box for x in domain.region.pieces))
         if any(piece.box for piece in domain.region.pieces) and self._are_simple(parts):
             branches = domain.branches(typed)
             opening = "Under its assumptions, the" if is_assuming else "The"

@@ -33,7 +33,8 @@ h1 { font-size: 1.6em } h2 { font-size: 1.25em } h3 { font-size: 1.1em }
   padding: 0.25em 0 0.25em 2em }
 .equation * { text-indent: 0 } .equation > math { margin: 0.15em 0 }
 .reason { color: #555; margin-left: 1.5em }
-.claim { border-left: 4px solid #777; padding: 0.1em 0.8em; margin: 1.6em 0 0.8em; background: #f7f7f7 }
+.claim { border-left: 4px solid #777; padding: 0.1em 0.8em; margin: 1.6em 0 0.8em;
+  background: #f7f7f7 }
 .claim p { margin: 0.3em 0 }
 .proved { border-color: #009e73 } .refuted, .undefined { border-color: #d55e00 }
 .unexpected { background: #fdebe3 }

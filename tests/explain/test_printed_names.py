@@ -152,11 +152,11 @@ def test_the_length_of_a_phase_keeps_its_floor_and_a_rate_says_its_error(saved):
 )
 def test_two_of_a_users_names_never_look_alike(names, that, saved):
     report = op.load(saved(f'{names}\nclaims = [{{ that = "{that}" }}]\n{LOOP}')).report()
-    html = re.sub(r"</?(i|span)\b[^>]*>", "", report.html())
+    html = re.sub(r"</?(m[aiorn]|wbr)\w*\b[^>]*>", "", report.html())
     latex = re.sub(r"\\mathit|[{}]", "", report.latex())
     for page, claim in [
         (report.text(), r"Proved\.\s+(.*) ≠ (.*)"),
-        (html, r'class="equation">(.*?) ≠ (.*?)</'),
+        (html, r'class="equation">(.*?)≠(.*?)</div'),
         (latex, r"displaystyle (.*) \\ne (.*?)\$"),
     ]:
         left, right = re.search(claim, page).groups()

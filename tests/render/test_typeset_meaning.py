@@ -2,15 +2,16 @@
 
 import math
 import re
-from html import unescape
+from xml.etree import ElementTree
 
 import pytest
 from hypothesis import example, given, reject, settings
 from hypothesis import strategies as st
 from lark import Lark
 
-from occproof.render.html_notation import breakable_html, html
 from occproof.render.latex import flowing
+from occproof.render.mathml import flat, stacked
+from occproof.render.mathml import math as as_html
 from occproof.render.tex_notation import breakable_tex, tex
 from occproof.syntax.parser import parse
 
@@ -45,26 +46,20 @@ def value(tree):
 
 
 def html_as_tex(words):
-    words = words.replace(
-        '∑<span class="scripts"><span>3</span><span><i>t</i>=1</span></span>', "∑"
-    )
-    opening = {
-        "sup": "^{",
-        "span": "{",
-        'span class="root"': "{",
-        'span class="fraction"': r"\frac",
-    }
-    closing = []
+    signs = {"−": "-", "⋅": r"\cdot", "\N{INVISIBLE TIMES}": r"\,", "mod": r"\bmod"}
+    layouts = {"mfrac": r"\frac{{{}}}{{{}}}", "msup": "{}^{{{}}}"}
+    layouts |= dict.fromkeys(["munderover", "msubsup"], r"\sum_{{{1}}}^{{{2}}}")
 
-    def tag(found):
-        if found[1].startswith("/"):
-            return closing.pop()
-        closing.append("}" * opening.get(found[1], "").endswith("{"))
-        return opening.get(found[1], "")
+    def read(element):
+        parts = [*map(read, element)]
+        if element.tag in layouts:
+            assert len(parts) == (3 if "sum" in layouts[element.tag] else 2)
+            return layouts[element.tag].format(*parts)
+        assert not any(part.tail for part in element)  # A browser would not show it.
+        inside = "".join(parts) or signs.get(element.text, element.text or "")
+        return rf"\sqrt{{{inside}}}" if element.tag == "msqrt" else inside
 
-    words = unescape(re.sub("<([^>]*)>", tag, words)).replace("mod", r"\bmod")
-    signs = {"−": "-", "·": r"\cdot", "√": r"\sqrt", "∑": r"\sum_{t=1}^{3}"}
-    return words.translate(str.maketrans(signs))
+    return read(ElementTree.fromstring(f"<p>{words.replace('<wbr>', '')}</p>"))
 
 
 FORMS = [
@@ -80,8 +75,8 @@ WRITERS = {
     "stacked": tex,
     "on one line": breakable_tex,
     "flowing": flowing,
-    "HTML": lambda x: html_as_tex(html(x)),
-    "HTML on one line": lambda x: html_as_tex(breakable_html(x)),
+    "HTML": lambda x: html_as_tex(as_html(stacked(x))),
+    "HTML on one line": lambda x: html_as_tex(as_html(flat(x))),
 }
 
 

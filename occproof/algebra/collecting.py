@@ -18,6 +18,7 @@ from occproof.algebra.scalar import (
     total,
     variable,
 )
+from occproof.syntax.names import bound_names
 from occproof.syntax.notation import is_negative
 from occproof.syntax.sizes import size
 from occproof.syntax.tree import Call, Expr, Name, call, is_call, multiplied, negated, walk
@@ -77,7 +78,8 @@ class _Polynomials:
                 constant *= sign**k
                 sums.append(_power(self.shortest(sign * factor), k))
         powers = [self._power(Parameter(name), k) for name, k in letters]
-        return multiplied([constant, *front, *powers, *sorted(sums, key=size)])
+        rest = sorted([*powers, *sorted(sums, key=size)], key=lambda x: bool(bound_names(x)))
+        return multiplied([constant, *front, *rest])
 
     def shortest(self, x: Scalar) -> Expr:
         """Write a polynomial term by term, or by powers of its commonest variable."""

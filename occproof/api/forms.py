@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 from functools import cached_property, partial
+from math import inf
 from typing import Any
 
 from occproof.algebra.scalar import ZERO, Value
@@ -21,7 +22,9 @@ from occproof.api.workers import perform
 from occproof.claims.evaluator import ClaimEvaluator
 from occproof.decide.piece import Piece
 from occproof.errors import InputError, Undecided
+from occproof.explain.naming import discount_name, taken_names
 from occproof.explain.plans import is_optimum, policy_in_words
+from occproof.explain.short_forms import Lettering
 from occproof.explain.values import peak_in_words
 from occproof.formats.diagnostics import Diagnostics
 from occproof.formats.parameters import expression, read_region
@@ -32,8 +35,10 @@ from occproof.formulas.piecewise import Branch, piecewise, with_fresh_names
 from occproof.formulas.region import Region
 from occproof.model.problem import Problem
 from occproof.model.spelling import Spellings, names_of_symbols
-from occproof.render import latex, terminal
+from occproof.render import terminal
+from occproof.render.page import NOTEBOOK, Page, length, on_page
 from occproof.render.symbols import spelling
+from occproof.render.tex_forms import BESIDE_A_NAME, form_latex
 from occproof.syntax.notation import text
 from occproof.syntax.tree import FALSE, TRUE, UNDEFINED, Call, Expr, names_within
 
@@ -63,9 +68,12 @@ class ClosedForm(Formula):
         symbols: Symbols,
         spellings: Spellings,
         settings: Sequence[Expr] = (),
+        lettering: Lettering | None = None,
     ) -> None:
         taken = [*symbols, *region.names, *names_of_symbols(spellings)]
         self._branches = with_fresh_names(branches, taken)
+        usual = lettering or Lettering(frozenset(), None)
+        self._lettering = usual._replace(taken=usual.taken.union(taken))
         self._region, self._settings = region, settings
         self._symbols, self._spellings = symbols, spellings
         self.complete: bool = all(branch.value is not None for branch in self._branches)
@@ -143,7 +151,9 @@ class ClosedForm(Formula):
         """Return a result, in which each parameter of this form keeps its symbol."""
         new = {name: x for name, x in symbols.items() if name not in self._function.parameters}
         symbols = {**self._symbols, **new}
-        return ClosedForm(function.branches, function.region, symbols, self._spellings)
+        return ClosedForm(
+            function.branches, function.region, symbols, self._spellings, (), self._lettering
+        )
 
     def _operand(self, operand: object) -> tuple[Function, Symbols]:
         """Return a number, a formula or a form as a function, with the symbols that it brings."""
@@ -240,18 +250,23 @@ class ClosedForm(Formula):
     def __abs__(self) -> ClosedForm:
         return self._combined(0, lambda piece, x, _: extended.absolute(piece, x))
 
-    def latex(self) -> str:
-        """Return a formula for math mode. A long one is set in a box, in which it breaks."""
-        with spelling(self._spellings):
-            return latex.branches_latex(self._branches, boxed=True)
+    def latex(self, *, width: str | None = None) -> str:
+        """Return a formula for math mode, no wider than `width`, such as "8cm".
+
+        A long one is broken into rows, and ends with the definitions of its parts.
+        """
+        return self._typeset(Page(BESIDE_A_NAME if width is None else length(width)))
 
     def _latex(self, _printer: object) -> str:
-        """The hook by which `sympy.latex` prints it."""
-        return self._mathjax()
+        """The hook by which `sympy.latex` prints it. It may be a part, so it is one row."""
+        return self._typeset(Page(inf, is_mathjax=True))
 
     def _mathjax(self) -> str:
-        with spelling(self._spellings):
-            return latex.branches_latex(self._branches, boxed=False)
+        return self._typeset(NOTEBOOK)
+
+    def _typeset(self, page: Page) -> str:
+        with spelling(self._spellings), on_page(page):
+            return form_latex(self._branches, self._lettering, page.width)
 
     def as_json(self) -> list[dict[str, object]]:
         """Return the list `branches` of `occproof eval --json`."""
@@ -299,4 +314,7 @@ def closed_form(
     if isinstance(found, InputError):
         raise found
     branches = [Branch((), None, str(found))] if isinstance(found, Undecided) else found
-    return ClosedForm(branches, problem.region, symbols, problem.spellings, problem.settings)
+    lettering = Lettering(frozenset(taken_names(problem)), discount_name(problem))
+    return ClosedForm(
+        branches, problem.region, symbols, problem.spellings, problem.settings, lettering
+    )

@@ -17,6 +17,7 @@ from occproof.model.spelling import Spellings
 from occproof.model.users_names import UsersNames, told_apart
 from occproof.render import figures, html, latex, terminal
 from occproof.render.markdown import derivation_markdown
+from occproof.render.page import Page, length, on_page
 from occproof.render.symbols import spelling
 from occproof.syntax.names import Supply
 from occproof.syntax.notation import printable, text
@@ -141,9 +142,12 @@ class Derivation:
         with spelling(self._spellings):
             return terminal.derivation_text(self._steps, width)
 
-    def latex(self, *, document: bool = False) -> str:
-        """Return headings, sentences and `align*` environments; or a whole document of them."""
-        with spelling(self._spellings):
+    def latex(self, *, document: bool = False, width: str | None = None) -> str:
+        """Return headings, sentences and `align*` environments; or a whole document of them.
+
+        Formulas are broken to fit a line of this `width`, such as "8cm".
+        """
+        with spelling(self._spellings), on_page(Page() if width is None else Page(length(width))):
             body = latex.derivation_latex(self._steps)
         return latex.document(body) if document else body
 

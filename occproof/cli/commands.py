@@ -43,9 +43,24 @@ if TYPE_CHECKING:
     from occproof.api.results import Result
 
 
-def _one_form(latex: bool, as_json: bool) -> None:
+_LineWidth = Annotated[
+    str | None,
+    typer.Option(metavar="LENGTH", help="With --latex, fit formulas to this width, such as 8cm."),
+]
+
+
+def _one_form(latex: bool, as_json: bool, line_width: str | None) -> None:
     if latex and as_json:
         raise InputError("choose one of --latex and --json.")
+    if line_width is not None:
+        if not latex:
+            raise InputError("--line-width needs --latex.")
+        from occproof.render.page import length
+
+        try:
+            length(line_width)
+        except InputError as error:
+            raise error.at("--line-width") from None
 
 
 def derive(
@@ -54,6 +69,7 @@ def derive(
         list[str] | None, typer.Option(metavar="NAME", help="Only this policy. May be repeated.")
     ] = None,
     latex: Annotated[bool, typer.Option("--latex", help="Print a LaTeX document.")] = False,
+    line_width: _LineWidth = None,
     full: Annotated[bool, typer.Option("--full", help="Summarise nothing, however large.")] = False,
     plot: Annotated[
         Path | None,
@@ -71,7 +87,7 @@ def derive(
     from occproof.render.figures import image
     from occproof.render.symbols import spelling
 
-    _one_form(latex, as_json)
+    _one_form(latex, as_json, line_width)
     if plot and plot.suffix.lower() not in (".pdf", ".png", ".svg"):
         raise InputError(f"--plot {plot}: the name must end in .pdf, .png or .svg.")
     case = one_case(path, settings, timeout, plot)
@@ -82,7 +98,7 @@ def derive(
         print_json(path=case.path, title=case.title, policies=found.as_json(), claims=claims)
     else:
         width = min(shutil.get_terminal_size((100, 0)).columns, 100)
-        typer.echo(found.latex(document=True) if latex else found.text(width))
+        typer.echo(found.latex(document=True, width=line_width) if latex else found.text(width))
     if plot:
         with spelling(found._spellings):
             write(plot, image(found._figures(), plot.suffix[1:].lower()))
@@ -93,6 +109,7 @@ def evaluate(
     path: CasePath,
     expression: Annotated[str, typer.Argument(metavar="EXPR", help='Such as "mu(pi, s, a1)".')],
     latex: Annotated[bool, typer.Option("--latex", help="Print a LaTeX formula.")] = False,
+    line_width: _LineWidth = None,
     width: Annotated[
         str | None, typer.Option(metavar="NUMBER", help="Print a proved enclosure this narrow.")
     ] = None,
@@ -105,7 +122,9 @@ def evaluate(
     """Print one closed form, piecewise where it must be, or where a statement is true."""
     from occproof.syntax.parser import parse
 
-    _one_form(latex, as_json)
+    _one_form(latex, as_json, line_width)
+    if latex and width and width.endswith(("pt", "em", "mm", "cm", "in")):
+        raise InputError(f"--width is that of an enclosure. Write --line-width {width}.")
     case = one_case(path, settings, timeout, output)
     about = {"path": str(path), "expression": expression}
     if width is not None:
@@ -126,9 +145,9 @@ def evaluate(
         shown = as_json_text(**about, branches=found.as_json())
     elif latex and output:
         # The % keeps the file's last line break out of the formula that inputs it.
-        shown = found.latex() + "%"
+        shown = found.latex(width=line_width) + "%"
     else:
-        shown = found.latex() if latex else str(found)
+        shown = found.latex(width=line_width) if latex else str(found)
     write(output, shown + "\n")
     raise typer.Exit(0 if found.complete else UNDECIDED)
 

@@ -7,6 +7,8 @@ the result is true wherever the formula was. Renderers only have to break its li
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import reduce
+from operator import and_
 
 from flint import fmpq
 
@@ -24,6 +26,7 @@ from occproof.syntax.tree import (
     is_call,
     matrix_of,
     multiplied,
+    negated,
     rows_of,
     walk,
 )
@@ -35,7 +38,7 @@ _ARITHMETIC = {"+", "*", "neg", "inv", "^", "exp", "log", "sqrt", "abs", "floor"
 _ARITHMETIC |= {"min", "max", "sum", "product", "rootsum", "root"}
 _LONGEST_EXPONENT, _SHORT, _LONG = 16, 6.5, 18
 """In digits. A short part is named to make a formula fit, and a long one for being repeated."""
-_MOST_SHORT_NAMES = 6
+_MOST_SHORT_NAMES, _RAMBLING = 6, 22
 
 
 def with_powers_of_e(expr: Expr) -> Expr:
@@ -67,6 +70,22 @@ def _factors(expr: Expr) -> tuple[Expr, ...]:
 
 def _base(factor: Expr) -> Expr:
     return factor.args[0] if is_call(factor, "^") else factor
+
+
+def _below(expr: Expr) -> list[Expr]:
+    """Return the factors of the denominator of a fraction."""
+    if is_call(expr, "neg"):
+        return _below(expr.args[0])
+    return [y for x in _factors(expr) if is_call(x, "inv") for y in _factors(x.args[0])]
+
+
+def _times(fraction: Expr, factors: Sequence[Expr]) -> Expr:
+    """Multiply a fraction by some factors of its denominator."""
+    if is_call(fraction, "neg"):
+        return negated(_times(fraction.args[0], factors))
+    above = [x for x in _factors(fraction) if not is_call(x, "inv")]
+    below = [*(Counter(_below(fraction)) - Counter(factors)).elements()]
+    return multiplied([*above, *([call("inv", multiplied(below))] if below else [])])
 
 
 def _divisors(expr: Expr) -> Iterator[Expr]:
@@ -106,11 +125,9 @@ class Shortening:
     ) -> None:
         self._room, self._width, self._discount = room, width, discount
         self._constants = {*constants, EULER.text} - {x for f in formulas for x in bound_names(f)}
-        self.formulas = [*formulas]
         self.definitions: dict[Quantity, Expr] = {}
         self._long = [i for i, x in enumerate(formulas) if _is_long(x, room, width)]
-        if self._long:
-            self.formulas = [rewritten(x, self._collected) for x in formulas]
+        self.formulas = [rewritten(x, self._collected) for x in formulas]
         self._name_long_repeats()
         for _ in range(_MOST_SHORT_NAMES if self._long else 0):
             if (part := self._best_repeat()) is None:
@@ -171,7 +188,8 @@ class Shortening:
         return isinstance(part, fmpq) or part in self.definitions
 
     def _collected(self, part: Expr) -> Expr:
-        if not is_call(part, "+"):
+        """If no formula is long, only the long sums are collected."""
+        if not is_call(part, "+") or not (self._long or size(part) > _RAMBLING):
             return part
         names = {x.text for x in walk(part) if isinstance(x, Name)}
         return collected(part, self._discount) if self._is_closed(part, names) else part
@@ -183,7 +201,7 @@ class Shortening:
         self.definitions[letter] = part
         return letter
 
-    def _name_everywhere(self, kinds: dict[Expr, str]) -> None:
+    def _name_everywhere(self, kinds: dict[Call, str]) -> None:
         """Name each sum, wherever it stands alone or among the terms of a longer one."""
         letters: dict[Expr, Quantity] = {}
 
@@ -196,11 +214,15 @@ class Shortening:
                 return letters[x]
             args = [*x.args]
             for part in kinds if x.head == "+" else ():
-                if isinstance(part, Call) and len(part.args) < len(args) and _is_among(part, args):
-                    place = min(map(args.index, part.args))
-                    for term in part.args:
-                        args.remove(term)
-                    args.insert(place, part)
+                for sign in (_itself, negated):
+                    terms = [*map(sign, part.args)]
+                    if (len(terms) < len(args) or sign is negated) and _are_among(terms, args):
+                        place = min(map(args.index, terms))
+                        for term in terms:
+                            args.remove(term)
+                        args.insert(place, sign(part))
+            if x.head == "+" and len(args) == 1:
+                return shortened(args[0])
             return Call(x.head, tuple(map(shortened, args)))
 
         for letter, own in [*self.definitions.items()]:
@@ -213,7 +235,7 @@ class Shortening:
         in_wide = {*_once_each(self._were_long())}
         if not divisors and not in_wide:
             return
-        kinds: dict[Expr, str] = {
+        kinds: dict[Call, str] = {
             part: _DENOMINATOR if part in divisors else _OTHER
             for part, times in Counter(_once_each(self.formulas)).items()
             if times > 1 and (part in divisors or part in in_wide)
@@ -222,7 +244,7 @@ class Shortening:
         if kinds:
             self._name_everywhere(kinds)
 
-    def _best_repeat(self) -> Expr | None:
+    def _best_repeat(self) -> Call | None:
         """Return the sum whose name would save the most, of those in formulas that were long."""
         holding: dict[Expr, list[Call]] = {}
         for whole in _once_each([*self.formulas, *self.definitions.values()]):
@@ -232,7 +254,7 @@ class Shortening:
         def saving(part: Call) -> float:
             wholes = min((holding[term] for term in part.args), key=len)
             longer = (x for x in wholes if x == part or len(x.args) > len(part.args))
-            return (sum(_is_among(part, x.args) for x in longer) - 1) * size(part)
+            return (sum(_are_among(part.args, x.args) for x in longer) - 1) * size(part)
 
         parts = (x for x in dict.fromkeys(_once_each(self._were_long())) if size(x) >= _SHORT)
         defined = {*self.definitions.values()}
@@ -257,7 +279,7 @@ class Shortening:
 
     def _fraction(self, fraction: Call) -> Expr:
         above = [x for x in fraction.args if not is_call(x, "inv")]
-        below = [y for x in fraction.args if is_call(x, "inv") for y in _factors(x.args[0])]
+        below = _below(fraction)
         if all(isinstance(x, fmpq) for x in below):  # It is set as 1/2 times the rest.
             return Call("*", tuple(map(self._fitted, fraction.args)))
         over, under = self._product(above, _NUMERATOR), self._product(below, _DENOMINATOR)
@@ -265,6 +287,7 @@ class Shortening:
 
     def _product(self, factors: list[Expr], kind: str) -> Expr:
         """Name the widest factors until a product fits. If they are all narrow, name the whole."""
+        factors = [self._fitted(x) if is_call(x, "sqrt") else x for x in factors]
         while self._width(whole := multiplied(factors)) > self._room:
             bases = (x for x in map(_base, factors) if isinstance(x, Call) and self._is_closed(x))
             widest = max(bases, key=self._width, default=None)
@@ -281,15 +304,23 @@ class Shortening:
         return whole
 
     def _matrix(self, rows: list[tuple[Expr, ...]]) -> Expr:
-        """Name the widest entries until a matrix fits."""
+        """Take out the denominator that all entries share, and name the widest until it fits."""
+        divisors = [Counter(_below(x)) for row in rows for x in row if x != 0]
+        shared = [*reduce(and_, divisors or [Counter[Expr]()]).elements()]
+        front = [call("inv", self._product(shared, _DENOMINATOR))] if shared else []
+        rows = [tuple(_times(x, shared) if x != 0 else x for x in row) for row in rows]
         entries = dict.fromkeys(x for row in rows for x in row if size(x) >= _SHORT)
         for entry in sorted(filter(self._is_closed, entries), key=self._width, reverse=True):
             if self._width(matrix_of(rows)) > self._room:
                 letter = self._letter(_OTHER, entry)
                 rows = [tuple(letter if x == entry else x for x in row) for row in rows]
-        return matrix_of(rows)
+        return multiplied([*front, matrix_of(rows)])
 
 
-def _is_among(part: Call, terms: Sequence[Expr]) -> bool:
-    """Return whether each term of a sum is one of `terms`, as many times over."""
-    return part.args[0] in terms and Counter(part.args) <= Counter(terms)
+def _itself(expr: Expr) -> Expr:
+    return expr
+
+
+def _are_among(some: Sequence[Expr], terms: Sequence[Expr]) -> bool:
+    """Return whether each of `some` is one of `terms`, as many times over."""
+    return some[0] in terms and Counter(some) <= Counter(terms)

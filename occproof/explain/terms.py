@@ -59,7 +59,7 @@ class _Typesetter(Substitution):
             case Call(_, (Call(inner),)) if inner in ("for", OVER):
                 pass  # No abbreviation or term takes a `for`.
             case Call(head, args) if (head, len(args)) in self._defined:
-                return Quantity(head, tuple(self(x, scope) for x in args)) if args else expr
+                return Quantity(head, tuple(self._place(x, scope) for x in args)) if args else expr
             case Call("markov"):
                 return policy_symbol(expr)
             case Call("transpose", (matrix,)):
@@ -79,6 +79,11 @@ class _Typesetter(Substitution):
             case Call(head) if head in SIGNATURES:
                 return self._term(expr, scope)
         return super().__call__(expr, scope)
+
+    def _place(self, arg: Expr, scope: Scope) -> Expr:
+        """A word that is no variable is the name of a state, an action or a policy."""
+        is_label = isinstance(arg, Name) and arg.text not in scope
+        return policy_symbol(arg) if is_label else self(arg, scope)
 
     def _term(self, expr: Call, scope: Scope) -> Expr:
         sorts = SIGNATURES[expr.head].sorts(len(expr.args))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from occproof.model.derivation import Figure, Prose
 from occproof.render.figures import figure_latex, legend_latex
 from occproof.render.latex import document, prose
-from occproof.render.tex_notation import escaped
+from occproof.render.tex_text import escaped
 
 CONTENTS = "{\\setlength{\\parskip}{0.2em}\\tableofcontents}"
 _PREAMBLE = r"""\usepackage{booktabs}

@@ -18,7 +18,9 @@ from occproof.model.derivation import (
 from occproof.render.diagram import laid_out
 from occproof.render.figures import image
 from occproof.render.html import diagram_svg
-from occproof.render.latex import blocks, flowing, prose
+from occproof.render.latex import blocks, prose
+from occproof.render.page import NOTEBOOK, on_page
+from occproof.render.tex_displays import statement_rows
 from occproof.syntax.notation import printable
 
 
@@ -30,7 +32,11 @@ def _inert(words: str) -> str:
 
 def _unhinted(written: str) -> str:
     """Leave out the places where TeX may break a line, which MathJax does not know."""
-    return re.sub(r"\\allowbreak|\\penalty\d+\\relax ", "", written)
+    return re.sub(r"\\allowbreak", "", written)
+
+
+def _aligned(rows: Sequence[str]) -> str:
+    return "$$\\begin{aligned}" + r" \\ ".join(rows) + "\\end{aligned}$$"
 
 
 def _fenced(listing: Listing) -> str:
@@ -65,13 +71,10 @@ def _parts(steps: Sequence[Step]) -> Iterator[str]:
                 yield prose(caption, _inert)
             case Statement():
                 yield f"**{block.lead}** {prose(block.head, _inert)}"
-                formulas = (f"$\\displaystyle {flowing(x, block.binding)}$" for x in block.formulas)
-                yield "> " + " and ".join(formulas)
+                yield _aligned(statement_rows(block.formulas, block.binding))
                 yield prose(block.remark, _inert)
-            case tuple():
-                yield from (f"$\\displaystyle {formula}$" for formula in block)
             case list():
-                yield "$$\\begin{aligned}" + r" \\ ".join(block) + "\\end{aligned}$$"
+                yield _aligned(block)
 
 
 def derivation_markdown(steps: Sequence[Step]) -> str:
@@ -80,5 +83,6 @@ def derivation_markdown(steps: Sequence[Step]) -> str:
         if is_listing:
             parts += (_fenced(step) for step in run if isinstance(step, Listing))
         else:
-            parts += map(_unhinted, _parts([*run]))
+            with on_page(NOTEBOOK):
+                parts += map(_unhinted, _parts([*run]))
     return "\n\n".join(filter(None, parts))

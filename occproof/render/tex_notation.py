@@ -1,7 +1,6 @@
 """Write a tree as LaTeX that needs only amsmath and amssymb. Users' text stays text."""
 
 import re
-import unicodedata
 from collections.abc import Sequence
 
 from flint import fmpq
@@ -9,27 +8,13 @@ from flint import fmpq
 from occproof.algebra.enclosure import ball_text
 from occproof.model.spelling import Spelling, is_literal
 from occproof.render.symbols import decimal, is_numeral, spelling_of
-from occproof.syntax.letters import GREEK, stem_and_script
+from occproof.render.tex_text import in_math, pieces
+from occproof.render.tex_widths import points
+from occproof.syntax.letters import stem_and_script
 from occproof.syntax.names import printed
-from occproof.syntax.notation import ATOM, POWER, PRODUCT, Notation, printable, text
-from occproof.syntax.tree import OVER, Call, Expr, Quantity, is_call
+from occproof.syntax.notation import ATOM, POWER, PRODUCT, Notation, text
+from occproof.syntax.tree import OVER, Call, Expr, Label, Quantity, is_call
 
-_SIGNS = {letter: f"\\{name}" for name, letter in GREEK.items()} | {
-    "≤": r"\le", "≥": r"\ge", "≠": r"\ne", "∞": r"\infty", "×": r"\times", "·": r"\cdot",
-    "→": r"\to", "−": "-", "∈": r"\in", "≈": r"\approx", "±": r"\pm", "…": r"\ldots",
-    "\\": r"\backslash", "~": r"\sim", "^": r"\wedge", "<": "<", ">": ">", "|": "|",
-    "ε": r"\varepsilon", "†": r"\dagger", "⊤": r"\top",
-}  # fmt: skip
-_MARKS = {"’": "'", "‘": "`", "“": "``", "”": "''", "–": "--", "—": "---", '"': "''"}
-_ACCENTS = {
-    "\u0300": "`",
-    "\u0301": "'",
-    "\u0302": "^",
-    "\u0303": "~",
-    "\u0308": '"',
-    "\u0327": "c",
-}
-_ACCENTS |= {"\u0304": "=", "\u030a": "r", "\u030c": "v"}
 _WORDS = {"==": "=", "!=": r"\ne", "<=": r"\le", ">=": r"\ge", "<": "<", ">": ">", "oo": r"\infty"}
 _WORDS |= {"∈": r"\in", "∀": r"\forall", "∃": r"\exists", "@": r"\mathbin{@}", ":": ":"}
 _FENCES = {
@@ -38,71 +23,28 @@ _FENCES = {
     "ceil": (r"\lceil", r"\rceil"),
 }
 _DIGITS_IN_A_ROW = 20
-_FACTORS, _FACTOR, _EXPONENT, _STACKED = 5, 24, 100, 30
+_FACTORS, _FACTOR, _EXPONENT, _SCRIPT = 5, 24, 100, 24
 
 
-def _non_ascii(c: str) -> str:
-    """Return text-mode LaTeX for a character outside ASCII."""
-    base, *marks = list(unicodedata.normalize("NFD", c))
-    if base.isascii() and base.isalpha() and len(marks) == 1 and marks[0] in _ACCENTS:
-        return f"\\{_ACCENTS[marks[0]]}{{{base}}}"
-    return " " if c.isspace() else f"[U+{ord(c):04X}]"
-
-
-def width_of(c: str) -> int:
-    """Return about how many letters' room a character of a name takes."""
-    if c in " ^" or unicodedata.combining(c):
-        return 0
-    if c in "mwMW%&#<>":
-        return 2
-    return 1 if c.isascii() or c in _SIGNS else len(_non_ascii(c)) + 2
-
-
-def escaped(words: str) -> str:
-    """Return `words` for text mode.
-
-    >>> print(escaped("50% R&D"))
-    50\\% R\\&D
-    """
-
-    def one(c: str) -> str:
-        if c in _SIGNS:
-            return r"\^{}" if c == "^" else f"${_SIGNS[c]}$"
-        return _MARKS.get(c) or (
-            f"\\{c}" if c in "#$%&_{}" else c if c.isascii() else _non_ascii(c)
-        )
-
-    # TeX would make a dash of two hyphens, and cannot break a very long word.
-    runs = re.split(r"(?<=-)(?=-)", printable(words))
-    parts = (part for run in runs for part in re.split(r"(\S{30})(?=\S)", run) if part)
-    return r"\hspace{0pt}".join("".join(map(one, part)) for part in parts)
-
-
-def _in_math(words: str) -> str:
-    """Return `words` for math mode, with nothing that TeX would act on."""
-
-    def one(c: str) -> str:
-        if c in _SIGNS:
-            return f"{{{_SIGNS[c]}}}"
-        if c in "#$%&_{} ":
-            return f"\\{c}"
-        return c if c.isascii() and (c.isalnum() or c == "*") else f"\\text{{{escaped(c)}}}"
-
-    return "".join(map(one, printable(words)))
+def _word(name: str, font: str) -> str:
+    """A long word is set in pieces, between which a line may end."""
+    return r"\allowbreak".join(f"\\{font}{{{in_math(piece)}}}" for piece in pieces(name))
 
 
 def _symbol(name: str, font: str) -> str:
     """Write s1 and s_1 with a subscript, and gamma as a letter."""
-    if parts := stem_and_script(name):
-        stem, lower = _in_math(parts[0]), parts[1]
+    if re.fullmatch(r"[A-Za-z]'{1,3}", name):
+        return f"{{{name}}}"
+    if len(name) <= _SCRIPT and (parts := stem_and_script(name)):
+        stem, lower = in_math(parts[0]), parts[1]
         return f"{stem}_{{{_symbol(lower, 'mathrm')}}}" if lower else stem
-    return name if is_numeral(name) else f"\\{font}{{{_in_math(name)}}}"
+    return name if is_numeral(name) else _word(name, font)
 
 
 def _spelt(own: Spelling) -> str:
     """Write a user's spelling from its checked tree, never from its text."""
     if own.is_word:
-        return f"\\mathit{{{_in_math(own.head)}}}"
+        return _word(own.head, "mathit")
     inner = "".join(map(_spelt, own.parts))
     head = f"\\{own.head} " if len(own.head) > 1 else own.head.strip("{")
     return f"{head}{{{inner}}}" if own.parts or own.head == "{" else head
@@ -142,7 +84,8 @@ class TeX(Notation):
 
     def matrix(self, rows: list[list[str]]) -> str:
         """An array, unlike `pmatrix`, may have more than ten columns."""
-        body = r" \\[2pt] ".join(" & ".join(row) for row in rows)
+        gap = "6pt" if any(r"\frac" in x for row in rows for x in row) else "2pt"
+        body = rf" \\[{gap}] ".join(" & ".join(row) for row in rows)
         array = f"\\begin{{array}}{{@{{}}{'c' * len(rows[0])}@{{}}}}{body}\\end{{array}}"
         return f"\\left({array}\\right)"
 
@@ -150,12 +93,14 @@ class TeX(Notation):
         return self.times() if self._breakable else " "
 
     def word(self, word: str) -> str:
+        if word in ("true", "false", "undefined"):
+            return f"\\text{{{word}}}"
         spaced = "not " if word == "not" else f" {word} "
         return _WORDS.get(word) or f"\\text{{{spaced}}}\\allowbreak "
 
     def rational(self, x: fmpq) -> str:
         if self._breakable:
-            places = f"([0-9]{{{_DIGITS_IN_A_ROW}}}|/)"
+            places = f"([0-9]{{{_DIGITS_IN_A_ROW // 2}}}|/)"
             is_long = len(str(x)) > _DIGITS_IN_A_ROW
             return re.sub(places, r"\1\\allowbreak ", str(x)) if is_long else str(x)
         sign = "-" if x < 0 else ""
@@ -169,7 +114,7 @@ class TeX(Notation):
 
     def label(self, label: str) -> str:
         if is_literal(label):
-            return _users_symbol(label, is_label=True) or f"\\mathrm{{{_in_math(label)}}}"
+            return _users_symbol(label, is_label=True) or _word(label, "mathrm")
         return self.letter(label)
 
     def _joined(self, factors: list[Expr]) -> str:
@@ -270,7 +215,9 @@ class TeX(Notation):
         )
         written = f"{{{written}}}" if "_" in written else written
         for mark, script in (("_", quantity.lower), ("^", quantity.upper)):
-            if script is not None:
+            if isinstance(script, Label) and r"\allowbreak" in (own := self(script)):
+                written += self.square(own)  # A script cannot be broken.
+            elif script is not None:
                 written += f"{mark}{{{TeX(breakable=True)(script)}}}"
         inside = ", ".join(map(self, quantity.args))
         if quantity.given is not None:
@@ -278,33 +225,58 @@ class TeX(Notation):
         return written + self.bracket(inside) if inside else written
 
 
-class ProofLine(TeX):
-    """For a line of a proof. Only small fractions are stacked, and a long bracket can break."""
+class Fitted(TeX):
+    """Stacks what is no wider than `room`. A line may end between all the other parts."""
+
+    def __init__(self, room: float) -> None:
+        super().__init__()
+        self._room = room
+
+    def _fits(self, written: str, share: float = 1) -> bool:
+        return len(written) < 40 * self._room and points(written) <= share * self._room
 
     def _fenced(self, written: str, left: str, right: str) -> str:
-        if re.search(r"\\(frac|sum)", written):
-            return f"\\Bigl{left}{written}\\Bigr{right}"
-        whole = left + written + right
-        return f"{{{whole}}}" if len(written) <= _FACTOR else whole
+        if self._fits(written, 0.5):
+            return super()._fenced(written, left, right)
+        size = "bigg" if re.search(r"\\(frac|sum|prod)", written) else "big"
+        return f"\\{size}l{left}{written}\\{size}r{right}"
 
     def rational(self, x: fmpq) -> str:
-        return super().rational(x) if len(str(x)) <= _DIGITS_IN_A_ROW else breakable_tex(x)
+        return own if self._fits(own := super().rational(x)) else breakable_tex(x)
 
-    def _times(self, written: str, factors: Sequence[Expr], count: int) -> str:
-        for factor in factors:
-            written = super()._times(written + r"\penalty900\relax ", [factor], count)
-        return written
+    def leading(self, factor: Expr) -> str:
+        is_slashed = isinstance(factor, fmpq) and not self._fits(tex(factor))
+        return self(factor, POWER) if is_slashed else super().leading(factor)
 
     def product(self, factors: tuple[Expr, ...]) -> str:
+        """A fraction that is too wide is 1/b times a, or else a times b to the power -1."""
         cut = max((i + 1 for i, factor in enumerate(factors) if is_call(factor, "inv")), default=0)
-        if all(len(text(x)) <= _STACKED for x in factors[:cut]) and cut <= _FACTORS:
-            return super().product(factors)
-        return breakable_tex.product(factors)
+        if not cut:
+            return self._joined(list(factors))
+        if self._fits(fraction := tex.product(factors[:cut])):
+            return self._times(fraction, factors[cut:], len(factors))
+        above = [x for x in factors if not is_call(x, "inv") and x != 1]
+        below = tuple(x for x in factors if is_call(x, "inv"))
+        if self._fits(fraction := tex.product(below)):
+            return self._times(fraction, above, len(factors))
+        inverses = (Call("^", (x.args[0], fmpq(-1))) for x in below)
+        return self._joined([*above, *inverses])
+
+    def power(self, base: Expr, exponent: Expr) -> str:
+        if self._fits(breakable_tex(exponent)):
+            return super().power(base, exponent)
+        return f"{self.under_a_script(base)} \\mathbin{{\\hat{{}}}} {self.bracket(self(exponent))}"
 
     def function(self, expr: Call) -> str:
-        return breakable_tex.function(expr) if expr.head == "sqrt" else super().function(expr)
+        match expr.head, expr.args:
+            case "sqrt", (x,):
+                return own if self._fits(own := tex(expr)) else f"{self.bracket(self(x))}^{{1/2}}"
+            case "rootsum", (_, _, polynomial) if not self._fits(tex(polynomial)):
+                return _word("rootsum", "operatorname") + self.bracket(
+                    self(Call("list", expr.args))
+                )
+        return super().function(expr)
 
 
 tex = TeX()
-proof_line = ProofLine()
 breakable_tex = TeX(breakable=True)

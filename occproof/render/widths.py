@@ -1,11 +1,22 @@
 """Estimates of typeset widths, in characters."""
 
+import unicodedata
+
 from flint import fmpq
 
 from occproof.model.derivation import Prose
 from occproof.render.terminal import pretty
-from occproof.render.tex_notation import width_of
+from occproof.render.tex_text import is_printed
 from occproof.syntax.tree import MATRIX, Call, Expr, Label, is_call, rows_of
+
+
+def width_of(c: str) -> int:
+    """Return about how many letters' room a character of a name takes."""
+    if c in " ^" or unicodedata.combining(c):
+        return 0
+    if c in "mwMW%&#<>":
+        return 2
+    return 1 if is_printed(c) else len("[U+0000]") + 2
 
 
 def width(expr: Expr) -> int:

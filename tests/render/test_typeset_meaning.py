@@ -9,9 +9,9 @@ from hypothesis import example, given, reject, settings
 from hypothesis import strategies as st
 from lark import Lark
 
-from occproof.render.latex import flowing
 from occproof.render.mathml import flat, stacked
 from occproof.render.mathml import math as as_html
+from occproof.render.tex_lines import broken, fitted
 from occproof.render.tex_notation import breakable_tex, tex
 from occproof.syntax.parser import parse
 
@@ -74,7 +74,7 @@ formulas = st.recursive(
 WRITERS = {
     "stacked": tex,
     "on one line": breakable_tex,
-    "flowing": flowing,
+    "in short lines": lambda x: " ".join(broken(fitted(x, 60), 60)).replace(r"\times", r"\cdot"),
     "HTML": lambda x: html_as_tex(as_html(stacked(x))),
     "HTML on one line": lambda x: html_as_tex(as_html(flat(x))),
 }
@@ -93,7 +93,7 @@ def test_no_bracket_is_lost(write, words):
         expected = float(eval(words.replace("^", "**"), {**POINT, **functions}))
     except (ArithmeticError, TypeError, ValueError):
         reject()
-    written = re.sub(r"\\(left|right|allowbreak)", "", write(parse(words)))
+    written = re.sub(r"\\(left|right|allowbreak|quad|bigg?[lr])", "", write(parse(words)))
     assert not re.search(r"\\,[0-9]", written)  # 2 3 is read as 23.
     try:
         found = value(READER.parse(written))

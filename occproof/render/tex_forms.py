@@ -1,0 +1,74 @@
+"""A closed form as one formula for math mode, with its cases and the definitions of its parts."""
+
+from collections.abc import Sequence
+
+from occproof.explain.short_forms import Lettering, short_form
+from occproof.formulas.piecewise import Branch
+from occproof.render.tex_lines import MARGIN, broken, fitted, stacked
+from occproof.render.tex_notation import tex
+from occproof.render.tex_widths import points
+from occproof.syntax.notation import SUM
+from occproof.syntax.tree import Expr
+
+BESIDE_A_NAME = 285.0
+"""10 cm. It leaves room for a left side, on the line of an article."""
+_BRACE, _GAP = 12, 10
+_WHERE, _UNDER_WHERE = r"\text{where }", r"\phantom{\text{where }}"
+
+
+def _digits(expr: Expr) -> float:
+    """Return the width of a formula on one line, in digits."""
+    return points(tex(expr)) / 5
+
+
+def _value(branch: Branch, room: float) -> str:
+    return r"\text{undecided}" if branch.value is None else fitted(branch.value, room)
+
+
+def _cases(branches: Sequence[Branch], room: float) -> str:
+    """Set conditions beside their values if they fit there, and otherwise below."""
+    values = [_value(x, room) for x in branches]
+    tests = [
+        r"\text{if } " + r",\ ".join(fitted(test, room - 2 * _GAP) for test in x.conditions)
+        for x in branches
+    ]
+    if max(map(points, values)) + _GAP + max(map(points, tests)) <= room:
+        rows = [f"{_displayed(x)} & {_displayed(y)}" for x, y in zip(values, tests, strict=True)]
+    else:
+        rows = []
+        for value, test in zip(values, tests, strict=True):
+            if points(own := f"{value} \\quad {test}") <= room:
+                rows.append(_displayed(own))
+            else:
+                rows += map(_displayed, broken(value, room))
+                rows += (_displayed(rf"\qquad {x}") for x in broken(test, room - 2 * _GAP))
+    return f"\\begin{{cases}}\n{stacked(rows, '2.5ex')}\n\\end{{cases}}"
+
+
+def _displayed(cell: str) -> str:
+    """The cells of `cases` would have small fractions, and take a leading sign for a prefix."""
+    cell = cell.replace(r"\quad ", r"\quad{} ", 1) if cell.startswith(r"\q") else cell
+    return rf"\displaystyle {cell}" if any(x in cell for x in (r"\frac", "_{")) else cell
+
+
+def form_latex(branches: Sequence[Branch], lettering: Lettering, width: float) -> str:
+    """Return a formula of at most this width, whose first row is level with what precedes it."""
+    unbroken = width - MARGIN - (_BRACE if len(branches) > 1 else 0)
+    form = short_form(branches, lettering, unbroken / 5, _digits)
+    if len(form.branches) == 1:
+        rows = broken(_value(form.branches[0], width), width - points(","))
+    else:
+        rows = [_cases(form.branches, width - _BRACE)]
+    if form.definitions and len(form.branches) == 1:
+        rows[-1] += ","
+    room = width - points(_WHERE + ",")
+    for i, (letter, part) in enumerate(form.definitions.items(), 1):
+        head = f"{tex(letter)} = "
+        first, *others = broken(head + fitted(part, room, SUM), room)
+        rows += [f"{_WHERE if i == 1 else _UNDER_WHERE} {first}"]
+        rows += [f"{_UNDER_WHERE}{x}" for x in others]
+        if i < len(form.definitions):
+            rows[-1] += ","
+    if len(rows) == 1:
+        return rows[0]
+    return f"\\begin{{aligned}}[t]\n{stacked([f'&{x}' for x in rows], '1ex')}\n\\end{{aligned}}"

@@ -59,6 +59,7 @@ def _supply(problem: Problem, own: Mapping[str, str], indices: set[str]) -> Supp
     supply.reserve([LETTERS[term][0] for term in kept], avoiding=indices)
     if "prob" not in problem.term_names and _is_pi_for_policies(problem):
         supply.identify(NAMED_POLICY, NAMED_POLICY)
+    supply.reserve([NAMED_POLICY], subscripted=[NAMED_POLICY])
     for name, users in own.items():
         supply.identify(name, users)
     return supply

@@ -36,7 +36,7 @@ EULER = Name("#e:Euler's number")
 _DENOMINATOR, _NUMERATOR, _OTHER = "#D:denominator", "#N:numerator", "#Z:part"
 _ARITHMETIC = {"+", "*", "neg", "inv", "^", "exp", "log", "sqrt", "abs", "floor", "ceil", "mod"}
 _ARITHMETIC |= {"min", "max", "sum", "product", "rootsum", "root"}
-_LONGEST_EXPONENT, _SHORT, _LONG = 16, 6.5, 18
+_LONGEST_EXPONENT, _SHORT, _LONG = 16, 6, 18
 """In digits. A short part is named to make a formula fit, and a long one for being repeated."""
 _MOST_SHORT_NAMES, _RAMBLING = 6, 22
 
@@ -257,6 +257,8 @@ class Shortening:
             return (sum(_are_among(part.args, x.args) for x in longer) - 1) * size(part)
 
         parts = (x for x in dict.fromkeys(_once_each(self._were_long())) if size(x) >= _SHORT)
+        # Nobody names 1 - γ p.
+        parts = (x for x in parts if x.args[2:] or not any(isinstance(y, fmpq) for y in x.args))
         defined = {*self.definitions.values()}
         savings = {x: saving(x) for x in parts if x not in defined and self._is_closed(x)}
         best = max(savings, key=savings.__getitem__, default=None)

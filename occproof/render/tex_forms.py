@@ -25,13 +25,14 @@ def _value(branch: Branch, room: float) -> str:
     return r"\text{undecided}" if branch.value is None else fitted(branch.value, room)
 
 
+def _test(branch: Branch, room: float) -> str:
+    return r"\text{if } " + r",\ ".join(fitted(x, room) for x in branch.conditions)
+
+
 def _cases(branches: Sequence[Branch], room: float) -> str:
     """Set conditions beside their values if they fit there, and otherwise below."""
     values = [_value(x, room) for x in branches]
-    tests = [
-        r"\text{if } " + r",\ ".join(fitted(test, room - 2 * _GAP) for test in x.conditions)
-        for x in branches
-    ]
+    tests = [_test(x, room - 2 * _GAP) for x in branches]
     if max(map(points, values)) + _GAP + max(map(points, tests)) <= room:
         rows = [f"{_displayed(x)} & {_displayed(y)}" for x, y in zip(values, tests, strict=True)]
     else:
@@ -53,7 +54,10 @@ def _displayed(cell: str) -> str:
 
 def form_latex(branches: Sequence[Branch], lettering: Lettering, width: float) -> str:
     """Return a formula of at most this width, whose first row is level with what precedes it."""
-    unbroken = width - MARGIN - (_BRACE if len(branches) > 1 else 0)
+    unbroken = width - MARGIN
+    if len(branches) > 1:  # Conditions stand beside their values, unless they are very long.
+        tests = max(points(_test(x, width)) for x in branches)
+        unbroken = width - _BRACE - (_GAP + tests if tests < width / 2 else MARGIN)
     form = short_form(branches, lettering, unbroken / 5, _digits)
     if len(form.branches) == 1:
         rows = broken(_value(form.branches[0], width), width - points(","))

@@ -156,10 +156,13 @@ class TeX(Notation):
         return r" \cdot "
 
     def power(self, base: Expr, exponent: Expr) -> str:
-        written = self.under_a_script(base)
         if self._breakable and len(text(exponent)) > _EXPONENT:  # A script cannot be broken.
-            return f"{written} \\mathbin{{\\hat{{}}}} {self.bracket(self(exponent))}"
-        return f"{written}^{{{TeX(breakable=True)(exponent)}}}"
+            return self._with_a_caret(base, exponent)
+        return f"{self.under_a_script(base)}^{{{breakable_tex(exponent)}}}"
+
+    def _with_a_caret(self, base: Expr, exponent: Expr) -> str:
+        sides = self.under_a_script(base), self.bracket(self(exponent))
+        return self.bracket(r" \mathbin{\hat{}} ".join(sides))
 
     def function(self, expr: Call) -> str:
         match expr.head, expr.args:
@@ -265,7 +268,7 @@ class Fitted(TeX):
     def power(self, base: Expr, exponent: Expr) -> str:
         if self._fits(breakable_tex(exponent)):
             return super().power(base, exponent)
-        return f"{self.under_a_script(base)} \\mathbin{{\\hat{{}}}} {self.bracket(self(exponent))}"
+        return self._with_a_caret(base, exponent)
 
     def function(self, expr: Call) -> str:
         match expr.head, expr.args:

@@ -44,7 +44,8 @@ _TEXT = {
     "Ł": r"\L{}", "ł": r"\l{}", "Ø": r"\O{}", "ø": r"\o{}", "Æ": r"\AE{}", "æ": r"\ae{}",
     "Œ": r"\OE{}", "œ": r"\oe{}", "ß": r"\ss{}", "ẞ": "SS", "ı": r"\i{}",
     "đ": _overlaid("d", r"\hidewidth\raise.75ex\hbox{-}\kern-.02em"),
-    "þ": _overlaid("p", "b"), "Þ": r"{I\kern-.2em\raise.35ex\hbox{\ensuremath{\scriptstyle\supset}}}",
+    "þ": _overlaid("p", "b"),
+    "Þ": r"{I\kern-.2em\raise.35ex\hbox{\ensuremath{\scriptstyle\supset}}}",
     **dict.fromkeys("ĐÐ", _overlaid("D", r"\kern.02em\raise.3ex\hbox{-}\hidewidth")),
     "Ħ": _overlaid("H", r"\hidewidth\raise.55ex\hbox{--}\hidewidth"),
 }  # fmt: skip

@@ -24,7 +24,7 @@ READER = Lark(
     ?sum: term | "-" term -> minus | sum "+" term -> add | sum "-" term -> subtract
     ?term: run | term "\\cdot" run -> times | term "/" run -> over
     ?run: power | run "\\," power -> times | "\\sum_{t=1}^{3}" term -> thrice
-    ?power: atom | atom "^" group -> raised
+    ?power: atom | atom "^" group -> raised | atom "\\mathbin{\\hat{}}" atom -> raised
     ?atom: /[0-9]+/ -> number | /[xyz]/ -> name | "(" start ")" | "\\frac" group group -> over
         | "\\sqrt" group -> root
     ?group: "{" start "}"

@@ -7,7 +7,7 @@ the result is true wherever the formula was. Renderers only have to break its li
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import reduce
+from functools import cache, reduce
 from operator import and_
 
 from flint import fmpq
@@ -123,11 +123,14 @@ class Shortening:
         room: float,
         width: Callable[[Expr], float] = size,
     ) -> None:
-        self._room, self._width, self._discount = room, width, discount
+        self._room, self._width, self._discount = room, cache(width), discount
         self._constants = {*constants, EULER.text} - {x for f in formulas for x in bound_names(f)}
         self.definitions: dict[Quantity, Expr] = {}
-        self._long = [i for i, x in enumerate(formulas) if _is_long(x, room, width)]
-        self.formulas = [rewritten(x, self._collected) for x in formulas]
+        self._long = [i for i, x in enumerate(formulas) if _is_long(x, room, self._width)]
+        once = cache(self._collected)
+        self.formulas = [
+            rewritten(x, lambda y: once(y) if is_call(y, "+") else y) for x in formulas
+        ]
         self._name_long_repeats()
         for _ in range(_MOST_SHORT_NAMES if self._long else 0):
             if (part := self._best_repeat()) is None:
@@ -189,7 +192,7 @@ class Shortening:
 
     def _collected(self, part: Expr) -> Expr:
         """If no formula is long, only the long sums are collected."""
-        if not is_call(part, "+") or not (self._long or size(part) > _RAMBLING):
+        if not self._long and size(part) <= _RAMBLING:
             return part
         names = {x.text for x in walk(part) if isinstance(x, Name)}
         return collected(part, self._discount) if self._is_closed(part, names) else part

@@ -1,10 +1,11 @@
 """A closed form as one formula for math mode, with its cases and the definitions of its parts."""
 
+import re
 from collections.abc import Sequence
 
 from occproof.explain.short_forms import Lettering, short_form
 from occproof.formulas.piecewise import Branch
-from occproof.render.tex_lines import MARGIN, broken, fitted, stacked
+from occproof.render.tex_lines import MARGIN, broken, fitted
 from occproof.render.tex_notation import tex
 from occproof.render.tex_widths import points
 from occproof.syntax.notation import SUM
@@ -34,22 +35,35 @@ def _cases(branches: Sequence[Branch], room: float) -> str:
     values = [_value(x, room) for x in branches]
     tests = [_test(x, room - 2 * _GAP) for x in branches]
     if max(map(points, values)) + _GAP + max(map(points, tests)) <= room:
-        rows = [f"{_displayed(x)} & {_displayed(y)}" for x, y in zip(values, tests, strict=True)]
+        cases = [[f"{_displayed(x)} & {y}"] for x, y in zip(values, tests, strict=True)]
     else:
-        rows = []
-        for value, test in zip(values, tests, strict=True):
-            if points(own := f"{value} \\quad {test}") <= room:
-                rows.append(_displayed(own))
-            else:
-                rows += map(_displayed, broken(value, room))
-                rows += (_displayed(rf"\qquad {x}") for x in broken(test, room - 2 * _GAP))
-    return f"\\begin{{cases}}\n{stacked(rows, '2.5ex')}\n\\end{{cases}}"
+        cases = [_over(x, y, room) for x, y in zip(values, tests, strict=True)]
+    body, *others = (" \\\\\n".join(rows) for rows in cases)
+    for before, own, rows in zip(cases, others, cases[1:], strict=False):
+        # In an array, a gap is a least depth, which a fraction has already.
+        gap = "2.5ex" if _is_tall(before[-1]) else "1ex" if _is_tall(rows[0]) else ".5ex"
+        body += f" \\\\[{gap}]\n{own}"
+    return f"\\begin{{cases}}\n{body}\n\\end{{cases}}"
+
+
+def _over(value: str, test: str, room: float) -> list[str]:
+    """Return the rows of one case, whose conditions have no column of their own."""
+    rows = broken(value, room)
+    if points(last := f"{rows[-1]} \\quad {test}") <= room:
+        rows[-1] = last
+    else:
+        rows += (rf"\qquad {x}" for x in broken(test, room - 2 * _GAP))
+    return [*map(_displayed, rows)]
+
+
+def _is_tall(row: str) -> bool:
+    return bool(re.search(r"\\(frac|sum|prod|begin)", row))
 
 
 def _displayed(cell: str) -> str:
     """The cells of `cases` would have small fractions, and take a leading sign for a prefix."""
     cell = cell.replace(r"\quad ", r"\quad{} ", 1) if cell.startswith(r"\q") else cell
-    return rf"\displaystyle {cell}" if any(x in cell for x in (r"\frac", "_{")) else cell
+    return rf"\displaystyle {cell}" if _is_tall(cell) else cell
 
 
 def form_latex(branches: Sequence[Branch], lettering: Lettering, width: float) -> str:
@@ -75,4 +89,6 @@ def form_latex(branches: Sequence[Branch], lettering: Lettering, width: float) -
             rows[-1] += ","
     if len(rows) == 1:
         return rows[0]
-    return f"\\begin{{aligned}}[t]\n{stacked([f'&{x}' for x in rows], '1ex')}\n\\end{{aligned}}"
+    ends = (r" \\[1ex]" if _is_tall(x) else r" \\" for x in rows[:-1])
+    body = "".join(f"&{x}{end}\n" for x, end in zip(rows, [*ends, ""], strict=True))
+    return f"\\begin{{aligned}}[t]\n{body}\\end{{aligned}}"

@@ -1,7 +1,7 @@
 """Break formulas into the rows of a display, before their outermost operators."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from occproof.render.tex_notation import Fitted
@@ -105,10 +105,3 @@ def fitted(expr: Expr, room: float, at_least: int = CHOICE) -> str:
 
 def widest_piece(written: str) -> float:
     return max(points(x.written) for x in _pieces(written))
-
-
-def stacked(rows: Sequence[str], gap: str) -> str:
-    """Join rows, with this `gap` next to one that is tall, and a little room between the rest."""
-    is_tall = [bool(re.search(r"\\(frac|sum|prod|begin)", row)) for row in rows]
-    gaps = (gap if any(is_tall[i : i + 2]) else ".3ex" for i in range(len(rows) - 1))
-    return "".join(f"{x} \\\\[{own}]\n" for x, own in zip(rows, gaps, strict=False)) + rows[-1]

@@ -157,7 +157,7 @@ def test_two_of_a_users_names_never_look_alike(names, that, saved):
     for page, claim in [
         (report.text(), r"Proved\.\s+(.*) ≠ (.*)"),
         (html, r'class="equation">(.*?)≠(.*?)</div'),
-        (latex, r"displaystyle (.*) \\ne (.*?)\$"),
+        (latex, r"&(.*) \\ne (.*)"),
     ]:
         left, right = re.search(claim, page).groups()
         assert left != right

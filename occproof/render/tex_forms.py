@@ -13,7 +13,7 @@ from occproof.syntax.tree import Expr
 
 BESIDE_A_NAME = 285.0
 """10 cm. It leaves room for a left side, on the line of an article."""
-_BRACE, _GAP = 12, 10
+_BRACE, _GAP, _MOST_TALL_ROWS = 12, 10, 6
 _WHERE, _UNDER_WHERE = r"\text{where }", r"\phantom{\text{where }}"
 
 
@@ -38,12 +38,19 @@ def _cases(branches: Sequence[Branch], room: float) -> str:
         cases = [[f"{_displayed(x)} & {y}"] for x, y in zip(values, tests, strict=True)]
     else:
         cases = [_over(x, y, room) for x, y in zip(values, tests, strict=True)]
-    body, *others = (" \\\\\n".join(rows) for rows in cases)
-    for before, own, rows in zip(cases, others, cases[1:], strict=False):
-        # In an array, a gap is a least depth, which a fraction has already.
-        gap = "2.5ex" if _is_tall(before[-1]) else "1ex" if _is_tall(rows[0]) else ".5ex"
-        body += f" \\\\[{gap}]\n{own}"
-    return f"\\begin{{cases}}\n{body}\n\\end{{cases}}"
+    # In an array, a gap is a least depth. A fraction has most of its own already.
+    rows = [
+        (row, "2.5ex" if r"\displaystyle" in row else "1ex" if i == len(own) else "")
+        for own in cases
+        for i, row in enumerate(own, 1)
+    ]
+    return _environment("cases", "", rows)
+
+
+def _environment(name: str, option: str, rows: Sequence[tuple[str, str]]) -> str:
+    """Each row comes with the gap below it, if any."""
+    ended = [rf"{row} \\[{gap}]" if gap else rf"{row} \\" for row, gap in rows[:-1]]
+    return "\n".join([rf"\begin{{{name}}}{option}", *ended, rows[-1][0], rf"\end{{{name}}}"])
 
 
 def _over(value: str, test: str, room: float) -> list[str]:
@@ -53,7 +60,9 @@ def _over(value: str, test: str, room: float) -> list[str]:
         rows[-1] = last
     else:
         rows += (rf"\qquad {x}" for x in broken(test, room - 2 * _GAP))
-    return [*map(_displayed, rows)]
+    # A leading sign is no prefix. Many rows keep small fractions, since no page can end among them.
+    rows = [re.sub(r"^\\quad ", r"\\quad{} ", x) for x in rows]
+    return rows if len(rows) > _MOST_TALL_ROWS else [*map(_displayed, rows)]
 
 
 def _is_tall(row: str) -> bool:
@@ -61,8 +70,7 @@ def _is_tall(row: str) -> bool:
 
 
 def _displayed(cell: str) -> str:
-    """The cells of `cases` would have small fractions, and take a leading sign for a prefix."""
-    cell = cell.replace(r"\quad ", r"\quad{} ", 1) if cell.startswith(r"\q") else cell
+    """The cells of `cases` would have small fractions."""
     return rf"\displaystyle {cell}" if _is_tall(cell) else cell
 
 
@@ -89,6 +97,5 @@ def form_latex(branches: Sequence[Branch], lettering: Lettering, width: float) -
             rows[-1] += ","
     if len(rows) == 1:
         return rows[0]
-    ends = (r" \\[1ex]" if _is_tall(x) else r" \\" for x in rows[:-1])
-    body = "".join(f"&{x}{end}\n" for x, end in zip(rows, [*ends, ""], strict=True))
-    return f"\\begin{{aligned}}[t]\n{body}\\end{{aligned}}"
+    spaced = [(f"&{x}", "1ex" if _is_tall(x) else "") for x in rows]
+    return _environment("aligned", "[t]", spaced)

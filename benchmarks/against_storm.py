@@ -6,17 +6,42 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from typing import NamedTuple
 
+import tomli_w
 from measure import SETTINGS
 from workloads import write
 
-COMPARED = ["grid-20", "random-200", "gamma-6", "slip-4"]
-ALONE = ["grid-50", "gamma-16", "grid-100"]
-# From the Quantitative Verification Benchmark Set: constants, and where an episode ends.
+COMPARED = ["grid-20", "random-200", "gamma-6", "slip-4", "best-20"]
+ALONE = ["grid-50", "gamma-16", "grid-100", "best-100"]
+
+
+class Published(NamedTuple):
+    """A model of the Quantitative Verification Benchmark Set, with one of its questions."""
+
+    file: str
+    constants: dict[str, object]
+    until: str
+    operator: str
+    reward: str | None = None
+
+
 PUBLISHED = {
-    "brp": ({"N": 64, "MAX": 5}, '"deadlock"'),
-    "crowds": ({"TotalRuns": 5, "CrowdSize": 10}, '"deadlock"'),
-    "nand": ({"N": 20, "K": 1}, "s=4"),
+    "nand": Published("nand.prism", {"N": 20, "K": 1}, "s=4 & z/N<0.1", "P"),
+    "crowds": Published("crowds.prism", {"TotalRuns": 5, "CrowdSize": 10}, "observe0>1", "P"),
+    "brp": Published("brp.prism", {"N": 64, "MAX": 5}, "s=5", "P"),
+    "wlan_dl": Published("wlan_dl.0.prism", {"deadline": 80}, "s1=12 & s2=12", "Pmin"),
+    "consensus": Published(
+        "consensus.2.prism", {"K": 16}, '"finished" & "all_coins_equal_1"', "Pmin"
+    ),
+    "firewire": Published(
+        "firewire.nm", {"delay": 36, "fast": "1/2"}, '"elected"', 'R{"time"}min', "time"
+    ),
+}
+TERMS = {
+    "P": "ends(uniform)",
+    "Pmin": "inf(ends(P) for P in policies)",
+    'R{"time"}min': "inf(value(P) for P in policies if ends(P) == 1)",
 }
 
 
@@ -26,55 +51,69 @@ def measured(*arguments, timeout=None):
     return json.loads(done.stdout.splitlines()[-1])
 
 
-def fastest_storm(model, constants, patience):
+def fastest_storm(question, patience):
     found = {}
     for setting in SETTINGS:
         try:
-            found[setting] = measured("storm", setting, model, constants, timeout=patience)
+            found[setting] = measured("storm", setting, *question, timeout=patience)
         except (subprocess.TimeoutExpired, subprocess.CalledProcessError):
             continue  # It is slower than the others, or does not take this kind of model.
-    return min(found.items(), key=lambda item: item[1]["seconds"])
+    return min(found.items(), key=lambda item: item[1]["seconds"], default=(None, None))
 
 
-def files(name, scratch, models):
-    """Return the case, the expression to compare, and Storm's file and constants."""
+def found_in(folders, name):
+    paths = (folder / PUBLISHED[name].file for folder in folders)
+    return next((path.resolve() for path in paths if path.exists()), None)
+
+
+def files(name, scratch, folders):
+    """Return the case and the term to compare; and Storm's file, constants and property."""
     if name not in PUBLISHED:
         case, model = write(scratch, name)
-        return case, "mu(pi, s0)", model, ""
-    constants, until = PUBLISHED[name]
-    model, case = (models / f"{name}.prism").resolve(), scratch / f"{name}.toml"
-    words = ", ".join(f"{key} = {x}" for key, x in constants.items())
-    case.write_text(
-        f"[mdp]\ndiscount = 1\nprism = '{model}'\nconstants = {{ {words} }}\nuntil = '{until}'\n"
-        '[[claims]]\nthat = "conserves(uniform)"\n'
-    )
-    return case, "mu(uniform)", model, words.replace(" ", "")
+        if name.startswith("best"):
+            return (case, "best_value()"), (model, "", 'Rmax=? [F "end"]')
+        return (case, "mu(pi, s0)"), (model, "", 'R=? [F "end"]')
+    own, model, case = PUBLISHED[name], found_in(folders, name), scratch / f"{name}.toml"
+    mdp = {"discount": 1, "prism": str(model), "constants": own.constants, "until": own.until}
+    mdp |= {"reward": own.reward} if own.reward else {}
+    term = TERMS[own.operator]
+    case.write_text(tomli_w.dumps({"mdp": mdp, "claims": [{"that": f"{term} > 0"}]}))
+    constants = ",".join(f"{key}={x}" for key, x in own.constants.items())
+    return (case, term), (model, constants, f"{own.operator}=? [F {own.until}]")
+
+
+def cells(times):
+    return [f"{times['load']:.2f}", f"{times['seconds']:.3f}", f"{times['megabytes']:.0f}"]
 
 
 def row(name, scratch, options):
-    case, expression, model, constants = files(name, scratch, options.models)
-    ours = measured("ours", case, expression)
-    cells = [name, f"{ours['seconds']:.3f}", f"{ours['load']:.2f}", f"{ours['megabytes']:.0f}"]
-    if name in ALONE:
-        return [*cells, "not run", "", "", ""]
-    setting, storm = fastest_storm(model, constants, options.patience)
+    own, question = files(name, scratch, options.models)
+    ours = measured("ours", *own)
+    setting, storm = (None, None) if name in ALONE else fastest_storm(question, options.patience)
+    if storm is None:
+        return [name, *cells(ours), "not run" if name in ALONE else "gave up", *[""] * 5]
     if ours["answer"] != storm["answer"]:
         sys.exit(f"{name}: the answers differ")
-    ratio = storm["seconds"] / ours["seconds"]
-    own = [f"{storm['seconds']:.3f} ({setting.lower()})", f"{storm['load']:.2f}"]
-    return [*cells, *own, f"{storm['megabytes']:.0f}", f"{ratio:.3g}"]
+    solving = storm["seconds"] / ours["seconds"]
+    whole = (storm["load"] + storm["seconds"]) / (ours["load"] + ours["seconds"])
+    return [name, *cells(ours), *cells(storm), setting.lower(), f"{solving:.3g}", f"{whole:.3g}"]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help="workloads, such as grid-20; by default, all")
-    parser.add_argument("--models", type=Path, help="a folder with brp, crowds and nand.prism")
+    parser.add_argument(
+        "--models", type=Path, action="append", default=[], help="a folder of published models"
+    )
     parser.add_argument("--patience", type=float, default=30, help="seconds for a Storm setting")
     options = parser.parse_args()
-    print("| workload | check (s) | load (s) | MB | Storm (s) | build (s) | MB | speed ratio |")
-    print("|---" * 8 + "|")
+    print(
+        "| workload | load (s) | check (s) | MB | Storm: build (s) | check (s) | MB | setting "
+        "| ratio, solving | ratio, whole |\n" + "|---" * 10 + "|"
+    )
+    published = [name for name in PUBLISHED if found_in(options.models, name)]
     with tempfile.TemporaryDirectory() as scratch:
-        for name in options.names or [*COMPARED, *(PUBLISHED if options.models else ()), *ALONE]:
+        for name in options.names or [*COMPARED, *published, *ALONE]:
             print(f"| {' | '.join(row(name, Path(scratch), options))} |", flush=True)
 
 

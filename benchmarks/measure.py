@@ -1,11 +1,12 @@
 """Take one measurement in a process of its own, and print it as JSON on the last line.
 
 measure.py ours CASE EXPR
-measure.py storm SETTING PRISM CONSTANTS
+measure.py storm SETTING PRISM CONSTANTS PROPERTY
 
 Imports are warmed on a small model first. Nothing about the measured one is cached.
 """
 
+import gc
 import json
 import resource
 import sys
@@ -15,20 +16,24 @@ from pathlib import Path
 
 from workloads import write
 
-SETTINGS = ("EIGEN", "TOPOLOGICAL", "ELIMINATION", "RATIONAL_SEARCH")
-_REPEATED_FOR = 1.0
+SETTINGS = ("DEFAULT", "EIGEN", "TOPOLOGICAL", "ELIMINATION", "RATIONAL_SEARCH")
+_REPEATED_FOR = 8.0
 
 
 def peak_megabytes():
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (
-        2**20 if sys.platform == "darwin" else 2**10
+    """Return the peak of this process, or of one that it ran if that was larger."""
+    peak = max(
+        resource.getrusage(x).ru_maxrss for x in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)
     )
+    return peak / (2**20 if sys.platform == "darwin" else 2**10)
 
 
 def best_of(prepare, run):
     """Return the least times of each step over up to five runs, and the last results."""
     preparing, running = [], []
-    while len(running) < 5 and sum(running) < _REPEATED_FOR:
+    while len(running) < 5 and sum(preparing + running) < _REPEATED_FOR:
+        subject = result = None
+        gc.collect()
         started = time.perf_counter()
         subject = prepare()
         between = time.perf_counter()
@@ -44,7 +49,7 @@ def ours(path, expression):
     from occproof.algebra.scalar import atoms_within, factored
 
     with tempfile.TemporaryDirectory() as folder:
-        for name in ("grid-8", "gamma-4"):
+        for name in ("grid-8", "gamma-4", "best-8"):
             occproof.load(write(Path(folder), name)[0]).check()
 
     def fresh():
@@ -68,29 +73,26 @@ def _rational(words):
     return Rational(words)
 
 
-def storm(setting, path, constants):
+def storm(setting, path, constants, question):
     import stormpy
-    from flint import fmpq
 
     environment = stormpy.environments.exact()
-    kinds = stormpy.environments.EquationSolverType
-    environment.solver().set_linear_equation_solver_type(getattr(kinds, setting, kinds.NATIVE))
+    solver, kinds = environment.solver(), stormpy.environments.EquationSolverType
+    if setting != "DEFAULT":
+        solver.set_linear_equation_solver_type(getattr(kinds, setting, kinds.NATIVE))
     if setting == "RATIONAL_SEARCH":
-        methods = stormpy.environments.NativeLinearEquationSolverMethod
-        environment.solver().native().method = methods.RATIONAL_SEARCH
+        solver.native().method = (
+            stormpy.environments.NativeLinearEquationSolverMethod.RATIONAL_SEARCH
+        )
+        solver.min_max().method = stormpy.environments.MinMaxMethod.RATIONAL_SEARCH
     program = stormpy.parse_prism_program(path, prism_compatibility=True)
-    program = stormpy.instantiate_constants(program, constants)[0]
+    goal = stormpy.parse_property(question, program)
+    program, [goal] = stormpy.instantiate_constants(program, constants, [goal])
     numbers = stormpy.RationalFunction if program.has_undefined_constants else stormpy.Rational
 
     def build():
-        return stormpy.build_model[numbers](program)
+        return stormpy.build_model[numbers](program, [goal])
 
-    if constants:
-        visits = stormpy.analysis.compute_expected_number_of_visits
-        times, model, result = best_of(build, lambda m: visits(m, environment=environment))
-        values = (str(result.get_value(state)) for state in range(model.nr_states))
-        return {**times, "answer": str(sum(fmpq(x) for x in values if x[0].isdigit()))}
-    goal = stormpy.parse_property('R=? [F "end"]', program)
     times, model, result = best_of(
         build,
         lambda m: stormpy.model_checking(

@@ -4,8 +4,10 @@ grid-N    N x N slippery grid, random policy in tenths, discount 9/10
 random-N  N states with five random successors each, discount 9/10
 gamma-N   grid-N with a symbolic discount g
 slip-N    grid-N with a symbolic discount g and a symbolic slip p
+best-N    the MDP of grid-N with random rewards, and no policy
 
-In the PRISM file the discount is a step to a sink, so R=? [F "end"] equals mu(pi, s0).
+In the PRISM file the discount is a step to a sink, so R=? [F "end"] equals mu(pi, s0). For best-N,
+Rmax=? [F "end"] equals best_value().
 """
 
 import random
@@ -44,9 +46,38 @@ def scattered(n: int, rng: random.Random) -> tuple[Table, Policy]:
     return table, [{"go": "1"}] * n
 
 
+def optimum(n: int, rng: random.Random) -> tuple[list[str], list[str]]:
+    """Return the lines of best-N, as a case file and in PRISM."""
+    table, _ = grid(n, "1/5", rng)
+    sink = len(table)
+    case = ["[mdp]", 'discount = "9/10"', 'start = "s0"']
+    prism = ["mdp", "module grid", f"s : [0..{sink}] init 0;", f"[] s={sink} -> true;"]
+    rewards = []
+    for state, row in enumerate(table):
+        for action, law in row.items():
+            reward = rng.randrange(10)
+            entries = ", ".join(f's{target} = "{chance}"' for target, chance in law.items())
+            case.append(f"transitions.s{state}.{action} = {{ {entries} }}")
+            case.append(f"rewards.s{state}.{action} = {reward}")
+            updates = " + ".join(f"9/10*({c}) : (s'={t})" for t, c in law.items())
+            prism.append(f"[{action}] s={state} -> {updates} + 1/10 : (s'={sink});")
+            rewards.append(f"[{action}] s={state} : {reward};")
+    prism += ["endmodule", f'label "end" = s={sink};', "rewards", *rewards, "endrewards"]
+    return [*case, "[[claims]]", 'that = "best_value() > 0"'], prism
+
+
+def saved(folder: Path, name: str, case: list[str], prism: list[str]) -> tuple[Path, Path]:
+    case_path, prism_path = folder / f"{name}.toml", folder / f"{name}.prism"
+    case_path.write_text("\n".join(case) + "\n")
+    prism_path.write_text("\n".join(prism) + "\n")
+    return case_path, prism_path
+
+
 def write(folder: Path, name: str, seed: int = 1) -> tuple[Path, Path]:
     family, size = name.split("-")
     rng = random.Random(seed)
+    if family == "best":
+        return saved(folder, name, *optimum(int(size), rng))
     parameters = {"grid": [], "random": [], "gamma": ["g"], "slip": ["g", "p"]}[family]
     discount = "g" if parameters else "9/10"
     if family == "random":
@@ -72,7 +103,4 @@ def write(folder: Path, name: str, seed: int = 1) -> tuple[Path, Path]:
     prism += [f"[] s={sink} -> true;", "endmodule", f'label "end" = s={sink};']
     prism.append("rewards s=0 : 1; endrewards")
 
-    case_path, prism_path = folder / f"{name}.toml", folder / f"{name}.prism"
-    case_path.write_text("\n".join([*case, *rules, "[[claims]]", 'that = "conserves(pi)"']) + "\n")
-    prism_path.write_text("\n".join(prism) + "\n")
-    return case_path, prism_path
+    return saved(folder, name, [*case, *rules, "[[claims]]", 'that = "conserves(pi)"'], prism)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from occproof.api.data import (
@@ -24,6 +25,7 @@ from occproof.formats.export import mdp_table
 from occproof.formats.floats import TOLERANCE, Floats
 from occproof.formats.parameters import read_region
 from occproof.formats.size import refuse_too_many_states
+from occproof.formats.sources import ImportedOnce
 from occproof.gc_pause import no_collection
 from occproof.model.spaces import as_finite
 
@@ -192,17 +194,24 @@ class MDP:
         self._data = plain(
             {"mdp": table, "parameters": parameters or {}, "assume": self._assume}, self._symbols
         )
+        if table.keys() & {"prism", "jani"}:
+            self._data["mdp"] = ImportedOnce(self._data["mdp"])
         with python_wording(self._symbols):
             problem = build(with_declarations(self._data, self._symbols))
         self.notes: tuple[str, ...] = problem.notes
-        self.states: Sequence[str] = ()
-        """The states of a finite MDP, without `END`. Any other kind lists none."""
-        self.pairs: Sequence[tuple[str, str]] = ()
-        if model := as_finite(problem.mdp):
-            self.states, self.pairs = list(model.effects), model.pairs()
-            if "transitions" not in table:
-                self._data["mdp"] = mdp_table(model)  # So that it is imported only once.
+        self._model = as_finite(problem.mdp)
+        if self._model and table.keys() & {"gymnasium", "data"}:
+            self._data["mdp"] = mdp_table(self._model)  # So that it is imported only once.
         return self
+
+    @cached_property
+    def states(self) -> Sequence[str]:
+        """The states of a finite MDP, without `END`. Any other kind lists none."""
+        return list(self._model.effects) if self._model else ()
+
+    @cached_property
+    def pairs(self) -> Sequence[tuple[str, str]]:
+        return self._model.pairs() if self._model else ()
 
 
 def with_declarations(data: Mapping[str, Any], symbols: Symbols) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from occproof.control.criteria import Linear, Mean, OfTrial, Reaching, Run, Tota
 from occproof.control.optimal import total_reward
 from occproof.errors import Undecided
 from occproof.model.mdp import END, Pair
-from occproof.model.policy import Policy, Stationary, uniform_rule
+from occproof.model.policy import Policy, Stationary, UniformRule
 from occproof.trials import objectives
 from occproof.trials.utility import Entropic, Place, Utility
 
@@ -67,7 +67,7 @@ def _reach(analysis: Analysis, _: Policy, state: str = END) -> Linear:
 def _trials(analysis: Analysis, f: Utility, _: Policy, trials: Value, *horizon: Value) -> Linear:
     """A linear utility is one of the occupancy. For any other, there must be one cut trial."""
     # The uniform policy goes everywhere, so its places serve for all.
-    own = discounted(analysis, Stationary(uniform_rule(analysis.mdp)), *horizon)
+    own = discounted(analysis, Stationary(UniformRule(analysis.mdp)), *horizon)
     count, scale = objectives.count_of(own.piece, trials, "trials"), own.scale()
     run = Run(analysis.mdp, None, own.steps())
     places = objectives.places_of(own, f)

@@ -8,14 +8,14 @@ most v(start) - E[v(s_T)], and a policy that finishes has the rest of its payoff
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from itertools import accumulate
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from flint import fmpq
 
 from occproof import limits
 from occproof.algebra.interval import Sign
-from occproof.algebra.scalar import ZERO, Infinite, Scalar, Value, total
+from occproof.algebra.scalar import ONE, ZERO, Infinite, Scalar, Value, total
 from occproof.control import guess
 from occproof.control.gain import TOO_MANY_ROUNDS, best_gain, leading_to
 from occproof.control.plays import Payoff, Play, circulation, recurrent
@@ -25,18 +25,31 @@ from occproof.decide.piece import Piece
 from occproof.decide.rules import Rule
 from occproof.errors import TooLarge, Undecided
 from occproof.linear.solve import solve_flow
-from occproof.linear.vector import Row, transposed
+from occproof.linear.vector import Quotient, Row, transposed
 
 _REST = -1
 """The choice to stay for ever in the end component of a node."""
 _SMALL = 6
+_REFINEMENTS = 50
+"""After so many rounds no more is guessed, so each round is an improvement, and they end."""
+
+
+class Values(dict[int, Scalar]):
+    """By node. A long fraction is put in lowest terms only when it is asked for."""
+
+    def __init__(self) -> None:
+        self.unreduced: dict[int, tuple[Quotient[int], int]] = {}
+
+    def __missing__(self, node: int) -> Scalar:
+        vector, place = self.unreduced[node]
+        return self.setdefault(node, vector[place])
 
 
 @dataclass
 class Best:
-    """Each node that has options is in `values` or in `loops`."""
+    """Each node that has options is in `strategy`, and has a value, or else is in `loops`."""
 
-    values: dict[int, Scalar] = field(default_factory=dict)
+    values: Values = field(default_factory=Values)
     strategy: Strategy = field(default_factory=dict)
     """It attains `values`."""
     loops: dict[int, Play] = field(default_factory=dict)
@@ -44,7 +57,7 @@ class Best:
 
     def from_(self, start: Row) -> Value:
         """Return the best payoff from a law on the nodes, without the constant."""
-        if any(node not in self.values and node not in self.loops for node in start):
+        if any(node not in self.strategy and node not in self.loops for node in start):
             return Infinite.MINUS
         if any(node in self.loops for node in start):
             return Infinite.PLUS
@@ -53,10 +66,18 @@ class Best:
 
 def best(piece: Piece, process: Process, payoff: Payoff) -> Best:
     """Solve a process in which every node can finish. No choice at rest has a negative reward."""
-    rewards = frozenset(payoff.per_visit.items()), frozenset(payoff.per_rate.items())
-    return piece.memoize(
-        ("best", process, rewards), lambda: _Solver(piece, process, payoff).solved()
-    )
+    key = "best", process, replace(payoff, constant=ZERO)
+    return piece.memoize(key, lambda: _Solver(piece, process, payoff).solved())
+
+
+class _Block(NamedTuple):
+    """A component, whose nodes are numbered by their place in it."""
+
+    nodes: Sequence[int]
+    inside: Mapping[int, Row]
+    """By choice, the moves that stay in it."""
+    paid: Sequence[Mapping[int, Scalar]]
+    """By node and choice, the reward, with the values of the other moves."""
 
 
 class _Solver:
@@ -78,8 +99,9 @@ class _Solver:
                 gain, strategy, _ = best_gain(self._piece, process, rest, self._payoff.per_rate)
                 self._gains |= dict.fromkeys(rest, gain)
                 staying.append(strategy)
-        for block in reversed(process.blocks(process.options)):
-            self._solve(block)
+        for block in reversed(process.blocks):
+            if len(block) > 1 or not self._solved_alone(block[0]):
+                self._solve(block)
         trust.cite(Rule.BELLMAN_BOUND)
         for strategy in staying:  # The value is the same all over a place of rest.
             if any(found.strategy.get(node) == _REST for node in strategy):
@@ -94,11 +116,44 @@ class _Solver:
     def _loop(self, cycle: Strategy) -> Play:
         return Play(circulation(self._process, cycle), mass=ZERO, strategy=cycle)
 
+    def _solved_alone(self, node: int) -> bool:
+        """Solve a component of one node by Bellman's equation, if all its numbers are rational.
+
+        Most nodes of a large model are such. Return False if it is left for `_solve`.
+        """
+        found, moves, rewards = self._found, self._process.moves, self._payoff.per_visit
+        if found.loops:
+            return False
+        values, chosen, most = found.values, _REST, self._gains.get(node)
+        if most is not None and type(most) is not fmpq:
+            return False
+        for k in self._process.options[node]:
+            x, staying = rewards.get(k, ZERO), None
+            for target, chance in moves[k].items():
+                if target == node:
+                    staying = chance
+                elif later := values[target]:
+                    term = later if chance is ONE else chance * later
+                    x = term if x is ZERO else x + term
+            if type(x) is not fmpq:
+                return False
+            if staying is not None:
+                if type(staying) is not fmpq or (staying == 1 and x > 0):
+                    return False
+                if staying == 1:  # Then v ≥ x + v holds, and the choice never finishes.
+                    continue
+                x /= 1 - staying
+            if most is None or (x is not most and x > most):
+                chosen, most = k, x
+        if most is not None:
+            found.strategy[node], values[node] = chosen, most
+        return most is not None
+
     def _solve(self, block: Sequence[int]) -> None:
         """Solve one strongly connected component, given all those that it leads to."""
         process, found = self._process, self._found
-        choices = [k for node in block for k in process.options[node]]
         if found.loops:
+            choices = [k for node in block for k in process.options[node]]
             targets = (*block, *(t for k in choices for t in process.moves[k]))
             if loop := next(filter(None, map(found.loops.get, targets)), None):
                 found.loops |= dict.fromkeys(block, loop)
@@ -123,7 +178,7 @@ class _Solver:
             k = self._argmax(own, self._likely_best(own))
             found.strategy[node], found.values[node] = k, own[k]
         else:
-            self._iterate(block, inside, paid)
+            self._iterate(_Block(block, inside, paid))
 
     def _likely_best(self, values: Mapping[int, Scalar]) -> int:
         is_plain = len(values) == 1 or all(isinstance(x, fmpq) for x in values.values())
@@ -136,55 +191,59 @@ class _Solver:
                 chosen = k
         return chosen
 
-    def _cycles(self, block: Sequence[int], chosen: Sequence[int]) -> list[Strategy]:
-        moving = {node: k for node, k in zip(block, chosen, strict=True) if k != _REST}
+    def _cycles(self, block: _Block, chosen: Sequence[int]) -> list[Strategy]:
+        moving = {node: k for node, k in zip(block.nodes, chosen, strict=True) if k != _REST}
         return recurrent(self._process, moving)
 
-    def _first(
-        self, block: Sequence[int], inside: Mapping[int, Row], paid: Sequence[Mapping[int, Scalar]]
-    ) -> list[int]:
+    def _first(self, block: _Block, guesser: guess.Guesser) -> list[int]:
         """Return a strategy that finishes: the best in floating point, if that is worth finding."""
-        safe = [self._process.finishing.get(node, _REST) for node in block]
-        if all(len(own) == 1 for own in paid) or (len(block) <= _SMALL and not self._piece.box):
+        safe = [self._process.finishing.get(node, _REST) for node in block.nodes]
+        is_small = len(block.nodes) <= _SMALL and not self._piece.box
+        if is_small or all(len(own) == 1 for own in block.paid):
             return safe
-        choices = [k for own in paid for k in own]
-        offsets = [*accumulate(map(len, paid), initial=0)]
-        rows = guess.improved(
-            [{j: self._float(x) for j, x in inside[k].items()} for k in choices],
-            [self._float(x) for own in paid for x in own.values()],
-            offsets,
-            [i + [*own].index(k) for i, own, k in zip(offsets, paid, safe, strict=False)],
-        )
-        guessed = [choices[i] for i in rows]
+        guessed = guesser.best(block.paid, safe)
         return safe if self._cycles(block, guessed) else guessed
 
-    def _iterate(
-        self, block: Sequence[int], inside: Mapping[int, Row], paid: Sequence[Mapping[int, Scalar]]
-    ) -> None:
-        found, chosen = self._found, self._first(block, inside, paid)
-        for _ in range(limits.IMPROVEMENTS):
-            rewards = {i: x for i, k in enumerate(chosen) if (x := paid[i][k])}
-            values = solve_flow(transposed([inside[k] for k in chosen]), rewards)
-            side = 1 if self._exceeds(values.denominator, ZERO) else -1
-            below = side * values.denominator
-            above = [side * values.numerators.get(i, ZERO) for i in range(len(block))]
-            better = [*chosen]
-            for i, own in enumerate(paid):
-                if len(own) > 1:  # Each choice's value, times the common denominator.
-                    worth = {
-                        k: x * below + total(p * above[j] for j, p in inside[k].items())
-                        for k, x in own.items()
-                    }
-                    better[i] = self._argmax(worth, chosen[i])
-            if better == chosen:
-                found.strategy |= zip(block, chosen, strict=True)
-                found.values |= {node: values[i] for i, node in enumerate(block)}
+    def _advantages(
+        self, block: _Block, chosen: Sequence[int], values: Quotient[int]
+    ) -> list[dict[int, Scalar]]:
+        """Return r + P v - v for each choice, times a positive common denominator."""
+        below = values.denominator
+        above = [values.numerators.get(i, ZERO) for i in range(len(chosen))]
+        if not self._exceeds(below, ZERO):
+            below, above = -below, [-x for x in above]
+        found = []
+        for own, played, here in zip(block.paid, chosen, above, strict=True):
+            # It is 0 for what is played, whose equation the values solve.
+            gaps: dict[int, Scalar] = dict.fromkeys(own, ZERO)
+            for k, reward in own.items():
+                if k != played:
+                    x = reward * below - here if reward else -here
+                    for j, chance in block.inside[k].items():
+                        x += above[j] if chance is ONE else chance * above[j]
+                    gaps[k] = x
+            found.append(gaps)
+        return found
+
+    def _iterate(self, block: _Block) -> None:
+        found, guesser = self._found, guess.Guesser(block.inside, self._float)
+        chosen = self._first(block, guesser)
+        for done in range(limits.IMPROVEMENTS):
+            rewards = {i: x for i, k in enumerate(chosen) if (x := block.paid[i][k])}
+            values = solve_flow(transposed([block.inside[k] for k in chosen]), rewards)
+            advantages = self._advantages(block, chosen, values)
+            if (better := [*map(self._argmax, advantages, chosen)]) == chosen:
+                found.strategy |= zip(block.nodes, chosen, strict=True)
+                found.values.unreduced |= {node: (values, i) for i, node in enumerate(block.nodes)}
                 return
             if cycles := self._cycles(block, chosen := better):
                 # Each of its choices is as good as before, and one is better, so it pays.
                 loop = self._loop(cycles[0])
                 if not self._exceeds(self._payoff.of(loop), ZERO):
                     raise Undecided("a cycle that policy iteration found failed its check")
-                found.loops |= dict.fromkeys(block, loop)
+                found.loops |= dict.fromkeys(block.nodes, loop)
                 return
+            if len(block.nodes) > _SMALL and done < _REFINEMENTS:
+                guessed = guesser.refined(advantages, chosen)
+                chosen = chosen if self._cycles(block, guessed) else guessed
         raise TooLarge(TOO_MANY_ROUNDS)

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from occproof.algebra.scalar import ONE, ZERO, Scalar, Value
+from occproof.backends.finite.instantiated import InstantiatedMDP
 from occproof.model.mdp import FiniteMDP, Pair
 
 
@@ -16,6 +17,23 @@ class Run(NamedTuple):
     mdp: FiniteMDP
     origin: str | None = None
     horizon: Scalar | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class MeanRewards(Mapping[Pair, Scalar]):
+    """An MDP's own rewards. Their pairs are listed only on request, since they may be many."""
+
+    tables: InstantiatedMDP
+
+    def __getitem__(self, pair: Pair) -> Scalar:
+        return self.tables.reward(*pair)
+
+    def __iter__(self) -> Iterator[Pair]:
+        rows = self.tables.mdp.effects.items()
+        return ((s, a) for s, row in rows for a, effect in row.items() if effect.rewards)
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,6 +7,7 @@ from contextlib import suppress
 from functools import partial
 
 from occproof import limits
+from occproof.algebra.interval import Sign
 from occproof.algebra.scalar import ONE, Infinite, Value
 from occproof.backends.finite.analysis import Analysis
 from occproof.control import plans
@@ -15,6 +16,7 @@ from occproof.control.constrained import Bound, attaining, best_mixture, tighten
 from occproof.control.criteria import (
     Constraint,
     Linear,
+    MeanRewards,
     Run,
     Total,
 )
@@ -24,6 +26,7 @@ from occproof.control.task import Task, require_one_run
 from occproof.control.unfolding import Memory
 from occproof.errors import Undecided
 from occproof.formulas import extended
+from occproof.gc_pause import no_collection
 
 _MIXED = (
     "discounted terms are mixed with ends, reach, gain or avg, which ignore the discount. That is "
@@ -43,15 +46,20 @@ def _on_faces(
     That is how ends(P) == 1 or reach(P, s) <= 0 is met, with no linear program. Return the others.
     """
     for i, (linear, is_strict, _) in enumerate(constraints if process.is_feasible else ()):
-        payoff = task.payoff(linear)
+        payoff, others = task.payoff(linear), [*constraints[:i], *constraints[i + 1 :]]
+        is_constant = not (payoff.per_visit or payoff.per_rate)
+        needed = Sign.POSITIVE if is_strict else Sign.NONNEGATIVE
+        if is_constant and task.analysis.piece.decide_or_split(payoff.constant, needed):
+            return _on_faces(task, process, others)
         ignores_discount = not any(isinstance(x, Total) for x in linear.weights)
         is_on_graph = ignores_discount if task.is_discounted else bool(task.cyclic)
         may_be_tight = is_on_graph and not (is_strict or payoff.per_rate)
         if may_be_tight and (face := tightened(task.analysis.piece, process, payoff)):
-            return _on_faces(task, face, [*constraints[:i], *constraints[i + 1 :]])
+            return _on_faces(task, face, others)
     return process, constraints
 
 
+@no_collection()
 def optimum(
     analysis: Analysis,
     objective: Linear,
@@ -106,13 +114,12 @@ def optimum(
 
 def total_reward(analysis: Analysis, origin: str | None = None) -> Total:
     """Return the criterion `value`, or from a state, `V`."""
-    tables, effects = analysis.tables(), analysis.mdp.effects
-    paid = ((s, a) for s, row in effects.items() for a, effect in row.items() if effect.rewards)
-    rewards = analysis.memoize("rewards", lambda: {pair: tables.reward(*pair) for pair in paid})
+    tables = analysis.tables()
     origin = None if analysis.mdp.start == {origin: ONE} else origin
-    return Total(Run(analysis.mdp, origin, tables.horizon()), rewards)
+    return Total(Run(analysis.mdp, origin, tables.horizon()), MeanRewards(tables))
 
 
+@no_collection()
 def _best_values(analysis: Analysis, states: Iterable[str]) -> dict[str, Value]:
     """Return the best value from each of some states, by one solve."""
     criterion, start = total_reward(analysis), dict.fromkeys(states, ONE)

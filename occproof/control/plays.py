@@ -35,6 +35,9 @@ class Payoff:
     per_visit: Row = field(default_factory=dict)
     per_rate: Row = field(default_factory=dict)
 
+    def __hash__(self) -> int:
+        return hash((len(self.per_visit), len(self.per_rate)))  # A rational is slow to hash.
+
     @staticmethod
     def combined(parts: Iterable[tuple[Scalar, Payoff]]) -> Payoff:
         parts = [(weight, part) for weight, part in parts if weight]

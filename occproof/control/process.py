@@ -7,15 +7,17 @@ Whatever a trajectory plays for ever lies, almost surely, in one of them.
 
 from __future__ import annotations
 
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import filterfalse
 
 from occproof.algebra.scalar import Scalar
 from occproof.decide import trust
 from occproof.decide.rules import Rule
 from occproof.linear.graph import components
-from occproof.linear.vector import Row, scaled
+from occproof.linear.vector import Row, scaled_rows
 
 Options = dict[int, list[int]]
 """Some nodes, each with some of its choices."""
@@ -39,15 +41,21 @@ class Process:
     """The choices that may be made."""
     lasting: frozenset[int] = frozenset()
     """The choices that may be made infinitely often."""
+    known_blocks: Sequence[list[int]] = ()
 
     @cached_property
     def choices(self) -> list[int]:
         return [k for own in self.options.values() for k in own]
 
     @cached_property
+    def blocks(self) -> Sequence[list[int]]:
+        """The strongly connected components, each before those that it leads to."""
+        return self.known_blocks or self._blocks(self.options)
+
+    @cached_property
     def rests(self) -> list[Options]:
         """The maximal end components in which a policy may stay for ever."""
-        return self.end_components(k for k in self.choices if k in self.lasting)
+        return self.end_components([*filter(self.lasting.__contains__, self.choices)])
 
     @cached_property
     def finishing(self) -> Strategy:
@@ -65,55 +73,68 @@ class Process:
         return all(node in self.options for node in self.start)
 
     def discounted(self, discount: Scalar) -> Process:
-        moves = [scaled(row, discount) for row in self.moves]
-        return replace(self, moves=moves, loses=[True] * len(moves), lasting=frozenset())
-
-    def _by_node(self, choices: Iterable[int]) -> Options:
-        options: Options = {}
-        for k in choices:
-            options.setdefault(self.node[k], []).append(k)
-        return options
+        moves = scaled_rows(self.moves, discount)
+        loses = [True] * len(moves)
+        return replace(self, moves=moves, loses=loses, lasting=frozenset(), known_blocks=())
 
     def _by_target(self, choices: Iterable[int]) -> dict[int, list[int]]:
-        sources: dict[int, list[int]] = {}
+        sources, moves = defaultdict[int, list[int]](list), self.moves
         for k in choices:
-            for target in self.moves[k]:
-                sources.setdefault(target, []).append(k)
+            for target in moves[k]:
+                sources[target].append(k)
         return sources
 
     def _closed(self, choices: Collection[int]) -> Options:
         """Return the most of these choices that lead only to nodes which have one of them."""
-        left = {node: set(own) for node, own in self._by_node(choices).items()}
-        sources = self._by_target(choices)
-        for target in (dead := [node for node in sources if node not in left]):  # The list grows.
+        node, sources, dropped = self.node, self._by_target(choices), set[int]()
+        left = dict(Counter(map(node.__getitem__, choices)))
+        for target in (dead := [*(sources.keys() - left.keys())]):  # The list grows.
             for k in sources.get(target, ()):
-                if k in (own := left[self.node[k]]):
-                    own.remove(k)
-                    if not own:
-                        dead.append(self.node[k])
-        return {node: sorted(own) for node, own in left.items() if own}
+                if k not in dropped:
+                    dropped.add(k)
+                    left[own := node[k]] -= 1
+                    if not left[own]:
+                        dead.append(own)
+        options: Options = {own: [] for own, count in left.items() if count}
+        for k in sorted(filterfalse(dropped.__contains__, choices)):
+            options[node[k]].append(k)
+        return options
 
-    def blocks(self, options: Options) -> list[list[int]]:
-        """Return the strongly connected components, each before those that it leads to."""
-        nodes = [*options]
-        number = {node: i for i, node in enumerate(nodes)}
-        graph = [{number[t] for k in options[node] for t in self.moves[k]} for node in nodes]
-        return [[nodes[i] for i in block] for block in components(graph)]
+    def _blocks(self, options: Options) -> list[list[int]]:
+        nodes, moves = [*options], self.moves
+        graph = [
+            moves[own[0]] if len(own) == 1 else [t for k in own for t in moves[k]]
+            for own in options.values()
+        ]
+        if nodes == [*range(len(nodes))]:
+            return components(graph)
+        number = {node: i for i, node in enumerate(nodes)}.__getitem__
+        blocks = components([[*map(number, targets)] for targets in graph])
+        return [[*map(nodes.__getitem__, block)] for block in blocks]
+
+    def _inside(self, blocks: Sequence[list[int]], choices: Iterable[int]) -> list[int]:
+        """Return those of some choices that lead only to nodes of their own block."""
+        place = {node: i for i, block in enumerate(blocks) if len(block) > 1 for node in block}
+        found = []
+        for k in choices:
+            own = place.get(node := self.node[k])
+            for target in self.moves[k]:
+                if target != node and (own is None or place.get(target) != own):
+                    break
+            else:
+                found.append(k)
+        return found
 
     def end_components(self, choices: Iterable[int]) -> list[Options]:
         """Return the maximal end components among some choices."""
-        kept = [k for k in choices if not self.loses[k]]
+        if not (kept := [*filterfalse(self.loses.__getitem__, choices)]):
+            return []
+        trust.cite(Rule.SCIPY)
+        blocks = self.blocks
+        kept = self._inside(blocks, kept)
         while options := self._closed(kept):
-            trust.cite(Rule.SCIPY)
-            blocks = self.blocks(options)
-            place = {node: i for i, block in enumerate(blocks) for node in block}
-            kept = [
-                k
-                for node, own in options.items()
-                for k in own
-                if all(place[target] == place[node] for target in self.moves[k])
-            ]
-            if len(kept) == sum(map(len, options.values())):
+            blocks, before = self._blocks(options), [k for own in options.values() for k in own]
+            if len(kept := self._inside(blocks, before)) == len(before):
                 return [{node: options[node] for node in block} for block in blocks]
         return []
 
@@ -133,7 +154,7 @@ class Process:
         To *finish* is to end, or to come to rest, almost surely. No other choice is made, with
         positive probability, by a policy that keeps to `choices` and plays only `lasting` for ever.
         """
-        own = replace(self, lasting=frozenset(lasting))
+        own = replace(self, lasting=frozenset(lasting), known_blocks=())
         while True:
             own = replace(own, options=self._closed(choices))
             good = {*own.finishing, *(node for rest in own.rests for node in rest)}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Container, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from flint import fmpq
@@ -24,9 +24,11 @@ from occproof.control.criteria import (
 from occproof.control.plays import Payoff
 from occproof.control.process import Process
 from occproof.control.unfolding import Memory, Unfolding, unfolded
+from occproof.decide import trust
 from occproof.decide.piece import Piece
+from occproof.decide.rules import Rule
 from occproof.errors import Undecided
-from occproof.model.mdp import END, Part, replaces
+from occproof.model.mdp import END, ImportedEffects, Part, replaces
 
 
 def _constant(piece: Piece, horizon: Scalar | None) -> int | None:
@@ -87,12 +89,27 @@ class Task:
         )
         tables = analysis.tables(fixed_support=is_fixed)
         start = self.start or (tables.law(analysis.mdp.start) if origin is None else {origin: ONE})
+
+        def made() -> Unfolding:
+            if memory == Memory() and isinstance(analysis.mdp.effects, ImportedEffects):
+                from occproof.control.numbered_unfolding import unfolded_on_arrays
+
+                return unfolded_on_arrays(tables, start, self.discount)
+            return unfolded(tables, memory, start, self.discount)
+
         key = "unfolded", memory, is_fixed, self.discount, tuple(start.items())
-        return analysis.memoize(key, lambda: unfolded(tables, memory, start, self.discount))
+        return analysis.memoize(key, made)
 
     @cached_property
     def payoffs(self) -> dict[Criterion, tuple[Payoff, dict[int, Infinite | None]]]:
-        return {criterion: self.unfolding.payoff(criterion) for criterion in self.criteria}
+        return {criterion: self._payoff(criterion) for criterion in self.criteria}
+
+    def _payoff(self, criterion: Criterion) -> tuple[Payoff, dict[int, Infinite | None]]:
+        is_ends = isinstance(criterion, Reaching) and criterion.state == END
+        if is_ends and self.run.horizon is None and not self.cyclic:
+            trust.cite(Rule.END_COMPONENTS)
+            return Payoff(ONE), {}
+        return self.unfolding.payoff(criterion)
 
     def payoff(self, linear: Linear) -> Payoff:
         parts = ((x, self.payoffs[criterion][0]) for criterion, x in linear.weights.items())
@@ -155,10 +172,14 @@ class Task:
         if not (barred or self.cyclic):
             return whole
         lasting = self.cyclic - costly
-        return piece.memoize(
-            ("without", whole, frozenset(barred), lasting),
-            lambda: whole.restricted([k for k in whole.choices if k not in barred], lasting),
-        )
+
+        def restricted() -> Process:
+            if barred or costly:
+                return whole.restricted([k for k in whole.choices if k not in barred], lasting)
+            # A policy may rest in every end component, so each one finishes.
+            return replace(whole, lasting=lasting, known_blocks=whole.blocks)
+
+        return piece.memoize(("without", whole, frozenset(barred), lasting), restricted)
 
     def discounted(self, process: Process) -> Process:
         key = "discounted", process, self.discount

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import NamedTuple, assert_never
@@ -47,7 +47,7 @@ class Unfolding:
 
     process: Process
     memory: Memory
-    situations: Sequence[Situation]
+    list_situations: Callable[[], Sequence[Situation]]
     actions: Sequence[str]
     """By choice."""
     ending: Mapping[int, Scalar]
@@ -56,6 +56,11 @@ class Unfolding:
     discount: Scalar
     ended: Scalar
     """The chance of starting at the end."""
+
+    @cached_property
+    def situations(self) -> Sequence[Situation]:
+        """By node."""
+        return self.list_situations()
 
     def situation(self, choice: int) -> Situation:
         return self.situations[self.process.node[choice]]
@@ -125,7 +130,8 @@ def unfolded(
         trust.cite(Rule.SUFFICIENT_STATISTIC)
     memories = None if horizon is None else 0, frozenset[str](), (ZERO,) * len(places)
     firsts = {Situation(s, *memories): x for s, x in start.items() if s != END and horizon != 0}
-    situations, number = [*firsts], {situation: i for i, situation in enumerate(firsts)}
+    situations = [*firsts]
+    number: dict[tuple[object, ...], int] = {situation: i for i, situation in enumerate(firsts)}
     most = max(limits.SITUATIONS, 2 * len(tables.mdp.effects))
     nodes: list[int] = []
     moves: list[dict[int, Scalar]] = []
@@ -149,9 +155,9 @@ def unfolded(
                 if target == END:
                     ending[len(nodes)] = x
                 elif later is None or later != horizon:
-                    if (j := number.get(key := Situation(target, later, seen, after))) is None:
+                    if (j := number.get(key := (target, later, seen, after))) is None:
                         j = number[key] = len(situations)
-                        situations.append(key)
+                        situations.append(Situation(*key))
                     row[j] = x
             nodes.append(node)
             moves.append(row)
@@ -159,4 +165,6 @@ def unfolded(
     loses = [horizon is not None or k in ending for k in range(len(nodes))]
     process = Process(nodes, moves, loses, dict(enumerate(firsts.values())), options)
     ended = start.get(END, ZERO)
-    return Unfolding(process, memory, situations, actions, ending, visits_after, discount, ended)
+    return Unfolding(
+        process, memory, situations.copy, actions, ending, visits_after, discount, ended
+    )

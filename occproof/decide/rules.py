@@ -29,8 +29,8 @@ class Rule(Enum):
         "It is trusted: its ball arithmetic rounds outward.",
     )
     SCIPY = (
-        "The strongly connected components of a graph are those that SciPy finds.",
-        "It is trusted where cycles decide what is infinite. It uses integers alone. "
+        "The paths and strongly connected components of a graph are those that SciPy finds.",
+        "It is trusted where they decide what is 0, sure or infinite. It uses integers alone. "
         "A small graph is searched without it.",
     )
     STORM = (

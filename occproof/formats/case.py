@@ -45,7 +45,7 @@ from occproof.formats.walks import read_walk
 from occproof.formulas.checker import Checker
 from occproof.formulas.region import Region
 from occproof.gc_pause import no_collection
-from occproof.model.mdp import GeneralMDP
+from occproof.model.mdp import FiniteMDP, GeneralMDP
 from occproof.model.policy import Free
 from occproof.model.problem import Problem
 from occproof.model.spaces import Model, NoMDP, require_finite
@@ -79,7 +79,7 @@ def _built(data: Mapping[str, Any], folder: Path, narrowed: bool) -> Problem:
     with faults.stage():
         functions = read_functions(document.parameters, region, faults)
     with faults.stage():
-        imported = _imported(source, folder, Reader(region, faults))
+        imported = _imported(source, data.get("mdp"), folder, Reader(region, faults))
         mdp, reader = _with_entries(
             imported.table if imported else source, region, functions, faults, logs
         )
@@ -152,15 +152,17 @@ def _with_entries(
     return mdp, reader
 
 
-def _imported(table: object, folder: Path, reader: Reader) -> Imported | None:
+def _imported(table: object, raw: object, folder: Path, reader: Reader) -> Imported | None:
     if isinstance(table, GymnasiumTable):
         return from_gymnasium(table)
-    return from_storm(table, folder, reader) if isinstance(table, StormTable) else None
+    return from_storm(table, raw, folder, reader) if isinstance(table, StormTable) else None
 
 
 def _model(table: object, reader: Reader, logs: Logs) -> Model:
     if table is None:
         return NoMDP()
+    if isinstance(table, FiniteMDP):
+        return table
     if isinstance(table, DataTable):
         with reader.faults.stage():
             with reader.faults.at("mdp", "discount"):

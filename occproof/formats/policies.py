@@ -32,10 +32,10 @@ from occproof.model.policy import (
     Schedule,
     Stationary,
     Switch,
+    UniformRule,
     Unsupported,
     free_policy,
     parts_of,
-    uniform_rule,
 )
 from occproof.model.spaces import (
     NO_MDP,
@@ -137,7 +137,7 @@ class _Builder:
         self._mdp, self._reader, self._faults = mdp, reader, reader.faults
         # A policy with a fault stays uniform, so that those that name it can be read.
         finite = as_finite(mdp)
-        uniform = Stationary(uniform_rule(finite)) if finite else self._playing(UNIFORM, ())
+        uniform = Stationary(UniformRule(finite)) if finite else self._playing(UNIFORM, ())
         self.policies: dict[str, Policy] = dict.fromkeys(names, replace(uniform, name=UNIFORM))
         self._sizes: dict[Policy, tuple[int, int]] = {}
 

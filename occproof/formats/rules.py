@@ -6,14 +6,14 @@ from occproof.errors import InputError, unknown
 from occproof.formats.diagnostics import Place
 from occproof.formats.reader import Reader, known_label, label, labelled
 from occproof.model.mdp import Distribution, FiniteMDP
-from occproof.model.policy import DecisionRule, uniform_distribution, uniform_rule
+from occproof.model.policy import DecisionRule, UniformRule, uniform_distribution
 
 UNIFORM = "uniform"
 
 
 def read_rule(raw: object, place: Place, mdp: FiniteMDP, reader: Reader) -> DecisionRule:
     """Read a table by states, or one row for all. "*" covers the other states with a choice."""
-    rule = dict(uniform_rule(mdp))
+    rule = dict(UniformRule(mdp))
     table = labelled(raw) if isinstance(raw, Mapping) else {"*": raw}
     everywhere = {action: None for actions in mdp.effects.values() for action in actions}
     for state in [key for key in table if key != "*"]:

@@ -1,6 +1,9 @@
-"""Other sources of a finite MDP. Each becomes the tables that a case file could have held."""
+"""Other sources of a finite MDP. Each is validated as the tables of a case file are."""
+
+from __future__ import annotations
 
 import json
+import pickle
 import subprocess
 import sys
 import warnings
@@ -10,7 +13,7 @@ from fractions import Fraction
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from flint import fmpq
 
@@ -24,17 +27,24 @@ from occproof.formats.jani import with_an_automaton_for_each_instance
 from occproof.formats.reader import Reader
 from occproof.formats.schema import GymnasiumTable, MDPTable, StormTable
 from occproof.formats.size import refuse_too_many_states
-from occproof.formats.storm_audit import refuse_a_start_out_of_range
-from occproof.formats.storm_tables import StormModel
 from occproof.formats.toml import Decimal, read_text
-from occproof.model.mdp import END
+from occproof.model.mdp import END, FiniteMDP
 from occproof.syntax.tree import Expr, Name, names_within
+
+if TYPE_CHECKING:
+    from occproof.formats.storm_states import StormStates
 
 
 @dataclass(frozen=True)
 class Imported:
-    table: MDPTable
+    table: MDPTable | FiniteMDP
     notes: list[str] = field(default_factory=list)
+
+
+class ImportedOnce(dict[str, Any]):
+    """The table `[mdp]` of a PRISM or JANI model, which keeps what Storm builds from it."""
+
+    states: StormStates | None = None
 
 
 def _require(module: str, extra: str, key: str) -> None:
@@ -131,8 +141,25 @@ def _constants(table: StormTable, reader: Reader) -> tuple[dict[str, str], dict[
     return given, {name: str(x) for name, x in own.items() if x is not None}
 
 
-def from_storm(table: StormTable, folder: Path, reader: Reader) -> Imported:
-    """Build a PRISM or JANI model, and check exactly what Storm decided in floating point."""
+def from_storm(table: StormTable, raw: object, folder: Path, reader: Reader) -> Imported:
+    """Read a PRISM or JANI model, and check exactly what Storm decided in floating point."""
+    from occproof.formats.storm_tables import StormTables
+
+    once = raw if isinstance(raw, ImportedOnce) else ImportedOnce()
+    states = once.states = once.states or _built_by_storm(table, folder, reader)
+    trust.cite(Rule.STORM)
+    kind = "jani" if table.prism is None else "prism"
+    with reader.faults.stage(), reader.faults.at("mdp", kind):
+        for words in states.audit():
+            reader.finite(reader.number(words))
+        tables = StormTables(states)
+    unpaid = ["The model has rewards, but `reward` names none, so each is 0."]
+    return Imported(tables.mdp(table.discount, reader), unpaid if states.built["unpaid"] else [])
+
+
+def _built_by_storm(table: StormTable, folder: Path, reader: Reader) -> StormStates:
+    from occproof.formats.storm_states import StormStates
+
     if (table.prism is None) == (table.jani is None):
         raise InputError("mdp: give either prism or jani.")
     conditions = {"until": table.until or "false"}
@@ -142,7 +169,6 @@ def from_storm(table: StormTable, folder: Path, reader: Reader) -> Imported:
         conditions["within"] = table.within
     kind, name = ("jani", table.jani) if table.prism is None else ("prism", table.prism)
     _require("stormpy", "storm", kind)
-    trust.cite(Rule.STORM)
     try:
         text = read_text(folder / str(name))
     except InputError as error:
@@ -160,18 +186,16 @@ def from_storm(table: StormTable, folder: Path, reader: Reader) -> Imported:
     }
     if kind == "jani":
         text = with_an_automaton_for_each_instance(text)
-    model = StormModel(_run_storm(text, str(name), {**request, "stop": True}))
-    if model.stopped_too_soon:
-        model = StormModel(_run_storm(text, str(name), {**request, "stop": False}))
-    with reader.faults.stage(), reader.faults.at("mdp", kind):
-        for words in model.audit():
-            reader.finite(reader.number(words))
-        tables = model.tables()
-    return Imported(MDPTable.model_construct(discount=table.discount, **tables), model.notes)
+    states = StormStates(_run_storm(text, str(name), {**request, "stop": True}))
+    if states.stopped_too_soon:
+        states = StormStates(_run_storm(text, str(name), {**request, "stop": False}))
+    return states
 
 
 def _run_storm(text: str, name: str, request: dict[str, Any]) -> dict[str, Any]:
     """Return the answer of `storm_script.py` on a model's text. `name` is its file's."""
+    from occproof.formats.storm_audit import refuse_a_start_out_of_range
+
     kind = request["kind"]
     with TemporaryDirectory() as scratch:
         model, question, answer = (Path(scratch, own) for own in (f"model.{kind}", "in", "out"))
@@ -190,7 +214,7 @@ def _run_storm(text: str, name: str, request: dict[str, Any]) -> dict[str, Any]:
                 f"mdp.{kind}: Storm did not build {name} within the limits of "
                 f"{limits.IMPORT_SECONDS} s and {limits.IMPORT_BYTES // 2**30} GB."
             ) from None
-        built: dict[str, Any] = json.loads(answer.read_text("utf-8"))
+        built: dict[str, Any] = pickle.loads(answer.read_bytes())
     try:
         if built["declared"]:
             refuse_a_start_out_of_range(json.loads(built["declared"], parse_float=Fraction))

@@ -7,15 +7,18 @@ lets a variable start outside its range.
 
 import math
 import operator
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from fractions import Fraction
-from functools import cache
 from typing import Any
 
-from occproof.errors import InputError, shortened
+import numpy as np
+from numpy.typing import NDArray
 
-Columns = dict[str, list[Any]]
+from occproof.errors import InputError, shortened
+from occproof.linear.sparse import Mask, distinct
+
+Columns = dict[str, NDArray[Any]]
 """Each variable's value in each state."""
 
 _COMPARISONS: dict[str, Callable[..., Any]] = {
@@ -75,11 +78,16 @@ def _names_in(expr: Any) -> set[str]:
     return {node for node in _nodes(expr) if isinstance(node, str)}
 
 
-def _points(expr: Any, columns: Columns) -> Iterator[dict[str, Any]]:
-    """Yield each valuation that a state gives to the variables of an expression."""
-    names = sorted(_names_in(expr) & columns.keys())
-    for values in set(zip(*(columns[name] for name in names), strict=True)) or [()]:
-        yield dict(zip(names, values, strict=True))
+def valuation(columns: Columns, names: Iterable[str], state: int) -> dict[str, Any]:
+    return {name: columns[name][state].item() for name in names}
+
+
+def _points(expr: Any, columns: Columns) -> list[dict[str, Any]]:
+    """Return each valuation that a state gives to the variables of an expression."""
+    if not (names := sorted(_names_in(expr) & columns.keys())):
+        return [{}]
+    states, _ = distinct(map(columns.__getitem__, names), len(columns[names[0]]))
+    return [valuation(columns, names, state) for state in states]
 
 
 def _evaluated(expr: Any, point: dict[str, Any]) -> tuple[Fraction, bool]:
@@ -189,17 +197,13 @@ def substituted(expr: Any, definitions: dict[str, Any]) -> Any:
     return definitions.get(expr, expr) if isinstance(expr, str) else expr
 
 
-def states_that_meet(condition: Any, columns: Columns, count: int, jani: Any) -> set[int]:
+def states_that_meet(condition: Any, columns: Columns, count: int, jani: Any) -> Mask:
     """Decide a condition exactly in each of `count` states."""
     _refuse_symbols(condition, "it", _symbols(jani))
     names = sorted(_names_in(condition))
-
-    @cache
-    def holds(*values: Any) -> bool:
-        return bool(_value(condition, dict(zip(names, values, strict=True))))
-
-    valuations = zip(range(count), *(columns[name] for name in names), strict=True)
-    return {i for i, *values in valuations if holds(*values)}
+    states, kinds = distinct(map(columns.__getitem__, names), count)
+    holds = [bool(_value(condition, valuation(columns, names, state))) for state in states]
+    return np.array(holds)[kinds]
 
 
 def formula(expr: Any, point: dict[str, Any]) -> str:

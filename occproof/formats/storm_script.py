@@ -1,14 +1,19 @@
 """Build a PRISM or JANI model with Storm, as a program of its own: `python storm_script.py IN OUT`.
 
-Both files are JSON. In its own process, Storm can be limited, and its log stays out of our output.
-States keep Storm's numbers here, and `storm_tables.py` names them.
+The request is JSON, and the answer is a pickle of arrays. In its own process, Storm can be limited,
+and its log stays out of our output. States keep Storm's numbers here.
 """
 
+import gc
 import json
+import pickle
 import re
 import sys
-from collections.abc import Iterator
+from array import array
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +44,7 @@ _OPERATORS = {
 }
 _OPERANDS = {1: ("exp",), 2: ("left", "right"), 3: ("if", "then", "else")}
 _LABEL = re.compile(r'"([^"]*)"')
+_ENTRY = re.compile(r"\t\t(\d+) : (.*)")
 
 
 class Refused(Exception):
@@ -84,11 +90,21 @@ def _with_constants(storm: Any, model: Any, request: dict[str, Any]) -> tuple[An
         raise Refused("constants", str(error)) from None
 
 
-def _columns(built: Any) -> dict[str, list[Any]]:
-    """Return each variable's value in each state."""
+def _columns(built: Any) -> dict[str, Any]:
+    """Return each variable's value in each state. What is no integer or truth value is text."""
+
+    def column(variable: Any) -> Any:
+        if variable.has_boolean_type():
+            truths = array("b", bytes(built.nr_states))
+            for state in valuations.get_boolean_values(variable):
+                truths[state] = True
+            return truths
+        values = valuations.get_values_states(variable)
+        return array("q", values) if variable.has_integer_type() else [*map(str, values)]
+
     valuations = built.state_valuations
     variables = sorted(valuations.get_all_variables(), key=lambda variable: variable.name)
-    return {v.name: list(valuations.get_values_states(v)) for v in variables}
+    return {variable.name: column(variable) for variable in variables}
 
 
 def _as_jani(model: Any, kind: str) -> Any:
@@ -129,7 +145,7 @@ def _assigned(storm: Any, jani: Any, assignment: dict[str, Any]) -> Any:
     return _tree(parser.parse_from_string(re.sub(r"-[\d.]+", r"(0 \g<0>)", words)))
 
 
-def _transient(storm: Any, jani: Any, name: str, columns: dict[str, list[Any]]) -> Any:
+def _transient(storm: Any, jani: Any, name: str, columns: Collection[str]) -> Any:
     """Return the value that a state gives to a global transient variable, as a tree.
 
     It is None if there is no such variable, or if `_tree` cannot write its value.
@@ -158,26 +174,6 @@ def _transient(storm: Any, jani: Any, name: str, columns: dict[str, list[Any]]) 
     return tree
 
 
-def _choices(built: Any, state: int) -> Iterator[tuple[str, int]]:
-    """Yield each action's name and row. Unless its labels tell them apart, they are numbered."""
-    matrix = built.transition_matrix
-    rows = range(matrix.get_row_group_start(state), matrix.get_row_group_end(state))
-    labelled = built.is_nondeterministic_model
-    labels = [
-        "+".join(sorted(built.choice_labeling.get_labels_of_choice(i))) if labelled else ""
-        for i in rows
-    ]
-    taken = set(labels)
-    for k, (label, row) in enumerate(zip(labels, rows, strict=True)):
-        name = label
-        if not label or labels.count(label) > 1:
-            name = f"{label}_{k}" if label else str(k)
-            while name in taken:
-                name += "_"
-            taken.add(name)
-        yield name, row
-
-
 def _goal(storm: Any, model: Any, constants: str, path: str) -> Any:
     """Return the property that asks for the chance of a path formula, such as `F (x > 1)`."""
     goal = storm.parse_property(f"P=? [{path}]", model)
@@ -198,7 +194,7 @@ def _blaming(storm: Any, key: str) -> Iterator[None]:
         raise Refused(key, str(error)) from None
 
 
-def _label(storm: Any, model: Any, jani: Any, name: str, columns: dict[str, list[Any]]) -> Any:
+def _label(storm: Any, model: Any, jani: Any, name: str, columns: Collection[str]) -> Any:
     """Return the definition of a label as a tree, or None."""
     if not hasattr(model, "has_label"):
         return _transient(storm, jani, name, columns)
@@ -240,18 +236,46 @@ def _labelled(built: Any, label: str) -> list[int]:
     return list(built.labeling.get_states(label)) if built.labeling.contains_label(label) else []
 
 
-def _rows(built: Any, paid: Any) -> Iterator[list[tuple[str, list[tuple[int, str]], str]]]:
-    """Yield the actions of each state: their names, their moves and their rewards."""
-    matrix = built.transition_matrix
-    for state in range(built.nr_states):
-        actions = []
-        for action, row in _choices(built, state):
-            moves = [(entry.column, str(entry.value)) for entry in matrix.get_row(row)]
-            parts = [paid.get_state_reward(state)] if paid and paid.has_state_rewards else []
-            if paid and paid.has_state_action_rewards:
-                parts.append(paid.get_state_action_reward(row))
-            actions.append((action, moves, " + ".join(x for x in map(str, parts) if x != "0")))
-        yield actions
+def _coded(numbers: Iterable[Any]) -> tuple[Any, list[str]]:
+    """Return a code for each number, and the text of each code."""
+    codes = defaultdict[str, int](count().__next__)
+    return array("q", map(codes.__getitem__, map(str, numbers))), [*codes]
+
+
+def _entries(storm: Any, built: Any, path: Path) -> tuple[list[str], list[str]]:
+    """Return the column and the value of each entry of the matrix.
+
+    Storm writes them to a DRN file in a third of the time that it takes to ask for each.
+    """
+    numbers = storm.RationalFunction if built.supports_parameters else storm.Rational
+    no_labels = storm.models.StateLabeling(built.nr_states)
+    parts = storm.models.SparseModelComponents[numbers](built.transition_matrix, no_labels)
+    options = storm.io.DirectEncodingExporterOptions()
+    options.allow_placeholders = False
+    storm.io.export_to_drn(storm.models.SparseMdp[numbers](parts), path, options=options)
+    words = _ENTRY.split(path.read_text("utf-8"))
+    assert len(words) // 3 == built.transition_matrix.nr_entries
+    return words[1::3], words[2::3]
+
+
+def _pairs(storm: Any, built: Any, paid: Any, scratch: Path) -> dict[str, Any]:
+    """Return the matrix, which has a row for each pair, with the pairs' labels and rewards."""
+    matrix, states = built.transition_matrix, built.nr_states
+    has_choices = built.is_nondeterministic_model
+    labels = sorted(built.choice_labeling.get_labels()) if has_choices else []
+    of_states = paid.state_rewards if paid and paid.has_state_rewards else None
+    of_pairs = paid.state_action_rewards if paid and paid.has_state_action_rewards else None
+    firsts = built.nondeterministic_choice_indices if has_choices else range(states + 1)
+    targets, chances = _entries(storm, built, scratch)
+    return {
+        "first_pairs": array("q", firsts),
+        "lengths": array("q", map(len, map(matrix.get_row, range(matrix.nr_rows)))),
+        "targets": array("q", map(int, targets)),
+        "chances": _coded(chances),
+        "labels": {x: array("q", built.choice_labeling.get_choices(x)) for x in labels},
+        "state_rewards": of_states and _coded(of_states),
+        "pair_rewards": of_pairs and _coded(of_pairs),
+    }
 
 
 def _declared(storm: Any, request: dict[str, Any]) -> str:
@@ -267,7 +291,7 @@ def _declared(storm: Any, request: dict[str, Any]) -> str:
 
 
 def _answer(storm: Any, request: dict[str, Any]) -> dict[str, Any]:
-    """Build the model, and return all that `StormModel` reads, as data for JSON."""
+    """Build the model, and return all that `StormModel` reads, as plain data."""
     kind, conditions, reward = request["kind"], request["conditions"], request["reward"]
     original = _described(storm, request)
     model, constants, symbolic = _with_constants(storm, original, request)
@@ -331,7 +355,7 @@ def _answer(storm: Any, request: dict[str, Any]) -> dict[str, Any]:
         "jani": str(jani),
         "columns": columns,
         "initial": list(built.initial_states),
-        "rows": list(_rows(built, paid)),
+        "pairs": _pairs(storm, built, paid, Path(request["path"]).with_suffix(".drn")),
         "out_of_range": _labelled(built, "out_of_bounds"),
         "deadlocks": _labelled(built, "deadlock") if paid else [],
         "reward": paid_name,
@@ -368,8 +392,9 @@ def main(source: Path, target: Path) -> None:
             "Storm's exact engine lacks a function, such as mod or log, in a reward or probability"
         )
         answer = {"fault": [request["kind"], inexact if "any_cast" in str(error) else str(error)]}
-    target.write_text(json.dumps({**answer, "declared": declared}, default=str), "utf-8")
+    target.write_bytes(pickle.dumps({**answer, "declared": declared}))
 
 
 if __name__ == "__main__":
+    gc.disable()
     main(*map(Path, sys.argv[1:]))

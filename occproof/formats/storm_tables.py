@@ -1,132 +1,166 @@
-"""Turn the states that Storm has built into the tables of a case file, ending them at `until`."""
+"""Turn the matrix that Storm has built into an MDP. Each distinct row is validated once."""
 
-import json
-import re
-from collections.abc import Iterable
-from fractions import Fraction
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
 
+import numpy as np
+from flint import fmpq
+
+from occproof.algebra.scalar import ONE, ZERO
 from occproof.errors import InputError
-from occproof.formats.storm_audit import Columns, audit, formula, states_that_meet, substituted
-from occproof.model.mdp import END
+from occproof.formats.reader import Reader, label
+from occproof.formats.storm_states import StormStates
+from occproof.linear.sparse import (
+    Coded,
+    Indices,
+    Sparse,
+    indices,
+    numbering,
+    offsets_of,
+    owners,
+    runs,
+)
+from occproof.model.mdp import END, FiniteMDP, Reward
+from occproof.model.numbered import Numbered
+from occproof.syntax.tree import Expr
+
+T = TypeVar("T")
 
 
-def _looks_ahead(condition: dict[str, Any]) -> bool:
-    """Return whether a condition may depend on a state's moves, and not on its variables alone."""
-    labels = [name for name, _ in condition["labels"].values()]
-    return condition["tree"] is None or "deadlock" in labels
+def _told_apart(labels: Sequence[str]) -> list[str]:
+    """Name the actions of a state. Unless their labels tell them apart, they are numbered.
+
+    >>> _told_apart(["go", "", "go", "stop"])
+    ['go_0', '1', 'go_2', 'stop']
+    """
+    taken, names = set(labels), []
+    for k, own in enumerate(labels):
+        name = own
+        if not own or labels.count(own) > 1:
+            name = f"{own}_{k}" if own else str(k)
+            while name in taken:
+                name += "_"
+            taken.add(name)
+        names.append(name)
+    return names
 
 
-class StormModel:
-    """The answer of `storm_script.py`.
+def _with(vector: Coded[str], places: Indices, words: Sequence[str]) -> Coded[str]:
+    """Return a vector with other words at some places."""
+    own = {x: len(vector.table) + i for i, x in enumerate(dict.fromkeys(words))}
+    codes = vector.codes.copy()
+    codes[places] = [*map(own.__getitem__, words)]
+    return Coded(codes, [*vector.table, *own])
 
-    Storm decides `until` and `within` in floating point, so here they are decided again, exactly.
-    If Storm may have `stopped_too_soon`, states are missing: build the model again.
+
+def _blank(length: int) -> Coded[str]:
+    return Coded(np.zeros(length, np.int64), [""])
+
+
+class StormTables:
+    """The tables of the states that are reached and do not end the episode, with numbers as text.
+
+    A stuck state keeps only its first pair, which becomes a loop with no label and no reward.
     """
 
-    def __init__(self, built: dict[str, Any]) -> None:
-        self._built, self._rows = built, built["rows"]
-        self._jani = json.loads(built["jani"], parse_float=Fraction)
-        self._columns: Columns = built["columns"]
-        self._conditions: dict[str, dict[str, Any]] = built["conditions"]
-        every, stops = set(range(len(self._rows))), set(self._conditions["until"]["states"])
-        self._ends, self._stuck = self._meeting("until"), set[int]()
-        if has_within := "within" in self._conditions:
-            stops |= every.difference(self._conditions["within"]["states"])
-            self._stuck = every - self._meeting("within") - self._ends
-        as_built = built["stop"] and self._ends == stops and not has_within
-        self._states = sorted(every) if as_built else self._reachable()
-        self.stopped_too_soon = not (stops - self._ends - self._stuck).isdisjoint(self._states)
-        if has_within and stops:  # Stopping for one condition hides what the other may look at.
-            self.stopped_too_soon |= any(map(_looks_ahead, self._conditions.values()))
-        self.notes: list[str] = []
-        if built["unpaid"]:
-            self.notes.append("The model has rewards, but `reward` names none, so each is 0.")
+    def __init__(self, states: StormStates) -> None:
+        self._states, self._built = states, states.built["pairs"]
+        self._kept = states.reached[~states.ends[states.reached]]
+        self._numbers = numbering(self._kept, states.count)
+        self._numbers[states.ends] = len(self._kept)
+        firsts, is_stuck = np.array(self._built["first_pairs"]), states.stuck[self._kept]
+        counts = np.where(is_stuck, 1, np.diff(firsts)[self._kept])
+        self._pairs = runs(firsts[self._kept], counts)
+        self._first_pairs = offsets_of(counts)
+        self._owners = owners(self._first_pairs)
+        self._is_stuck = is_stuck[self._owners]
+        self._names = states.names(self._kept)
+        self._actions, self._rewards = self._named_actions(), self._paid()
 
-    def _meeting(self, key: str) -> set[int]:
-        """Return the states that meet `until` or `within` in exact arithmetic."""
-        own, count, columns = self._conditions[key], len(self._rows), dict(self._columns)
-        if own["tree"] is None:
-            return set(own["states"])
-        for variable, (_, states) in own["labels"].items():
-            members = set(states)
-            columns[variable] = [state in members for state in range(count)]
-        condition = substituted(own["tree"], own["definitions"])
-        try:
-            return states_that_meet(condition, columns, count, self._jani)
-        except InputError as error:
-            raise error.at(f"mdp.{key}") from None
+    def _named_actions(self) -> Coded[str]:
+        count = len(self._pairs)
+        labels = _blank(count)
+        for name, pairs in self._built["labels"].items():
+            has = np.isin(self._pairs, pairs) & ~self._is_stuck
+            longer = [f"{x}+{name}" if x else name for x in labels.table]
+            labels = Coded(labels.codes + has * len(longer), [*labels.table, *longer]).mapped(label)
+        rows = labels.grouped(self._first_pairs).mapped(_told_apart)
+        starts = offsets_of(indices(map(len, rows.table)))[rows.codes]
+        codes = runs(starts, np.diff(self._first_pairs))
+        return Coded(codes, [name for row in rows.table for name in row])
 
-    def _reachable(self) -> list[int]:
-        """Return the states that are reached without going on from an end, or a stuck state."""
-        found, waiting = set(self._built["initial"]), list(self._built["initial"])
-        while waiting:
-            if (state := waiting.pop()) not in self._ends and state not in self._stuck:
-                targets = {target for _, moves, _ in self._rows[state] for target, _ in moves}
-                waiting += targets - found
-                found |= targets
-        return sorted(found)
+    def _paid(self) -> Coded[str]:
+        """Return each pair's reward, or "" for none."""
 
-    def audit(self) -> list[str]:
-        """Refuse what Storm may have got wrong. Return the formulas that must have a value."""
-        if not set(self._built["out_of_range"]).isdisjoint(self._states):
-            raise InputError("an update takes a variable out of its range.")
-        used = {self._built["reward"]}
-        for own in self._conditions.values():
-            labels = {variable: name for variable, (name, _) in own["labels"].items()}
-            decided = {labels.get(name, name) for name in own["definitions"]}
-            used |= {*re.findall(r"\w+", own["words"])} - decided
-        columns = {name: [own[i] for i in self._states] for name, own in self._columns.items()}
-        return audit(self._jani, columns, used)
+        def plus(x: str, y: str) -> str:
+            return x if y == "0" else f"{x} + {y}" if x else y
 
-    def _names(self) -> dict[int, str]:
-        """Name each state by its variables, or by its number if they do not tell states apart."""
-        transient = {x["name"] for x in self._jani["variables"] if x.get("transient")}
-        for automaton in self._jani["automata"]:
-            own = [x["name"] for x in automaton["variables"] if x.get("transient")]
-            transient.update(f"{automaton['name']}_{name}" for name in own)
-        shown = [
-            [f"{name}={str(column[i]).lower()}" for i in self._states]
-            for name, column in self._columns.items()
-            if name not in transient
-            and name != "_OutOfBoundsBit"
-            and not (name.startswith("_loc_") and len(set(column)) == 1)
-        ]
-        names = [",".join(parts) for parts in zip(*shown, strict=True)]
-        if len(set(names)) != len(self._states):
-            names = [*map(str, self._states)]
-        return dict(zip(self._states, names, strict=True)) | dict.fromkeys(self._ends, END)
+        states = self._kept[self._owners]
+        paid = _blank(len(states))
+        for key, places in (("state_rewards", states), ("pair_rewards", self._pairs)):
+            if own := self._built[key]:
+                paid = paid.combined(Coded(np.array(own[0]), own[1])[places], plus)
+        is_deadlock = self._states.among(self._states.built["deadlocks"])[states]
+        deadlocks = np.flatnonzero(is_deadlock & ~self._is_stuck)
+        paid = _with(paid, deadlocks, [*map(self._states.deadlock_reward, states[deadlocks])])
+        stuck = np.flatnonzero(self._is_stuck)
+        return _with(paid, stuck, [""] * len(stuck))
 
-    def _deadlock_reward(self, state: int) -> str:
-        """Return the state reward, which Storm drops when it gives a deadlock its loop."""
-        if self._built["state_reward"] is None:
-            raise InputError("a deadlock may have a reward. Give it a loop.")
-        point = {name: column[state] for name, column in self._columns.items()}
-        return formula(self._built["state_reward"], point)
+    def _moves(self) -> Sparse[str]:
+        codes, words = self._built["chances"]
+        offsets = offsets_of(np.array(self._built["lengths"]))
+        whole = Sparse(offsets, np.array(self._built["targets"]), Coded(np.array(codes), words))
+        own = whole[self._pairs]
+        rows, columns = own.owners, self._numbers[own.columns]
+        loops = own.offsets[:-1][self._is_stuck]
+        is_kept = ~self._is_stuck[rows]
+        is_kept[loops], columns[loops] = True, self._owners[self._is_stuck]
+        entries = _with(own.entries, loops, ["1"] * len(loops))
+        # The chances of a row's states that meet `until` are added up, in the place of the first.
+        ending = np.flatnonzero(is_kept & (columns == len(self._kept)))
+        firsts = np.flatnonzero(np.diff(rows[ending], prepend=-1))
+        sums = entries[ending].grouped(np.append(firsts, len(ending))).mapped(" + ".join)
+        is_kept[np.delete(ending, firsts)] = False
+        entries = _with(entries, ending[firsts], sums.listed())
+        return Sparse(own.offsets, columns, entries).where(is_kept)
 
-    def tables(self) -> dict[str, Any]:
-        """Return `start`, `transitions` and `rewards`."""
-        names, deadlocks = self._names(), set(self._built["deadlocks"])
+    def _read(
+        self, by_pair: Coded[Any], key: str, read: Callable[[Any], T], reader: Reader
+    ) -> None:
+        """Read each distinct entry. A fault is reported at the first pair that has it."""
+        for pair in np.sort(np.unique(by_pair.codes, return_index=True)[1]):
+            try:
+                read(by_pair.table[by_pair.codes[pair]])
+            except InputError as error:
+                at = indices([pair])
+                [state], [action] = (
+                    self._names(self._owners[at]),
+                    self._actions[at].listed(),
+                )
+                with reader.faults.at("mdp", key, state, action):
+                    raise error from None
 
-        def law(shares: Iterable[tuple[int, str]]) -> dict[str, str]:
-            found: dict[str, str] = {}
-            for state, x in shares:
-                name = names[state]
-                found[name] = f"{found[name]} + {x}" if name in found else x
-            return found
+    def mdp(self, discount: object, reader: Reader) -> FiniteMDP:
+        """Return the MDP, or report its faults."""
 
-        transitions: dict[str, dict[str, Any]] = {}
-        rewards: dict[str, dict[str, Any]] = {}
-        for state in self._states:
-            if state in self._ends:
-                continue
-            if state in self._stuck:
-                transitions[names[state]] = {"0": {names[state]: "1"}}
-                continue
-            for action, moves, paid in self._rows[state]:
-                transitions.setdefault(names[state], {})[action] = law(moves)
-                if reward := self._deadlock_reward(state) if state in deadlocks else paid:
-                    rewards.setdefault(names[state], {})[action] = reward
-        initial = self._built["initial"]
-        start = law((state, f"1/{len(initial)}") for state in initial)
-        return {"start": start, "transitions": transitions, "rewards": rewards}
+        def reward(words: str) -> tuple[Reward, ...]:
+            return (Reward(reader.number(words), ONE),) if words else ()
+
+        own: Expr = ZERO
+        moves = self._moves()
+        with reader.faults.stage():
+            with reader.faults.at("mdp", "discount"):
+                own = reader.unit(discount)
+            laws = moves.entries.grouped(moves.offsets)
+            self._read(laws, "transitions", reader.probabilities, reader)
+            self._read(self._rewards, "rewards", reward, reader)
+        initial = self._numbers[indices(self._states.built["initial"])]
+        going = initial[initial < len(self._kept)]
+        known = dict(zip(self._names(going), going.tolist(), strict=True))
+        start: dict[str, Expr] = dict.fromkeys(known, fmpq(1, len(initial)))
+        if ended := len(initial) - len(going):
+            start[END] = fmpq(ended, len(initial))
+        chances = Sparse(moves.offsets, moves.columns, moves.entries.mapped(reader.unchecked))
+        rewards = self._rewards.mapped(reward)
+        effects = Numbered(self._first_pairs, self._actions, chances, rewards, self._names, known)
+        return FiniteMDP(own, start, effects)

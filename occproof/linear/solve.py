@@ -1,6 +1,6 @@
 """Solve linear systems. No solver is trusted: its answer counts only after substitution."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from flint import fmpq, fmpq_mat
 
@@ -13,7 +13,7 @@ from occproof.linear.adjugate import by_adjugate
 from occproof.linear.elimination import eliminate
 from occproof.linear.graph import components
 from occproof.linear.refinement import refine
-from occproof.linear.vector import Matrix, Quotient, Row, gathered, times
+from occproof.linear.vector import Matrix, Quotient, Row, times
 
 Solution = tuple[list[Scalar], Scalar]
 Solver = Callable[[Matrix, Sequence[Scalar]], Solution | None]
@@ -70,19 +70,26 @@ def _solvers_for(rows: Matrix) -> list[Solver]:
     )
 
 
-def solve_square(rows: Matrix, right: Sequence[Scalar], *solvers: Solver) -> Quotient[int]:
+def _proposals(rows: Matrix, right: Sequence[Scalar]) -> Iterator[Solution]:
+    """Yield each solver's answer to `rows` · x = `right`, in lowest terms. It is unchecked."""
+    for solver in _solvers_for(rows):
+        if (found := solver(rows, right)) and found[1] and denominator(found[1]) == 1:
+            above, below = _in_lowest_terms(*found)
+            if below:
+                yield above, below
+
+
+def solve_square(rows: Matrix, right: Sequence[Scalar]) -> Quotient[int]:
     """Return the x with `rows` · x = `right`, checked, as rational functions in lowest terms.
 
     Where the matrix is nonsingular, so by Cramer's rule no denominator vanishes there.
     """
-    for solver in solvers or _solvers_for(rows):
-        if (found := solver(rows, right)) and found[1] and denominator(found[1]) == 1:
-            above, below = _in_lowest_terms(*found)
-            if all(
-                total(x * above[j] for j, x in row.items()) == b * below
-                for row, b in zip(rows, right, strict=True)
-            ):
-                return Quotient(dict(enumerate(above)), below)
+    for above, below in _proposals(rows, right):
+        if all(
+            total(x * above[j] for j, x in row.items()) == b * below
+            for row, b in zip(rows, right, strict=True)
+        ):
+            return Quotient(dict(enumerate(above)), below)
     raise Undecided(_FAILED)
 
 
@@ -104,9 +111,13 @@ def solve_flow(
     inflow = times(above, matrix)
     for i, x in start.items():
         inflow[i] = inflow.get(i, ZERO) + x * below
-    if not below or any(above.get(i, ZERO) != inflow.get(i, ZERO) for i in {*above, *inflow}):
+    if not below or _without_zeros(above) != _without_zeros(inflow):
         raise Undecided(_FAILED)
     return found
+
+
+def _without_zeros(vector: Row) -> Row:
+    return vector if all(vector.values()) else {i: x for i, x in vector.items() if x}
 
 
 def _block_by_block(matrix: Matrix, start: Row, blocks: Sequence[Sequence[int]]) -> Quotient[int]:
@@ -124,17 +135,30 @@ def _block_by_block(matrix: Matrix, start: Row, blocks: Sequence[Sequence[int]])
             for j, y in row.items():
                 term = x if y is ONE else x * y
                 inflow[j] = inflow[j] + term if j in inflow else term
-        else:
-            place = {i: k for k, i in enumerate(block)}
-            terms: list[list[tuple[int, Scalar]]] = [[(k, ONE)] for k in range(len(block))]
-            for i in block:
-                for j, y in matrix[i].items():
-                    if j in place:
-                        terms[place[j]].append((place[i], -y))
-            found = solve_square([*map(gathered, terms)], [inflow.get(i, ZERO) for i in block])
-            above = {i: found.numerators[k] for i, k in place.items()}
-            solved.append((ONE, Quotient(above, found.denominator)))
-            leaving = [{j: y for j, y in matrix[i].items() if j not in place} for i in block]
+        elif any(map(inflow.get, block)):
+            found = _solved_block(matrix, block, inflow)
+            is_short = len(block) < _SMALL and isinstance(found.denominator, fmpq)
+            if is_short and len(blocks) > 1:  # A common denominator of many would be long.
+                found = Quotient({i: found[i] for i in block})
+                loose |= found.numerators
+            else:
+                solved.append((ONE, found))
+            members = set(block)
+            leaving = {i: {j: y for j, y in matrix[i].items() if j not in members} for i in block}
             for j, y in times(found.numerators, leaving).items():
                 inflow[j] = inflow.get(j, ZERO) + y / found.denominator
     return Quotient.combined([(ONE, Quotient(loose)), *solved]) if solved else Quotient(loose)
+
+
+def _solved_block(matrix: Matrix, block: Sequence[int], inflow: Row) -> Quotient[int]:
+    """Solve x = inflow + x · matrix on some nodes alone."""
+    place = {i: k for k, i in enumerate(block)}
+    rows: list[dict[int, Scalar]] = [{k: ONE} for k in range(len(block))]
+    for k, i in enumerate(block):
+        for j, y in matrix[i].items():
+            if j in place:
+                rows[place[j]][k] = 1 - y if i == j else -y
+    right = [inflow.get(i, ZERO) for i in block]
+    for above, below in _proposals([*map(_without_zeros, rows)], right):
+        return Quotient(dict(zip(block, above, strict=True)), below)
+    raise Undecided(_FAILED)

@@ -1,6 +1,7 @@
 """Finite MDPs, written or general. Numbers are expressions in the parameters."""
 
-from collections.abc import Mapping
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from typing import ClassVar, NamedTuple
@@ -27,6 +28,17 @@ class Transition(NamedTuple):
 
     moves: Distribution
     rewards: tuple[Reward, ...] = ()
+
+
+class ImportedEffects(Mapping[str, Mapping[str, Transition]]):
+    """The effects of a model that may be large, whose states are named only on request.
+
+    Each is named by its number or its variables, as in `x=3`, and so looks like no other name.
+    """
+
+    @property
+    @abstractmethod
+    def action_names(self) -> Sequence[str]: ...
 
 
 @dataclass(frozen=True, eq=False)

@@ -34,8 +34,20 @@ def uniform_distribution(actions: tuple[str, ...]) -> Distribution:
     return dict.fromkeys(actions, fmpq(1, len(actions)) if len(actions) > 1 else ONE)
 
 
-def uniform_rule(mdp: FiniteMDP) -> DecisionRule:
-    return {state: uniform_distribution(tuple(actions)) for state, actions in mdp.effects.items()}
+@dataclass(frozen=True, eq=False)
+class UniformRule(Mapping[str, Distribution]):
+    """Its rows are made on request, since the states may be many."""
+
+    mdp: FiniteMDP
+
+    def __getitem__(self, state: str) -> Distribution:
+        return uniform_distribution(tuple(self.mdp.effects[state]))
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.mdp.effects)
+
+    def __len__(self) -> int:
+        return len(self.mdp.effects)
 
 
 def distribution_with(law: Distribution, values: Mapping[str, Expr]) -> Distribution:

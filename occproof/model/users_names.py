@@ -3,6 +3,7 @@
 from collections import Counter
 from typing import NamedTuple
 
+from occproof.model.mdp import FiniteMDP, ImportedEffects
 from occproof.model.policy import Clocked, FiniteStateController, Options, Schedule, within
 from occproof.model.problem import Problem
 from occproof.model.spelling import Spelling, Spellings, as_name, is_literal, label_key
@@ -34,7 +35,8 @@ def users_names(problem: Problem) -> UsersNames:
     letters |= {name for name, _ in problem.functions}
     letters |= {*filter(is_policy_letter, policies)}
     labels = {*problem.variants, *(x for x in policies if not is_policy_letter(x))}
-    labels.update(mdp.labels)
+    effects = mdp.effects if isinstance(mdp, FiniteMDP) else None
+    labels.update(effects.action_names if isinstance(effects, ImportedEffects) else mdp.labels)
     numbers.update(mdp.variables)
     for policy in (part for whole in problem.policies.values() for part in within(whole)):
         match policy:

@@ -10,6 +10,7 @@ from small_mdps import drawn
 import occproof
 from occproof import InputError
 from occproof.claims.verdict import by_evaluation
+from occproof.control import bellman
 from occproof.formats.case import build
 
 # At the gate one may leave, or enter a casino that pays 1 a round for as long as one stays.
@@ -204,3 +205,18 @@ def test_the_index_hides_a_policy_and_the_class_ignores_a_parameter():
 def test_bad_input(that, message):
     with pytest.raises(InputError, match=message):
         decision(FORK, that)
+
+
+def test_improvements_too_small_for_floats_take_few_exact_rounds(monkeypatch):
+    # Each round pays 1, and ends with the chance 1/2, or 2^-200 less if it plays `a` all the way.
+    # A state gains by `a` only once the next one plays it, so plain iteration takes 60 rounds.
+    size, rounds = 60, []
+    moves = {f"s{i}": {"b": "s0_", "a": f"s{i + 1}"} for i in range(size)}
+    moves["s0_"] = {"b": {"s0": "1/2", "end": "1/2"}}
+    moves[f"s{size}"] = {"a": {"s0": "1/2 + 1/2^200", "end": "1/2 - 1/2^200"}}
+    rewards = {"s0_": {"b": 1}, f"s{size}": {"a": 1}}
+    case = {"mdp": {"discount": 1, "start": "s0", "transitions": moves, "rewards": rewards}}
+    solve = bellman.solve_flow
+    monkeypatch.setattr(bellman, "solve_flow", lambda *args: rounds.append(1) or solve(*args))
+    assert outcome(case, "best_value() == 1/(1/2 - 1/2^200)") == "proved"
+    assert len(rounds) <= 3

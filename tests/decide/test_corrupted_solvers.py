@@ -199,7 +199,7 @@ def test_a_wrong_answer_gives_no_wrong_verdict(corrupt, place, corruption, equat
 def test_a_wrong_factorisation_in_floats_is_passed_over(corrupt):
     class Skewed:
         def __init__(self, factors):
-            self.U, self.solve = factors.U, lambda b: 1.5 * factors.solve(b)
+            self.U, self.solve = factors.U, lambda *args: 1.5 * factors.solve(*args)
 
     data, left, right = ring(50, "1/2")
     changed = corrupt("scipy.sparse.linalg:splu", Skewed)

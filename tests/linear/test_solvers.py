@@ -88,7 +88,8 @@ def test_every_solver_has_the_answer_of_sympy(matrix, right, thousandths):
     expected = list(system.LUsolve(sympy.Matrix([*map(rational, right)])))
     for solver in SOLVERS:
         g = discount if solver in SOLVERS[:2] else variable(G)
-        found = solve.solve_square(rows(g), right, solver)
+        above, below = solver(rows(g), right)
+        found = [x / below for x in above]
         assert [rational(substitute(found[i], {G: discount})) for i in range(size)] == expected
 
 

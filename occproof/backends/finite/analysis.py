@@ -166,12 +166,7 @@ class Analysis:
         """Return a state, and its inflow, where μ(s) = start(s) + γ Σ μ(r, a) P(s | r, a) fails."""
         tables, discount = self.tables(fixed_support=bool(measure.infinite)), self.discount()
         below = measure.finite.denominator
-        arriving: dict[str, Scalar] = {}
-        law, effects = tables.law, self.mdp.effects
-        for (state, action), x in measure.finite.numerators.items():
-            for target, y in law(effects[state][action].moves).items():
-                term = x if y is ONE else x * y
-                arriving[target] = arriving[target] + term if target in arriving else term
+        arriving, effects = measure.pushed(tables.moves), self.mdp.effects
         flooded = {target for pair in measure.infinite for target in tables.moves(*pair)}
         start, own = tables.start(), measure.of_states.numerators
         infinite, discounted = measure.infinite_states, discount != ONE

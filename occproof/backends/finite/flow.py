@@ -6,7 +6,7 @@ occupancy is linear in it, so mixtures and schedules are sums over their parts.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count
 from typing import NamedTuple, assert_never
@@ -20,7 +20,7 @@ from occproof.algebra.scalar import ONE, Scalar, total
 from occproof.backends.finite.chain import Chain, chain_of
 from occproof.backends.finite.controller import finite_state
 from occproof.backends.finite.instantiated import InstantiatedMDP, Weights
-from occproof.backends.finite.measure import Measure
+from occproof.backends.finite.measure import Measure, Shares
 from occproof.backends.finite.stages import Rounds, Stage
 from occproof.decide import trust
 from occproof.decide.rules import Rule
@@ -28,7 +28,7 @@ from occproof.errors import TooLarge, Undecided
 from occproof.linear import series
 from occproof.linear.graph import closed_classes, components
 from occproof.linear.solve import solve_flow
-from occproof.linear.vector import Quotient, Row, combined, scaled, times
+from occproof.linear.vector import Quotient, Row, combined, is_long, scaled, times
 from occproof.model.mdp import Pair
 from occproof.model.policy import (
     Clocked,
@@ -43,6 +43,7 @@ from occproof.model.policy import (
     Schedule,
     Stationary,
     Unspecified,
+    is_stationary,
     may_lack_rows,
 )
 
@@ -168,10 +169,13 @@ class Flow:
         visits = solve_flow(matrix, start, None if trapped else blocks)
         self.stages.append(Stage(policy, chain, discount, start, visits, trapped=trapped))
         transient = visits.numerators
-        above = times(
-            {i: x for i, x in transient.items() if i not in trapped} if trapped else transient,
-            chain.plays,
-        )
+        if trapped:
+            transient = {i: x for i, x in transient.items() if i not in trapped}
+        above: Mapping[Pair, Scalar]
+        if is_stationary(policy) and is_long(visits.denominator) and not trapped:
+            above = Shares(transient, chain.plays)
+        else:
+            above = times(transient, chain.plays)
         if trapped:
             trust.cite(Rule.RECURRENCE)
         infinite = frozenset(pair for i in trapped for pair in chain.plays[i])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from flint import fmpq
@@ -11,7 +11,7 @@ from occproof.algebra.interval import Sign
 from occproof.algebra.scalar import ONE, ZERO, Scalar, total
 from occproof.decide.piece import Piece
 from occproof.formulas.evaluate import Evaluator
-from occproof.model.mdp import END, Distribution, FiniteMDP, Pair
+from occproof.model.mdp import END, Distribution, FiniteMDP, Pair, Reward
 from occproof.model.policy import Improved, Markovianized
 from occproof.syntax.tree import Expr
 
@@ -96,5 +96,7 @@ class InstantiatedMDP:
 
     def reward(self, state: str, action: str) -> Scalar:
         """Return the mean reward."""
-        rewards = self.mdp.effects[state][action].rewards
+        return self.mean(self.mdp.effects[state][action].rewards)
+
+    def mean(self, rewards: Iterable[Reward]) -> Scalar:
         return total(self.scalar(reward.value) * self.scalar(reward.prob) for reward in rewards)

@@ -1,8 +1,11 @@
 """What follows from occupancies: values, the chance of ending, distances and realizability."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import reduce
+from typing import TYPE_CHECKING
 
 from flint import fmpq
 
@@ -16,12 +19,32 @@ from occproof.decide import trust
 from occproof.decide.rules import Rule
 from occproof.errors import Undefined
 from occproof.formulas import extended
-from occproof.model.mdp import END, FiniteMDP, Pair, Transition
-from occproof.model.policy import Improved, Markovianized, Policy, within
+from occproof.model.mdp import END, FiniteMDP, ImportedEffects, Pair, Transition
+from occproof.model.policy import Improved, Markovianized, Policy, Stationary, within
+
+if TYPE_CHECKING:
+    from occproof.backends.finite.numbered_chain import NumberedChain
+
+
+def _numbered_chain(analysis: Analysis, policy: Policy, discount: Scalar) -> NumberedChain | None:
+    """Return the chain of a stationary policy on an imported model, if there is no horizon."""
+    is_imported = isinstance(analysis.mdp.effects, ImportedEffects)
+    if not (is_imported and isinstance(policy, Stationary) and analysis.mdp.horizon is None):
+        return None
+    from occproof.backends.finite.numbered_chain import NumberedChain
+
+    return NumberedChain(analysis.tables().for_discount(discount), policy)
 
 
 def value(analysis: Analysis, policy: Policy) -> Value:
     """Return the sum of mean reward times occupancy (first paper, Lemma 1)."""
+
+    def on_arrays() -> Scalar | None:
+        chain = _numbered_chain(analysis, policy, discount := analysis.discount())
+        return chain.value(discount) if chain else None
+
+    if (found := analysis.memoize(("value on arrays", policy), on_arrays)) is not None:
+        return found
     return analysis.value_for_all_completions(
         policy, lambda on: on.measure(policy).integral(on.piece, on.tables().reward)
     )
@@ -40,7 +63,13 @@ def row_of(analysis: Analysis, policy: Policy, state: str) -> Weights:
 def ends(analysis: Analysis, policy: Policy) -> Value:
     """Return the chance that the episode ends: the undiscounted flow into the end."""
 
+    def on_arrays() -> Scalar | None:
+        chain = _numbered_chain(analysis, policy, ONE)
+        return chain.ends() if chain else None
+
     def chance(trial: Analysis) -> Value:
+        if (found := analysis.memoize(("ends on arrays", policy), on_arrays)) is not None:
+            return found
         tables = trial.tables(fixed_support=True)
         measure = trial.measure(policy) if trial.discount() == ONE else trial.visits(policy, ONE)
         if not measure.infinite and trial.mdp.horizon is None:

@@ -51,7 +51,7 @@ from occproof.model.policy import (
     Policy,
     Schedule,
     Stationary,
-    uniform_rule,
+    UniformRule,
     varies,
 )
 
@@ -278,7 +278,7 @@ class VaryingReach(Reach, VaryingFlow):
 
     def under_any_policy(self, entry: Weights) -> list[Pair]:
         """Return the pairs that some policy plays, which are those that the uniform one does."""
-        return self.forever(Stationary(uniform_rule(self.tables.mdp)), entry).pairs
+        return self.forever(Stationary(UniformRule(self.tables.mdp)), entry).pairs
 
     def histories(self, policy: Function, entry: Weights) -> Measure:
         for visits, left in unrolled(self, policy, entry):

@@ -104,6 +104,5 @@ def test_no_state_is_named_for_a_value_or_an_optimum(tmp_path, monkeypatch):
     keys = {"prism": str(tmp_path / "m.prism"), "until": "x = 100", "reward": ""}
     mdp = op.MDP.from_source(discount=1, **keys)
     (tmp_path / "m.prism").unlink()
-    case = op.Case(mdp)
-    found = map(case.eval, ["ends(uniform)", "inf(ends(P) for P in policies)", "value(uniform)"])
-    assert [x.sympy() for x in found] == [sympy.Rational(1, 10)] * 2 + [900]
+    claims = ["ends(uniform) == inf(ends(P) for P in policies) == 1/10", "value(uniform) == 900"]
+    assert [x.status for x in op.Case(mdp, claims=claims).check()] == ["ok", "ok"]

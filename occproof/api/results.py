@@ -221,12 +221,8 @@ class Report(Derivation):
     def __init__(self, found: Findings, symbols: Symbols | None = None) -> None:
         from occproof.explain.report import report
 
-        has_derivations = bool(found.accounts)
-        opening = [
-            *report(
-                found.problem, found.decisions, found.workings, has_derivations, full=found.full
-            )
-        ]
+        later = [step for account in found.accounts for step in account.steps]
+        opening = [*report(found.problem, found.decisions, found.workings, later, full=found.full)]
         if found.path and not found.problem.title:
             opening.insert(0, Heading(0, (Path(found.path).stem,)))
         super().__init__(opening, found.accounts, found.problem.spellings)

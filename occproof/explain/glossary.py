@@ -8,7 +8,7 @@ from occproof.model.derivation import Prose, Step, say
 from occproof.model.policy import FromFormula
 from occproof.model.problem import Problem
 from occproof.syntax.parser import parse
-from occproof.syntax.tree import Call, Expr, Name, Quantity, walk
+from occproof.syntax.tree import Call, Expr, Name, Quantity, call, is_call, walk
 
 _NORMALISED = "times 1 minus the discount"
 _UNDER_A_HORIZON = "over the sum of the discounts of the times that count"
@@ -99,6 +99,11 @@ DEFINITIONS = [
     "$diff(x, w)$ is the partial derivative of $x$ in the parameter $w$.",
     "$x @ w$ is $x$ in the variant $w$ of the MDP. A policy that is so marked is run there.",
 ]
+_CLASSES = {
+    "policies": "all policies, with or without memory",
+    "stationary": "the policies whose chances depend on the present state alone",
+    "deterministic": "the stationary policies that play one action at each state",
+}
 
 Key = tuple[str, int]
 """A term's name, and its number of arguments."""
@@ -154,3 +159,17 @@ def glossary(problem: Problem, also: Iterable[Key] = ()) -> Iterator[Step]:
     ):
         wanted |= more
     yield from (say(*_in_prose(problem, x)) for key, x in entries.items() if key in wanted)
+    nodes = [x for tree in _typed(problem) for x in walk(tree)]
+    ranges = {x.args[1] for x in nodes if is_call(x, "in")}
+    for word, members in _CLASSES.items():
+        if Name(word) in ranges:
+            yield say(f"Under sup or inf, the class “{word}” holds {members}.")
+    if any(is_call(x, "d[]") for tree in problem.utilities.values() for x in walk(tree)):
+        entry = call("d[]", Name("#s"))
+        yield say(
+            "In a utility, ",
+            entry,
+            " is its argument's mass at ",
+            Name("#s"),
+            ", and so for a pair.",
+        )

@@ -29,16 +29,17 @@ from occproof.model.derivation import (
 from occproof.model.policy import Stationary
 from occproof.model.problem import Claim, Problem
 from occproof.model.spaces import as_finite
-from occproof.syntax.names import nodes, printed
+from occproof.syntax.names import is_ours, nodes, printed
 from occproof.syntax.parser import parse
 from occproof.syntax.tree import Label, Quantity
 
 Decisions = Sequence[tuple[Claim, Decision]]
 
 _SHORT_SENTENCE = 16
-_IN_DERIVATIONS = [("mu", 2), ("mu", 3)]
 _TERMS_BY_LETTER = {
-    "μ": [("mu", 3)],
+    "μ": [("mu", 2), ("mu", 3)],
+    "ρ": [("value", 1)],
+    "d": [("d", 2)],
     "V": [("V", 2)],
     "Q": [("Q", 3)],
     "P": [("trans", 3)],
@@ -84,18 +85,19 @@ def _named_things(problem: Problem, decisions: Decisions) -> Iterator[Step]:
     yield from (utility_in_words(problem, x) for x in problem.utilities if x in used.utilities)
 
 
-def _letters(steps: Sequence[Step]) -> set[str]:
-    """Return what each quantity of ours stands for, whatever letter it was given."""
+def _quantities(steps: Sequence[Step]) -> list[Quantity]:
     found = (x for step in steps for formula in formulas_in(step) for x in nodes(formula))
-    ours = (x.letter for x in found if isinstance(x, Quantity) and x.letter.startswith("#"))
-    return {letter[1:].rpartition(":")[2] for letter in ours}
+    return [x for x in found if isinstance(x, Quantity)]
 
 
-def _notation(problem: Problem, shown: Sequence[Step], has_derivations: bool) -> Iterator[Step]:
+def _notation(problem: Problem, shown: Sequence[Step]) -> Iterator[Step]:
     """Define the terms of the case, and those that the steps which are `shown` bring in."""
-    letters = _letters(shown)
+    quantities = _quantities(shown)
+    # A name of ours ends with what it stands for, whatever letter it was given.
+    letters = {x.letter[1:].rpartition(":")[2] for x in quantities if is_ours(x.letter)}
     more = [key for letter, keys in _TERMS_BY_LETTER.items() if letter in letters for key in keys]
-    steps = [*glossary(problem, [*more, *(_IN_DERIVATIONS if has_derivations else ())])]
+    more += [("markov", 1)] if any(x.tilde for x in quantities) else []
+    steps = [*glossary(problem, more)]
     if printed(LEFT.letter) in letters:
         steps.append(say(LEFT, " and ", RIGHT, " are the two sides of the comparison in hand."))
     if steps:
@@ -147,11 +149,11 @@ def report(
     problem: Problem,
     decisions: Decisions,
     workings: Sequence[Sequence[Step]] | None,
-    has_derivations: bool,
+    derivations: Sequence[Step],
     *,
     full: bool,
 ) -> Iterator[Step]:
-    """`workings` has the steps to go under each claim, and `full` shows long proofs."""
+    """Yield what goes before `derivations`. `workings` has the steps to go under each claim."""
     workings = [()] * len(decisions) if workings is None else workings
     claims = [*_claims(problem, decisions, workings, full)] if decisions else []
     described = [*untitled_setting(problem, diagram(problem)), *_named_things(problem, decisions)]
@@ -160,6 +162,6 @@ def report(
     if decisions:
         yield from named(problem, _summary(problem, decisions))
     yield from setting
-    yield from _notation(problem, [*setting, *claims], has_derivations)
+    yield from _notation(problem, [*setting, *claims, *derivations])
     yield from claims
     yield from _cited(decisions)

@@ -14,6 +14,7 @@ from occproof.algebra.atoms import Parameter
 from occproof.algebra.interval import Interval
 from occproof.algebra.scalar import Infinite, Scalar, is_costly
 from occproof.claims.evaluator import ClaimEvaluator
+from occproof.claims.freedom import mentions
 from occproof.claims.verdict import is_assumed
 from occproof.decide.piece import Piece, attempt
 from occproof.decide.provers import point_at
@@ -22,6 +23,7 @@ from occproof.explain.figures import plotted
 from occproof.explain.working.domain import Domain, parameters_of
 from occproof.explain.working.statements import LEFT, RIGHT
 from occproof.model.derivation import Curve, Figure, Mark, Prose, listed
+from occproof.model.policy import varies
 from occproof.model.problem import Claim, Problem
 from occproof.syntax.tree import (
     Call,
@@ -150,17 +152,24 @@ def _caption(problem: Problem, claim: Claim, axes: Sequence[_Axis], witness: Pie
     return words
 
 
+def _is_dear(problem: Problem, claim: Claim) -> bool:
+    """Return whether each point may need a search, or a series with no closed form."""
+    exprs = [claim.statement, *claim.assumptions]
+    heads = {x.head for expr in exprs for x in walk(expr) if isinstance(x, Call)}
+    policies = (problem.policies[name] for name in mentions(problem, exprs).policies)
+    return not heads.isdisjoint(_DEAR) or any(map(varies, policies))
+
+
 def failures(domain: Domain, claim: Claim, witness: Piece) -> Iterator[Figure]:
     """Yield the plot, if the claim holds an inequality and depends on one or two parameters."""
-    problem, nodes = domain.problem, [*walk(claim.statement)]
+    problem = domain.problem
     hulls = {p.name: _hull(domain.region.pieces, p) for p in problem.region.parameters}
     # A parameter that the assumptions fix needs no axis.
     pinned = {name for name, x in hulls.items() if x.low is not None and x.low == x.high}
     used = [name for name in parameters_of(problem, claim) if name not in pinned]
-    if len(used) not in _STEPS or _ORDERS.isdisjoint(nodes):
+    if len(used) not in _STEPS or _ORDERS.isdisjoint(walk(claim.statement)):
         return
-    is_dear = any(isinstance(x, Call) and x.head in _DEAR for x in nodes)
-    steps = _STEPS[len(used)] // (3 if is_dear else 1)
+    steps = _STEPS[len(used)] // (3 if _is_dear(problem, claim) else 1)
     parameters = [p for p in problem.region.parameters if p.name in used]
     axes = [x for p in parameters if (x := _axis(domain, p, witness.values[p], steps))]
     if len(axes) < len(parameters):

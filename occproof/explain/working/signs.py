@@ -24,6 +24,7 @@ from occproof.model.derivation import Prose, Step, equal, say
 from occproof.syntax.tree import Call, Expr, Quantity, call, compare
 
 _REST = Quantity("#F:unsettled factor")
+_TOO_LONG = "The difference is too long to print."
 _METHODS = {"z3": "the solver z3, which finds no exception", "its": "monotonicity: {}"}
 """Words to follow "by", keyed by the first word of a prover's reason."""
 
@@ -88,13 +89,13 @@ def _by_factors(piece: Piece, name: Expr, x: Scalar, relation: str) -> list[Step
         if constant < 0 and relation != "!=":
             return None
         whole = _product(constant, shown)
-        opening = [equal(name, whole)] if is_printable(whole) else []
-        return [*opening, say(f"Each factor is {bounds}. ", *conclusion)]
+        opening = equal(name, whole) if is_printable(whole) else say(_TOO_LONG)
+        return [opening, say(f"Each factor is {bounds}. ", *conclusion)]
     if not (reason := _reason(piece, rest, signs)):
         return None
     written = to_expr(rest)
     if not is_printable(whole := _product(abs(constant), [*shown, (written, 1)])):
-        return [say("The difference is too long to print. Its sign is proved by ", reason, ".")]
+        return [say(f"{_TOO_LONG} It is {quality}, by {reason}.")]
     if not plain:
         return [equal(name, to_expr(x)), say(f"This is {quality}, by {reason}.")]
     whole = _product(abs(constant), [*shown, (_REST, 1)])

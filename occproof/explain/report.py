@@ -82,6 +82,8 @@ def _named_things(problem: Problem, decisions: Decisions) -> Iterator[Step]:
     for name in problem.policies:
         if name in used.policies and (name == "uniform" or not is_free_policy(problem, name)):
             yield from _policy(problem, name)
+    if used.utilities:
+        yield say("These are utilities, which are functions of a distribution of visits:")
     yield from (utility_in_words(problem, x) for x in problem.utilities if x in used.utilities)
 
 

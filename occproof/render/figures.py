@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from io import BytesIO
 from itertools import count
 from typing import Any, NamedTuple
 
 from occproof.model.derivation import Curve, Figure, Mark
+from occproof.render.symbols import spelling_of
 from occproof.render.terminal import pretty, words
 from occproof.render.tex_notation import breakable_tex
-from occproof.syntax.tree import Expr
+from occproof.syntax.tree import Expr, Name
 
 # Okabe and Ito's colours, which stay apart under colour blindness.
 _COLOURS = ["0072B2", "D55E00", "009E73", "CC79A7", "E69F00", "000000"]
@@ -124,8 +126,14 @@ def legend_latex(figure: Figure) -> str:
     )
 
 
-def _plain(label: Expr) -> str:
-    """Return a label in which matplotlib will see no mathematics."""
+def _label(label: Expr) -> str:
+    """Return a label as text, or as matplotlib's mathematics if the case gives it a symbol."""
+    from matplotlib.mathtext import MathTextParser
+
+    if isinstance(label, Name) and (own := spelling_of(label.text)) and not own.is_word:
+        with suppress(ValueError):  # It knows most of TeX's commands.
+            MathTextParser("path").parse(symbol := f"${breakable_tex(label)}$")
+            return symbol
     return pretty(label).replace("$", r"\$")
 
 
@@ -145,7 +153,7 @@ def _look(i: int, curve: Curve) -> dict[str, Any]:
         "color": f"#{_COLOURS[i % len(_COLOURS)]}",
         "linestyle": _DASHES[i % 4].replace("dashdotted", "dashdot"),
         "marker": "." if curve.marks else "",
-        "label": _plain(curve.label),
+        "label": _label(curve.label),
     }
 
 
@@ -165,11 +173,11 @@ def drawn(figures: Sequence[Figure], *, captions: bool = True) -> Any:
     for figure, [axes] in zip(figures, panels, strict=True):
         for i, curve in enumerate(figure.curves):
             axes.plot(*zip(*curve.points, strict=True), **_look(i, curve))
-        axes.set(xlabel=_plain(figure.x_label), xscale="log" if figure.log_x else "linear")
+        axes.set(xlabel=_label(figure.x_label), xscale="log" if figure.log_x else "linear")
         if figure.y_label is None:
             axes.set_yticks([])
         else:
-            axes.set_ylabel(_plain(figure.y_label))
+            axes.set_ylabel(_label(figure.y_label))
         for axis, name in enumerate("xy" if figure.is_plane else "x"):
             if ticks := _whole_ticks(figure, axis):
                 axes.set(**{f"{name}ticks": ticks})

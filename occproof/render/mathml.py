@@ -24,7 +24,7 @@ from occproof.syntax.tree import OVER, Call, Expr, Quantity, is_call
 STYLE = """
 math { font-family: "STIX Two Math", "Cambria Math", "Latin Modern Math", math }
 mi.word { font-style: italic } .bold { font-weight: bold }
-mtd { padding: 0.2em 0.4em }
+mtd { padding: 0.2em 0.4em } mover > mo { padding-bottom: 0.12em; font-weight: bold }
 """
 _FENCES = {"abs": "||", "floor": "⌊⌋", "ceil": "⌈⌉", "set": "{}"}
 _ALPHABETS = {"mathcal": "SCRIPT", "mathbb": "DOUBLE-STRUCK", "mathsf": "SANS-SERIF"}

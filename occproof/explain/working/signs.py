@@ -128,7 +128,8 @@ def settled(piece: Piece, name: Expr, x: Scalar, relation: str) -> Iterator[Step
     written, claimed = to_expr(x), compare(name, relation, ZERO)
     sides = [written] if is_printable(written) else []
     if isinstance(x, fmpq):
-        yield equal(name, x) if sides else say(claimed, ", in exact arithmetic.")
+        yield from (equal(name, own) for own in sides)
+        yield from [say("So ", claimed, ".")] if x else ()
         return
     if not parameters_in(x) and (ball := _away_from_zero(x)):
         yield equal(name, *(() if is_costly(x) else sides), ball)

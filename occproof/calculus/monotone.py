@@ -8,7 +8,7 @@ may also be compared by their logarithms.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from enum import IntEnum
 from functools import cache, partial
@@ -26,7 +26,6 @@ from occproof.algebra.atoms import (
     Root,
     atoms_holding,
     decided_sign,
-    floor,
     log,
     parameters_in,
 )
@@ -60,28 +59,26 @@ from occproof.calculus.index import BOUND, Index
 from occproof.calculus.series import PartialSum, infinite_sum
 from occproof.calculus.zeros import NoClosedZero, zeros
 from occproof.decide import trust
-from occproof.decide.grid import grid
 from occproof.decide.piece import Answer, Piece, Proved, SignClaim, Split, bounds_on, explore
 from occproof.decide.provers import QUICK
 from occproof.decide.rules import Rule
 from occproof.decide.signs import Condition
 from occproof.errors import TooLarge, Undecided
 
-_MOST_TARGETS, _MOST_DIVISORS, _DEEPEST = 3, 4, 7
+MOST_TARGETS, _MOST_DIVISORS, _DEEPEST = 3, 4, 7
 _STEPS_PER_BISECTION = 12
 _USUAL_POINTS: tuple[Scalar, ...] = (ZERO, ONE, fmpq(1, 2), -ONE, fmpq(2))
-_FAR = [fmpq(10) ** 2**k for k in range(1, 11)]
 
 
 def _moving(x: Scalar) -> list[Atom]:
     return [atom for atom in atoms_within(x) if parameters_in(variable(atom))]
 
 
-def _is_transcendental(x: Scalar) -> bool:
+def is_transcendental(x: Scalar) -> bool:
     return any(isinstance(atom, Exp | Log | Power | PartialSum) for atom in _moving(x))
 
 
-def _is_within_reach(piece: Piece, x: Scalar) -> bool:
+def is_within_reach(piece: Piece, x: Scalar) -> bool:
     """Return whether `x` is elementary, and has a meaning between the integers too."""
     return not (is_opaque(x) or is_costly(x)) and all(
         piece.known_by_bounds(atom.base, Sign.NONNEGATIVE)
@@ -91,7 +88,7 @@ def _is_within_reach(piece: Piece, x: Scalar) -> bool:
     )
 
 
-def _with_positive_bases(piece: Piece, x: Scalar) -> Scalar:
+def with_positive_bases(piece: Piece, x: Scalar) -> Scalar:
     """Write b^n as (-1)^n (-b)^n where b ≤ 0, since (n - 1)^n is kept as (-1)^n (1 - n)^n."""
     images: dict[Atom, Scalar] = {
         atom: variable(Power(-ONE, atom.exponent)) * variable(Power(-atom.base, atom.exponent))
@@ -106,15 +103,15 @@ def _with_positive_bases(piece: Piece, x: Scalar) -> Scalar:
 def by_monotonicity(claim: SignClaim) -> Answer:
     """Show that an exception's other conditions rule out one of its transcendental ones."""
     piece = claim.piece
-    conditions = [(_with_positive_bases(piece, x), signs) for x, signs in claim.exceptions]
-    targets = [x for x in conditions[::-1] if _is_transcendental(x[0])]
+    conditions = [(with_positive_bases(piece, x), signs) for x, signs in claim.exceptions]
+    targets = [x for x in conditions[::-1] if is_transcendental(x[0])]
     polynomial = [
         (x, signs)
         for x, signs in conditions[::-1]
         if not is_costly(x) and all(isinstance(atom, Parameter) for atom in _moving(x))
     ]
-    elementary = [x for x in conditions if x not in polynomial and _is_within_reach(piece, x[0])]
-    for target in targets[: 1 if _is_transcendental(claim.x) else _MOST_TARGETS]:
+    elementary = [x for x in conditions if x not in polynomial and is_within_reach(piece, x[0])]
+    for target in targets[: 1 if is_transcendental(claim.x) else MOST_TARGETS]:
         others = [x for x in elementary if x != target]
         for given in [polynomial, *([polynomial + others] if others else [])]:
             if _rules_out(piece, given, *target):
@@ -131,63 +128,6 @@ def _rules_out(piece: Piece, conditions: Sequence[Condition], f: Scalar, signs: 
                 if not _of_integers(piece, conditions, side * f) & times(signs, frozenset({side})):
                     return True
     return False
-
-
-def telling_points(piece: Piece) -> Iterator[Piece]:
-    """Yield points of the piece at which a transcendental constraint turns, or is near an end.
-
-    Where it or its slope is 0, a strict inequality fails if it is tight. One parameter moves, and
-    the rest are simple.
-    """
-    for constraint, signs in piece.constraints[::-1][:_MOST_TARGETS]:
-        f = _with_positive_bases(piece, constraint)
-        if not _is_transcendental(f) or not _is_within_reach(piece, f):
-            continue
-        for x in (p for p in piece.box if p in parameters_in(f)):
-            rest = next(grid(piece.box, [p for p in piece.box if p != x]))
-            for place in _telling_places(f, signs, x, piece.box[x], rest):
-                yield from piece.point_with({**rest, x: place})
-
-
-def _telling_places(
-    f: Scalar, signs: Signs, x: Parameter, side: Interval, rest: Mapping[Parameter, Scalar]
-) -> Iterator[Scalar]:
-    """Yield such values of `x`. An integer is read as a real, and then rounded both ways."""
-    real = Parameter(x.name)
-
-    def found(
-        line: Piece, places: Callable[[Piece, Scalar, Parameter], list[Scalar]]
-    ) -> list[Scalar]:
-        own = places(line, line.evaluate(f, {x: variable(real)}), real)
-        return [floor(line, y) + up for y in own for up in (0, 1)] if x.integer else own
-
-    for places in (_level_places, partial(_outer_places, signs=signs)):
-        for _, own in explore(Piece(QUICK, {real: side}, rest), partial(found, places=places)):
-            yield from [] if isinstance(own, Exception) else own
-
-
-def _outer_places(line: Piece, f: Scalar, x: Parameter, signs: Signs) -> list[Scalar]:
-    """Return values that close in on each end of the range, near which `f` has one of the signs."""
-    places: list[Scalar] = []
-    if x not in line.box:
-        return places
-    for end, inwards in ((line.box[x].low, 1), (line.box[x].high, -1)):
-        germ = Germ(line, Infinite(-inwards) if end is None else end, inwards)
-        with suppress(Undecided):
-            beside = germ.evaluate(f, {x: germ.evaluate(variable(germ.moved))})
-            if germ.decide_or_split(beside, signs):
-                places += [-inwards * y if end is None else end + inwards / y for y in _FAR]
-    return places
-
-
-def _level_places(line: Piece, f: Scalar, x: Parameter) -> list[Scalar]:
-    """Return the zeros that have a closed form, of `f` and of its slopes."""
-    places: list[Scalar] = []
-    for y in (f, *_slopes(line, f, x).values()):
-        for factor, _ in factored(y)[1]:
-            with suppress(Undecided):
-                places += [line.closed(place) for place in zeros(line, factor, x)]
-    return [*dict.fromkeys(places)]
 
 
 def _of_integers(piece: Piece, conditions: Sequence[Condition], f: Scalar) -> Signs:
@@ -227,7 +167,7 @@ def _summed_out(piece: Piece, f: Scalar, n: Parameter) -> Scalar | None:
 
 def _relaxed(piece: Piece, conditions: Sequence[Condition], f: Scalar) -> Signs:
     """Return the signs of `f` where the conditions hold on the box, with integers as reals."""
-    if not _is_within_reach(piece, f):
+    if not is_within_reach(piece, f):
         return Sign.ANY
     if any(map(_is_outer_root, atoms_of(f))):
         # Here the root is known to have a value, which on the whole box is a lemma of its own.
@@ -298,14 +238,14 @@ class _Search:
         if (known := piece.signs(f := piece.closed(f))) <= Sign.POSITIVE or isinstance(f, fmpq):
             return known
         core, flip = piece.table.core(f)
-        if not _is_transcendental(core):
+        if not is_transcendental(core):
             tries = (x for x in (Sign.POSITIVE, Sign.NONNEGATIVE) if piece.try_prove(f, x))
             return next(tries, Sign.ANY)
         if depth > _DEEPEST or seems_negative(piece, f):
             return known
         constant, factors = factored(core)
         found = times(flip, frozenset({sign(constant)}))
-        ordered = sorted(factors, key=lambda x: _is_transcendental(x[0]))
+        ordered = sorted(factors, key=lambda x: is_transcendental(x[0]))
         for factor, k in ordered:
             # Of the last factor, only the side that makes the product positive is of use.
             is_last = factor == ordered[-1][0] and k % 2
@@ -316,7 +256,7 @@ class _Search:
 
     def of_factor(self, piece: Piece, factor: Scalar, sides: Sequence[int], depth: int) -> Signs:
         """Aim at whichever of `sides` the samples show."""
-        if not _is_transcendental(factor):
+        if not is_transcendental(factor):
             return frozenset({decided_sign(piece, factor)})
         seen = {side for _, own in piece.sampled_signs(factor) if len(own) == 1 for side in own}
         for side in sides:
@@ -346,10 +286,10 @@ class _Search:
         )
 
     def _by_slopes(self, piece: Piece, f: Scalar, depth: int, kinds: Sequence[_Zeros]) -> Signs:
-        if not _is_transcendental(f):
+        if not is_transcendental(f):
             return self.on_whole(piece, f, depth)
         for x in [p for p in piece.box if p in parameters_in(f)][::-1]:
-            slopes = piece.memoize(("slopes", f, x), partial(_slopes, piece, f, x))
+            slopes = piece.memoize(("slopes", f, x), partial(slopes_along, piece, f, x))
             for divisor, slope in sorted(slopes.items(), key=lambda y: _hardness(y[1])):
                 try:
                     line = _Line(self, piece, f, x, divisor, depth + 1)
@@ -367,14 +307,14 @@ class _Search:
 def _is_outer_root(atom: Atom) -> bool:
     """Return whether an atom is a root of a transcendental formula that is no exponential."""
     is_root = isinstance(atom, Root) and not isinstance(as_atom(atom.radicand), Exp)
-    return is_root and _is_transcendental(atom.arguments[0])
+    return is_root and is_transcendental(atom.arguments[0])
 
 
 def _is_outer_exponential(atom: Atom | None) -> bool:
     """Return whether an atom is a power of e whose exponent is transcendental or curved."""
     if isinstance(atom, Root):
         return _is_outer_exponential(as_atom(atom.radicand))
-    return isinstance(atom, Exp) and (_is_curved(x := atom.argument) or _is_transcendental(x))
+    return isinstance(atom, Exp) and (_is_curved(x := atom.argument) or is_transcendental(x))
 
 
 def _unwrapped(piece: Piece, f: Scalar) -> Scalar | None:
@@ -412,7 +352,7 @@ def _divisors(f: Scalar, x: Parameter) -> list[Scalar]:
     return [*dict.fromkeys(found)][:_MOST_DIVISORS]
 
 
-def _slopes(piece: Piece, f: Scalar, x: Parameter) -> dict[Scalar, Scalar]:
+def slopes_along(piece: Piece, f: Scalar, x: Parameter) -> dict[Scalar, Scalar]:
     """Map each divisor to the slope of f/divisor along `x`, times the divisor's square."""
     found = {}
     for divisor in _divisors(f, x):
@@ -425,7 +365,7 @@ def _slopes(piece: Piece, f: Scalar, x: Parameter) -> dict[Scalar, Scalar]:
 def _hardness(slope: Scalar) -> int:
     """Count the exponentials and logarithms that a slope still adds to something else."""
     factors = (atoms_of(g) for g, _ in factored(slope)[1])
-    return sum(_is_transcendental(variable(a)) for own in factors if len(own) > 1 for a in own)
+    return sum(is_transcendental(variable(a)) for own in factors if len(own) > 1 for a in own)
 
 
 class _Cut(NamedTuple):
@@ -496,7 +436,7 @@ class _Line:
         for factor, k in factored(slope)[1]:
             try:
                 found = [*zeros(piece, factor, x)]
-                if any(map(_is_transcendental, found)):
+                if any(map(is_transcendental, found)):
                     kind = max(kind, _Zeros.TRANSCENDENTAL)
             except NoClosedZero:
                 found = [*self._guessed_zeros(factor)]
@@ -582,7 +522,7 @@ class _Line:
         box = {p: side for p, side in piece.box.items() if p != self._x}
         others = [own for own in piece.constraints if own not in self._edges]
         # A transcendental constraint is mostly left by a split, and hinders more than it helps.
-        plain = [own for own in others if not _is_transcendental(own[0])]
+        plain = [own for own in others if not is_transcendental(own[0])]
         found = self._search.signs(Piece(QUICK, box, {}, plain), y, self._depth)
         if -1 in found and plain != others:
             return self._search.signs(Piece(QUICK, box, {}, others), y, self._depth)

@@ -11,7 +11,8 @@ from occproof.algebra.atoms import Exp, Floor, Log, Parameter, Power, Root, is_w
 from occproof.algebra.interval import Interval
 from occproof.algebra.present import to_expr
 from occproof.algebra.scalar import variable
-from occproof.calculus.monotone import by_monotonicity, telling_points
+from occproof.calculus.monotone import by_monotonicity
+from occproof.calculus.telling_points import telling_points
 from occproof.decide import points, trust
 from occproof.decide.describe import conditions, functions_in, in_brief
 from occproof.decide.piece import Piece, explore

@@ -10,6 +10,7 @@ import tomli_w
 from within import seconds
 
 import occproof as op
+from occproof.syntax.parser import parse
 
 
 def corridor(size):
@@ -50,6 +51,37 @@ def many_claims(folder, count):
     return seconds(lambda: saved(folder, 10, claims, parameters={"p": "[0, 1]"}), checked)
 
 
+def parameters(assumption=None):
+    """Each state has a parameter, which is used in a transition, a reward and the policy."""
+
+    def measure(folder, count):
+        after = [*(f"s{i}" for i in range(1, count)), "end"]
+        data = {
+            "parameters": {f"p{i}": "(0, 1)" for i in range(count)},
+            "assume": [assumption(i) for i in range(count - 1)] if assumption else [],
+            "mdp": {
+                "discount": "9/10",
+                "start": "s0",
+                "transitions": {
+                    f"s{i}": {"on": {after[i]: f"p{i}", "s0": f"1 - p{i}"}, "quit": "end"}
+                    for i in range(count)
+                },
+                "rewards": {f"s{i}": {"on": f"p{i}/(1 + p0)"} for i in range(count)},
+            },
+            "policies": {
+                "pi": {
+                    "play": {
+                        f"s{i}": {"on": f"p0*p{i}", "quit": f"1 - p0*p{i}"} for i in range(count)
+                    }
+                }
+            },
+        }
+        (path := folder / "case.toml").write_text(tomli_w.dumps(data))
+        return seconds(parse.cache_clear, lambda _: op.load(path))
+
+    return measure
+
+
 def sparse_arrays(_, size):
     ring = scipy.sparse.eye_array(size, k=1) + scipy.sparse.eye_array(size, k=1 - size)
     moves = [ring.tocsr(), scipy.sparse.eye_array(size).tocsr()]
@@ -72,6 +104,11 @@ GROWTH = {
     "The same, of a Markov policy": (over_states("V(markov(late), s)"), 500),
     "`best_value(s)` at all states": (over_states("best_value(s)"), 500),
     "Claims in one case": (many_claims, 100),
+    "Loading a case, by its parameters": (parameters(), 10),
+    "The same, with `p0 + p1 <= 1`, `p1 + p2 <= 1`, …": (
+        parameters(lambda i: f"p{i} + p{i + 1} <= 1"),
+        10,
+    ),
     "States of sparse arrays": (sparse_arrays, 2000),
 }
 

@@ -1,9 +1,13 @@
 """Time pairs of tasks within occproof, and print their ratios as a table in Markdown."""
 
+import csv
+import subprocess
+import sys
 import tempfile
 import time
 import tomllib
 import tracemalloc
+from collections import deque
 from pathlib import Path
 from random import Random
 
@@ -12,7 +16,8 @@ from workloads import write
 
 import occproof as op
 
-ENTROPY = Path(__file__).parent.parent / "cases/number-of-trials/entropy.toml"
+ROOT = Path(__file__).parent.parent
+ENTROPY = ROOT / "cases/number-of-trials/entropy.toml"
 MODES = ["east", "south", "west", "north"]
 
 
@@ -68,12 +73,13 @@ def enclosure(_):
     )
 
 
-def log_of(folder, rows):
-    """Write episodes of 50 steps on 100 states and 4 actions."""
+def log_of(folder, rows, rewards=8):
+    """Write episodes of 50 steps on 100 states and 4 actions, with so many possible rewards."""
     random, path = Random(0), folder / f"{rows}.csv"
     states = [random.randrange(100) for _ in range(rows + 1)]
     lines = (
-        f"{i // 50},s{states[i]},a{random.randrange(4)},{random.randrange(8) / 4},s{states[i + 1]}"
+        f"{i // 50},s{states[i]},a{random.randrange(4)},"
+        f"{2 * random.randrange(rewards) / rewards},s{states[i + 1]}"
         for i in range(rows)
     )
     path.write_text("\n".join(["episode,state,action,reward,next", *lines]))
@@ -82,6 +88,46 @@ def log_of(folder, rows):
 
 def log_time(folder):
     return [seconds(lambda n=n: log_of(folder, n), op.Log, 2) for n in (10**6, 10**5)]
+
+
+def split_into_cells(path):
+    with path.open(newline="") as file:
+        deque(csv.reader(file), maxlen=0)
+
+
+def checked_from_log(path):
+    data = {
+        "mdp": {"data": path.name, "discount": "9/10"},
+        "policies": {"pi": {"clone": path.name, "discounted": False}},
+        "claims": [{"that": "value(pi) > 0"}],
+    }
+    (case := path.with_suffix(".toml")).write_text(tomli_w.dumps(data))
+    assert op.load(case).check()[0].status == "ok"
+
+
+def beside_csv(task, rewards=8):
+    def measure(folder):
+        path = log_of(folder, 10**6, rewards)
+        return [seconds(lambda: path, each, 2) for each in (task, split_into_cells)]
+
+    return measure
+
+
+def starting(*arguments):
+    """Time a command beside a bare interpreter. `mine.toml` is the README's."""
+
+    def measure(folder):
+        readme = (ROOT / "README.md").read_text(encoding="utf-8")
+        case = readme.partition("`mine.toml`")[2].partition("```toml")[2].partition("```")[0]
+        (folder / "mine.toml").write_text(case, encoding="utf-8")
+
+        def run(words):
+            subprocess.run([sys.executable, *words], cwd=folder, check=True, capture_output=True)
+
+        commands = ["-m", "occproof", *arguments], ["-c", "pass"]
+        return [seconds(words.copy, run, 10) for words in commands]
+
+    return measure
 
 
 def log_memory(folder):
@@ -101,6 +147,11 @@ PAIRS = {
     "Enclosing an entropy to ±0.0001 (γ = 0.9, K = 10) | sampling to that 95% width": enclosure,
     "Reading a log of 1,000,000 rows | of 100,000 rows": log_time,
     "The same, as the peak of allocated MB | of 100,000 rows": log_memory,
+    "Reading a log of 1,000,000 rows | Python's `csv.reader` alone": beside_csv(op.Log),
+    "The same, if nearly all rewards differ | the same": beside_csv(op.Log, 10**9),
+    "The value of that first log's clone, from the file | the same": beside_csv(checked_from_log),
+    "`occproof --help` | `python -c pass`": starting("--help"),
+    "`occproof check mine.toml` | the same": starting("check", "mine.toml"),
 }
 
 

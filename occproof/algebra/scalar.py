@@ -194,6 +194,8 @@ class RationalFunction:
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, RationalFunction):
             return False
+        if self.ring is other.ring:
+            return self.num == other.num and self.den == other.den
         ring = _join(self.ring, other.ring)
         return ring.lift(self) == ring.lift(other)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
-from itertools import islice
+from itertools import accumulate, islice
 from typing import TypeVar
 
 from flint import fmpq
@@ -59,7 +59,7 @@ def _diagonally(lists: Sequence[Sequence[T]]) -> Iterator[tuple[T, ...]]:
             for rest in summing_to(budget - position, i + 1):
                 yield lists[i][position], *rest
 
-    room = [sum(len(values) - 1 for values in lists[i:]) for i in range(len(lists) + 1)]
+    room = [*accumulate((len(values) - 1 for values in reversed(lists)), initial=0)][::-1]
     for budget in range(room[0] + 1):
         yield from summing_to(budget, 0)
 

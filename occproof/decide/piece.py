@@ -47,12 +47,16 @@ from occproof.algebra.scalar import (
     variable,
 )
 from occproof.decide import trust
+from occproof.decide.coupling import Coupling, Group
 from occproof.decide.grid import grid, grid_within
 from occproof.decide.rules import Rule
 from occproof.decide.signs import CitedFact, Condition, SignTable
 from occproof.errors import Singular, TooLarge, Undecided, Undefined
 
 T = TypeVar("T")
+
+_FEW_PARAMETERS = 8
+"""With more, a question is put only to the parameters that bear on it."""
 
 
 @dataclass(eq=False)
@@ -245,12 +249,14 @@ class Piece:
 
             def narrowed() -> Signs:
                 possible, (core, flip) = self.signs(x), self.table.core(x)
-                sides = {
-                    SignClaim(self, core, Sign.ANY - times(possible - side, flip)): side
-                    for side in (possible & signs, possible - signs)
-                }
-                proved = self._first_proved(list(sides))
-                return sides[proved] if proved else possible
+                for piece in self._bearing_on(core):
+                    sides = {
+                        SignClaim(piece, core, Sign.ANY - times(possible - side, flip)): side
+                        for side in (possible & signs, possible - signs)
+                    }
+                    if proved := self._first_proved(list(sides)):
+                        return sides[proved]
+                return possible
 
             possible, rules = trust.traced(narrowed)
             core, flip = self.table.core(x)
@@ -280,6 +286,51 @@ class Piece:
                 if isinstance(answer, Refuted):
                     claims.remove(claim)
         return None
+
+    @property
+    def has_many_parameters(self) -> bool:
+        return self.nests and len(self.box) > _FEW_PARAMETERS
+
+    @cached_property
+    def _coupling(self) -> Coupling:
+        return Coupling(self.constraints)
+
+    def _projected(self, group: Group) -> Piece | None:
+        """Return a piece in these parameters alone, which holds the projection of this one.
+
+        What is proved all over it is true here. There is none unless the constraints are
+        polynomials, since another atom may owe its value to a constraint that is left out.
+        """
+        parameters, constraints = group
+        if all(self.is_rational(x) and denominator(x) == 1 for x, _ in constraints):
+            box = {p: self.box[p] for p in sorted(parameters, key=self._places.__getitem__)}
+            return Piece(self.provers, box, {}, constraints)
+        return None
+
+    @cached_property
+    def _places(self) -> dict[Parameter, int]:
+        return {p: i for i, p in enumerate(self.box)}
+
+    def is_rational(self, x: Scalar) -> bool:
+        """Return whether `x` is a rational function of the free parameters."""
+        return all(atom in self.box for atom in atoms_of(x))
+
+    def _bearing_on(self, x: Scalar) -> Iterator[Piece]:
+        """Yield where to ask about a polynomial: beside its parameters, then all tied to them."""
+        if not (self.has_many_parameters and self.is_rational(x)):
+            yield self
+            return
+        groups = self._coupling.around(parameters_in(x))
+        if nearest := self._projected(next(groups)):
+            yield nearest
+        wider = [*groups] if nearest else []
+        if wider or not nearest:
+            yield (nearest and self._projected(wider[-1])) or self
+
+    def has_an_empty_part(self) -> bool:
+        """Return whether it is proved that the constraints on some parameters leave no point."""
+        parts = dict.fromkeys(self._projected(x) or self for x in self._coupling.groups())
+        return any(part.is_empty() for part in parts)
 
     def is_empty(self) -> bool:
         """Return whether it is proved that the piece has no point: that on it, 0 > 0."""

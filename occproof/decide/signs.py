@@ -42,7 +42,8 @@ class CitedFact(NamedTuple):
 class SignTable:
     """Signs that scalars may take on a piece. Each entry is proved, and may be too wide.
 
-    `sampled` yields the signs of a scalar at some points of the piece.
+    `sampled` yields the signs of a scalar at some points of the piece. The constraints of the
+    table `around` this one are the first of `constraints`.
     """
 
     def __init__(
@@ -57,7 +58,7 @@ class SignTable:
         self._on_box: dict[RationalFunction, tuple[Signs, Rules]] = {}
         self.cited: dict[CitedFact, None] = dict(around.cited) if around else {}
         """Facts about opaque and costly atoms, which z3 could not find from their axioms."""
-        for x, signs in constraints:
+        for x, signs in constraints[len(around._constraints) if around else 0 :]:
             self.record(x, signs, frozenset())
 
     def record(self, x: Scalar, signs: Signs, rules: Rules) -> None:

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from bisect import bisect_left
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from graphlib import CycleError, TopologicalSorter
@@ -135,11 +136,12 @@ def read_region(table: Mapping[str, Any], assume: object, faults: Diagnostics) -
     with faults.stage():
         if _has_no_point(region, faults):
             bare = Region(region.parameters, (), region.constants)
-            culprit = next(
-                place
-                for i, (place, _) in enumerate(conditions, 1)
-                if not bare.narrowed(region.conditions[:i]).pieces
+            first = bisect_left(
+                range(1, len(conditions)),
+                True,
+                key=lambda count: not bare.narrowed(region.conditions[:count]).pieces,
             )
+            culprit = conditions[first][0]
             faults.add(culprit, "no values of the parameters are left, so nothing would be proved.")
     return region
 

@@ -5,22 +5,22 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import islice
+from itertools import islice, pairwise
 
 from occproof.algebra.atoms import Exp, Floor, Log, Parameter, Power, Root, is_whole
-from occproof.algebra.interval import Interval
+from occproof.algebra.interval import RELATIONS, Interval
 from occproof.algebra.present import to_expr
 from occproof.algebra.scalar import variable
 from occproof.calculus.monotone import by_monotonicity
 from occproof.calculus.telling_points import telling_points
 from occproof.decide import points, trust
 from occproof.decide.describe import conditions, functions_in, in_brief
-from occproof.decide.piece import Piece, explore
+from occproof.decide.piece import Piece, attempt, explore
 from occproof.decide.provers import point_at, whole_box
 from occproof.errors import Undecided, Undefined, in_a_list, shortened
 from occproof.formulas.evaluate import Evaluator
 from occproof.syntax.notation import text
-from occproof.syntax.tree import Expr, Name, compare, names_within
+from occproof.syntax.tree import Expr, Name, compare, is_call, names_within
 
 Test = Callable[[Piece], bool]
 
@@ -72,9 +72,30 @@ class Region:
 
     def _pieces(self) -> list[Piece]:
         pieces = [whole_box(dict.fromkeys(self.parameters, Interval()), by_monotonicity)]
+        if not pieces[0].has_many_parameters:
+            for condition in self.conditions:
+                pieces = self._tested(pieces, condition)
+            return pieces
         for condition in self.conditions:
-            pieces = where(pieces, lambda p: self.evaluator(p).truth(condition))  # noqa: B023
-        return pieces
+            pieces = [part for piece in pieces for part in self._imposed(piece, condition)]
+        # Afresh, a piece has no long line of parents to search for what it remembers.
+        return [piece.reshaped() for piece in pieces if not piece.has_an_empty_part()]
+
+    def _tested(self, pieces: Iterable[Piece], condition: Expr) -> list[Piece]:
+        return where(pieces, lambda piece: self.evaluator(piece).truth(condition))
+
+    def _imposed(self, piece: Piece, condition: Expr) -> list[Piece]:
+        """Return the parts where a condition is true, of which some may be empty.
+
+        Of a comparison of rational functions, no prover is asked whether it was true already.
+        """
+        if is_call(condition, "compare"):
+            operands, relations = condition.args[::2], condition.args[1::2]
+            values = attempt(piece, lambda p: tuple(map(self.evaluator(p).finite, operands)))
+            if isinstance(values, tuple) and all(map(piece.is_rational, values)):
+                links = zip(pairwise(values), relations, strict=True)
+                return piece.narrowed([(x - y, RELATIONS[text(own)]) for (x, y), own in links])
+        return self._tested([piece], condition)
 
     def afresh(self, point: Piece) -> Piece | None:
         """Return `point` with nothing remembered, if the declarations confirm that it is ours."""

@@ -17,6 +17,9 @@ from occproof.syntax.tree import Expr
 
 Weights = Mapping[str, Scalar]
 
+_FEW_REWARDS = 8
+"""The mean of more is kept. A pair of a log may have thousands."""
+
 
 @dataclass(frozen=True)
 class InstantiatedMDP:
@@ -96,7 +99,11 @@ class InstantiatedMDP:
 
     def reward(self, state: str, action: str) -> Scalar:
         """Return the mean reward."""
-        return self.mean(self.mdp.effects[state][action].rewards)
+        rewards = self.mdp.effects[state][action].rewards
+        if len(rewards) <= _FEW_REWARDS:
+            return self.mean(rewards)
+        key = "mean reward", self.mdp, state, action
+        return self.piece.memoize(key, lambda: self.mean(rewards))
 
     def mean(self, rewards: Iterable[Reward]) -> Scalar:
         return total(self.scalar(reward.value) * self.scalar(reward.prob) for reward in rewards)

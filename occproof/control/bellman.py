@@ -88,9 +88,13 @@ class _Solver:
 
     def solved(self) -> Best:
         process, found, staying = self._process, self._found, []
+        rewards = self._payoff.per_visit
+        is_idle = process.lasting.isdisjoint([*rewards, *self._payoff.per_rate])
         for rest in process.rests:
+            if is_idle:
+                staying.append({node: own[0] for node, own in rest.items()})
+                continue
             choices = (k for own in rest.values() for k in own)
-            rewards = self._payoff.per_visit
             paying = (k for k in choices if self._exceeds(rewards.get(k, ZERO), ZERO))
             if (k := next(paying, None)) is not None:
                 [cycle] = recurrent(process, leading_to(process, rest, {process.node[k]: k}))
@@ -99,12 +103,14 @@ class _Solver:
                 gain, strategy, _ = best_gain(self._piece, process, rest, self._payoff.per_rate)
                 self._gains |= dict.fromkeys(rest, gain)
                 staying.append(strategy)
+        if is_idle:
+            self._gains = {node: ZERO for rest in process.rests for node in rest}
         for block in reversed(process.blocks):
             if len(block) > 1 or not self._solved_alone(block[0]):
                 self._solve(block)
         trust.cite(Rule.BELLMAN_BOUND)
         for strategy in staying:  # The value is the same all over a place of rest.
-            if any(found.strategy.get(node) == _REST for node in strategy):
+            if _REST in map(found.strategy.get, strategy):
                 found.strategy |= strategy
         return found
 

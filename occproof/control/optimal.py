@@ -90,7 +90,7 @@ def optimum(
     if not process.is_feasible:
         return Optimum(Infinite.MINUS, is_stationary=True)
     # With a discount, a policy may put off finishing for as long as it likes, but not for ever.
-    must_finish = task.is_mixed and process.rests != process.end_components(process.choices)
+    must_finish = task.is_mixed and process.rests != process.cycles
     if task.is_mixed and any(must_finish or _is_undiscounted(x.linear) for x in left):
         raise Undecided(_MIXED)
     own, payoff = task.discounted(process) if task.is_mixed else process, task.payoff(objective)

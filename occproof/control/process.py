@@ -41,7 +41,8 @@ class Process:
     """The choices that may be made."""
     lasting: frozenset[int] = frozenset()
     """The choices that may be made infinitely often."""
-    known_blocks: Sequence[list[int]] = ()
+    whole: Process | None = None
+    """The process that `resting_anywhere` made this one from, whose graph it shares."""
 
     @cached_property
     def choices(self) -> list[int]:
@@ -50,12 +51,19 @@ class Process:
     @cached_property
     def blocks(self) -> Sequence[list[int]]:
         """The strongly connected components, each before those that it leads to."""
-        return self.known_blocks or self._blocks(self.options)
+        return self.whole.blocks if self.whole else self._blocks(self.options)
+
+    @cached_property
+    def cycles(self) -> list[Options]:
+        """The maximal end components."""
+        return self.whole.cycles if self.whole else self._end_components(self.choices)
 
     @cached_property
     def rests(self) -> list[Options]:
         """The maximal end components in which a policy may stay for ever."""
-        return self.end_components([*filter(self.lasting.__contains__, self.choices)])
+        if self.whole:
+            return self.cycles
+        return self._end_components([*filter(self.lasting.__contains__, self.choices)])
 
     @cached_property
     def finishing(self) -> Strategy:
@@ -75,7 +83,12 @@ class Process:
     def discounted(self, discount: Scalar) -> Process:
         moves = scaled_rows(self.moves, discount)
         loses = [True] * len(moves)
-        return replace(self, moves=moves, loses=loses, lasting=frozenset(), known_blocks=())
+        return replace(self, moves=moves, loses=loses, lasting=frozenset(), whole=None)
+
+    def resting_anywhere(self) -> Process:
+        """Return the process in which a policy may stay in any end component, and so finishes."""
+        lasting = (k for cycle in self.cycles for own in cycle.values() for k in own)
+        return replace(self, lasting=frozenset(lasting), whole=self)
 
     def _by_target(self, choices: Iterable[int]) -> dict[int, list[int]]:
         sources, moves = defaultdict[int, list[int]](list), self.moves
@@ -125,7 +138,7 @@ class Process:
                 found.append(k)
         return found
 
-    def end_components(self, choices: Iterable[int]) -> list[Options]:
+    def _end_components(self, choices: Iterable[int]) -> list[Options]:
         """Return the maximal end components among some choices."""
         if not (kept := [*filterfalse(self.loses.__getitem__, choices)]):
             return []
@@ -154,7 +167,7 @@ class Process:
         To *finish* is to end, or to come to rest, almost surely. No other choice is made, with
         positive probability, by a policy that keeps to `choices` and plays only `lasting` for ever.
         """
-        own = replace(self, lasting=frozenset(lasting), known_blocks=())
+        own = replace(self, lasting=frozenset(lasting), whole=None)
         while True:
             own = replace(own, options=self._closed(choices))
             good = {*own.finishing, *(node for rest in own.rests for node in rest)}

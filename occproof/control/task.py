@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Container, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 from flint import fmpq
@@ -118,13 +118,14 @@ class Task:
     @cached_property
     def cyclic(self) -> frozenset[int]:
         """The choices that some policy plays for ever, with no discount in the way."""
-        process = self.unfolding.process
         if self.is_discounted and not self.is_mixed:
             return frozenset()
-        found = self.analysis.piece.memoize(
-            ("end components", process), lambda: process.end_components(process.choices)
-        )
-        return frozenset(k for component in found for own in component.values() for k in own)
+        return self._resting.lasting
+
+    @property
+    def _resting(self) -> Process:
+        process = self.unfolding.process
+        return self.analysis.piece.memoize(("resting anywhere", process), process.resting_anywhere)
 
     def _infinities(self, criterion: Criterion) -> dict[int, int]:
         """Return the choices by which a criterion can be infinite, each with its sign."""
@@ -169,17 +170,13 @@ class Task:
             for k, action in enumerate(unfolding.actions if fixed else ())
             if fixed.get(unfolding.situation(k).state, action) != action
         )
-        if not (barred or self.cyclic):
-            return whole
+        if not (barred or costly):
+            return self._resting if self.cyclic else whole
         lasting = self.cyclic - costly
-
-        def restricted() -> Process:
-            if barred or costly:
-                return whole.restricted([k for k in whole.choices if k not in barred], lasting)
-            # A policy may rest in every end component, so each one finishes.
-            return replace(whole, lasting=lasting, known_blocks=whole.blocks)
-
-        return piece.memoize(("without", whole, frozenset(barred), lasting), restricted)
+        return piece.memoize(
+            ("without", whole, frozenset(barred), lasting),
+            lambda: whole.restricted([k for k in whole.choices if k not in barred], lasting),
+        )
 
     def discounted(self, process: Process) -> Process:
         key = "discounted", process, self.discount

@@ -30,6 +30,8 @@ from occproof.syntax.parser import parse
 from occproof.syntax.tree import Call, Expr, Name, call, is_call
 
 _MOST_PARTS = 8
+_MOST_STATES = 10_000
+"""On more, listing a policy takes longer than solving, and a few of its rows say little."""
 _MOST_ROWS = 40
 
 
@@ -108,6 +110,8 @@ def policy_in_words(problem: Problem, expr: Expr, piece: Piece) -> str:
 
     def solved(part: Piece) -> tuple[str, Table]:
         search = _search(ClaimEvaluator(part, problem), expr)
+        if len(search.analysis.mdp.effects) > _MOST_STATES:
+            return "", {}
         plan = search.result().plan()
         words = _in_words(plan, search.analysis.mdp)
         table = first_rows(plan)

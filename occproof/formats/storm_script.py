@@ -61,12 +61,12 @@ def _described(storm: Any, request: dict[str, Any], *, simplify: bool = True) ->
 def _with_constants(storm: Any, model: Any, request: dict[str, Any]) -> tuple[Any, str, bool]:
     """Return the model, the constants that were put into it, and whether any is left open."""
     types = {c.name: str(c.type) for c in model.constants if not c.defined}
-    for name in request["constants"].keys() - types.keys():
+    for name in sorted(request["constants"].keys() - types.keys()):
         raise Refused(
             "constants",
             f"the model leaves no constant {name!r} open. It leaves: {', '.join(types) or 'none'}",
         )
-    for name in {c.name for c in model.constants} & {*request["parameters"]}:
+    for name in sorted({c.name for c in model.constants} & {*request["parameters"]}):
         if name not in types or (name in request["constants"] and name not in request["known"]):
             raise Refused(
                 "constants",
@@ -75,7 +75,7 @@ def _with_constants(storm: Any, model: Any, request: dict[str, Any]) -> tuple[An
     values = {
         name: x for name, x in (request["known"] | request["constants"]).items() if name in types
     }
-    for name in types.keys() - values.keys():
+    for name in sorted(types.keys() - values.keys()):
         if types[name] != "rational":
             raise Refused(
                 "constants",

@@ -9,6 +9,7 @@ import doctest
 import re
 import shlex
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -68,7 +69,7 @@ def assert_shown(shown, printed):
 
 @pytest.fixture
 def shell(tmp_path, monkeypatch, capsys):
-    """Return a function from a command to its exit status and all that it prints."""
+    """Yield a function from a command to its exit status and all that it prints."""
     monkeypatch.chdir(tmp_path)
     shutil.copytree(ROOT / "cases", "cases")
     shutil.copytree(ROOT / CHECKER, CHECKER, ignore=shutil.ignore_patterns("finding"))
@@ -86,7 +87,9 @@ def shell(tmp_path, monkeypatch, capsys):
             cli.main()
         return stop.value.code or 0, "".join(capsys.readouterr())
 
-    return run
+    handler = signal.getsignal(signal.SIGTERM)  # A command sets its own.
+    yield run
+    signal.signal(signal.SIGTERM, handler)
 
 
 def follow(session, shell):

@@ -50,7 +50,9 @@ def blocks(page):
 
 def save(block):
     """Write a block where its introduction says to, and return the path."""
-    told = re.search(r"(Save this as|Add this to|Replace the claims of) `(.+?)`", block.introduction)
+    told = re.search(
+        r"(Save this as|Add this to|Replace the claims of) `(.+?)`", block.introduction
+    )
     how, path = (told[1], Path(told[2])) if told else ("", Path(f"unnamed.{block.language}"))
     kept = ""
     if how == "Add this to":

@@ -183,7 +183,8 @@ class Rule(Enum):
     MARKOV_SUFFICES = (
         "If every policy's occupancy is finite and there is no horizon, each is that of a "
         "stationary policy. Only optima over policies cite this.",
-        "The first paper's Theorem 1, which is proved for each written policy without it.",
+        "Theorem 1 of Laroche, Tachet des Combes and Buckman, which is proved for each written "
+        "policy without it.",
     )
     GROWING_PHASES = (
         "In a phase of L steps whose finite chain has one recurrent class, with law ν, and no "
@@ -311,7 +312,8 @@ class Rule(Enum):
         "The expected negentropy of a mean of K empirical occupancies is at most 0, and exceeds "
         "that of their expectation by at least the sum of the variances over 2K.",
         "On [0, 1], x log x is at most 0 and x log x − x²/2 is convex: Jensen's inequality. So "
-        "such a proof of the second paper's Remark 3.2 or Theorem 4.2 is no independent check.",
+        "such a proof of Remark 3.2 or Theorem 4.2 of Santos, Sardinha and Melo is no independent "
+        "check.",
     )
     CHEBYSHEV_SERIES = (
         "On [0, 1], the Chebyshev series of x log x cut at degree m ≥ 1 errs by at most "

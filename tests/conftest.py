@@ -1,8 +1,7 @@
 import os
-import subprocess
-import sys
 
 import pytest
+from commands import run_command
 from hypothesis import HealthCheck, Phase, settings
 
 # EXAMPLES=2000 searches longer, and with fresh seeds.
@@ -38,10 +37,4 @@ def saved(tmp_path):
 
 @pytest.fixture
 def cli():
-    def run(*args):
-        command = [sys.executable, "-m", "occproof", *map(str, args)]
-        done = subprocess.run(command, capture_output=True, encoding="utf-8", check=False)
-        assert "Traceback" not in done.stderr
-        return done
-
-    return run
+    return run_command

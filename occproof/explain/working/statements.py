@@ -6,8 +6,9 @@ from itertools import islice
 from flint import fmpq
 
 from occproof.algebra import enclosure
+from occproof.algebra.interval import RELATIONS, Sign
 from occproof.algebra.present import to_expr
-from occproof.algebra.scalar import Infinite, Value
+from occproof.algebra.scalar import Infinite, Value, is_costly
 from occproof.claims.binders import members_of
 from occproof.claims.labels import over_labels
 from occproof.claims.shapes import is_matrix
@@ -24,7 +25,7 @@ from occproof.explain.working.domain import (
 from occproof.explain.working.signs import settled
 from occproof.formulas.checker import is_arithmetic
 from occproof.formulas.evaluate import Evidence
-from occproof.formulas.piecewise import Branch, closed_forms, local_conditions
+from occproof.formulas.piecewise import Branch, Outcome, closed_forms, local_conditions
 from occproof.model.derivation import Display, Equation, Prose, Step, joined, listed, say
 from occproof.model.mdp import FiniteMDP
 from occproof.syntax.binders import Binder, Clause, binder_of, substituted
@@ -129,6 +130,14 @@ def _where(branches: Sequence[Branch], outcome: Expr) -> Prose:
     if not is_short(conditions) or not all(map(_is_algebraic, conditions)):
         return ()
     return "just where ", *joined(map(listed, parts), "; or where ")
+
+
+def _is_absurd(piece: Piece, found: Outcome, relation: str) -> bool:
+    """Return whether a difference has the wrong sign. The claim is proved, so no point is there."""
+    match found:
+        case [x] if not isinstance(x, bool | Infinite) and not is_costly(x):
+            return piece.known_by_bounds(x, Sign.ANY - RELATIONS[relation])
+    return False
 
 
 class Writer:
@@ -277,12 +286,13 @@ class Writer:
 
         leaves = [x for whole in domain.region.pieces for x in closed_forms(whole, difference)]
         count = len(leaves)
+        leaves = [(piece, x) for piece, x in leaves if not _is_absurd(piece, x, relation)]
         if relation == "==":
             leaves = [leaf for leaf in leaves if leaf[1] != [0]]
             if len(leaves) < count:
                 ending = "except as follows" if leaves else "which settles it"
                 yield say(f"Their difference reduces to 0, {ending}.")
-        # One with no known point may be empty, and then any formula at all would do on it.
+        # Those with no known point go last, since they may be empty.
         leaves.sort(key=lambda leaf: not leaf[0].samples)
         for number, (piece, found) in enumerate(islice(leaves, MOST_PARTS)):
             conditions = local_conditions(domain.region, piece) if count > 1 else ()
@@ -309,9 +319,9 @@ class Writer:
         domain, checked = self._domain, self._domain.checked(typed)
 
         def account(piece: Piece) -> Prose:
-            (values := domain.on(piece)).truth(checked)
+            holds = (values := domain.on(piece)).truth(checked)
             assert values.evidence is not None
-            return _in_words(piece, values.evidence)
+            return _in_words(piece, values.evidence) if holds else ()
 
         found = [x for whole in domain.region.pieces for x in explore(whole, account)]
         accounts = [(piece, x) for piece, x in found if isinstance(x, tuple) and x]

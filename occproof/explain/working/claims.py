@@ -3,7 +3,7 @@
 from occproof.claims.freedom import is_free, mentions
 from occproof.claims.verdict import Decision, Verdict
 from occproof.decide import trust
-from occproof.errors import InputError
+from occproof.errors import InputError, Undecided
 from occproof.explain.naming import named
 from occproof.explain.working.domain import Domain, parameters_of, witness_of
 from occproof.explain.working.plots import failures
@@ -33,10 +33,20 @@ def left_out(what: str, reason: Exception) -> Step:
     return say(f"The {what} is left out: {str(reason).rstrip('.')}.")
 
 
+def _domain(problem: Problem, claim: Claim, decision: Decision) -> Domain:
+    """A witness may be known though the assumptions are not decided everywhere."""
+    try:
+        return Domain.of(problem, claim)
+    except Undecided:
+        if decision.verdict is Verdict.PROVED:
+            raise
+        return Domain(problem, problem.region)
+
+
 @trust.only_searching()
 def working(problem: Problem, claim: Claim, decision: Decision) -> list[Step]:
     """Return both sides' closed forms, and the step that settles the claim or where it fails."""
-    writer, typed = Writer(Domain.of(problem, claim)), parse(claim.that)
+    writer, typed = Writer(_domain(problem, claim, decision)), parse(claim.that)
     try:
         if decision.verdict is Verdict.PROVED:
             return named(problem, writer.holding(typed))
@@ -52,7 +62,7 @@ def plot(problem: Problem, claim: Claim, decision: Decision) -> list[Step]:
     """Return the plot of where a refuted inequality fails, if it has one."""
     if decision.verdict is not Verdict.REFUTED or not (witness := witness_of(problem, decision)):
         return []
-    return named(problem, failures(Domain.of(problem, claim), claim, witness))
+    return named(problem, failures(_domain(problem, claim, decision), claim, witness))
 
 
 PARTS = {"working": working, "plot": plot}

@@ -95,6 +95,11 @@ def figure_latex(figure: Figure, panel: str = "") -> str:
     ]
     if _is_of_verdicts(figure):
         options.append("scaled ticks=false, enlargelimits=0.05, clip marker paths=false")
+        # Above the axes, the key fits in a narrow column too.
+        options.append(
+            f"legend columns={4 if len(figure.curves) <= 4 else 3}, legend style={{at={{(0.5,1)}}, "
+            r"anchor=south, draw=none, fill=none, font=\small, column sep=3pt}"
+        )
         for axis, name in enumerate("xy" if figure.is_plane else "x"):
             if ticks := _whole_ticks(figure, axis):
                 options.append(f"{name}tick={{{','.join(map(str, ticks))}}}")

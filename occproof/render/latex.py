@@ -132,7 +132,8 @@ def _latex(block: Step | list[str]) -> str:
             whole = f"{head}\n{_aligned(statement_rows(block.formulas, block.binding))}"
             if block.remark:
                 whole += f"\n\\smallskip {prose(block.remark)}"
-            opening = "\\medskip\\pagebreak[1]\\begin{samepage}\\setlength{\\parskip}{0pt}"
+            skip = "\\medskip" if block.number is None else "\\bigskip"
+            opening = f"{skip}\\pagebreak[1]\\begin{{samepage}}\\setlength{{\\parskip}}{{0pt}}"
             return f"\n{opening}\n{whole}\\par\\end{{samepage}}"
     assert isinstance(block, list)
     return _aligned(block)

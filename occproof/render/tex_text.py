@@ -21,6 +21,8 @@ _SIGNS = {letter: f"\\{name}" for name, letter in GREEK.items()} | {
     "^": r"\wedge", "<": "<", ">": ">", "|": "|", "†": r"\dagger", "⊤": r"\top", "′": "{}'",
     "§": r"\mathsection", "ŋ": r"\eta",
     "ð": r"\eth", "ħ": r"\hbar", "°": r"{}^\circ", "«": r"\ll", "»": r"\gg", "∑": r"\Sigma",
+    "‖": r"\Vert", "⟨": r"\langle", "⟩": r"\rangle", "½": r"\frac12", "ₙ": "{}_n",
+    "ᵅ": r"{}^\alpha", **{c: f"{{}}^{k}" for c, k in zip("ᵃᵏⁿᵗˣᵀ", "akntxT", strict=True)},
     **{greek: f"\\mathrm{{{latin}}}" for greek, latin in _LIKE_LATIN.items()},
     **{c: f"{{}}_{k}" for k, c in enumerate("₀₁₂₃₄₅₆₇₈₉")},
     **{c: f"{{}}^{k}" for k, c in enumerate("⁰¹²³⁴⁵⁶⁷⁸⁹")},

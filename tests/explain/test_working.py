@@ -11,10 +11,12 @@ from reading import value
 
 from occproof.api.case import from_text
 from occproof.claims.terms import TERMS
+from occproof.decide.rules import Rule
 from occproof.errors import Undecided
 from occproof.explain.glossary import DEFINITIONS, key_of
 from occproof.explain.working import claims as working
 from occproof.model.derivation import Equation, Figure, Mark, Statement
+from occproof.render.latex import prose
 from occproof.syntax.names import printed, rewritten
 from occproof.syntax.tree import Name, Quantity
 
@@ -145,6 +147,10 @@ def test_each_term_has_a_definition():
         if term.sorts(count) is not None and name != "path"
     }
     assert forms | {("path", 4)} <= {*map(key_of, DEFINITIONS)}
+
+
+def test_each_cited_fact_can_be_set_in_latex():
+    assert [rule.label for rule in Rule if "U+" in prose((rule.statement,))] == []
 
 
 def test_the_terms_behind_an_abbreviation_and_a_definition_are_defined():

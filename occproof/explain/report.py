@@ -144,8 +144,7 @@ def _cited(decisions: Decisions) -> Iterator[Step]:
     if rules := [rule for rule in Rule if rule.label in labels]:
         yield Heading(1, ("What is relied on",))
         yield say("These facts are cited, and these programs believed. They are not proved here.")
-        rows = (((rule.label,), (rule.statement,)) for rule in rules)
-        yield Table((("Name",), ("Statement",)), tuple(rows))
+        yield from (say(f"{rule.label}: {rule.statement}") for rule in rules)
 
 
 def report(

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from flint import fmpq
 
 from occproof.algebra.enclosure import ball_text
-from occproof.model.spelling import Spelling, is_literal
+from occproof.model.spelling import ACCENTS, Spelling, is_literal
 from occproof.render.symbols import decimal, is_numeral, spelling_of
 from occproof.render.tex_text import in_math, pieces
 from occproof.render.tex_widths import points
@@ -46,6 +46,8 @@ def _spelt(own: Spelling) -> str:
     if own.is_word:
         return _word(own.head, "mathit")
     inner = "".join(map(_spelt, own.parts))
+    if own.parts[1:] and own.parts[0].head in ACCENTS:
+        inner += "{}"  # TeX drops braces round a lone accented letter, and its scripts would clash.
     head = f"\\{own.head} " if len(own.head) > 1 else own.head.strip("{")
     return f"{head}{{{inner}}}" if own.parts or own.head == "{" else head
 

@@ -81,6 +81,13 @@ def test_a_symbol_is_only_a_symbol(symbol, saved):
         op.load(saved(AWKWARD.replace(r"\hat{p}_{\mathrm{win}}", symbol)))
 
 
+@needs_tex
+def test_a_symbol_with_an_accent_and_a_superscript_can_be_squared(saved, tmp_path):
+    square = op.load(saved(AWKWARD.replace(r"_{\mathrm{win}}", "^a"))).eval("p^2").latex()
+    paper = rf"\documentclass{{article}}\usepackage{{amsmath}}\begin{{document}}${square}$"
+    assert "Double" not in compiled(paper + r"\end{document}", tmp_path)
+
+
 def test_two_names_never_share_a_symbol(saved):
     names = 'parameters = { s1 = "real", s_1 = "real", p = "real" }\n'
     assert op.load(saved(names + LOOP)).eval("s1 - s_1").latex() == r"\mathit{s1} - \mathit{s\_1}"

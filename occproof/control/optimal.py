@@ -6,9 +6,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 
+from flint import fmpq
+
 from occproof import limits
-from occproof.algebra.interval import Sign
-from occproof.algebra.scalar import ONE, Infinite, Value
+from occproof.algebra.scalar import ONE, Infinite, Value, total
 from occproof.backends.finite.analysis import Analysis
 from occproof.control import plans
 from occproof.control.bellman import best
@@ -38,6 +39,18 @@ def _is_undiscounted(linear: Linear) -> bool:
     return not all(isinstance(criterion, Total) for criterion in linear.weights)
 
 
+def _by_ending(task: Task, process: Process, linear: Linear) -> Process | None:
+    """Return the face of ends(P) <= 1 or ends(P) >= 1, which the graph alone shows."""
+    if not all(map(task.is_ends, linear.weights)):
+        return None
+    if_never, if_sure = linear.constant, linear.constant + total(linear.weights.values())
+    if not (isinstance(if_never, fmpq) and if_sure == 0):
+        return None
+    if if_never >= 0 or not process.rests:
+        return process
+    return task.analysis.piece.memoize(("sure to end", process), process.sure_to_end)
+
+
 def _on_faces(
     task: Task, process: Process, constraints: Sequence[Constraint]
 ) -> tuple[Process, Sequence[Constraint]]:
@@ -46,11 +59,10 @@ def _on_faces(
     That is how ends(P) == 1 or reach(P, s) <= 0 is met, with no linear program. Return the others.
     """
     for i, (linear, is_strict, _) in enumerate(constraints if process.is_feasible else ()):
-        payoff, others = task.payoff(linear), [*constraints[:i], *constraints[i + 1 :]]
-        is_constant = not (payoff.per_visit or payoff.per_rate)
-        needed = Sign.POSITIVE if is_strict else Sign.NONNEGATIVE
-        if is_constant and task.analysis.piece.decide_or_split(payoff.constant, needed):
-            return _on_faces(task, process, others)
+        others = [*constraints[:i], *constraints[i + 1 :]]
+        if not is_strict and (face := _by_ending(task, process, linear)):
+            return _on_faces(task, face, others)
+        payoff = task.payoff(linear)
         ignores_discount = not any(isinstance(x, Total) for x in linear.weights)
         is_on_graph = ignores_discount if task.is_discounted else bool(task.cyclic)
         may_be_tight = is_on_graph and not (is_strict or payoff.per_rate)

@@ -175,6 +175,13 @@ class Process:
                 return own
             choices = [k for k in own.choices if self.node[k] in good]
 
+    def sure_to_end(self) -> Process:
+        """Return the process of the policies that end almost surely, on the nodes they reach."""
+        own = self.restricted(self.choices, ())
+        if not own.is_feasible or len(nodes := own.reached(own.options)) == len(own.options):
+            return own
+        return replace(own, options={node: own.options[node] for node in sorted(nodes)})
+
     def reached(self, options: Mapping[int, Iterable[int]]) -> list[int]:
         """Return the nodes to which some choices lead from the start, the nearest first."""
         found = dict.fromkeys(self.start)

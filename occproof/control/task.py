@@ -104,9 +104,14 @@ class Task:
     def payoffs(self) -> dict[Criterion, tuple[Payoff, dict[int, Infinite | None]]]:
         return {criterion: self._payoff(criterion) for criterion in self.criteria}
 
+    def is_ends(self, criterion: Criterion) -> bool:
+        """Return whether this is the chance of ever ending, with no horizon."""
+        return (
+            isinstance(criterion, Reaching) and criterion.state == END and self.run.horizon is None
+        )
+
     def _payoff(self, criterion: Criterion) -> tuple[Payoff, dict[int, Infinite | None]]:
-        is_ends = isinstance(criterion, Reaching) and criterion.state == END
-        if is_ends and self.run.horizon is None and not self.cyclic:
+        if self.is_ends(criterion) and not self.cyclic:
             trust.cite(Rule.END_COMPONENTS)
             return Payoff(ONE), {}
         return self.unfolding.payoff(criterion)

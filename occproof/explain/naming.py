@@ -17,10 +17,10 @@ from occproof.model.derivation import (
 )
 from occproof.model.mdp import FiniteMDP, GeneralMDP
 from occproof.model.problem import Problem
-from occproof.model.spelling import names_of_symbols
+from occproof.model.spelling import as_name, names_of_symbols
 from occproof.model.users_names import users_names
 from occproof.syntax.letters import look
-from occproof.syntax.names import Supply, name_of, nodes, printed, rewritten
+from occproof.syntax.names import Supply, name_of, nodes, printed, respelt, rewritten
 from occproof.syntax.parser import parse
 from occproof.syntax.tree import Call, Expr, Label, Quantity, names_in, names_within
 
@@ -131,7 +131,13 @@ def _named(
     indices = _indices(problem)
     has_e = look("e") in map(look, taken_names(problem) | indices)
 
+    # An index gives way to a symbol that looks like it, by becoming a letter of ours.
+    symbols = {look(as_name(own, bare=False)) for own in problem.spellings.values()}
+    symbols |= {*map(look, problem.term_names.values())}
+    ours = {x: f"#{x}:index {x}" for x in indices - users_names(problem).all if look(x) in symbols}
+
     def in_notation(formula: Expr) -> Expr:
+        formula = respelt(formula, lambda x: ours.get(x, x)) if ours else formula
         formula = rewritten(formula, lambda x: _in_users_symbols(problem, x))
         return formula if has_e else with_powers_of_e(formula)
 

@@ -103,7 +103,7 @@ class RoundsWriter:
             "From any state, a phase that grows settles to one stationary law. So to within a "
             "constant its visits are its length times that law"
         )
-        if counts := [*self._counts(call("O", self._name))]:
+        if counts := [*self._counts(Quantity("#O", (self._name,)))]:
             yield say(
                 f"{reason}, and the visits so far, to within a multiple of ", self._name,
                 ", at the end of each phase are",

@@ -15,10 +15,10 @@ from occproof.algebra.enclosure import ball_text
 from occproof.model.spelling import FONTS, SIGNS, Spelling, is_literal
 from occproof.render.symbols import decimal, is_numeral, spelling_of
 from occproof.render.terminal import Pretty
-from occproof.render.widths import width
 from occproof.syntax.letters import stem_and_script
 from occproof.syntax.names import printed
 from occproof.syntax.notation import ATOM, POWER, PRODUCT, Notation, printable
+from occproof.syntax.sizes import size
 from occproof.syntax.tree import OVER, Call, Expr, Quantity, is_call
 
 STYLE = """
@@ -225,7 +225,7 @@ class MathML(Notation):
         cut = max((i + 1 for i, x in enumerate(factors) if is_call(x, "inv")), default=0)
         if not cut:
             return self._side_by_side(factors)
-        if self._flat or width(Call("*", factors[:cut])) > _WIDEST:
+        if self._flat or size(Call("*", factors[:cut])) > _WIDEST:
             return super().product(factors)
         above = [x for x in factors[:cut] if not is_call(x, "inv")]
         below = [x.args[0] for x in factors[:cut] if is_call(x, "inv")]
@@ -248,7 +248,7 @@ class MathML(Notation):
             case "sum" | "product", (term, index, first, last):
                 sign, start = "∑" if expr.head == "sum" else "∏", f"{flat(index)}={flat(first)}"
                 return self._operator(sign, start, flat(last)) + self(term, PRODUCT)
-            case "rootsum", (term, _, polynomial) if width(polynomial) <= _WIDEST:
+            case "rootsum", (term, _, polynomial) if size(polynomial) <= _WIDEST:
                 return self._operator("∑", f"{flat(polynomial)}=<mn>0</mn>") + self(term, PRODUCT)
             case "sum" | "min" | "max" | "sup" | "inf", (Call("for", (body, *clauses)),):
                 sign = "∑" if expr.head == "sum" else expr.head

@@ -79,22 +79,22 @@ def bound_names(expr: Expr) -> set[str]:
     return {index for x in binders for clause in x.clauses for index in clause.indices}
 
 
-def _respelt(expr: Expr, new: Callable[[str], str]) -> Expr:
+def respelt(expr: Expr, new: Callable[[str], str]) -> Expr:
     """Apply `new` to every name, bound or free, and to the letter of every quantity."""
 
     def inner(x: Expr | None) -> Expr | None:
-        return None if x is None else _respelt(x, new)
+        return None if x is None else respelt(x, new)
 
     if isinstance(expr, Name):
         return Name(new(expr.text))
     if isinstance(expr, Call):
         head = f"{new(letter)}[]" if (letter := name_of(expr)) else expr.head
-        return Call(head, tuple(_respelt(x, new) for x in expr.args))
+        return Call(head, tuple(respelt(x, new) for x in expr.args))
     if isinstance(expr, Quantity):
         return replace(
             expr,
             letter=new(expr.letter),
-            args=tuple(_respelt(x, new) for x in expr.args),
+            args=tuple(respelt(x, new) for x in expr.args),
             given=inner(expr.given),
             lower=inner(expr.lower),
             upper=inner(expr.upper),
@@ -177,7 +177,7 @@ class Supply:
 
     def __call__(self, expr: Expr) -> Expr:
         """Return a formula that was admitted, with its names settled."""
-        return _respelt(expr, self.settled)
+        return respelt(expr, self.settled)
 
 
 def without_capture(expr: Expr) -> Expr:

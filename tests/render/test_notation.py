@@ -56,6 +56,12 @@ def test_a_term_may_be_given_a_symbol(saved):
     assert "Let y count" in op.load(saved(f"{top}\n{LOOP}")).derive().text()
 
 
+def test_an_index_of_a_claim_gives_way_to_a_symbol(saved):
+    top = "parameters.slip = '(0, 1)'\nlatex.slip = 'k'"
+    latex = report(saved, top, "sum(k*slip, k, 1, 2) > 0").latex()
+    assert r"\sum_{i=1}^{2} i\,{k} > 0" in latex
+
+
 @pytest.mark.parametrize(
     ("top", "message"),
     [

@@ -11,6 +11,7 @@ from occproof.api.data import Symbols
 from occproof.api.findings import Findings
 from occproof.claims.verdict import Decision, Verdict
 from occproof.errors import InputError
+from occproof.explain.parts import numbered_through
 from occproof.model.derivation import Figure, Heading, Place, PolicyDerivation, Step, listed, say
 from occproof.model.problem import Claim
 from occproof.model.spelling import Spellings
@@ -136,7 +137,7 @@ class Derivation:
         self._accounts, self._spellings = accounts, spellings
         self.results: list[Result] = []
         """The verdicts on the claims that it states."""
-        self._steps = [*opening, *(step for account in accounts for step in account.steps)]
+        self._steps = numbered_through([*opening, *(x for own in accounts for x in own.steps)])
 
     def text(self, width: int = 100) -> str:
         with spelling(self._spellings):

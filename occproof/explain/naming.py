@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import groupby
 
 from occproof.claims.notation import LETTERS, NAMED_POLICY
+from occproof.explain.parts import parts_in, signed
 from occproof.explain.shortening import EULER, Shortening, with_powers_of_e
 from occproof.model.derivation import (
     Equation,
@@ -24,8 +25,8 @@ from occproof.syntax.names import Supply, name_of, nodes, printed, respelt, rewr
 from occproof.syntax.parser import parse
 from occproof.syntax.tree import Call, Expr, Label, Quantity, names_in, names_within
 
-_ROOM = 48
-"""In digits. A fraction this wide fits in a column of a two-column paper."""
+_ROOM = 54
+"""In digits. A fraction this wide fits on the line of a one-column paper."""
 _ALWAYS = ("mu", "trans")
 _ON_FINITE_MDPS = (*_ALWAYS, "reward", "value", "V", "Q", "d")
 """The terms whose letters are kept for them all through a document, used or not."""
@@ -144,8 +145,11 @@ def _named(
     steps = _shortened(problem, [with_formulas(step, in_notation) for step in steps])
     supply = _supply(problem, own, indices)
     supply.reserve([] if has_e else [EULER.text])
+    kinds = {x.letter: None for x in parts_in(steps)}
+    supply.reserve(kinds, subscripted=kinds)
     supply.admit(x for step in steps for x in formulas_in(step))
-    return _explained(problem, [with_formulas(step, supply) for step in steps], supply), supply
+    steps = [with_formulas(step, supply) for step in steps]
+    return _explained(problem, signed(steps) if kinds else steps, supply), supply
 
 
 def named(problem: Problem, steps: Iterable[Step]) -> list[Step]:

@@ -143,7 +143,10 @@ def _cited(decisions: Decisions) -> Iterator[Step]:
     labels = {label for _, decision in decisions for label in decision.relies_on}
     if rules := [rule for rule in Rule if rule.label in labels]:
         yield Heading(1, ("What is relied on",))
-        yield say("These facts are cited, and these programs believed. They are not proved here.")
+        yield say(
+            "These facts are cited, and these programs believed. They are not proved here. Each "
+            "is quoted in its own letters, which do not refer to this case."
+        )
         yield from (say(f"{rule.label}: {rule.statement}") for rule in rules)
 
 

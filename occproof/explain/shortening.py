@@ -14,7 +14,7 @@ from flint import fmpq
 
 from occproof.algebra.collecting import collected
 from occproof.syntax.binders import binder_of
-from occproof.syntax.names import bound_names, rewritten
+from occproof.syntax.names import bound_names, printed, rewritten
 from occproof.syntax.sizes import size
 from occproof.syntax.tree import (
     MATRIX,
@@ -32,13 +32,17 @@ from occproof.syntax.tree import (
 )
 
 EULER = Name("#e:Euler's number")
+PART = "named part"
+"""The key of each letter that is given to a part ends with this."""
 
-_DENOMINATOR, _NUMERATOR, _OTHER = "#D:denominator", "#N:numerator", "#Z:part"
+_DENOMINATOR, _NUMERATOR, _OTHER = f"#D:lower {PART}", f"#N:upper {PART}", f"#Z:{PART}"
 _ARITHMETIC = {"+", "*", "neg", "inv", "^", "exp", "log", "sqrt", "abs", "floor", "ceil", "mod"}
 _ARITHMETIC |= {"min", "max", "sum", "product", "rootsum", "root"}
 _LONGEST_EXPONENT, _SHORT, _LONG = 16, 6, 18
 """In digits. A short part is named to make a formula fit, and a long one for being repeated."""
 _MOST_SHORT_NAMES, _RAMBLING = 6, 22
+_UNREADABLE = 4000
+"""In digits. No few names would help so long a formula, and the search for them is slow."""
 
 
 def with_powers_of_e(expr: Expr) -> Expr:
@@ -108,6 +112,16 @@ def _once_each(formulas: Iterable[Expr]) -> Iterator[Call]:
             stack += reversed(node.args)
 
 
+def numbering(letters: Collection[Quantity]) -> dict[Quantity, Quantity]:
+    """Number the letters that look alike from 1, in this order. A lone one has no number."""
+    sizes, so_far = Counter(printed(x.letter) for x in letters), Counter[str]()
+    new = {}
+    for x in letters:
+        so_far[own := printed(x.letter)] += 1
+        new[x] = replace(x, lower=fmpq(so_far[own]) if sizes[own] > 1 else None)
+    return new
+
+
 class Shortening:
     """Formulas that are read together, with the definitions of the letters that they were given.
 
@@ -132,7 +146,8 @@ class Shortening:
             rewritten(x, lambda y: once(y) if is_call(y, "+") else y) for x in formulas
         ]
         self._name_long_repeats()
-        for _ in range(_MOST_SHORT_NAMES if self._long else 0):
+        is_readable = 0 < sum(size(formulas[i]) for i in self._long) <= _UNREADABLE
+        for _ in range(_MOST_SHORT_NAMES if is_readable else 0):
             if (part := self._best_repeat()) is None:
                 break
             self._name_everywhere({part: _OTHER})
@@ -156,13 +171,9 @@ class Shortening:
         return [*found]
 
     def _number(self) -> None:
-        """Number the letters of each kind in the order of reading. A lone one has no number."""
+        """Number the letters in the order of reading."""
         letters = dict.fromkeys(x for formula in self.formulas for x in self.needed_by([formula]))
-        sizes, so_far = Counter(x.letter for x in letters), Counter[str]()
-        new: dict[Quantity, Quantity] = {}
-        for x in letters:
-            so_far[x.letter] += 1
-            new[x] = replace(x, lower=fmpq(so_far[x.letter]) if sizes[x.letter] > 1 else None)
+        new = numbering(letters)
 
         def numbered(expr: Expr) -> Expr:
             return rewritten(expr, lambda x: new.get(x, x) if isinstance(x, Quantity) else x)

@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 
 from occproof.model.derivation import Equation, Prose
 from occproof.render.page import page
-from occproof.render.tex_lines import INDENT, broken, fitted, widest_piece
+from occproof.render.tex_fitted import fitted
+from occproof.render.tex_lines import INDENT, broken, widest_piece
 from occproof.render.tex_widths import points
 from occproof.syntax.notation import CHOICE, SUM
 from occproof.syntax.tree import Expr

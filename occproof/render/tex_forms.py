@@ -5,13 +5,14 @@ from collections.abc import Sequence
 
 from occproof.explain.short_forms import Lettering, short_form
 from occproof.formulas.piecewise import Branch
-from occproof.render.tex_lines import MARGIN, broken, fitted
+from occproof.render.tex_fitted import MARGIN, fitted
+from occproof.render.tex_lines import broken
 from occproof.render.tex_notation import tex
 from occproof.render.tex_widths import points
 from occproof.syntax.notation import SUM
 from occproof.syntax.tree import Expr
 
-BESIDE_A_NAME = 285.0
+BESIDE_A_NAME = 284.5
 """10 cm. It leaves room for a left side, on the line of an article."""
 _BRACE, _GAP, _MOST_TALL_ROWS = 12, 10, 6
 _WHERE, _UNDER_WHERE = r"\text{where }", r"\phantom{\text{where }}"

@@ -4,14 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from occproof.render.tex_notation import Fitted
 from occproof.render.tex_widths import TOKEN, points
-from occproof.syntax.notation import CHOICE
-from occproof.syntax.tree import Expr
 
 INDENT, _INDENT = r"\quad ", 10
-MARGIN = 32
-"""What a part leaves of a line, for an indent, an operator and a bracket."""
 
 # Where a line may end: the cost, and what begins the next line in place of what is matched.
 _BREAKS = [
@@ -96,11 +91,6 @@ def broken(written: str, room: float) -> list[str]:
         lines.append(INDENT + line if start else line)
         end = start
     return [re.sub(r"\\allowbreak ?", "", line) for line in reversed(lines)]
-
-
-def fitted(expr: Expr, room: float, at_least: int = CHOICE) -> str:
-    """Write a formula so that it can be `broken` to this width."""
-    return Fitted(room - MARGIN)(expr, at_least)
 
 
 def widest_piece(written: str) -> float:

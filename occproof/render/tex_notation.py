@@ -9,7 +9,6 @@ from occproof.algebra.enclosure import ball_text
 from occproof.model.spelling import ACCENTS, Spelling, is_literal
 from occproof.render.symbols import decimal, is_numeral, spelling_of
 from occproof.render.tex_text import in_math, pieces
-from occproof.render.tex_widths import points
 from occproof.syntax.letters import stem_and_script
 from occproof.syntax.names import printed
 from occproof.syntax.notation import ATOM, POWER, PRODUCT, Notation, text
@@ -228,59 +227,6 @@ class TeX(Notation):
         if quantity.given is not None:
             inside += f" \\mid {self(quantity.given)}"
         return written + self.bracket(inside) if inside else written
-
-
-class Fitted(TeX):
-    """Stacks what is no wider than `room`. A line may end between all the other parts."""
-
-    def __init__(self, room: float) -> None:
-        super().__init__()
-        self._room = room
-
-    def _fits(self, written: str, share: float = 1) -> bool:
-        return len(written) < 40 * self._room and points(written) <= share * self._room
-
-    def _fenced(self, written: str, left: str, right: str) -> str:
-        if self._fits(written, 0.5):
-            return super()._fenced(written, left, right)
-        size = "bigg" if re.search(r"\\(frac|sum|prod)", written) else "big"
-        return f"\\{size}l{left}{written}\\{size}r{right}"
-
-    def rational(self, x: fmpq) -> str:
-        return own if self._fits(own := super().rational(x)) else breakable_tex(x)
-
-    def leading(self, factor: Expr) -> str:
-        is_slashed = isinstance(factor, fmpq) and not self._fits(tex(factor))
-        return self(factor, POWER) if is_slashed else super().leading(factor)
-
-    def product(self, factors: tuple[Expr, ...]) -> str:
-        """A fraction that is too wide is 1/b times a, or else a times b to the power -1."""
-        cut = max((i + 1 for i, factor in enumerate(factors) if is_call(factor, "inv")), default=0)
-        if not cut:
-            return self._joined(list(factors))
-        if self._fits(fraction := tex.product(factors[:cut])):
-            return self._times(fraction, factors[cut:], len(factors))
-        above = [x for x in factors if not is_call(x, "inv") and x != 1]
-        below = tuple(x for x in factors if is_call(x, "inv"))
-        if self._fits(fraction := tex.product(below)):
-            return self._times(fraction, above, len(factors))
-        inverses = (Call("^", (x.args[0], fmpq(-1))) for x in below)
-        return self._joined([*above, *inverses])
-
-    def power(self, base: Expr, exponent: Expr) -> str:
-        if self._fits(breakable_tex(exponent)):
-            return super().power(base, exponent)
-        return self._with_a_caret(base, exponent)
-
-    def function(self, expr: Call) -> str:
-        match expr.head, expr.args:
-            case "sqrt", (x,):
-                return own if self._fits(own := tex(expr)) else f"{self.bracket(self(x))}^{{1/2}}"
-            case "rootsum", (_, _, polynomial) if not self._fits(tex(polynomial)):
-                return _word("rootsum", "operatorname") + self.bracket(
-                    self(Call("list", expr.args))
-                )
-        return super().function(expr)
 
 
 tex = TeX()

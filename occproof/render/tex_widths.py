@@ -39,7 +39,7 @@ _UNSEEN = re.compile(
 )
 # Letters that were put together, or come from another font, count as one letter.
 _MADE = re.compile(r"\{\\leavevmode\\ooalign.*?\\crcr\}\}|\{\\usefont.*?\\char\d+\}")
-_LAYOUT = re.compile(r"(?<=\\begin\{array\})\{@\{\}c*@\{\}\}|(?<=\\\\)\[\w+\]|\\hspace\{0pt\}")
+_LAYOUT = re.compile(r"(?<=\\begin\{array\})\{@\{\}[cl]*@\{\}\}|(?<=\\\\)\[\w+\]|\\hspace\{0pt\}")
 
 
 class _Reader:

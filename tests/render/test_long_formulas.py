@@ -48,6 +48,9 @@ MEANINGS = {
 
 def read(latex, point):
     """Return the value of a formula, of the case that holds, with each letter as it is defined."""
+    # The lines on one side of a fraction's bar are one formula.
+    side = r"\\begin\{array\}\{@\{\}l@\{\}\}(.*?)\\end\{array\}"
+    latex = re.sub(side, lambda x: x[1].replace("\\\\", " "), latex)
     body = re.sub(r"\\(begin|end)\{aligned\}(\[t\])?|" + LAYOUT, " ", latex)
     body, _, where = body.partition(r"\text{where }")
     where = re.sub(r"\\phantom\{\\text\{where \}\}|\\\\|&", " ", where)
@@ -157,6 +160,21 @@ def test_terms_are_collected_in_the_discount():
     assert re.sub(r"\\,|[{}\\]", "", form.latex()) == (
         "1 + gamma(2 + 3p) - gamma^2(1 + p) + gamma^3p^2"
     )
+
+
+def test_a_letter_names_one_part_in_a_whole_document():
+    table = {
+        s: {"a": {s: "p", t: "1 - p"}, "b": {u: "q", s: "1 - q"}}
+        for s, t, u in ("xyz", "yzx", "zyx")
+    }
+    ranges = dict.fromkeys(["gamma", "p", "q", "N1"], "(0, 1)")
+    mdp = op.MDP(table, start="x", discount="gamma", parameters=ranges)
+    policies = {"one": "uniform", "two": {"*": {"a": "N1", "b": "1 - N1"}}}
+    words = op.Case(mdp, policies).derive().text(10**6)
+    letters = re.findall(r"^    ([A-Z](?:_\d+)?) = ", words, re.MULTILINE)
+    assert all("\nwhere\n" in section for section in words.split("\nThe policy ")[1:])
+    assert len(letters) == len({*letters}) > 2
+    assert "N_1" not in letters
 
 
 @needs_tex

@@ -11,7 +11,8 @@ from lark import Lark
 
 from occproof.render.mathml import flat, stacked
 from occproof.render.mathml import math as as_html
-from occproof.render.tex_lines import broken, fitted
+from occproof.render.tex_fitted import fitted
+from occproof.render.tex_lines import broken
 from occproof.render.tex_notation import breakable_tex, tex
 from occproof.syntax.parser import parse
 
@@ -93,7 +94,8 @@ def test_no_bracket_is_lost(write, words):
         expected = float(eval(words.replace("^", "**"), {**POINT, **functions}))
     except (ArithmeticError, TypeError, ValueError):
         reject()
-    written = re.sub(r"\\(left|right|allowbreak|quad|bigg?[lr])", "", write(parse(words)))
+    layout = r"\\(left|right|allowbreak|quad(\{\})?|bigg?[lr]|begin\{array\}\S{9}|end\{array\}|\\)"
+    written = re.sub(layout, "", write(parse(words)))
     assert not re.search(r"\\,[0-9]", written)  # 2 3 is read as 23.
     try:
         found = value(READER.parse(written))

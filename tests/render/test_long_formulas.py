@@ -167,14 +167,14 @@ def test_a_letter_names_one_part_in_a_whole_document():
         s: {"a": {s: "p", t: "1 - p"}, "b": {u: "q", s: "1 - q"}}
         for s, t, u in ("xyz", "yzx", "zyx")
     }
-    ranges = dict.fromkeys(["gamma", "p", "q", "N1"], "(0, 1)")
+    ranges = dict.fromkeys(["gamma", "p", "q", "N1", "D1"], "(0, 1)")
     mdp = op.MDP(table, start="x", discount="gamma", parameters=ranges)
-    policies = {"one": "uniform", "two": {"*": {"a": "N1", "b": "1 - N1"}}}
+    policies = {x + y: {"*": {x: "N1", y: "1 - N1"}} for x, y in ("ab", "ba")}
     words = op.Case(mdp, policies).derive().text(10**6)
     letters = re.findall(r"^    ([A-Z](?:_\d+)?) = ", words, re.MULTILINE)
     assert all("\nwhere\n" in section for section in words.split("\nThe policy ")[1:])
-    assert len(letters) == len({*letters}) > 2
-    assert "N_1" not in letters
+    assert len(letters) == len({*letters}) >= 2
+    assert not {"N_1", "D_1"} & {*letters}
 
 
 @needs_tex

@@ -12,6 +12,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,6 +26,7 @@ from occproof import cli
 from occproof.claims.terms import SIGNATURES
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+HAS_STORM = find_spec("stormpy") is not None
 CHECKER = Path("occproof/certificate")
 
 
@@ -112,7 +114,9 @@ def test_the_examples_do_what_the_page_says(page, shell, capsys):
     for block, following in zip(found, [*found[1:], None], strict=False):
         if block.language == "csv":
             assert op.Log(save(block)).counts
-        elif block.language == "toml":
+        elif block.language == "prism":
+            save(block)
+        elif block.language == "toml" and (HAS_STORM or ".prism" not in block.text):
             path = save(block)
             if f"$ occproof check {path}" not in sessions:
                 case = op.load(path)

@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -38,3 +39,9 @@ def saved(tmp_path):
 @pytest.fixture
 def cli():
     return run_command
+
+
+def pytest_collection_finish():
+    """Python's cycle collector would rescan every module and test, in a tenth of the time."""
+    gc.freeze()
+    gc.set_threshold(50_000)

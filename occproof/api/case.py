@@ -8,7 +8,7 @@ from fractions import Fraction
 from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeVar, overload
+from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 from occproof.api.building import MDP, policy_tables, with_declarations
 from occproof.api.data import (
@@ -21,25 +21,14 @@ from occproof.api.data import (
     warn_of_assumptions,
 )
 from occproof.api.findings import Findings, as_account, as_decision, derived, examine
-from occproof.api.forms import ClosedForm, closed_form
-from occproof.api.points import (
-    enclose_constant,
-    fraction,
-    policy_named,
-    rule_of,
-    sampled,
-    sampled_rows,
-)
 from occproof.api.results import Derivation, Report, Result, Theorems
 from occproof.api.workers import Workers, perform, require_limits, within
 from occproof.claims.checker import ClaimChecker
 from occproof.claims.verdict import Decision
 from occproof.errors import InputError, Undecided
 from occproof.explain.freedom import is_free_policy, is_general
-from occproof.explain.setting import setting
 from occproof.formats.case import build, with_values
 from occproof.formats.claims import read_claim
-from occproof.formats.export import as_toml
 from occproof.formats.parameters import expression as read_expression
 from occproof.formats.parameters import rational
 from occproof.formats.rules import UNIFORM
@@ -49,7 +38,10 @@ from occproof.model.problem import Claim, Problem
 from occproof.search.deciding import decide
 from occproof.syntax.parser import parse
 from occproof.syntax.tree import Expr, is_call
-from occproof.trials.sampling import Estimate
+
+if TYPE_CHECKING:
+    from occproof.api.forms import ClosedForm
+    from occproof.trials.sampling import Estimate
 
 T = TypeVar("T")
 
@@ -184,6 +176,8 @@ class Case:
             return self._evaluated(self._tree(expression), timeout)
 
     def _evaluated(self, tree: Expr, timeout: float | None = None) -> ClosedForm:
+        from occproof.api.forms import closed_form
+
         checked = ClaimChecker(self._problem).either(tree)
         return closed_form(self._problem, checked, self._symbols, timeout)
 
@@ -195,6 +189,8 @@ class Case:
         self, expression: object, width: object, *, timeout: float | None = None
     ) -> tuple[Fraction, Fraction]:
         """Return decimals at most `width` apart, between which a constant is proved to lie."""
+        from occproof.api.points import enclose_constant, fraction
+
         tree = ClaimChecker(self._problem).quantity(self._tree(expression))
         size = rational(plain(width, {}))
         if size is None or size <= 0:
@@ -207,6 +203,8 @@ class Case:
         self, term: str, *, samples: int = 10_000, seed: int = 0, timeout: float | None = None
     ) -> Estimate:
         """Sample a term such as "trials(f, pi, 10, 100)". The result proves nothing."""
+        from occproof.api.points import sampled
+
         tree = ClaimChecker(self._problem).quantity(self._tree(term))
         if not is_call(tree, "trials"):
             raise InputError("only trials(f, P, K) and trials(f, P, K, H) can be sampled.")
@@ -220,6 +218,8 @@ class Case:
         If the case has no MDP, or leaves that or a policy free, and no policy is named, prove its
         claims. Large models and long proofs are summarised, unless `full`.
         """
+        from occproof.explain.setting import setting
+
         is_of_claims = is_general(self._problem) and self._problem.claims
         if not policies and (is_of_claims or not self._problem.policies):
             examine([found := replace(self._findings(), full=full)], timeout, jobs)
@@ -231,6 +231,8 @@ class Case:
         self, policies: Sequence[str], full: bool, timeout: float | None, jobs: int
     ) -> list[PolicyDerivation]:
         """Derive the named policies: if none is named the case's own, or else the uniform one."""
+        from occproof.api.points import policy_named
+
         names = policies or self._shown or [UNIFORM]
         for name in names:
             policy_named(self._problem, name)
@@ -264,6 +266,8 @@ class Case:
         self, policy: str, *, episodes: int, horizon: int = 100, seed: int = 0
     ) -> list[tuple[int, str, str, Fraction, str]]:
         """Draw the rows of a log. An episode that lasts is cut after `horizon` steps."""
+        from occproof.api.points import sampled_rows
+
         if min(episodes, horizon) < 1:
             raise InputError("the episodes and the horizon must each be at least 1.")
         return sampled_rows(self._problem, policy, episodes, horizon, seed)
@@ -276,6 +280,9 @@ class Case:
 
     def to_toml(self, *, markov: Sequence[str] = ()) -> str:
         """Return a case file that needs no other. For each policy in `markov`, π̃ is added too."""
+        from occproof.api.points import rule_of
+        from occproof.formats.export import as_toml
+
         problem, names = self._problem, [*map(str, listed(markov))]
         if taken := {f"markov_{name}" for name in names} & problem.policies.keys():
             raise InputError(f"there is already a policy {min(taken)!r}.")

@@ -8,11 +8,7 @@ from occproof.api.workers import OutOfTime, Workers
 from occproof.claims.advice import when_out_of_time
 from occproof.claims.verdict import Decision, undecided
 from occproof.errors import InputError, Undecided
-from occproof.explain.accounts import failed, heading
-from occproof.explain.claims import equivalence, verdicts
 from occproof.explain.freedom import is_free_policy
-from occproof.explain.setting import setting
-from occproof.explain.tables import diagram
 from occproof.formats.claims import read_claim
 from occproof.model.derivation import PolicyDerivation, Step
 from occproof.model.policy import is_stationary
@@ -40,6 +36,10 @@ class Findings:
 
     def opening(self, decisions: Sequence[tuple[Claim, Decision]], *key: Step) -> Iterator[Step]:
         """Yield the setting with its diagram, and these claims after a `key` to their notation."""
+        from occproof.explain.claims import verdicts
+        from occproof.explain.setting import setting
+        from occproof.explain.tables import diagram
+
         yield from setting(self.problem, diagram(self.problem))
         if decisions:
             yield from verdicts(self.problem, decisions, *key, full=self.full)
@@ -54,6 +54,8 @@ def as_decision(problem: Problem, claim: Claim, found: Decision | Undecided) -> 
 
 def as_account(name: str, found: PolicyDerivation | InputError | Undecided) -> PolicyDerivation:
     """Return a worker's answer as a derivation, which says so if it was cut short."""
+    from occproof.explain.accounts import failed, heading
+
     if isinstance(found, InputError):
         raise found
     if isinstance(found, Undecided):
@@ -66,6 +68,8 @@ def derived(
     problem: Problem, name: str, *, full: bool, figures: bool = True, stationary_markov: bool = True
 ) -> PolicyDerivation:
     """Derive μ^π̃ = μ^π: in closed form, or from the defining relations if the policy is free."""
+    from occproof.explain.claims import equivalence
+
     if not is_free_policy(problem, name):
         from occproof.explain.dispatch import explain
 

@@ -16,8 +16,6 @@ from occproof.model.derivation import Figure, Heading, Place, PolicyDerivation, 
 from occproof.model.problem import Claim
 from occproof.model.spelling import Spellings
 from occproof.model.users_names import UsersNames, told_apart
-from occproof.render import figures, html, latex, terminal
-from occproof.render.markdown import derivation_markdown
 from occproof.render.page import Page, length, on_page
 from occproof.render.symbols import spelling
 from occproof.syntax.names import Supply
@@ -119,6 +117,8 @@ class Result:
     __repr__ = __str__
 
     def _repr_markdown_(self) -> str:
+        from occproof.render.markdown import derivation_markdown
+
         point = [compare(Name(name), "==", x) for name, x in (self._decision.witness or {}).items()]
         at = (" at ", *listed(point)) if point else ()
         reason = f": {self.reason}" if self.reason else ""
@@ -140,6 +140,8 @@ class Derivation:
         self._steps = numbered_through([*opening, *(x for own in accounts for x in own.steps)])
 
     def text(self, width: int = 100) -> str:
+        from occproof.render import terminal
+
         with spelling(self._spellings):
             return terminal.derivation_text(self._steps, width)
 
@@ -148,20 +150,28 @@ class Derivation:
 
         Formulas are broken to fit a line of this `width`, such as "8cm".
         """
+        from occproof.render import latex
+
         with spelling(self._spellings), on_page(Page() if width is None else Page(length(width))):
             body = latex.derivation_latex(self._steps)
         return latex.document(body) if document else body
 
     def _body_html(self) -> str:
+        from occproof.render import html
+
         with spelling(self._spellings):
             return html.body_html(self._steps)
 
     def _title(self) -> str:
+        from occproof.render import terminal
+
         titles = (x for x in self._steps if isinstance(x, Heading) and x.level == 0)
         return next((terminal.words(x.words) for x in titles), "occproof")
 
     def html(self) -> str:
         """Return one page, which needs no script and no network."""
+        from occproof.render import html
+
         return html.page(self._title(), self._body_html())
 
     def _figures(self) -> list[Figure]:
@@ -172,6 +182,8 @@ class Derivation:
 
     def plot(self) -> Any:
         """Return the derivation's figures, as the panels of one matplotlib figure."""
+        from occproof.render import figures
+
         with spelling(self._spellings):
             return figures.drawn(self._figures())
 
@@ -212,6 +224,8 @@ class Derivation:
     __repr__ = __str__
 
     def _repr_markdown_(self) -> str:
+        from occproof.render.markdown import derivation_markdown
+
         with spelling(self._spellings):
             return derivation_markdown(self._steps)
 

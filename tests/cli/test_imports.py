@@ -40,7 +40,7 @@ def test_a_small_check_loads_only_what_it_uses(saved):
     case = re.search(r"`mine.toml`.*?```toml\n(.*?)```", readme, re.DOTALL)[1]
     found = imported("-m", "occproof", "check", saved(case))
     assert "occproof.backends.finite.analysis" in found
-    unused = ("certificate", "companion", "general.theorem", "backends.walk", "explain.dispatch")
+    unused = ("certificate", "companion", "general", "backends.walk", "render.latex", "render.html")
     assert not found & {*NUMERIC, *(f"occproof.{name}" for name in unused)}
 
 

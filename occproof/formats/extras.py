@@ -88,7 +88,7 @@ def with_symbols(table: Mapping[str, str], problem: Problem, faults: Diagnostics
                 _require_own_symbol(name, known)
             own = found[label(name)] = read_spelling(words)
             others = (x for x in (*known, *found) if x != label(name))
-            others = (x for x in others if x in found or x not in table)
+            others = (x for x in others if x in found or x not in {*table, *problem.utilities})
             if twins := [x for x in others if own == (found.get(x) or usual_spelling(x))]:
                 raise InputError(f"that is already the symbol of {twins[0]}.")
     names = users_names(problem)

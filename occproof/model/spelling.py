@@ -61,8 +61,6 @@ def names_of_symbols(spellings: Spellings) -> set[str]:
 
 def usual_spelling(name: str) -> Spelling | None:
     """Return the symbol of a name that is one letter."""
-    if LETTERS.get(name) == "ε":
-        return Spelling("{", (Spelling("varepsilon"),))
     return Spelling("{", (Spelling(name),)) if len(name) == 1 or name in GREEK else None
 
 

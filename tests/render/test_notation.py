@@ -45,6 +45,13 @@ def test_eps_and_epsilon_are_told_apart(saved):
     assert case.eval("eps - epsilon").latex() == r"\mathit{eps} - \mathit{epsilon}"
 
 
+def test_eps_gives_way_to_a_symbol_like_it(saved):
+    top = "parameters = { eps = 'real', p = 'real' }\nlatex.p = '\\varepsilon'"
+    latex = op.load(saved(f"{top}\n{LOOP}")).eval("eps - p").latex()
+    assert latex.count("varepsilon") == 1
+    assert "eps\\text" in latex
+
+
 def test_a_term_may_be_given_a_symbol(saved):
     top = """latex = { value = 'J', mu = '\\hat{x}', ends = 'T' }\npolicies.pi.play = "a1" """
     found = report(saved, top, "value(pi) <= mu(pi, s)*ends(pi)")

@@ -12,9 +12,10 @@ from occproof.algebra.atoms import parameters_in
 from occproof.algebra.interval import Interval
 from occproof.algebra.present import to_expr
 from occproof.algebra.scalar import Infinite, Scalar, Value
-from occproof.decide.describe import conditions
+from occproof.decide.describe import conditions, functions_in
 from occproof.decide.piece import Parts, Piece, Split, attempt
 from occproof.errors import TooLarge, Undecided, Undefined
+from occproof.formulas.decision_list import decision_list
 from occproof.formulas.evaluate import why_undefined
 from occproof.formulas.region import Region
 from occproof.syntax.names import Supply
@@ -128,7 +129,26 @@ def piecewise(
         branches = [replace(x, reason=x.reason or note(piece)) for x, (piece, _) in pairs]
     if len({(branch.value, branch.reason) for branch in branches}) == 1:
         branches = [Branch((), branches[0].value, branches[0].reason)]
+    elif any(branch.value in (TRUE, FALSE) for branch in branches):
+        branches = _in_fewer_lines(region, [piece for piece, _ in found], branches)
     return with_fresh_names(branches, region.names)
+
+
+def _in_fewer_lines(
+    region: Region, pieces: Sequence[Piece], branches: list[Branch]
+) -> list[Branch]:
+    """Conditions on exp, log and the like are kept as they are: they may be slow to decide."""
+    outcomes = [(branch.value, branch.reason) for branch in branches]
+    is_plain = not any(functions_in(x) for piece in pieces for x, _ in piece.constraints)
+    if not (is_plain and len({*outcomes}) < len(branches) <= _MOST_JOINED):
+        return branches
+    tests = (x for branch in branches for x in branch.conditions)
+    lines = decision_list(region, pieces, outcomes, tests)
+    if lines is None or len(lines) >= len(branches):
+        return branches
+    return [
+        replace(branches[i], conditions=where) for where, i in sorted(lines, key=lambda x: x[1])
+    ]
 
 
 def with_fresh_names(branches: Sequence[Branch], taken: Iterable[str]) -> list[Branch]:

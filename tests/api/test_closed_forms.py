@@ -243,3 +243,24 @@ def test_a_fraction_as_a_base_is_never_rounded():
     assert Fraction(1, 2) ** two == Fraction(1, 4)
     with pytest.raises(op.InputError, match="rounded"):
         (1 / 3) ** two
+
+
+@pytest.mark.parametrize(
+    ("statement", "lines"),
+    [
+        # Waiting is worth c·γ, and selling 1.
+        ("optimal(patient)", {"true if c*gamma >= 1", "false if c*gamma < 1"}),
+        ("diff(value(pi), x) > 0", {"true if c*gamma > 1", "false if c*gamma <= 1"}),
+    ],
+)
+def test_a_statement_that_one_condition_settles_takes_two_lines(statement, lines):
+    farm = op.MDP(
+        {"seed": {"sell": "end", "grow": "tree"}, "tree": {"sell": "end"}},
+        rewards={"seed": {"sell": 1}, "tree": {"sell": "c"}},
+        start="seed",
+        discount="gamma",
+        parameters={"gamma": "(0, 1)", "x": "[0, 1]", "c": "[0, 4]"},
+    )
+    policies = {"patient": "grow", "pi": {"seed": {"grow": "x", "sell": "1 - x"}}}
+    found = str(op.Case(farm, policies).eval(statement)).splitlines()
+    assert {" ".join(line.split()) for line in found} == lines

@@ -205,13 +205,18 @@ class MDP:
         return self
 
     @cached_property
+    def _labels(self) -> tuple[Sequence[str], Sequence[tuple[str, str]]]:
+        """They are listed on request, since an imported model may have many."""
+        return (list(self._model.effects), self._model.pairs()) if self._model else ((), ())
+
+    @property
     def states(self) -> Sequence[str]:
         """The states of a finite MDP, without `END`. Any other kind lists none."""
-        return list(self._model.effects) if self._model else ()
+        return self._labels[0]
 
-    @cached_property
+    @property
     def pairs(self) -> Sequence[tuple[str, str]]:
-        return self._model.pairs() if self._model else ()
+        return self._labels[1]
 
 
 def with_declarations(data: Mapping[str, Any], symbols: Symbols) -> dict[str, Any]:

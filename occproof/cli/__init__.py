@@ -1,5 +1,6 @@
 """The command line. Each command imports the engines that it uses, so that `--help` loads none."""
 
+import gc
 import io
 import signal
 import sys
@@ -10,6 +11,9 @@ import typer
 from occproof.cli import commands, documents, logs, proofs
 from occproof.cli.output import BAD_INPUT, UNDECIDED, complain, say_undecided
 from occproof.errors import InputError, Undecided
+
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
+"""At Python's own 700, the search for cycles takes a tenth of a small command's time."""
 
 app = typer.Typer(
     add_completion=False,
@@ -60,6 +64,7 @@ def _unwind(number: int, _: object) -> None:
 
 def main() -> None:
     """Run a command. Bad input and undecided work end in a message and an exit status."""
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     signal.signal(signal.SIGTERM, _unwind)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):

@@ -410,4 +410,4 @@ class Translation(Relations):
                     require(stays, "slope", f"something need not stay defined as {name} moves")
                     self.slope(y, name)
                 return self.slope(found, name)
-        raise Rejected(f"scope: {shown(tree)[:80]} has no defining relation")
+        raise Rejected(f"scope: a certificate has no relation for {shown(tree)[:80]}")

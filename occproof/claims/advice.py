@@ -6,10 +6,12 @@ from itertools import islice
 from occproof.algebra.atoms import Parameter, parameters_in
 from occproof.algebra.scalar import variable
 from occproof.claims.evaluator import ClaimEvaluator, uses_model
+from occproof.claims.terms import TERMS
 from occproof.decide import trust
 from occproof.decide.describe import functions_in
 from occproof.decide.piece import Piece, explore
 from occproof.errors import Undecided, in_a_list
+from occproof.model.mdp import GeneralMDP
 from occproof.model.problem import Claim, Problem
 from occproof.syntax.notation import text
 from occproof.syntax.tree import OVER, Call, Expr, Label, Name, names_within, walk
@@ -92,5 +94,11 @@ def advised(
 
 def when_out_of_time(problem: Problem, claim: Claim) -> str:
     """Return a sentence to add to the reason, for a claim that ran out of time."""
+    if isinstance(problem.mdp, GeneralMDP):
+        from occproof.general.translate import FRAGMENT  # Claims on written MDPs seldom load it.
+
+        heads = (x.head for x in walk(claim.statement) if isinstance(x, Call))
+        if outside := next((x for x in heads if x in TERMS and x not in FRAGMENT), None):
+            return f". More time can refute it but not prove it: {outside} is outside the fragment"
     used = _open_parameters(problem, claim)
     return ". Try a longer limit" + (f", or {_fixing(used)}" if used else "")

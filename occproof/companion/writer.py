@@ -137,14 +137,16 @@ class Companion:
             rows += (["", x, "", "", ""] for x in proofs[1:])
         head = ["In the paper", "General proof", "On instances", "Instances", "Errata"]
         yield layout.table(head, [[(x,) for x in row] for row in rows])
+        argued = "An erratum marked † is argued in words, and is not checked. "
         yield derivation_latex(
             [
                 say(
                     "A general proof is for every finite MDP, within the limits noted beside its "
                     "number. Each refuted claim belongs to an erratum, and is a statement as "
-                    "printed or as it might be read; its name says which. An erratum marked † is "
-                    "argued in words, and is not checked. The ranges of the parameters, the MDPs "
-                    "and the policies are given with each instance, at the end."
+                    "printed or as it might be read; its name says which. "
+                    + ("" if all(x.claims for x in paper.errata) else argued)
+                    + "The ranges of the parameters, the MDPs and the policies are given with "
+                    "each instance, at the end."
                 )
             ]
         )

@@ -249,7 +249,7 @@ class Rule(Enum):
     SUM_OVER_TIME = (
         "With a discount below 1, μ(s, a) is the sum over n of γⁿ times the chance of (s, a) at "
         "time n, and the expected return is the sum of γⁿE[Rₙ]. Under a stationary policy that "
-        "chance is the chance of s times π(s, a).",
+        "chance is the chance of s times the policy's chance of a in s.",
         "These are the definitions, with the expectation taken term by term, as each series "
         "converges absolutely.",
     )

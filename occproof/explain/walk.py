@@ -257,7 +257,7 @@ class _Writer:
                 "positions that ", TILDE, " reaches. Hence ", SAME, ". ", call("qed"),
             )  # fmt: skip
             return
-        yield say("Its mass is infinite, so that is not enough: the equation has other solutions.")
+        yield say("Its mass is infinite, so that is not enough: there may be other solutions.")
         yield from self._least_solution(markov.tails[0], TILDE, len(own.tails))
         yield from self._table(markov.profile, lambda n, action: mu(n, action, of=TILDE))
         if same:

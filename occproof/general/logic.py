@@ -197,10 +197,14 @@ class Prover:
         effort: int,
     ) -> Proof | None:
         """Prove it at any `indices` as an identity, or else as two inequalities, its `sides`."""
-        search = self._search(Facts(facts, indices), goal, set())
+        fixed = Facts(facts, indices)
+        search = self._search(fixed, goal, set())
         proved: list[Proof] = []
         for level in range(GLANCE, effort + 1):
-            if found := self._continued(search, level):
+            found = self._continued(search, level)
+            if not found and level == 0:
+                found = _first(self._scaled(fixed, goal, GLANCE, set()))
+            if found:
                 return Supposition(Move.ANY_INDICES, indices, TRUE, found) if indices else found
             if level == GLANCE and effort != GLANCE:
                 continue
@@ -265,6 +269,15 @@ class Prover:
             members.append(Member((), none, constant(0)))
         return _each(case(*member) for member in members)
 
+    def _scaled(
+        self, facts: Facts, goal: HasSign, effort: int, attained: set[Symbol]
+    ) -> Iterator[Proof]:
+        """Yield proofs of the goal times something that is known to be positive."""
+        for positive in facts.positive if goal.sum else ():
+            search = self._search(facts, HasSign(goal.sum * positive, goal.signs), attained)
+            if found := self._up_to(search, effort):
+                yield Supposition(Move.SCALED, (), has_sign(positive, Sign.POSITIVE), found)
+
     def _indirect(
         self, facts: Facts, goal: HasSign, effort: int, attained: set[Symbol]
     ) -> Iterator[Proof | None]:
@@ -273,11 +286,7 @@ class Prover:
         def directly(known: Facts, own: HasSign, means: set[Symbol]) -> Proof | None:
             return self._up_to(self._search(known, own, means), effort)
 
-        for positive in facts.positive:
-            if goal.sum and (
-                found := directly(facts, HasSign(goal.sum * positive, goal.signs), attained)
-            ):
-                yield Supposition(Move.SCALED, (), has_sign(positive, Sign.POSITIVE), found)
+        yield from self._scaled(facts, goal, effort, attained)
         if effort > 0:
             return
         if facts.hypotheses and goal != ABSURD:

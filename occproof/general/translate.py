@@ -52,6 +52,9 @@ _T = TypeVar("_T")
 
 _MOST_POWER, _MOST_TERMS = 6, 64
 
+FRAGMENT = {*MEANINGS, "moment", "trials", "avg_trials"}
+"""The terms that have relations, for some arguments at least."""
+
 
 @dataclass(frozen=True)
 class _Context:

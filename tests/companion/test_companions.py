@@ -76,6 +76,7 @@ def test_nothing_is_called_general_or_settled_unless_it_was_proved(cases):
 
     text = written(cases)
     assert text.count("Proved in general.") == len(SECOND.theorems)
+    assert "is argued in words" not in text  # No erratum here has the mark.
     assert "equal (general proof 3) & equal (general proof 4) & equal (general proof 4)" in text
     own = cases["every-gumdp"]
     failed = replace(own, decisions=[(x, undecided("time ran out")) for x, _ in own.decisions])

@@ -2,9 +2,11 @@
 
 import pytest
 
+from occproof.claims.advice import when_out_of_time
 from occproof.claims.theorems import Reading, theorems
 from occproof.errors import Undecided
 from occproof.formats.case import build
+from occproof.general.proofs import combinations_in
 from occproof.general.tensors import STATE, TIME, Symbol, constant, fresh
 
 CASE = {
@@ -87,3 +89,20 @@ def test_sums_over_time_are_exchanged_and_never_left_to_diverge():
     assert whole * whole == (f(n, s) * f(m, s)).summed(n, m) != (f(n, s) * f(n, s)).summed(n)
     with pytest.raises(Undecided, match="diverges"):
         constant(1).summed(n)
+
+
+def test_an_identity_that_needs_a_positive_factor_is_proved_in_one_part():
+    rows = "all(prob(markov(beta), s, a) == prob(beta, s, a) for s, a in pairs if mu(beta, s) > 0)"
+    for _, theorem in proofs(rows):
+        assert len([*combinations_in(theorem.proof)]) == 1
+    with pytest.raises(Undecided):
+        proofs("all(c(s) == 0 for s in states if mu(beta, s)*c(s) == 0 and mu(beta, s) >= 0)")
+
+
+@pytest.mark.parametrize(
+    ("term", "advice"),
+    [("gain(beta)", "but not prove it: gain is outside"), ("moment(beta, 1)", "a longer limit")],
+)
+def test_a_longer_limit_is_advised_only_if_it_may_give_a_proof(term, advice):
+    problem = build({**CASE, "claims": [{"that": f"{term} == {term}"}]})
+    assert advice in when_out_of_time(problem, problem.claims[0])

@@ -49,7 +49,7 @@ _SUPPOSE = {
     Move.CONTRARY: "Suppose, for a contradiction, that",
     Move.ATTAINED: "The extremum is attained, so we may suppose that",
     Move.CASE: "Suppose that",
-    Move.SCALED: "It is enough to prove the bound after multiplying it by a positive number, and",
+    Move.SCALED: "It is enough to prove it after multiplying by a positive number, and",
 }
 
 

@@ -1,14 +1,15 @@
 """Everything that a report says of some cases: each claim's verdict, and each derivation."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from occproof.api.workers import OutOfTime, Workers
 from occproof.claims.advice import when_out_of_time
-from occproof.claims.verdict import Decision, undecided
+from occproof.claims.verdict import Decision, Verdict, undecided
 from occproof.errors import InputError, Undecided
 from occproof.explain.freedom import is_free_policy
+from occproof.explain.plans import has_optima, optima_in
 from occproof.formats.claims import read_claim
 from occproof.model.derivation import PolicyDerivation, Step
 from occproof.model.policy import is_stationary
@@ -123,29 +124,48 @@ def examine(
                 cases[i].accounts.append(as_account(subject, found))
             advance()
         for number, case in enumerate(cases):
-            if case.workings is not None:
-                case.workings.extend(_workings(case, number, workers))
+            _explain(case, number, workers)
 
 
-def _written(
-    problem: Problem, task: tuple[Callable[..., list[Step]], Claim, Decision]
-) -> list[Step]:
+_Writer = Callable[[Problem, Claim, Decision], list[Step]]
+
+
+def _written(problem: Problem, task: tuple[_Writer, Claim, Decision]) -> list[Step]:
     write, claim, decision = task
     return write(problem, claim, decision)
 
 
-def _workings(case: Findings, number: int, workers: Workers[Problem]) -> list[list[Step]]:
-    """Write each working and each plot as a task apart, so that neither can cost a verdict."""
-    from occproof.explain.working.claims import PARTS, has_working, left_out
+def _optima(problem: Problem, claim: Claim, _: Decision) -> list[Step]:
+    return [*optima_in(problem, claim)]
 
-    found: list[list[Step]] = [[] for _ in case.decisions]
-    jobs = [
-        (steps, name, (write, claim, decision))
-        for steps, (claim, decision) in zip(found, case.decisions, strict=True)
-        if has_working(case.problem, claim, decision)
-        for name, write in PARTS.items()
-    ]
-    results = workers.perform(_written, [(number, task) for _, _, task in jobs])
-    for (steps, name, _), own in zip(jobs, results, strict=True):
-        steps += [left_out(name, own)] if isinstance(own, Exception) else own
-    return found
+
+def _explain(case: Findings, number: int, workers: Workers[Problem]) -> None:
+    """Write optima, workings and plots as tasks apart, so that none can cost a verdict."""
+    from occproof.explain.working.claims import has_working, left_out, plot, working
+
+    def written(write: _Writer, wanted: set[int]) -> Iterator[tuple[int, list[Step] | Exception]]:
+        # A proof has solved the whole region once. One point says nothing of what that costs.
+        for verdict in (Verdict.PROVED, Verdict.REFUTED):
+            tasks = {
+                i: (number, (write, claim, decision))
+                for i, (claim, decision) in enumerate(case.decisions)
+                if decision.verdict is verdict and i in wanted
+            }
+            found = workers.perform(_written, [*tasks.values()], briefly=verdict is Verdict.REFUTED)
+            yield from zip(tasks, found, strict=True)
+
+    unsolved: set[int] = set()
+    wanted = {i for i, (claim, _) in enumerate(case.decisions) if has_optima(case.problem, claim)}
+    for i, own in written(_optima, wanted):
+        if isinstance(own, Exception):
+            unsolved.add(i)
+            own = [left_out("closed form of the optimum", own)]
+        claim, decision = case.decisions[i]
+        case.decisions[i] = claim, replace(decision, optima=tuple(own))
+    if case.workings is None:
+        return
+    case.workings.extend([] for _ in case.decisions)
+    wanted = {i for i, x in enumerate(case.decisions) if has_working(case.problem, *x)}
+    for name, write, places in (("working", working, wanted - unsolved), ("plot", plot, wanted)):
+        for i, own in written(write, places):
+            case.workings[i] += [left_out(name, own)] if isinstance(own, Exception) else own

@@ -17,6 +17,7 @@ T = TypeVar("T")
 Task = tuple[int, Any]
 """The number of a subject, such as a problem, and what to do with it."""
 
+_BRIEF = 10
 _LONGEST_TIMEOUT = 10**7
 
 
@@ -72,9 +73,12 @@ class Workers(Generic[S]):
         self._stack.close()
 
     def perform(
-        self, work: Callable[[S, Any], T], tasks: Sequence[Task]
+        self, work: Callable[[S, Any], T], tasks: Sequence[Task], *, briefly: bool = False
     ) -> Iterator[T | InputError | Undecided]:
-        """Yield `work(subject, what)` for each task, in order, or why it has no result."""
+        """Yield `work(subject, what)` for each task, in order, or why it has no result.
+
+        With `briefly`, each has a tenth of the time, or `_BRIEF` seconds if that is more.
+        """
         if not tasks or (self._timeout is None and self._jobs == 1):
             yield from (_attempt(self._subjects, work, *task) for task in tasks)
             return
@@ -86,6 +90,8 @@ class Workers(Generic[S]):
             count = min(self._jobs, len(tasks))
             self._pool = self._stack.enter_context(children(count, self._subjects))
         pool, seconds = self._pool, self._timeout or math.inf
+        if briefly:
+            seconds = min(seconds, max(seconds / 10, _BRIEF))
         for future in [pool.start(_attempt, work, *task, seconds=seconds) for task in tasks]:
             try:
                 yield pool.result(future)

@@ -24,6 +24,7 @@ from occproof.cli.options import (
     Output,
     Settings,
     Timeout,
+    require_length,
 )
 from occproof.cli.output import (
     BAD_INPUT,
@@ -55,12 +56,7 @@ def _one_form(latex: bool, as_json: bool, line_width: str | None) -> None:
     if line_width is not None:
         if not latex:
             raise InputError("--line-width needs --latex.")
-        from occproof.render.page import length
-
-        try:
-            length(line_width)
-        except InputError as error:
-            raise error.at("--line-width") from None
+        require_length(line_width)
 
 
 def derive(

@@ -13,7 +13,7 @@ import typer
 
 from occproof.cli.files import require_writable, spare, write
 from occproof.cli.inputs import many_cases
-from occproof.cli.options import DEFAULT_TIMEOUT, CasePaths, Jobs, Settings, Timeout
+from occproof.cli.options import DEFAULT_TIMEOUT, CasePaths, Jobs, Settings, Timeout, require_length
 from occproof.cli.output import exit_status, progress, summary
 from occproof.errors import InputError, Undecided
 from occproof.render.pdf import TeXFailure, compiled
@@ -60,6 +60,10 @@ def report(
     claims: Annotated[
         bool, typer.Option("--claims", help="Only the setting, the claims and their working.")
     ] = False,
+    line_width: Annotated[
+        str | None,
+        typer.Option(metavar="LENGTH", help="Fit LaTeX to a line of this width, such as 8cm."),
+    ] = None,
     settings: Settings = None,
     timeout: Timeout = DEFAULT_TIMEOUT,
     jobs: Jobs = 1,
@@ -75,6 +79,10 @@ def report(
         raise InputError(f"{output}: the name must end in .html, .tex or .pdf.")
     if kind == ".pdf" and not shutil.which("pdflatex"):
         raise InputError(f"{output}: pdflatex is not installed. A .html file needs nothing.")
+    if line_width is not None:
+        if kind not in (".tex", ".pdf"):
+            raise InputError("--line-width needs a name that ends in .tex or .pdf.")
+        require_length(line_width)
     loaded = many_cases(paths, settings, timeout, output)
     if faults := [fault for x in loaded if isinstance(x, InputError) for fault in x.faults]:
         raise InputError(*faults)
@@ -85,7 +93,9 @@ def report(
         examine(cases, timeout, jobs, advance)
         reports = [*map(Report, cases)]
         if kind in (".tex", ".pdf"):
-            text = latex.document("\n\\clearpage\n".join(x.latex() for x in reports))
+            text = latex.document(
+                "\n\\clearpage\n".join(x.latex(width=line_width) for x in reports)
+            )
         else:
             title = reports[0]._title() if len(reports) == 1 else output.stem
             text = html.page(title, "\n".join(x._body_html() for x in reports))

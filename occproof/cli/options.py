@@ -43,6 +43,15 @@ Timeout = Annotated[
 Jobs = Annotated[int, typer.Option("--jobs", "-j", min=1, metavar="N", help="Work in N processes.")]
 
 
+def require_length(line_width: str) -> None:
+    from occproof.render.page import length
+
+    try:
+        length(line_width)
+    except InputError as error:
+        raise error.at("--line-width") from None
+
+
 def values_of(settings: Sequence[str] | None) -> dict[str, str]:
     """Read each NAME=VALUE of `--set`. The values stay text."""
     values: dict[str, str] = {}

@@ -43,20 +43,18 @@ from occproof.syntax.tree import (
 
 _MOST_LINES = 150
 
-
+_PROVED = "Proved means true, under the claim's assumptions, at every point of the parameter region"
 VERDICTS = say(
-    "Proved means true at every point of the parameter region, in the MDP that is stated. That "
-    "alone is not a proof of a general theorem. Refuted means false, and undefined means without "
-    "a value, at an exact point that was solved afresh."
+    f"{_PROVED}, in the MDP that is stated. That alone is not a proof of a general theorem. "
+    "Refuted means false, and undefined means without a value, at an exact point that was solved "
+    "afresh."
 )
 _VERDICTS_WITH_NO_MDP = say(
-    "Proved means true at every point of the parameter region. Refuted means false, and undefined "
-    "means without a value, at an exact point."
+    f"{_PROVED}. Refuted means false, and undefined means without a value, at an exact point."
 )
 _GENERAL_VERDICTS = (
-    "Proved means true at every point of the parameter region, and for everything else that the "
-    "claim ranges over. Refuted means false, and undefined means without a value, in an exact "
-    "instance that was solved afresh."
+    f"{_PROVED}, and for everything else that the claim ranges over. Refuted means false, and "
+    "undefined means without a value, in an exact instance that was solved afresh."
 )
 
 

@@ -1,8 +1,10 @@
 """Make steps ready to print: shorten their formulas, and give each thing a letter of its own."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from itertools import groupby
+
+from flint import fmpq
 
 from occproof.claims.notation import LETTERS, NAMED_POLICY
 from occproof.explain.parts import parts_in, signed
@@ -10,6 +12,7 @@ from occproof.explain.shortening import EULER, Shortening, with_powers_of_e
 from occproof.model.derivation import (
     Equation,
     Heading,
+    Paragraph,
     PolicyDerivation,
     Step,
     formulas_in,
@@ -22,9 +25,21 @@ from occproof.model.spelling import as_name, names_of_symbols
 from occproof.model.users_names import users_names
 from occproof.syntax.letters import look
 from occproof.syntax.names import Supply, name_of, nodes, printed, respelt, rewritten
+from occproof.syntax.notation import is_negative
 from occproof.syntax.parser import parse
-from occproof.syntax.tree import Call, Expr, Label, Quantity, names_in, names_within
+from occproof.syntax.tree import (
+    Call,
+    Expr,
+    Label,
+    Name,
+    Quantity,
+    call,
+    names_in,
+    names_within,
+    negated,
+)
 
+_HERE = "Here "
 _ROOM = 54
 """In digits. A fraction this wide fits on the line of a one-column paper."""
 _ALWAYS = ("mu", "trans")
@@ -99,9 +114,28 @@ def _explained(problem: Problem, steps: list[Step], supply: Supply) -> list[Step
         place = len(result) if isinstance(step, Heading) else place
         for node in (x for formula in formulas_in(step) if changed for x in nodes(formula)):
             if (name := name_of(node)) and name in changed:
-                result.insert(place, say("Here ", Quantity(name), changed.pop(name)))
+                result.insert(place, say(_HERE, Quantity(name), changed.pop(name)))
                 place += 1
     return result
+
+
+def explained_once(steps: Iterable[Step]) -> Iterator[Step]:
+    """Join parts that were named one by one, and say only once what a changed letter stands for."""
+    said: set[Step] = set()
+    for step in steps:
+        if isinstance(step, Paragraph) and step.words[:1] == (_HERE,):
+            if step in said:
+                continue
+            said.add(step)
+        yield step
+
+
+def _with_sign_in_front(expr: Expr) -> Expr:
+    """The parser reads -3*c as (-3)*c, which nobody writes."""
+    match expr:
+        case Call("*", ((fmpq() | Call("neg", (Name(),))) as first, *rest)) if is_negative(first):
+            return negated(call("*", negated(first), *rest))
+    return expr
 
 
 def _shortened(problem: Problem, steps: list[Step]) -> list[Step]:
@@ -139,7 +173,7 @@ def _named(
 
     def in_notation(formula: Expr) -> Expr:
         formula = respelt(formula, lambda x: ours.get(x, x)) if ours else formula
-        formula = rewritten(formula, lambda x: _in_users_symbols(problem, x))
+        formula = rewritten(formula, lambda x: _in_users_symbols(problem, _with_sign_in_front(x)))
         return formula if has_e else with_powers_of_e(formula)
 
     steps = _shortened(problem, [with_formulas(step, in_notation) for step in steps])

@@ -152,10 +152,12 @@ def _typed_optima(expr: Expr) -> Iterator[Expr]:
             yield from _typed_optima(part)
 
 
+def has_optima(problem: Problem, claim: Claim) -> bool:
+    return any(_typed_optima(parse(claim.that))) and not is_free(problem, [claim.statement])
+
+
 def optima_in(problem: Problem, claim: Claim) -> Iterator[Step]:
     """Write each optimum over policies in a claim in closed form, with a policy that attains it."""
-    if is_free(problem, [claim.statement]):
-        return
     region = problem.region
     if assumed := [*filter(is_arithmetic, claim.assumptions)]:
         region = region.narrowed(assumed)

@@ -9,7 +9,7 @@ from occproof.decide.rules import Rule
 from occproof.explain.claims import evidence, key_to_proofs, meaning_of_verdicts, statement
 from occproof.explain.freedom import is_free_policy
 from occproof.explain.glossary import glossary
-from occproof.explain.naming import named
+from occproof.explain.naming import explained_once, named
 from occproof.explain.policies import what_it_does
 from occproof.explain.proofs.lemmas import Lemmas
 from occproof.explain.setting import title, untitled_setting, utility_in_words
@@ -17,6 +17,7 @@ from occproof.explain.tables import MOST_ROWS, decision_rule, diagram
 from occproof.explain.terms import policy_symbol, typeset_in
 from occproof.explain.working.statements import LEFT, RIGHT
 from occproof.model.derivation import (
+    Equation,
     Heading,
     Prose,
     Statement,
@@ -83,6 +84,9 @@ def _named_things(problem: Problem, decisions: Decisions) -> Iterator[Step]:
     for name in problem.policies:
         if name in used.policies and (name == "uniform" or not is_free_policy(problem, name)):
             yield from _policy(problem, name)
+    counts = {*map(len, mdp.effects.values())} if (mdp := as_finite(problem.mdp)) else set()
+    if 1 in counts and len(counts) > 1 and {*used.policies} - {"uniform"}:
+        yield say("Where a state has only one action, every policy plays it.")
     if used.utilities:
         yield say("These are utilities, which are functions of a distribution of visits:")
     yield from (utility_in_words(problem, x) for x in problem.utilities if x in used.utilities)
@@ -122,6 +126,8 @@ def _claims(
     problem: Problem, decisions: Decisions, workings: Sequence[Sequence[Step]], full: bool
 ) -> Iterator[Step]:
     yield Heading(1, ("Working",))
+    if any(claim.assume for claim, _ in decisions):
+        yield say("What is written under a claim holds where its assumptions do.")
     if any(decision.proof for _, decision in decisions):
         yield from named(problem, [key_to_proofs(problem)])
     stated = (
@@ -133,7 +139,8 @@ def _claims(
         yield step
         if isinstance(step, Statement):
             (claim, decision), working = next(pending)
-            if decision.optima and not (decision.proof or decision.counterexample):
+            has_optimum = any(isinstance(x, Equation) for x in decision.optima)
+            if has_optimum and not (decision.proof or decision.counterexample):
                 yield say("Over policies, the optimum is")
             yield from (*evidence(problem, decision, lemmas, full=full), *working)
             yield from _reliance(claim, decision, decisions)
@@ -163,10 +170,8 @@ def report(
     claims = [*_claims(problem, decisions, workings, full)] if decisions else []
     described = [*untitled_setting(problem, diagram(problem)), *_named_things(problem, decisions)]
     setting = named(problem, described)
+    summary = named(problem, _summary(problem, decisions)) if decisions else []
+    notation = _notation(problem, [*setting, *claims, *derivations])
     yield from title(problem)
-    if decisions:
-        yield from named(problem, _summary(problem, decisions))
-    yield from setting
-    yield from _notation(problem, [*setting, *claims, *derivations])
-    yield from claims
+    yield from explained_once([*summary, *setting, *notation, *claims])
     yield from _cited(decisions)

@@ -69,9 +69,9 @@ def _label(action: str, effect: Transition, target: str) -> Prose:
 
 
 def diagram(problem: Problem) -> Iterator[Diagram]:
-    """Yield the diagram of the MDP, unless it has too many parts to be read."""
+    """Yield the diagram of an MDP that has a table. It is empty if it could not be read."""
     mdp = as_finite(problem.mdp)
-    if mdp is None or len(mdp.effects) > _MOST_NODES or max(map(len, mdp.labels)) > _LONGEST:
+    if mdp is None or len(mdp.pairs()) > MOST_ROWS:
         return
     arrows: dict[Pair, list[Prose]] = {}
     for state, action in mdp.pairs():
@@ -83,7 +83,13 @@ def diagram(problem: Problem) -> Iterator[Diagram]:
         for ends, own in arrows.items()
     }
     lines = [line for own in arrows.values() for line in own]
-    if len(lines) > _MOST_MOVES or max(map(len, labels.values())) > _MOST_LINES:
+    if (
+        len(mdp.effects) > _MOST_NODES
+        or len(lines) > _MOST_MOVES
+        or max(map(len, labels.values())) > _MOST_LINES
+        or max(map(len, mdp.labels)) > _LONGEST
+    ):
+        yield Diagram((), (), {})
         return
     caption: Prose = ("Each arrow has its action",)
     if any(": " in line for line in lines):

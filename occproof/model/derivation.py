@@ -90,6 +90,8 @@ class Figure:
 
 @dataclass(frozen=True)
 class Diagram:
+    """One with no nodes stands for a diagram that would have too many parts."""
+
     nodes: tuple[str, ...]
     starts: tuple[str, ...]
     arrows: Mapping[tuple[str, str], tuple[Prose, ...]]

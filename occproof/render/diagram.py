@@ -22,6 +22,8 @@ _ON_A_POLYGON = 6
 _LARGEST = 30
 """Past this width or height, the labels would be too small to read on a page."""
 
+LEFT_OUT = "The diagram is left out, since it would be too crowded to read."
+
 Bezier = tuple[complex, complex, complex, complex]
 Box = tuple[complex, complex]
 """A centre, and half the width and height."""
@@ -194,6 +196,8 @@ def _extent(drawing: Drawing) -> float:
 
 def laid_out(diagram: Diagram) -> Drawing | None:
     """Return a drawing with the fewest collisions, or None if none could be read."""
+    if not diagram.nodes:
+        return None
     placings = [_polygon(diagram.nodes)]
     if len(diagram.nodes) > _ON_A_POLYGON:
         placings = [_by_springs(diagram, 1), _by_springs(diagram, 0.7), *placings]

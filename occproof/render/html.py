@@ -17,7 +17,7 @@ from occproof.model.derivation import (
     Table,
 )
 from occproof.render import mathml
-from occproof.render.diagram import Drawing, laid_out
+from occproof.render.diagram import LEFT_OUT, Drawing, laid_out
 from occproof.render.figures import image
 from occproof.render.mathml import escaped, flat, math, stacked
 from occproof.render.terminal import words
@@ -142,6 +142,8 @@ def body_html(steps: Sequence[Step]) -> str:
                     f"<figure>{diagram_svg(drawing)}"
                     f"<figcaption>{_prose(caption)}</figcaption></figure>"
                 )
+            case Diagram():
+                parts.append(f"<p>{LEFT_OUT}</p>")
             case Statement():
                 parts += _statement(step)
     return "\n".join(parts)

@@ -18,7 +18,7 @@ from occproof.model.derivation import (
     Step,
     Table,
 )
-from occproof.render.diagram import Drawing, laid_out
+from occproof.render.diagram import LEFT_OUT, Drawing, laid_out
 from occproof.render.figures import figure_latex
 from occproof.render.page import page
 from occproof.render.tables import table_latex
@@ -126,7 +126,8 @@ def _latex(block: Step | list[str]) -> str:
         case Table():
             return table_latex(block, prose, inline_width, int(page().width / _LETTER))
         case Diagram(caption=caption):
-            return _captioned(_tikz(drawing), caption) if (drawing := laid_out(block)) else ""
+            drawing = laid_out(block)
+            return _captioned(_tikz(drawing), caption) if drawing else f"\n{LEFT_OUT}"
         case Statement():
             head = f"\\textbf{{{escaped(block.lead)}}} {prose(block.head)}"
             whole = f"{head}\n{_aligned(statement_rows(block.formulas, block.binding))}"

@@ -15,7 +15,7 @@ from occproof.model.derivation import (
     Step,
     Table,
 )
-from occproof.render.diagram import laid_out
+from occproof.render.diagram import LEFT_OUT, laid_out
 from occproof.render.figures import image
 from occproof.render.html import diagram_svg
 from occproof.render.latex import blocks, prose
@@ -69,6 +69,8 @@ def _parts(steps: Sequence[Step]) -> Iterator[str]:
                 picture = b64encode(diagram_svg(drawing).encode()).decode()
                 yield f'<img alt="The MDP" src="data:image/svg+xml;base64,{picture}">'
                 yield prose(caption, _inert)
+            case Diagram():
+                yield LEFT_OUT
             case Statement():
                 yield f"**{block.lead}** {prose(block.head, _inert)}"
                 yield _aligned(statement_rows(block.formulas, block.binding))

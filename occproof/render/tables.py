@@ -1,10 +1,13 @@
 """Tables as LaTeX that needs no package, and the sharing of a line between their columns."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import compress
 
 from occproof.model.derivation import Prose, Table
 
 _ROWS_ON_A_PAGE = 26
+_SHORT, _EM = 12, 0.53
+"""A short column, in characters with its margins, and the width of a character."""
 
 
 def shared(wanted: Sequence[int], room: int) -> list[int]:
@@ -19,6 +22,25 @@ def shared(wanted: Sequence[int], room: int) -> list[int]:
     return [min(x, most) for x in wanted]
 
 
+def _columns(wanted: Sequence[int], room: int) -> Iterator[str]:
+    """Yield the columns of a wide table. Short ones keep their width, and the rest share the line.
+
+    TeX does the sharing, so the table also fits a line that is narrower than was expected.
+    """
+    is_short = [x <= _SHORT and x < max(wanted) for x in wanted]
+    kept = sum(compress(wanted, is_short))
+    if kept > room * 2 // 3:
+        is_short, kept = [False] * len(wanted), 0
+    long = shared(
+        [x for x, own in zip(wanted, is_short, strict=True) if not own], room * 5 // 4 - kept
+    )
+    shares = (100 * x // sum(long) / 100 for x in long)
+    rest = rf"\dimexpr\linewidth-{kept * _EM:.2f}em\relax"
+    for x, own in zip(wanted, is_short, strict=True):
+        width = f"{x * _EM:.2f}em" if own else f"{next(shares)}{rest}"
+        yield rf"p{{\dimexpr{width}-2\tabcolsep\relax}}"
+
+
 def table_latex(
     table: Table, write: Callable[[Prose], str], measure: Callable[[Prose], int], room: int
 ) -> str:
@@ -26,10 +48,7 @@ def table_latex(
     wanted = [max(map(measure, own)) + 3 for own in zip(table.head, *table.rows, strict=True)]
     columns, opening = "l" * len(wanted), ""
     if sum(wanted) > room:
-        widths = shared(wanted, room * 5 // 4)
-        shares = (100 * x // sum(widths) / 100 for x in widths)
-        columns = "".join(rf"p{{\dimexpr{x}\linewidth-2\tabcolsep\relax}}" for x in shares)
-        opening = r"\raggedright "
+        columns, opening = "".join(_columns(wanted, room)), r"\raggedright "
 
     def line(row: Sequence[Prose]) -> str:
         return " & ".join(opening + write(cell) for cell in row) + r" \tabularnewline"

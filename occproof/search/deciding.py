@@ -10,7 +10,6 @@ from occproof.claims.freedom import conjuncts, is_free
 from occproof.claims.verdict import Decision, Verdict, by_evaluation, rated, undecided
 from occproof.decide import trust
 from occproof.errors import shortened
-from occproof.explain.plans import optima_in
 from occproof.model.problem import Claim, Problem
 from occproof.syntax.notation import text
 from occproof.syntax.parser import parse
@@ -30,10 +29,7 @@ def decide(problem: Problem, claim: Claim, *, explained: bool = False) -> Decisi
 
     Raises `InputError` if nothing meets its assumptions.
     """
-    decision = rated(problem, claim, partial(_remembered, explained=explained))
-    if explained and decision.verdict is not Verdict.UNDECIDED:
-        return replace(decision, optima=tuple(optima_in(problem, claim)))
-    return decision
+    return rated(problem, claim, partial(_remembered, explained=explained))
 
 
 def _remembered(problem: Problem, claim: Claim, *, explained: bool = False) -> Decision | None:

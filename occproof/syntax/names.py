@@ -15,10 +15,11 @@ from occproof.syntax.letters import look
 from occproof.syntax.tree import Call, Expr, Label, Name, Quantity
 
 _INDICES = "ijlmhk"
+_SPARE = "ΦΨΩΘΞΛΓ"
 _SECOND_CHOICES = {
     **dict.fromkeys(_INDICES, _INDICES),
     "t": "τjl", "ζ": "ξωzη", "ι": _INDICES, "s": "zyx", "a": "bch", "x": "yzuvwXYZU", "D": "BCEG",
-    "μ": "mνM", "π": "φψχ", "P": "Tp", "r": "R", "V": "WUv", "Q": "qG", "ρ": "J", "d": "qδ",
+    "μ": "mνM", "π": "φψχ", "P": "Tp", "r": "R", "V": "WUv", "Q": "qG", "ρ": "Jη", "d": "qδ",
     "f": "hgFφ", "g": "bhG", "c": "κC", "K": "MN", "H": "T", "T": "H", "L": "ΛM", "N": "MC",
     "u": "pU", "v": "yx", "w": "Wω", "α": "βω", "ν": "ηξ", "δ": "εη", "γ": "βλ", "S": "XZY",
     "Z": "WYCB",
@@ -106,6 +107,8 @@ def _choices(wanted: str) -> Iterator[str]:
     """Yield the names to try for a letter, the best first and without end."""
     yield wanted
     yield from _SECOND_CHOICES.get(wanted, "")
+    # Two letters, as in ρA, could be read as a product.
+    yield from _SPARE if len(wanted) == 1 else ""
     # Not x1, which is typeset like x at time 1.
     for length in count(1):
         yield from (wanted + "".join(end) for end in product(ascii_uppercase, repeat=length))

@@ -95,7 +95,7 @@ def test_a_working_that_is_given_up_costs_no_verdict(monkeypatch):
     def too_hard(*_):
         raise Undecided("it is too hard")
 
-    monkeypatch.setitem(working.PARTS, "working", too_hard)
+    monkeypatch.setattr(working, "working", too_hard)
     found = report("p <= 1")
     assert [x.status for x in found.results] == ["ok"]
     assert "The working is left out: it is too hard." in found.text()

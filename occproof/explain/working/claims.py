@@ -63,6 +63,3 @@ def plot(problem: Problem, claim: Claim, decision: Decision) -> list[Step]:
     if decision.verdict is not Verdict.REFUTED or not (witness := witness_of(problem, decision)):
         return []
     return named(problem, failures(_domain(problem, claim, decision), claim, witness))
-
-
-PARTS = {"working": working, "plot": plot}

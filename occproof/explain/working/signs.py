@@ -83,7 +83,7 @@ def _by_factors(piece: Piece, name: Expr, x: Scalar, relation: str) -> list[Step
     rest = prod((raised(factor, k) for factor, k in others), start=constant / abs(constant))
     shown = sorted(((to_expr(factor), k) for factor, k in plain), key=lambda own: len(str(own)))
     quality = {">=": "at least 0", ">": "positive", "!=": "other than 0"}[relation]
-    bounds = f"{quality}, by exact bounds on it over the region"
+    bounds = f"{quality}, by exact bounds on it"
     conclusion: Prose = ("So ", compare(name, relation, ZERO), ".")
     if not others:
         if constant < 0 and relation != "!=":

@@ -228,6 +228,8 @@ class Writer:
     def _supposing(self, test: Expr, outcome: bool, statement: Expr) -> Iterator[Step]:
         inner, shown = self._domain.where(test, outcome), self._domain.shown
         if inner.region.pieces:
+            if is_call(test, "not"):
+                test, outcome = test.args[0], not outcome
             word = "holds" if outcome else "fails"
             yield say("Where ", shown(test), f" {word}, it remains to show that")
             yield from (Display(shown(statement)), *Writer(inner).holding(statement))
@@ -328,9 +330,13 @@ class Writer:
         if len(accounts) == len(found) and len({x for _, x in accounts}) == 1:
             yield say("It holds, since ", *accounts[0][1], ".")
             return
-        for piece, words in accounts[:MOST_PARTS]:
-            if (conditions := local_conditions(domain.region, piece)) and is_short(conditions):
-                yield say("Where ", *listed(conditions), ", it holds since ", *words, ".")
+        places = [(local_conditions(domain.region, x), words) for x, words in accounts[:MOST_PARTS]]
+        shown = [(where, words) for where, words in places if where and is_short(where)]
+        for conditions, words in shown:
+            yield say("Where ", *listed(conditions), ", it holds since ", *words, ".")
+        if len(shown) < len(found):
+            subject = "The other cases were" if shown else "It was"
+            yield say(f"{subject} decided exactly, with no short argument to print.")
 
 
 def _in_words(piece: Piece, evidence: Evidence) -> Prose:

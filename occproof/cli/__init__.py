@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from occproof.cli import commands, documents, logs, proofs
+from occproof.cli.expressions import TakesExpression
 from occproof.cli.output import BAD_INPUT, UNDECIDED, complain, say_undecided
 from occproof.errors import InputError, Undecided
 
@@ -22,7 +23,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command("derive")(commands.derive)
-app.command("eval", context_settings={"ignore_unknown_options": True})(commands.evaluate)
+app.command("eval", cls=TakesExpression)(commands.evaluate)
 app.command("check")(commands.check)
 app.command("report")(documents.report)
 app.command("reproduce")(documents.reproduce)

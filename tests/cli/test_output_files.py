@@ -37,6 +37,23 @@ def test_a_log_that_the_case_reads_is_not_overwritten(cli, saved, command, name,
     assert log.read_text() == LOG
 
 
+@pytest.mark.parametrize(("expression", "value"), [("-cost", "-5"), ("-omega", "-7")])
+def test_an_expression_with_a_leading_minus_names_no_file(cli, saved, expression, value):
+    case = saved("parameters = { c = 3, cost = 5, omega = 7 }")
+    assert cli("eval", case, expression).stdout == f"{value}\n"
+    assert cli("eval", case, expression, f"-o{case}.txt").returncode == 0
+    assert case.with_suffix(".toml.txt").read_text() == f"{value}\n"
+
+
+def test_a_report_is_fitted_to_a_narrow_line(cli, saved):
+    case = saved('parameters.x = "[0, 1]"\nclaims = [{ that = "(1 + x)^7 + 1 > 0" }]')
+    rows = []
+    for width in ("15cm", "4cm"):
+        cli("report", case, "-o", file := case.with_name("report.tex"), "--line-width", width)
+        rows.append(file.read_text().count(r"\\"))
+    assert rows[0] < rows[1]
+
+
 def test_a_case_in_a_folder_is_not_overwritten(cli, saved):
     case = saved(LOOP)
     case.with_name("report.tex").symlink_to(case)

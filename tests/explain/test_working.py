@@ -9,6 +9,7 @@ import pytest
 from helpers import LOOP, ROOT
 from reading import value
 
+from occproof.api import findings
 from occproof.api.case import from_text
 from occproof.claims.terms import TERMS
 from occproof.decide.rules import Rule
@@ -99,6 +100,36 @@ def test_a_working_that_is_given_up_costs_no_verdict(monkeypatch):
     found = report("p <= 1")
     assert [x.status for x in found.results] == ["ok"]
     assert "The working is left out: it is too hard." in found.text()
+
+
+def test_an_optimum_that_is_given_up_costs_no_verdict(monkeypatch):
+    def too_hard(*_):
+        raise Undecided("it is too hard")
+
+    monkeypatch.setattr(findings, "optima_in", too_hard)
+    found = from_text(LOOP + '[[claims]]\nthat = "best_value() < -1"').report(claims=True)
+    assert [x.verdict.value for x in found.results][-1] == "refuted"
+    assert "The closed form of the optimum is left out: it is too hard." in found.text()
+
+
+def test_a_sign_that_needs_an_assumption_is_not_said_to_hold_over_the_region():
+    said = words("p*q > 0", "p > 0")
+    assert "What is written under a claim holds where its assumptions do." in said
+    assert "Each factor is positive, by exact bounds on it. So" in said
+
+
+def test_a_changed_letter_is_one_letter_and_is_explained_once():
+    said = (
+        from_text(
+            'parameters = { rho = "(0, 1)", J = "(0, 1)", eta = "(0, 1)" }\n'
+            'claims = [{ that = "value(uniform) < rho + J + eta" }]\n'
+            'mdp = { discount = 1, start = "s", transitions.s.a = "end", rewards.s.a = "-3*J" }'
+        )
+        .report(claims=True)
+        .text()
+    )
+    assert said.count("Here Φ stands for the value") == 1
+    assert "(-3)" not in said
 
 
 def marks(*claim):

@@ -40,6 +40,12 @@ def test_more_than_six_states_are_drawn_apart(case):
     assert all(abs(x[0] - y[0]) > 1.5 for x, y in combinations(drawing.nodes, 2))
 
 
+def test_a_diagram_that_is_left_out_is_said_to_be():
+    found = from_text(written([{"stay": i} for i in range(21)])).report(claims=True)
+    for shown in (found.html(), found.latex(), found._repr_markdown_()):
+        assert "The diagram is left out" in shown
+
+
 def test_a_reward_is_shown_with_the_move_that_pays_it():
     case = from_text(NOISY)
     [own] = diagram(case._problem)

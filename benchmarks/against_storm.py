@@ -17,7 +17,7 @@ ALONE = ["grid-50", "gamma-16", "grid-100", "best-100"]
 
 
 class Published(NamedTuple):
-    """A model of the Quantitative Verification Benchmark Set, with one of its questions."""
+    """A published model, with one of its questions. `docs/performance.md` gives the sources."""
 
     file: str
     constants: dict[str, object]

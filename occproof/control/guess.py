@@ -109,9 +109,11 @@ def improved(
     matrix = csr_array(moves, shape=(count, size), dtype=float)
     paid, starts, chosen = np.array(rewards), np.array(offsets[:-1]), np.array(first)
     owner = np.repeat(np.arange(size), np.diff(offsets))
+    # On a singular matrix, SuperLU may have BLAS print to the standard output.
+    diagonal = eye_array(size) * (1 + 2.0**-49)
     with np.errstate(all="ignore"), suppress(RuntimeError):  # A factor is singular.
         for _ in range(_ROUNDS):
-            values = splu((eye_array(size) - matrix[chosen]).tocsc()).solve(paid[chosen])
+            values = splu((diagonal - matrix[chosen]).tocsc()).solve(paid[chosen])
             before = chosen
             for _ in range(_SWEEPS):  # Each carries an improvement one step further back.
                 gains = paid + matrix @ values

@@ -10,13 +10,13 @@ import numpy as np
 
 from occproof.algebra.scalar import ZERO, Scalar
 from occproof.backends.finite.instantiated import InstantiatedMDP
+from occproof.backends.finite.numbered_support import support
 from occproof.control.criteria import MeanRewards
 from occproof.control.process import Process
 from occproof.control.unfolding import Memory, Situation, Unfolding
-from occproof.linear.sparse import Indices, Sparse, indices, numbering, offsets_of, owners, reached
+from occproof.linear.sparse import Indices, indices, numbering, offsets_of, owners
 from occproof.model.mdp import END, Pair
 from occproof.model.numbered import Numbered
-from occproof.syntax.tree import Expr
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,19 +40,10 @@ def unfolded_on_arrays(
     model = tables.mdp.effects
     assert isinstance(model, Numbered)
     firsts = {model.number(state): x for state, x in start.items() if state != END}
-
-    def reached_by(pairs: Indices, moves: Sparse[Expr] | Sparse[Scalar]) -> Indices:
-        tails = owners(model.first_pairs)[pairs][moves.owners]
-        found = reached(model.end + 1, tails, moves.columns, indices(firsts))
-        return np.delete(found, found == model.end)
-
-    # The piece is split only on chances that may be met, and some of those may then be 0.
-    states = reached_by(np.arange(model.first_pairs[-1]), model.moves)
-    written = model.moves[pairs := model.pairs_of(states)]
-    moves = written.mapped(tables.weight)
-    if len(moves.columns) < len(written.columns):
-        states = reached_by(pairs, moves)
-        moves = model.moves[pairs := model.pairs_of(states)].mapped(tables.weight)
+    edges = owners(model.first_pairs)[model.moves.owners], model.moves.columns
+    found, _ = support(tables, model.end + 1, edges, [model.moves.entries], indices(firsts))
+    states = np.delete(found, found == model.end)
+    moves = model.moves[pairs := model.pairs_of(states)].mapped(tables.weight)
     to_end = moves.where(moves.columns == model.end)
     offsets = offsets_of(np.diff(model.first_pairs)[states])
     process = Process(

@@ -71,7 +71,7 @@ def _label(action: str, effect: Transition, target: str) -> Prose:
 def diagram(problem: Problem) -> Iterator[Diagram]:
     """Yield the diagram of an MDP that has a table. It is empty if it could not be read."""
     mdp = as_finite(problem.mdp)
-    if mdp is None or len(mdp.pairs()) > MOST_ROWS:
+    if mdp is None or not 0 < len(mdp.pairs()) <= MOST_ROWS:
         return
     arrows: dict[Pair, list[Prose]] = {}
     for state, action in mdp.pairs():

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import warnings
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from fractions import Fraction
 from importlib.util import find_spec
@@ -42,9 +43,15 @@ class Imported:
 
 
 class ImportedOnce(dict[str, Any]):
-    """The table `[mdp]` of a PRISM or JANI model, which keeps what Storm builds from it."""
+    """The table `[mdp]` of a PRISM or JANI model, which keeps what Storm builds from it.
 
+    If a constant changes, the model is built again from the same text.
+    """
+
+    text: str | None = None
     states: StormStates | None = None
+    parameters: Collection[str] = ()
+    constants: object = None
 
 
 def _require(module: str, extra: str, key: str) -> None:
@@ -146,7 +153,7 @@ def from_storm(table: StormTable, raw: object, folder: Path, reader: Reader) -> 
     from occproof.formats.storm_tables import StormTables
 
     once = raw if isinstance(raw, ImportedOnce) else ImportedOnce()
-    states = once.states = once.states or _built_by_storm(table, folder, reader)
+    states = _built_by_storm(table, once, folder, reader)
     trust.cite(Rule.STORM)
     kind = "jani" if table.prism is None else "prism"
     with reader.faults.stage(), reader.faults.at("mdp", kind):
@@ -157,7 +164,9 @@ def from_storm(table: StormTable, raw: object, folder: Path, reader: Reader) -> 
     return Imported(tables.mdp(table.discount, reader), unpaid if states.built["unpaid"] else [])
 
 
-def _built_by_storm(table: StormTable, folder: Path, reader: Reader) -> StormStates:
+def _built_by_storm(
+    table: StormTable, once: ImportedOnce, folder: Path, reader: Reader
+) -> StormStates:
     from occproof.formats.storm_states import StormStates
 
     if (table.prism is None) == (table.jani is None):
@@ -170,10 +179,12 @@ def _built_by_storm(table: StormTable, folder: Path, reader: Reader) -> StormSta
     kind, name = ("jani", table.jani) if table.prism is None else ("prism", table.prism)
     _require("stormpy", "storm", kind)
     try:
-        text = read_text(folder / str(name))
+        text = once.text = once.text or read_text(folder / str(name))
     except InputError as error:
         raise error.at(f"mdp.{kind}: {name}") from None
     given, known = _constants(table, reader)
+    if once.states and once.constants == (given, [*map(known.get, once.parameters)]):
+        return once.states
     request = {
         "kind": kind,
         "conditions": conditions,
@@ -189,6 +200,9 @@ def _built_by_storm(table: StormTable, folder: Path, reader: Reader) -> StormSta
     states = StormStates(_run_storm(text, str(name), {**request, "stop": True}))
     if states.stopped_too_soon:
         states = StormStates(_run_storm(text, str(name), {**request, "stop": False}))
+    if once.states is None:
+        once.states, once.parameters = states, [*reader.region.names]
+        once.constants = given, [*map(known.get, once.parameters)]
     return states
 
 

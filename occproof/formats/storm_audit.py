@@ -1,8 +1,8 @@
 """Make up for what Storm does inexactly, from the model's JANI form and its states' variables.
 
 Its probabilities and rewards are exact. But it takes each decision in floating point and with a
-symbolic constant at 0, cancels divisors that may vanish, drops the reward of a deadlock, and
-lets a variable start outside its range.
+symbolic constant at 0, cancels divisors that may vanish, drops the reward of a deadlock and
+the last actions if their chances are all 0, and lets a variable start outside its range.
 """
 
 import math
@@ -50,6 +50,7 @@ _OPERATIONS: dict[str, Callable[..., Any]] = {
     "⇒": lambda x, y: y or not x,
 }
 _KEEP_INTEGERS = {*_OPERATIONS, "aa", "av"} - {"/", "pow", "log"}
+NO_MOVE = "the probabilities of a command sum to 0, not 1."
 _INTEGERS = "Write it with integers alone, as x <= 3 for x*0.1 <= 0.3."
 
 
@@ -276,6 +277,37 @@ def audit(jani: Any, columns: Columns, used: Collection[str | None]) -> list[str
                     raise InputError(f"a divisor in {words} cannot be checked to be other than 0.")
                 quotients.update(_quotients(own, known))
     return sorted(quotients)
+
+
+def refuse_an_action_without_moves(jani: Any, columns: Columns, state: int) -> None:
+    """Look for an action of a state whose chances are all 0, whatever the symbolic constants."""
+    generic = {x: Fraction(101 + i, 997 + i) for i, x in enumerate(sorted(_symbols(jani)))}
+
+    def enabled(automaton: Any) -> Iterator[tuple[str | None, bool]]:
+        """Yield the label of each edge that may be taken, and whether it has no move."""
+        own = _in_scope(automaton, columns)
+        point = generic | valuation(own, own, state)
+        place = automaton["locations"][point.get(f"_loc_{automaton['name']}", 0)]["name"]
+        for edge in automaton["edges"]:
+            guard = edge.get("guard", {"exp": True})["exp"]
+            chances = [x.get("probability", {"exp": 1})["exp"] for x in edge["destinations"]]
+            if edge["location"] == place and all(
+                _is_evaluable(x, point) for x in (guard, *chances)
+            ):
+                with suppress(InputError):
+                    if _value(guard, point):
+                        yield edge.get("action"), not any(_value(x, point) for x in chances)
+
+    edges = {automaton["name"]: [*enabled(automaton)] for automaton in jani["automata"]}
+    parts = [edges[element["automaton"]] for element in jani["system"]["elements"]]
+    actions = [[(own, None)] for own in parts] + [
+        [(own, x) for own, x in zip(parts, sync["synchronise"], strict=True) if x is not None]
+        for sync in jani["system"].get("syncs", ())
+    ]
+    for action in actions:
+        offers = [[is_empty for x, is_empty in own if x == label] for own, label in action]
+        if all(offers) and any(map(any, offers)):
+            raise InputError(NO_MOVE)
 
 
 def _in_scope(automaton: Any, columns: Columns) -> Columns:

@@ -18,6 +18,7 @@ from occproof.formats.storm_audit import (
     Columns,
     audit,
     formula,
+    refuse_an_action_without_moves,
     states_that_meet,
     substituted,
     valuation,
@@ -108,6 +109,8 @@ class StormStates:
         """Refuse what Storm may have got wrong. Return the formulas that must have a value."""
         if self.among(self.built["out_of_range"])[self.reached].any():
             raise InputError("an update takes a variable out of its range.")
+        if (last := self.count - 1) in self.reached and not (self.ends | self.stuck)[last]:
+            refuse_an_action_without_moves(self._jani, self._columns, last)
         used = {self.built["reward"]}
         for own in self._conditions.values():
             labels = {variable: name for variable, (name, _) in own["labels"].items()}

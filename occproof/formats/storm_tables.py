@@ -9,6 +9,7 @@ from flint import fmpq
 from occproof.algebra.scalar import ONE, ZERO
 from occproof.errors import InputError
 from occproof.formats.reader import Reader, label
+from occproof.formats.storm_audit import NO_MOVE
 from occproof.formats.storm_states import StormStates
 from occproof.linear.sparse import (
     Coded,
@@ -60,7 +61,7 @@ def _blank(length: int) -> Coded[str]:
 class StormTables:
     """The tables of the states that are reached and do not end the episode, with numbers as text.
 
-    A stuck state keeps only its first pair, which becomes a loop with no label and no reward.
+    A stuck state has one pair, a loop with no label and no reward. Its row comes after Storm's.
     """
 
     def __init__(self, states: StormStates) -> None:
@@ -70,7 +71,9 @@ class StormTables:
         self._numbers[states.ends] = len(self._kept)
         firsts, is_stuck = np.array(self._built["first_pairs"]), states.stuck[self._kept]
         counts = np.where(is_stuck, 1, np.diff(firsts)[self._kept])
-        self._pairs = runs(firsts[self._kept], counts)
+        if not counts.all():
+            raise InputError(NO_MOVE)
+        self._pairs = runs(np.where(is_stuck, firsts[-1], firsts[self._kept]), counts)
         self._first_pairs = offsets_of(counts)
         self._owners = owners(self._first_pairs)
         self._is_stuck = is_stuck[self._owners]
@@ -81,7 +84,7 @@ class StormTables:
         count = len(self._pairs)
         labels = _blank(count)
         for name, pairs in self._built["labels"].items():
-            has = np.isin(self._pairs, pairs) & ~self._is_stuck
+            has = np.isin(self._pairs, pairs)
             longer = [f"{x}+{name}" if x else name for x in labels.table]
             labels = Coded(labels.codes + has * len(longer), [*labels.table, *longer]).mapped(label)
         rows = labels.grouped(self._first_pairs).mapped(_told_apart)
@@ -99,7 +102,9 @@ class StormTables:
         paid = _blank(len(states))
         for key, places in (("state_rewards", states), ("pair_rewards", self._pairs)):
             if own := self._built[key]:
-                paid = paid.combined(Coded(np.array(own[0]), own[1])[places], plus)
+                paid = paid.combined(
+                    Coded(np.append(own[0], 0).astype(np.int64), own[1])[places], plus
+                )
         is_deadlock = self._states.among(self._states.built["deadlocks"])[states]
         deadlocks = np.flatnonzero(is_deadlock & ~self._is_stuck)
         paid = _with(paid, deadlocks, [*map(self._states.deadlock_reward, states[deadlocks])])
@@ -108,16 +113,16 @@ class StormTables:
 
     def _moves(self) -> Sparse[str]:
         codes, words = self._built["chances"]
-        offsets = offsets_of(np.array(self._built["lengths"]))
-        whole = Sparse(offsets, np.array(self._built["targets"]), Coded(np.array(codes), words))
-        own = whole[self._pairs]
-        rows, columns = own.owners, self._numbers[own.columns]
-        loops = own.offsets[:-1][self._is_stuck]
-        is_kept = ~self._is_stuck[rows]
-        is_kept[loops], columns[loops] = True, self._owners[self._is_stuck]
-        entries = _with(own.entries, loops, ["1"] * len(loops))
+        offsets = offsets_of(indices([*self._built["lengths"], 1]))
+        chances = Coded(np.append(codes, len(words)).astype(np.int64), [*words, "1"])
+        own = Sparse(offsets, np.append(self._built["targets"], 0).astype(np.int64), chances)[
+            self._pairs
+        ]
+        rows, columns, entries = own.owners, self._numbers[own.columns], own.entries
+        columns[self._is_stuck[rows]] = self._owners[self._is_stuck]
+        is_kept = np.ones(len(columns), bool)
         # The chances of a row's states that meet `until` are added up, in the place of the first.
-        ending = np.flatnonzero(is_kept & (columns == len(self._kept)))
+        ending = np.flatnonzero(columns == len(self._kept))
         firsts = np.flatnonzero(np.diff(rows[ending], prepend=-1))
         sums = entries[ending].grouped(np.append(firsts, len(ending))).mapped(" + ".join)
         is_kept[np.delete(ending, firsts)] = False

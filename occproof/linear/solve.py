@@ -1,11 +1,22 @@
 """Solve linear systems. No solver is trusted: its answer counts only after substitution."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 from flint import fmpq, fmpq_mat
 
 from occproof import limits
-from occproof.algebra.scalar import ONE, ZERO, RationalFunction, Scalar, denominator, ring_of, total
+from occproof.algebra.scalar import (
+    ONE,
+    ZERO,
+    RationalFunction,
+    Scalar,
+    common_multiple,
+    denominator,
+    ring_of,
+    total,
+)
 from occproof.decide import trust
 from occproof.decide.rules import Rule
 from occproof.errors import TooLarge, Undecided
@@ -45,6 +56,28 @@ def dense(rows: Matrix, right: Sequence[Scalar]) -> Solution:
     return entries, fmpq(below)
 
 
+def by_monomials(rows: Matrix, right: Sequence[Scalar]) -> Solution | None:
+    """Solve a rational matrix by `refine`, once for each monomial of a symbolic right side."""
+    if all(isinstance(b, fmpq) for b in right):
+        return None
+    scale = common_multiple(map(denominator, right))
+    ring = ring_of([*right, scale])
+    columns = defaultdict[Any, list[Scalar]](lambda: [ZERO] * len(rows))
+    for i, b in enumerate(right):
+        for exponents, coefficient in ring.lift(b * scale)[0].terms():
+            columns[exponents][i] = coefficient
+    if len(columns) > min(_SMALL, sum(isinstance(b, RationalFunction) for b in right)) + 1:
+        return None
+    parts = []
+    for exponents, column in columns.items():
+        if not (found := refine(rows, column)):
+            return None
+        monomial = ring.scalar(ring.context.from_dict({exponents: 1}))
+        parts.append((monomial, Quotient(dict(enumerate(found[0])), found[1])))
+    whole = Quotient.combined(parts)
+    return [whole.numerators.get(i, ZERO) for i in range(len(rows))], whole.denominator * scale
+
+
 def _in_lowest_terms(above: list[Scalar], below: Scalar) -> Solution:
     """Cancel the factors that the denominator shares with all the numerators."""
     if isinstance(below, fmpq):
@@ -64,7 +97,7 @@ def _in_lowest_terms(above: list[Scalar], below: Scalar) -> Solution:
 def _solvers_for(rows: Matrix) -> list[Solver]:
     """Return solvers to try in turn. One that does not suit the system returns None."""
     if all(isinstance(x, fmpq) for row in rows for x in row.values()):
-        return [refine, dense] if len(rows) >= _SMALL else [dense]
+        return [refine, by_monomials, dense] if len(rows) >= _SMALL else [dense]
     return (
         [by_adjugate, eliminate] if _SMALL // 4 <= len(rows) <= limits.DENSE_NODES else [eliminate]
     )

@@ -1,5 +1,6 @@
 """Optima over policies, against derivations by hand."""
 
+import random
 from fractions import Fraction as F
 
 import pytest
@@ -220,3 +221,17 @@ def test_improvements_too_small_for_floats_take_few_exact_rounds(monkeypatch):
     monkeypatch.setattr(bellman, "solve_flow", lambda *args: rounds.append(1) or solve(*args))
     assert outcome(case, "best_value() == 1/(1/2 - 1/2^200)") == "proved"
     assert len(rounds) <= 3
+
+
+def test_a_discount_that_floats_take_for_1_prints_nothing(capfd):
+    draw = random.Random(0)
+    moves = {
+        f"s{i}": {
+            a: dict.fromkeys((f"s{j}" for j in draw.sample(range(70), 2)), "1/2") for a in "ab"
+        }
+        for i in range(70)
+    }
+    rewards = {s: {"a": 1} for s in moves}
+    mdp = {"discount": "1 - 1/10^40", "start": "s0", "transitions": moves, "rewards": rewards}
+    assert outcome({"mdp": mdp}, "best_value() == 10^40") == "proved"
+    assert capfd.readouterr().out == ""

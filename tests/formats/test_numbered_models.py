@@ -106,3 +106,52 @@ def test_no_state_is_named_for_a_value_or_an_optimum(tmp_path, monkeypatch):
     (tmp_path / "m.prism").unlink()
     claims = ["ends(uniform) == inf(ends(P) for P in policies) == 1/10", "value(uniform) == 900"]
     assert [x.status for x in op.Case(mdp, claims=claims).check()] == ["ok", "ok"]
+
+
+@pytest.fixture
+def imported(tmp_path):
+    def load(commands, head="mdp", tail="", **keys):
+        path = tmp_path / "m.prism"
+        path.write_text(f"{head} module m x : [0..40] init 0; {commands} endmodule {tail}")
+        return op.MDP.from_source(discount=1, prism=str(path), **keys)
+
+    return load
+
+
+def test_a_new_constant_builds_the_model_again(imported):
+    steps = "[] x < N -> (x'=x+1);"
+    mdp = imported(steps, "dtmc const int N;", until="x = N", parameters={"N": 3})
+    for case in (op.Case(mdp).given(N=5), op.Case(mdp, parameters={"N": 5})):
+        assert case.eval("mu(uniform)").sympy() == 5
+    assert op.Case(mdp).eval("mu(uniform)").sympy() == 3
+
+
+@pytest.mark.parametrize("others", ["", "[a] x = 0 -> (x'=0);"])
+def test_a_last_action_with_no_move_is_refused(imported, others):
+    with pytest.raises(op.InputError, match="sum to 0"):
+        imported(f"{others} [b] x = 0 -> 0 : (x'=1);")
+
+
+def test_a_stuck_state_needs_no_move(imported):
+    commands = "[] x = 0 -> 1/2 : (x'=1) + 1/2 : (x'=2); [] x = 2 -> 0 : (x'=1);"
+    mdp = imported(commands, until="x = 1", within='x = 0 | "deadlock" & x = 3')
+    assert op.Case(mdp).eval("ends(uniform)").sympy() == sympy.Rational(1, 2)
+
+
+def test_chances_that_a_policy_never_meets_split_nothing(imported, monkeypatch):
+    names = [f"p{i}" for i in range(1, 9)]
+    far = (f"[a] x = {i} -> p{i} : (x'={i + 1}) + 1 - p{i} : (x'=10);" for i in range(1, 9))
+    mdp = imported(
+        "[a] x = 0 -> (x'=10); [b] x = 0 -> (x'=1);" + " ".join(far),
+        " ".join(["mdp", *(f"const double {name};" for name in names)]),
+        until="x = 10",
+        parameters=dict.fromkeys(names, "[0, 1]"),
+    )
+    case = op.Case(mdp, {"pi": "a"})
+    monkeypatch.setattr("occproof.limits.PIECES", 3)
+    assert case.eval("ends(pi)").sympy() == 1
+
+
+def test_a_model_that_ends_at_once_has_a_report(imported, tmp_path):
+    case = op.Case(imported("[] true -> (x'=1);", until="x = 0"), claims=["ends(uniform) == 1"])
+    assert "proved" in case.report().html()

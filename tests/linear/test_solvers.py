@@ -108,3 +108,12 @@ def test_a_chain_that_misleads_floats_comes_out_exact():
         [{0: half, i + 1: half} if i < 79 else {0: half} for i in range(80)], {0: ONE}
     )
     assert sum(found[i] for i in range(80)) == 2**81 - 2
+
+
+def test_a_symbolic_right_side_needs_no_dense_solver(monkeypatch):
+    # Around a ring, 1/(1 + G) enters at the first node, and G at each.
+    monkeypatch.setattr("occproof.limits.DENSE_NODES", 10)
+    size, half, g = 50, fmpq(1, 2), variable(G)
+    start = dict.fromkeys(range(size), g) | {0: g + 1 / (1 + g)}
+    found = solve.solve_flow([{(i + 1) % size: half} for i in range(size)], start)
+    assert found[3] == 2 * g + half**3 / (1 - half**size) / (1 + g)

@@ -14,14 +14,17 @@ from flint import fmpq
 
 from occproof.algebra.scalar import ONE, ZERO, Scalar, total
 from occproof.backends.finite.instantiated import InstantiatedMDP
+from occproof.backends.finite.numbered_support import support
 from occproof.decide import trust
 from occproof.decide.rules import Rule
 from occproof.gc_pause import no_collection
 from occproof.linear.solve import solve_flow
 from occproof.linear.sparse import Coded, Indices, Mask, indices, numbering, owners, reached
+from occproof.linear.vector import gathered
 from occproof.model.mdp import END
 from occproof.model.numbered import Numbered
 from occproof.model.policy import Stationary, UniformRule
+from occproof.syntax.tree import Expr
 
 
 @dataclass(frozen=True)
@@ -48,18 +51,19 @@ class NumberedChain:
             for state, x in tables.law(tables.mdp.start).items()
         }
         self._states = owners(model.first_pairs)
-        self._weights = self._weights_of(policy)
-        moves = model.moves.mapped(tables.weight)
-        pairs = moves.owners
-        chances = self._weights[pairs].combined(moves.entries, _product)
-        edges = _Edges(self._states[pairs], moves.columns, chances)[chances.nonzero()]
+        self._weights, moves = self._weights_of(policy), model.moves
+        tails, factors = self._states[moves.owners], [self._weights[moves.owners], moves.entries]
         trust.cite(Rule.SCIPY)
-        self._is_reached = self._among(
-            reached(self._size, edges.tails, edges.heads, indices(self._start))
+        found, is_taken = support(
+            tables, self._size, (tails, moves.columns), factors, indices(self._start)
         )
-        self._edges = edges[self._is_reached[edges.tails]]
+        weights, chances = (x[is_taken].mapped(tables.scalar) for x in factors)
+        self._is_reached = self._among(found)
+        self._edges = _Edges(
+            tails[is_taken], moves.columns[is_taken], weights.combined(chances, _product)
+        )
 
-    def _weights_of(self, policy: Stationary) -> Coded[Scalar]:
+    def _weights_of(self, policy: Stationary) -> Coded[Expr]:
         """Return π(a | s) for each pair."""
         model = self._model
         if isinstance(policy.rule, UniformRule):
@@ -67,7 +71,7 @@ class NumberedChain:
             return Coded(counts, range(counts.max(initial=0) + 1)).mapped(lambda n: fmpq(1, n))
         rows = [*map(policy.rule.__getitem__, model)]
         pairs = zip(self._states.tolist(), model.actions.listed(), strict=True)
-        return Coded.of(rows[i].get(a, ZERO) for i, a in pairs).mapped(self._tables.weight)
+        return Coded.of(rows[i].get(a, ZERO) for i, a in pairs)
 
     def _among(self, states: Indices) -> Mask:
         return numbering(states, self._size) >= 0
@@ -81,22 +85,23 @@ class NumberedChain:
     def _solved(
         self, is_open: Mask, discount: Scalar, states: Indices, paid: Coded[Scalar]
     ) -> Scalar:
-        """Return the mean at the start of the v with v = r + γPv on the open states, and 0 off
-        them. Each of `paid` adds to r at its entry of `states`, which must be open.
+        """Return the sum of `paid`, each times the visits to its entry of `states`, up to the
+        first time that the chain is in a state that is not open. All of `states` must be open.
         """
         numbers = numbering(np.flatnonzero(is_open), self._size)
         edges = self._edges[is_open[self._edges.tails] & is_open[self._edges.heads]]
         chances = edges.chances.mapped(lambda x: _product(discount, x)).listed()
-        transpose: list[dict[int, Scalar]] = [{} for _ in range(is_open.sum())]
+        matrix: list[dict[int, Scalar]] = [{} for _ in range(is_open.sum())]
         tails, heads = numbers[edges.tails].tolist(), numbers[edges.heads].tolist()
         for i, j, x in zip(tails, heads, chances, strict=True) if discount else ():
-            column = transpose[j]
-            column[i] = column[i] + x if i in column else x
-        rewards: dict[int, Scalar] = {}
-        for i, x in zip(numbers[states].tolist(), paid.listed(), strict=True):
-            rewards[i] = rewards[i] + x if i in rewards else x
-        values = solve_flow(transpose, rewards)
-        return total(x * values[int(numbers[i])] for i, x in self._start.items() if is_open[i])
+            row = matrix[i]
+            row[j] = row[j] + x if j in row else x
+        visits = solve_flow(
+            matrix, {int(numbers[i]): x for i, x in self._start.items() if is_open[i]}
+        )
+        above = (visits.numerators.get(i, ZERO) for i in numbers[states].tolist())
+        by_code = gathered(zip(paid.codes.tolist(), above, strict=True))
+        return total(paid.table[code] * x for code, x in by_code.items()) / visits.denominator
 
     def ends(self) -> Scalar:
         """Return the chance that the episode ends. This needs a fixed support."""
@@ -114,13 +119,14 @@ class NumberedChain:
 
         The discount is below 1 all over the piece, or the support is fixed.
         """
-        means = self._model.rewards.mapped(self._tables.mean)
-        paid = self._weights.combined(means, mul)
-        is_paid = paid.nonzero() & self._is_reached[self._states]
-        is_open = self._leading_to(self._among(self._states[is_paid]))
+        pairs = self._is_reached[self._states]
+        means = self._model.rewards[pairs].mapped(self._tables.mean)
+        paid = self._weights[pairs].mapped(self._tables.weight).combined(means, mul)
+        states, paid = self._states[pairs][paid.nonzero()], paid[paid.nonzero()]
+        is_open = self._leading_to(self._among(states))
         if discount == ONE and not self._leading_to(~is_open)[is_open].all():
             return None
-        return self._solved(is_open, discount, self._states[is_paid], paid[is_paid])
+        return self._solved(is_open, discount, states, paid)
 
 
 def _product(x: Scalar, y: Scalar) -> Scalar:

@@ -45,6 +45,8 @@ _OPERATORS = {
 _OPERANDS = {1: ("exp",), 2: ("left", "right"), 3: ("if", "then", "else")}
 _LABEL = re.compile(r'"([^"]*)"')
 _ENTRY = re.compile(r"\t\t(\d+) : (.*)")
+_STATE_REWARD = re.compile(r"\nstate \d+ \[(.*)\]")
+_PAIR_REWARD = re.compile(r"\taction \d+ \[(.*)\]")
 
 
 class Refused(Exception):
@@ -236,26 +238,27 @@ def _labelled(built: Any, label: str) -> list[int]:
     return list(built.labeling.get_states(label)) if built.labeling.contains_label(label) else []
 
 
-def _coded(numbers: Iterable[Any]) -> tuple[Any, list[str]]:
+def _coded(numbers: Iterable[str]) -> tuple[Any, list[str]]:
     """Return a code for each number, and the text of each code."""
     codes = defaultdict[str, int](count().__next__)
-    return array("q", map(codes.__getitem__, map(str, numbers))), [*codes]
+    return array("q", map(codes.__getitem__, numbers)), [*codes]
 
 
-def _entries(storm: Any, built: Any, path: Path) -> tuple[list[str], list[str]]:
-    """Return the column and the value of each entry of the matrix.
+def _as_drn(storm: Any, built: Any, paid: Any, path: Path) -> str:
+    """Return the matrix and the rewards in Storm's format DRN, with exact numbers.
 
-    Storm writes them to a DRN file in a third of the time that it takes to ask for each.
+    It writes them in a third of the time that it takes to ask for each.
     """
     numbers = storm.RationalFunction if built.supports_parameters else storm.Rational
-    no_labels = storm.models.StateLabeling(built.nr_states)
-    parts = storm.models.SparseModelComponents[numbers](built.transition_matrix, no_labels)
+    parts = storm.models.SparseModelComponents[numbers](
+        built.transition_matrix,
+        storm.models.StateLabeling(built.nr_states),
+        {"r": paid} if paid else {},
+    )
     options = storm.io.DirectEncodingExporterOptions()
     options.allow_placeholders = False
     storm.io.export_to_drn(storm.models.SparseMdp[numbers](parts), path, options=options)
-    words = _ENTRY.split(path.read_text("utf-8"))
-    assert len(words) // 3 == built.transition_matrix.nr_entries
-    return words[1::3], words[2::3]
+    return path.read_text("utf-8")
 
 
 def _pairs(storm: Any, built: Any, paid: Any, scratch: Path) -> dict[str, Any]:
@@ -263,15 +266,17 @@ def _pairs(storm: Any, built: Any, paid: Any, scratch: Path) -> dict[str, Any]:
     matrix, states = built.transition_matrix, built.nr_states
     has_choices = built.is_nondeterministic_model
     labels = sorted(built.choice_labeling.get_labels()) if has_choices else []
-    of_states = paid.state_rewards if paid and paid.has_state_rewards else None
-    of_pairs = paid.state_action_rewards if paid and paid.has_state_action_rewards else None
     firsts = built.nondeterministic_choice_indices if has_choices else range(states + 1)
-    targets, chances = _entries(storm, built, scratch)
+    text = _as_drn(storm, built, paid, scratch)
+    words = _ENTRY.split(text)
+    of_states, of_pairs = (x.findall(text) if paid else [] for x in (_STATE_REWARD, _PAIR_REWARD))
+    assert len(words) // 3 == matrix.nr_entries
+    assert not paid or (len(of_states), len(of_pairs)) == (states, matrix.nr_rows)
     return {
         "first_pairs": array("q", firsts),
         "lengths": array("q", map(len, map(matrix.get_row, range(matrix.nr_rows)))),
-        "targets": array("q", map(int, targets)),
-        "chances": _coded(chances),
+        "targets": array("q", map(int, words[1::3])),
+        "chances": _coded(words[2::3]),
         "labels": {x: array("q", built.choice_labeling.get_choices(x)) for x in labels},
         "state_rewards": of_states and _coded(of_states),
         "pair_rewards": of_pairs and _coded(of_pairs),

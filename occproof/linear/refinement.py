@@ -160,7 +160,13 @@ def refine(rows: Sequence[Any], right: Sequence[Any]) -> tuple[list[Scalar], Sca
     )
     try:
         # SuperLU solves with the transpose of what it has factored a quarter more quickly.
-        factors = splu(matrix.astype(float).T, permc_spec="MMD_AT_PLUS_A")
+        # Pivots on the diagonal keep the factors sparse, and suit the matrix of a chain.
+        factors = splu(
+            matrix.astype(float).T,
+            permc_spec="MMD_AT_PLUS_A",
+            diag_pivot_thresh=0.001,
+            options={"SymmetricMode": True},
+        )
     except RuntimeError:
         return None
     size = max(ceil(np.log2(np.abs(factors.U.diagonal())).sum()), 0)  # Of the determinant.

@@ -6,6 +6,7 @@ and its log stays out of our output. States keep Storm's numbers here.
 
 import gc
 import json
+import os
 import pickle
 import re
 import sys
@@ -13,7 +14,7 @@ from array import array
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
-from itertools import count
+from itertools import count, repeat
 from pathlib import Path
 from typing import Any
 
@@ -262,7 +263,10 @@ def _as_drn(storm: Any, built: Any, paid: Any, path: Path) -> str:
 
 
 def _pairs(storm: Any, built: Any, paid: Any, scratch: Path) -> dict[str, Any]:
-    """Return the matrix, which has a row for each pair, with the pairs' labels and rewards."""
+    """Return the matrix, which has a row for each pair, with the pairs' labels and rewards.
+
+    `rows_begun` counts, for each entry, the rows that begin after the one before it.
+    """
     matrix, states = built.transition_matrix, built.nr_states
     has_choices = built.is_nondeterministic_model
     labels = sorted(built.choice_labeling.get_labels()) if has_choices else []
@@ -274,7 +278,7 @@ def _pairs(storm: Any, built: Any, paid: Any, scratch: Path) -> dict[str, Any]:
     assert not paid or (len(of_states), len(of_pairs)) == (states, matrix.nr_rows)
     return {
         "first_pairs": array("q", firsts),
-        "lengths": array("q", map(len, map(matrix.get_row, range(matrix.nr_rows)))),
+        "rows_begun": array("q", map(str.count, words[:-1:3], repeat("\taction"))),
         "targets": array("q", map(int, words[1::3])),
         "chances": _coded(words[2::3]),
         "labels": {x: array("q", built.choice_labeling.get_choices(x)) for x in labels},
@@ -403,3 +407,4 @@ def main(source: Path, target: Path) -> None:
 if __name__ == "__main__":
     gc.disable()
     main(*map(Path, sys.argv[1:]))
+    os._exit(0)  # The answer is written, and Storm is slow to unload.

@@ -65,6 +65,8 @@ class StormStates:
 
     def __init__(self, built: dict[str, Any]) -> None:
         self.built, self.count = built, len(built["pairs"]["first_pairs"]) - 1
+        self.rows = np.cumsum(np.array(built["pairs"]["rows_begun"])) - 1
+        """The pair of each entry of the matrix."""
         self._jani = json.loads(built["jani"], parse_float=Fraction)
         self._columns: Columns = {name: _column(own) for name, own in built["columns"].items()}
         self._conditions: dict[str, dict[str, Any]] = built["conditions"]
@@ -100,7 +102,7 @@ class StormStates:
         """Return the states that are reached without going on from an end, or a stuck state."""
         trust.cite(Rule.SCIPY)
         pairs = self.built["pairs"]
-        tails = np.repeat(owners(np.array(pairs["first_pairs"])), pairs["lengths"])
+        tails = owners(np.array(pairs["first_pairs"]))[self.rows]
         goes_on = ~(self.ends | self.stuck)[tails]
         heads, initial = np.array(pairs["targets"]), indices(self.built["initial"])
         return np.sort(reached(self.count, tails[goes_on], heads[goes_on], initial))

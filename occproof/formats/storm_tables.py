@@ -113,7 +113,8 @@ class StormTables:
 
     def _moves(self) -> Sparse[str]:
         codes, words = self._built["chances"]
-        offsets = offsets_of(indices([*self._built["lengths"], 1]))
+        lengths = np.bincount(self._states.rows, minlength=self._built["first_pairs"][-1])
+        offsets = offsets_of(np.append(lengths, 1))
         chances = Coded(np.append(codes, len(words)).astype(np.int64), [*words, "1"])
         own = Sparse(offsets, np.append(self._built["targets"], 0).astype(np.int64), chances)[
             self._pairs

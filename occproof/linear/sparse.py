@@ -7,7 +7,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -105,12 +104,15 @@ class Coded(Generic[T]):
         return np.fromiter(map(bool, self.table), bool)[self.codes]
 
     def grouped(self, offsets: Indices) -> Coded[tuple[T, ...]]:
-        """Return the vector of consecutive runs of this one."""
+        """Return the vector of consecutive runs of this one. Most have a single entry."""
         raw, found = self.codes.astype(np.int64).tobytes(), dict[bytes, int]()
-        spans = pairwise((8 * offsets).tolist())
-        codes = indices([found.setdefault(raw[a:b], len(found)) for a, b in spans])
+        is_single, codes = np.diff(offsets) == 1, np.empty(len(offsets) - 1, np.int64)
+        starts, stops = (8 * offsets[:-1][~is_single]), (8 * offsets[1:][~is_single])
+        spans = zip(starts.tolist(), stops.tolist(), strict=True)
+        codes[~is_single] = [found.setdefault(raw[a:b], len(found)) for a, b in spans]
+        codes[is_single] = len(found) + self.codes[offsets[:-1][is_single]]
         table = [tuple(self.table[code] for code in memoryview(key).cast("q")) for key in found]
-        return Coded(codes, table)
+        return Coded(codes, [*table, *((x,) for x in self.table)])
 
 
 @dataclass(frozen=True, eq=False)

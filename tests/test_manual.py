@@ -75,6 +75,7 @@ def assert_shown(shown, printed):
 def shell(tmp_path, monkeypatch, capsys):
     """Yield a function from a command to its exit status and all that it prints."""
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("COLUMNS", "100")  # Long lines are broken to fit the terminal.
     shutil.copytree(ROOT / "cases", "cases")
     shutil.copytree(ROOT / CHECKER, CHECKER, ignore=shutil.ignore_patterns("finding"))
 

@@ -14,6 +14,7 @@ from workloads import write
 
 COMPARED = ["grid-20", "random-200", "gamma-6", "slip-4", "best-20"]
 ALONE = ["grid-50", "gamma-16", "grid-100", "best-100"]
+ROUNDS = 3
 
 
 class Published(NamedTuple):
@@ -51,14 +52,23 @@ def measured(*arguments, timeout=None):
     return json.loads(done.stdout.splitlines()[-1])
 
 
-def fastest_storm(question, patience):
-    found = {}
+def fastest_setting(question, patience):
+    seconds = {}
     for setting in SETTINGS:
         try:
-            found[setting] = measured("storm", setting, *question, timeout=patience)
+            seconds[setting] = measured("storm", setting, *question, timeout=patience)["seconds"]
         except (subprocess.TimeoutExpired, subprocess.CalledProcessError):
             continue  # It is slower than the others, or does not take this kind of model.
-    return min(found.items(), key=lambda item: item[1]["seconds"], default=(None, None))
+    return min(seconds, key=seconds.get, default=None)
+
+
+def in_turns(*commands):
+    """Return each command's least figures. They take turns, since a machine's speed drifts."""
+    rounds = [[measured(*command) for command in commands] for _ in range(ROUNDS)]
+    return [
+        {**runs[0], **{key: min(run[key] for run in runs) for key in ("load", "seconds")}}
+        for runs in zip(*rounds, strict=True)
+    ]
 
 
 def found_in(folders, name):
@@ -88,10 +98,11 @@ def cells(times):
 
 def row(name, scratch, options):
     own, question = files(name, scratch, options.models)
-    ours = measured("ours", *own)
-    setting, storm = (None, None) if name in ALONE else fastest_storm(question, options.patience)
-    if storm is None:
+    setting = None if name in ALONE else fastest_setting(question, options.patience)
+    if setting is None:
+        [ours] = in_turns(("ours", *own))
         return [name, *cells(ours), "not run" if name in ALONE else "gave up", *[""] * 5]
+    ours, storm = in_turns(("ours", *own), ("storm", setting, *question))
     if ours["answer"] != storm["answer"]:
         sys.exit(f"{name}: the answers differ")
     solving = storm["seconds"] / ours["seconds"]

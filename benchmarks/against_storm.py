@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from statistics import median
 from typing import NamedTuple
 
 import tomli_w
@@ -14,7 +15,7 @@ from workloads import write
 
 COMPARED = ["grid-20", "random-200", "gamma-6", "slip-4", "best-20"]
 ALONE = ["grid-50", "gamma-16", "grid-100", "best-100"]
-ROUNDS = 3
+ROUNDS = 7
 
 
 class Published(NamedTuple):
@@ -63,12 +64,9 @@ def fastest_setting(question, patience):
 
 
 def in_turns(*commands):
-    """Return each command's least figures. They take turns, since a machine's speed drifts."""
+    """Return each command's figures, by round. They take turns, since a machine's speed drifts."""
     rounds = [[measured(*command) for command in commands] for _ in range(ROUNDS)]
-    return [
-        {**runs[0], **{key: min(run[key] for run in runs) for key in ("load", "seconds")}}
-        for runs in zip(*rounds, strict=True)
-    ]
+    return zip(*rounds, strict=True)
 
 
 def found_in(folders, name):
@@ -92,8 +90,15 @@ def files(name, scratch, folders):
     return (case, term), (model, constants, f"{own.operator}=? [F {own.until}]")
 
 
-def cells(times):
-    return [f"{times['load']:.2f}", f"{times['seconds']:.3f}", f"{times['megabytes']:.0f}"]
+def cells(runs):
+    forms = {"load": ".2f", "seconds": ".3f", "megabytes": ".0f"}
+    return [format(median(run[key] for run in runs), form) for key, form in forms.items()]
+
+
+def ratio(storm, ours, *steps):
+    """Return the median, over the rounds, of Storm's time for some steps over ours."""
+    rounds = zip(storm, ours, strict=True)
+    return f"{median(sum(map(x.get, steps)) / sum(map(y.get, steps)) for x, y in rounds):.3g}"
 
 
 def row(name, scratch, options):
@@ -103,11 +108,10 @@ def row(name, scratch, options):
         [ours] = in_turns(("ours", *own))
         return [name, *cells(ours), "not run" if name in ALONE else "gave up", *[""] * 5]
     ours, storm = in_turns(("ours", *own), ("storm", setting, *question))
-    if ours["answer"] != storm["answer"]:
+    if len({run["answer"] for run in (*ours, *storm)}) > 1:
         sys.exit(f"{name}: the answers differ")
-    solving = storm["seconds"] / ours["seconds"]
-    whole = (storm["load"] + storm["seconds"]) / (ours["load"] + ours["seconds"])
-    return [name, *cells(ours), *cells(storm), setting.lower(), f"{solving:.3g}", f"{whole:.3g}"]
+    ratios = ratio(storm, ours, "seconds"), ratio(storm, ours, "load", "seconds")
+    return [name, *cells(ours), *cells(storm), setting.lower(), *ratios]
 
 
 def main():

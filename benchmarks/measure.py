@@ -17,7 +17,7 @@ from pathlib import Path
 from workloads import write
 
 SETTINGS = ("DEFAULT", "EIGEN", "TOPOLOGICAL", "ELIMINATION", "RATIONAL_SEARCH")
-_REPEATED_FOR = 8.0
+_RUNS = 2
 
 
 def peak_megabytes():
@@ -29,9 +29,9 @@ def peak_megabytes():
 
 
 def best_of(prepare, run):
-    """Return the least times of each step over up to five runs, and the last results."""
+    """Return the least times of each step over some runs, and the last results."""
     preparing, running = [], []
-    while len(running) < 5 and sum(preparing + running) < _REPEATED_FOR:
+    for _ in range(_RUNS):
         subject = result = None
         gc.collect()
         started = time.perf_counter()

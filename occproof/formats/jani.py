@@ -7,30 +7,38 @@ from typing import Any
 from occproof.formats.toml import Decimal
 
 
-def with_an_automaton_for_each_instance(text: str) -> str:
-    """Replace an automaton A that has local variables, and runs n times, by A_1, …, A_n.
+def prepared(text: str) -> str:
+    """Return the model for Storm to build. Text that is none is kept, for Storm to name the fault.
 
-    Storm would give the copies' variables the same name. Text that is not a JANI model is returned
-    as it is, for Storm to name the fault.
+    Only in a model that may have functions does Storm work out the constant parts exactly.
     """
     try:
         model = json.loads(text, parse_float=Decimal)
-        elements = model["system"]["elements"]
-        automata = {automaton["name"]: automaton for automaton in model["automata"]}
-        instances = Counter(element["automaton"] for element in elements)
-        shared = [
-            name for name, n in instances.items() if n > 1 and automata[name].get("variables")
-        ]
-    except (ValueError, LookupError, TypeError, RecursionError):
+        _give_each_instance_an_automaton(model)
+        if "functions" not in (features := model.setdefault("features", [])):
+            features.append("functions")
+        return _as_json(model)
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         return text
+
+
+def _give_each_instance_an_automaton(model: Any) -> None:
+    """Replace an automaton A that has local variables, and runs n times, by A_1, …, A_n.
+
+    Storm would give the copies' variables the same name.
+    """
+    elements = model["system"]["elements"]
+    automata = {automaton["name"]: automaton for automaton in model["automata"]}
+    instances = Counter(element["automaton"] for element in elements)
+    shared = [name for name, n in instances.items() if n > 1 and automata[name].get("variables")]
     for name in shared:
         for i, element in enumerate([x for x in elements if x["automaton"] == name], 1):
             own = f"{name}_{i}"
             while own in automata:
                 own += "_"
-            element["automaton"], automata[own] = own, {**automata[name], "name": own}
-    model["automata"] = [automaton for name, automaton in automata.items() if name not in shared]
-    return _as_json(model) if shared else text
+            element["automaton"] = own
+            model["automata"].append(automata.setdefault(own, {**automata[name], "name": own}))
+    model["automata"] = [x for x in model["automata"] if x["name"] not in shared]
 
 
 def _as_json(value: Any) -> str:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import json
 import pickle
+import signal
 import subprocess
 import sys
 import warnings
 from collections import Counter
-from collections.abc import Collection
 from dataclasses import dataclass, field
 from fractions import Fraction
 from importlib.util import find_spec
@@ -24,7 +24,7 @@ from occproof.decide.provers import point_at
 from occproof.decide.rules import Rule
 from occproof.errors import InputError, shortened, unknown
 from occproof.formats.floats import Floats
-from occproof.formats.jani import with_an_automaton_for_each_instance
+from occproof.formats.jani import prepared
 from occproof.formats.reader import Reader
 from occproof.formats.schema import GymnasiumTable, MDPTable, StormTable
 from occproof.formats.size import refuse_too_many_states
@@ -50,7 +50,6 @@ class ImportedOnce(dict[str, Any]):
 
     text: str | None = None
     states: StormStates | None = None
-    parameters: Collection[str] = ()
     constants: object = None
 
 
@@ -183,7 +182,12 @@ def _built_by_storm(
     except InputError as error:
         raise error.at(f"mdp.{kind}: {name}") from None
     given, known = _constants(table, reader)
-    if once.states and once.constants == (given, [*map(known.get, once.parameters)]):
+
+    def constants_of(states: StormStates) -> object:
+        shared = {*states.built["constants"]}.intersection(reader.region.names)
+        return given, {name: known.get(name) for name in shared}
+
+    if once.states and once.constants == constants_of(once.states):
         return once.states
     request = {
         "kind": kind,
@@ -196,13 +200,12 @@ def _built_by_storm(
         "most_bytes": limits.IMPORT_BYTES,
     }
     if kind == "jani":
-        text = with_an_automaton_for_each_instance(text)
+        text = prepared(text)
     states = StormStates(_run_storm(text, str(name), {**request, "stop": True}))
     if states.stopped_too_soon:
         states = StormStates(_run_storm(text, str(name), {**request, "stop": False}))
     if once.states is None:
-        once.states, once.parameters = states, [*reader.region.names]
-        once.constants = given, [*map(known.get, once.parameters)]
+        once.states, once.constants = states, constants_of(states)
     return states
 
 
@@ -223,7 +226,9 @@ def _run_storm(text: str, name: str, request: dict[str, Any]) -> dict[str, Any]:
                 timeout=limits.IMPORT_SECONDS,
                 check=True,
             )
-        except (subprocess.TimeoutExpired, subprocess.CalledProcessError):
+        except (subprocess.TimeoutExpired, subprocess.CalledProcessError) as error:
+            if getattr(error, "returncode", None) == -signal.SIGFPE:
+                raise InputError(f"mdp.{kind}: {name} divides by 0 in some state.") from None
             raise InputError(
                 f"mdp.{kind}: Storm did not build {name} within the limits of "
                 f"{limits.IMPORT_SECONDS} s and {limits.IMPORT_BYTES // 2**30} GB."

@@ -16,6 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from occproof.errors import InputError, shortened
+from occproof.formats.storm_text import expressions_in
 from occproof.linear.sparse import Mask, distinct
 
 Columns = dict[str, NDArray[Any]]
@@ -65,14 +66,14 @@ def _nodes(expr: Any) -> list[Any]:
     return [expr, *(node for operand in _operands(expr) for node in _nodes(operand))]
 
 
-def _operations(node: Any, unused: set[str], words: str = "the model") -> Iterator[tuple[Any, str]]:
-    """Yield each operation, and the text of the expression that holds it."""
+def _objects(node: Any, unused: set[str], words: str = "the model") -> Iterator[tuple[Any, str]]:
+    """Yield each object of some JSON, and the text of the expression that holds it."""
     if isinstance(node, dict) and str(node.get("ref")) not in unused:
         words = node.get("comment", words)
-        yield from [(node, words)] if "op" in node else []
+        yield node, words
         node = [*node.values()]
     for part in node if isinstance(node, list) else ():
-        yield from _operations(part, unused, words)
+        yield from _objects(part, unused, words)
 
 
 def _names_in(expr: Any) -> set[str]:
@@ -118,7 +119,7 @@ def _is_close(decision: Any, point: dict[str, Any]) -> bool:
 
 
 def _where(point: dict[str, Any]) -> str:
-    return ", ".join(f"{name}={x}" for name, x in point.items())
+    return ", ".join(f"{name}={x}" for name, x in point.items()) or "every state"
 
 
 def _refuse_symbols(expr: Any, words: str, symbols: set[str]) -> None:
@@ -150,6 +151,15 @@ def _confirm(decision: Any, words: str, columns: Columns, symbols: set[str]) -> 
                 f"Storm decides {words} in floating point, and may be wrong at {_where(point)}. "
                 + _INTEGERS
             )
+
+
+def _confirm_as_printed(words: str, columns: Columns, symbols: set[str]) -> None:
+    """Confirm the decisions of a text, whose constant parts may hide a rounding."""
+    if any(sign in words for sign in ("/", "^", "log")):
+        for expr in expressions_in(words):
+            for node in _nodes(expr):
+                if isinstance(node, dict) and node["op"] in _DECISIONS:
+                    _confirm(node, words, columns, symbols)
 
 
 def _value(expr: Any, point: dict[str, Any]) -> Any:
@@ -258,17 +268,24 @@ def _entries(value: Any) -> Iterator[Any]:
         yield value
 
 
-def audit(jani: Any, columns: Columns, used: Collection[str | None]) -> list[str]:
+def audit(
+    jani: Any, printed: Iterable[str], columns: Columns, used: Collection[str | None]
+) -> list[str]:
     """Confirm each decision. Return the symbolic quotients, as Storm cancels their divisors.
 
-    Of the global transient variables, only those that are `used` matter.
+    Of the global transient variables, only those that are `used` matter. `printed` has the text of
+    the expressions that have no comment in `jani`.
     """
     unused = {x["name"] for x in jani["variables"] if x.get("transient") and x["name"] not in used}
     symbols, quotients = _symbols(jani), set[str]()
     scopes = [(jani["restrict-initial"], columns)]
     scopes += [(automaton, _in_scope(automaton, columns)) for automaton in jani["automata"]]
+    texts = dict.fromkeys(printed)
     for scope, known in scopes:
-        for node, words in _operations(scope, unused):
+        for node, words in _objects(scope, unused):
+            texts[words] = None
+            if "op" not in node:
+                continue
             if node["op"] in _DECISIONS:
                 _confirm(node, words, known, symbols)
             own = {**node, "left": 1} if node["op"] == "/" else node
@@ -276,6 +293,8 @@ def audit(jani: Any, columns: Columns, used: Collection[str | None]) -> list[str
                 if not _is_evaluable(own, {*known, *symbols}):
                     raise InputError(f"a divisor in {words} cannot be checked to be other than 0.")
                 quotients.update(_quotients(own, known))
+    for words in texts:
+        _confirm_as_printed(words, columns, symbols)
     return sorted(quotients)
 
 

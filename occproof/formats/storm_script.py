@@ -44,6 +44,7 @@ _OPERATORS = {
     "GREATER_OR_EQUAL": "≥",
 }
 _OPERANDS = {1: ("exp",), 2: ("left", "right"), 3: ("if", "then", "else")}
+_UNNAMED = "default_reward_model"
 _LABEL = re.compile(r'"([^"]*)"')
 _ENTRY = re.compile(r"\t\t(\d+) : (.*)")
 _STATE_REWARD = re.compile(r"\nstate \d+ \[(.*)\]")
@@ -216,6 +217,21 @@ def _rewards(built: Any, name: str | None) -> Any:
     return None if name is None else models[name]
 
 
+def _printed(model: Any, jani: Any, reward: str | None) -> list[str]:
+    """Return the text of JANI's transient initial values, or of the items of PRISM's reward."""
+    if not hasattr(model, "reward_models"):
+        scopes = [jani.global_variables, *(automaton.variables for automaton in jani.automata)]
+        return [str(x.init_expression) for scope in scopes for x in scope if x.is_transient]
+    if reward is None:
+        return []
+    if reward in ("", _UNNAMED) and {"", _UNNAMED} <= {x.name for x in model.reward_models}:
+        raise Refused("reward", f"Storm calls the structure with no name {_UNNAMED}. Rename one")
+    heading = f'rewards "{reward}"' if reward else "rewards"
+    lines = str(model.substitute_formulas().substitute_constants()).splitlines()
+    items = lines[lines.index(heading) + 1 :]
+    return [item.strip("\t;") for item in items[: items.index("endrewards")]]
+
+
 def _explored(storm: Any, model: Any, goals: Any, symbolic: bool, request: dict[str, Any]) -> Any:
     """Build the model, and give up at the first state past the limit."""
     description = storm.developer.SymbolicModelDescription(model)
@@ -359,9 +375,11 @@ def _answer(storm: Any, request: dict[str, Any]) -> dict[str, Any]:
             "labels": {x: (name, _labelled(built, name)) for name, x in labels.items()},
         }
 
-    paid_name = "default_reward_model" if reward == "" else reward
+    paid_name = _UNNAMED if reward == "" else reward
     return {
         "jani": str(jani),
+        "printed": _printed(model, jani, reward),
+        "constants": [constant.name for constant in original.constants],
         "columns": columns,
         "initial": list(built.initial_states),
         "pairs": _pairs(storm, built, paid, Path(request["path"]).with_suffix(".drn")),

@@ -119,7 +119,7 @@ class StormStates:
             decided = {labels.get(name, name) for name in own["definitions"]}
             used |= {*re.findall(r"\w+", own["words"])} - decided
         columns = {name: own[self.reached] for name, own in self._columns.items()}
-        return audit(self._jani, columns, used)
+        return audit(self._jani, self.built["printed"], columns, used)
 
     def names(self, kept: Indices) -> StateNames:
         """Name some states by their variables, or by number if those do not tell states apart."""

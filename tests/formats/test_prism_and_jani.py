@@ -284,3 +284,71 @@ def test_within_in_jani(jani):
 def test_a_bad_within_is_named(prism, keys):
     with pytest.raises(op.InputError, match=r"mdp\.within: "):
         prism(WALK, **keys)
+
+
+CLIMB = """dtmc
+const int N = 100;
+formula share = 0.29*N;
+module m
+  x : [0..30] init 0;
+  [] x < 30 -> (x'=x+1);
+endmodule
+"""
+
+
+@pytest.mark.parametrize(
+    "item",
+    [
+        "x <= 0.29*N : 1",
+        "[] x <= share : 1",
+        "true : (x <= floor(share) ? 1 : 0)",
+        "x <= 1.1*10 : 1",
+        "0.1 + 0.2 <= 0.3 : 1",
+        "x <= pow(0.1, 2)*N : 1",
+    ],
+)
+def test_a_rounded_constant_in_a_reward_is_refused(prism, item):
+    words = f'{CLIMB} rewards "u" {item}; endrewards rewards true : 1; endrewards'
+    with pytest.raises(op.InputError, match=r"may be wrong at (x=|every state)"):
+        prism(words, until="x=30", reward="u")
+    assert holds(prism(words, until="x=30", reward=""), "value(uniform) == 30")
+
+
+def test_a_decision_that_rounding_cannot_change_is_read(prism):
+    items = "x <= 0.105*N : 1; x < N/4 & !(x = -1) : -0.1*pow(2, 1) + min(x, 0, 2);"
+    mdp = prism(f"{CLIMB} rewards {items} endrewards", until="x=30", reward="")
+    assert holds(mdp, "value(uniform) == 11 - 25/5")
+
+
+@pytest.mark.parametrize("place", ["guard", "local", "probability", "transient"])
+def test_a_constant_part_of_a_jani_model_is_exact(jani, place):
+    automaton, one = flipper(), {"op": "floor", "exp": of(of(0.29, "*", 100), "-", 28)}
+    [edge], variables = automaton["edges"], []
+    if place == "probability":
+        chance = {"op": "ite", "if": of("x", "<", one), "then": 0.25, "else": 1}
+        edge["destinations"][0]["probability"]["exp"] = chance
+        edge["destinations"][1]["probability"]["exp"] = of(1, "-", chance)
+    elif place == "transient":
+        variables = [{"name": "t", "type": "int", "transient": True, "initial-value": one}]
+        edge["guard"]["exp"] = of("x", "<", "t")
+    else:
+        edge["guard"]["exp"] = of("x" if place == "local" else "done", "<", one)
+    mdp = jani([automaton], "A", variables, replace=('["arrays"]', "[]"), until="done=1")
+    assert holds(mdp, "mu(uniform) == 4")
+
+
+def test_a_later_parameter_may_not_name_a_constant_that_has_a_value(prism):
+    mdp = prism(CLIMB, until="x=30")
+    with pytest.raises(op.InputError, match=r"N is in .*, but has a value"):
+        op.Case(mdp, parameters={"N": "[0, 1]"})
+
+
+def test_two_rewards_that_storm_names_alike_are_refused(prism):
+    both = 'rewards true : 1; endrewards rewards "default_reward_model" true : 2; endrewards'
+    with pytest.raises(op.InputError, match="Rename one"):
+        prism(CLIMB + both, until="x=30", reward="default_reward_model")
+
+
+def test_a_division_by_zero_is_named(prism):
+    with pytest.raises(op.InputError, match="divides by 0"):
+        prism(f"{CLIMB} rewards true : 1/(x - 3); endrewards", until="x=30", reward="")

@@ -14,18 +14,23 @@ def prepared(text: str) -> str:
     """
     try:
         model = json.loads(text, parse_float=Decimal)
-        _give_each_instance_an_automaton(model)
+        has_copies = _give_each_instance_an_automaton(model)
         if "functions" not in (features := model.setdefault("features", [])):
             features.append("functions")
-        return _as_json(model)
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         return text
+    try:
+        return _as_json(model)
+    except RecursionError:
+        if has_copies:
+            raise
+        return text  # Then the audit checks the constant parts, as Storm prints them.
 
 
-def _give_each_instance_an_automaton(model: Any) -> None:
+def _give_each_instance_an_automaton(model: Any) -> bool:
     """Replace an automaton A that has local variables, and runs n times, by A_1, …, A_n.
 
-    Storm would give the copies' variables the same name.
+    Storm would give the copies' variables the same name. Return whether there was such an A.
     """
     elements = model["system"]["elements"]
     automata = {automaton["name"]: automaton for automaton in model["automata"]}
@@ -36,9 +41,10 @@ def _give_each_instance_an_automaton(model: Any) -> None:
             own = f"{name}_{i}"
             while own in automata:
                 own += "_"
-            element["automaton"] = own
-            model["automata"].append(automata.setdefault(own, {**automata[name], "name": own}))
+            element["automaton"], automata[own] = own, {**automata[name], "name": own}
+            model["automata"].append(automata[own])
     model["automata"] = [x for x in model["automata"] if x["name"] not in shared]
+    return bool(shared)
 
 
 def _as_json(value: Any) -> str:
@@ -47,4 +53,4 @@ def _as_json(value: Any) -> str:
         return "{" + ",".join(f"{_as_json(key)}:{_as_json(x)}" for key, x in value.items()) + "}"
     if isinstance(value, list):
         return "[" + ",".join(map(_as_json, value)) + "]"
-    return value if isinstance(value, Decimal) else json.dumps(value, ensure_ascii=False)
+    return value if isinstance(value, Decimal) else json.dumps(value)

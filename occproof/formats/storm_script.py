@@ -212,6 +212,8 @@ def _rewards(built: Any, name: str | None) -> Any:
     models = built.reward_models
     if name is not None and name not in models:
         raise Refused("reward", f"there is no reward structure {name!r}. There are: {[*models]}")
+    if name in ("", _UNNAMED) and {"", _UNNAMED} <= {*models}:
+        raise Refused("reward", f"Storm calls the structure with no name {_UNNAMED}. Rename one")
     if name is not None and models[name].has_transition_rewards:
         raise Refused("reward", "rewards on single transitions cannot be read")
     return None if name is None else models[name]
@@ -224,8 +226,6 @@ def _printed(model: Any, jani: Any, reward: str | None) -> list[str]:
         return [str(x.init_expression) for scope in scopes for x in scope if x.is_transient]
     if reward is None:
         return []
-    if reward in ("", _UNNAMED) and {"", _UNNAMED} <= {x.name for x in model.reward_models}:
-        raise Refused("reward", f"Storm calls the structure with no name {_UNNAMED}. Rename one")
     heading = f'rewards "{reward}"' if reward else "rewards"
     lines = str(model.substitute_formulas().substitute_constants()).splitlines()
     items = lines[lines.index(heading) + 1 :]

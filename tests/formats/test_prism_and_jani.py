@@ -352,3 +352,25 @@ def test_two_rewards_that_storm_names_alike_are_refused(prism):
 def test_a_division_by_zero_is_named(prism):
     with pytest.raises(op.InputError, match="divides by 0"):
         prism(f"{CLIMB} rewards true : 1/(x - 3); endrewards", until="x=30", reward="")
+
+
+def deep_flipper(guard):
+    automaton = flipper()
+    for _ in range(400):
+        guard = of(guard, "∧", True)
+    automaton["edges"][0]["guard"]["exp"] = guard
+    return automaton
+
+
+def test_a_model_too_deep_to_rewrite_is_built_as_it_is_and_checked(jani):
+    assert holds(jani([deep_flipper(of("x", "=", 0))], "A", until="done=1"), "mu(uniform) == 4")
+    rounded = deep_flipper(of("x", "≤", of(of(0.29, "*", 100), "-", 29)))
+    with pytest.raises(op.InputError, match=r"may be wrong|nested too deeply"):
+        jani([rounded], "A", until="done=1")
+    with pytest.raises(op.InputError, match="nested too deeply"):
+        jani([deep_flipper(of("x", "=", 0))], "AA", until="done=2")
+
+
+def test_half_a_surrogate_pair_is_a_fault_of_the_file(jani):
+    with pytest.raises(op.InputError, match=r"mdp\.jani: .*parse error"):
+        jani([flipper()], "A", replace=('"name": "m"', r'"name": "\ud800"'), until="done=1")
